@@ -1,0 +1,72 @@
+package protocol
+
+// Page asks for the part of a list that follows After, which is an earlier page's Next.
+type Page struct {
+	After string
+	Limit int
+}
+
+// PageBack asks for the newest part of a list, or the part older than Before.
+type PageBack struct {
+	Before string
+	Limit  int
+}
+
+// Selection picks agents by ID or by resource pattern. An empty one picks all
+// that the caller can reach.
+type Selection struct {
+	Agents    []AgentID
+	Resources []string
+}
+
+// AgentQuery filters and pages the list of agents.
+type AgentQuery struct {
+	Selection
+	Page
+	Node   string
+	Status Status
+}
+
+// EventQuery filters and pages events. A stream ignores Limit.
+type EventQuery struct {
+	After Cursor
+	Limit int
+	Types []EventType
+}
+
+// Agents is a page of conversations.
+type Agents struct {
+	Agents []Summary `json:"agents"`
+	Next   *string   `json:"next"`
+}
+
+// Interrupts is a page of what waits for people.
+type Interrupts struct {
+	Interrupts []AgentInterrupt `json:"interrupts"`
+	Next       *string          `json:"next"`
+}
+
+// AgentInterrupt is an interrupt and the conversation that waits on it.
+type AgentInterrupt struct {
+	Agent        Ref       `json:"agent"`
+	Conversation string    `json:"conversation,omitempty"`
+	Interrupt    Interrupt `json:"interrupt"`
+}
+
+// Cancelled lists the agents that had a turn to cancel.
+type Cancelled struct {
+	Cancelled []AgentID `json:"cancelled"`
+}
+
+// Forgotten says what became of each agent that was to be forgotten.
+type Forgotten struct {
+	Forgotten []AgentID `json:"forgotten"`
+	Kept      []AgentID `json:"kept"`
+	Failed    []Failure `json:"failed"`
+}
+
+// Failure is an agent on which an operation failed.
+type Failure struct {
+	ID  AgentID `json:"id"`
+	Why string  `json:"why"`
+}

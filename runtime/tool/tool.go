@@ -1,0 +1,89 @@
+// Package tool is the vocabulary for calling tools, whoever offers them. Its
+// subpackages reach workers and MCP servers.
+//
+// It is internal to Wardrik and may change in any release.
+package tool
+
+import (
+	"encoding/json"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+// Workers is the source of the tools that workers offer, as in workers/refund.
+const Workers = "workers"
+
+// Spec describes a tool. Runs pin it, so its JSON is a stored format.
+type Spec struct {
+	Name        string          `json:"name"` // the real name, source/tool
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"schema"`
+	Hints       Hints           `json:"hints,omitzero"`
+}
+
+// Hints are what a tool's makers promise about it.
+type Hints struct {
+	ReadOnly   bool `json:"read_only,omitempty"`
+	Idempotent bool `json:"idempotent,omitempty"`
+	// Outside means that results are outside content.
+	Outside bool `json:"outside,omitempty"`
+}
+
+// Repeatable reports whether a call that may have run can be sent again.
+func (h Hints) Repeatable() bool { return h.ReadOnly || h.Idempotent }
+
+// Meet returns the hints that are safe to rely on when either may be the truth.
+func (h Hints) Meet(other Hints) Hints {
+	return Hints{
+		ReadOnly:   h.ReadOnly && other.ReadOnly,
+		Idempotent: h.Idempotent && other.Idempotent,
+		Outside:    h.Outside || other.Outside,
+	}
+}
+
+// Call is one sending of a tool call.
+type Call struct {
+	ID        string          `json:"id"` // also the idempotency key
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+	Target    protocol.Target `json:"target"`
+	Run       string          `json:"run"`
+	Principal string          `json:"principal,omitempty"`
+	// Relies holds the hints on which the call was let through. A tool that no
+	// longer makes those promises is not sent the call: its fate is Changed.
+	Relies Hints `json:"relies,omitzero"`
+	// Approved means that a person let it run, so it waits longer for a worker.
+	Approved bool `json:"approved,omitempty"`
+}
+
+// Fate is what is known of a call once it is over.
+type Fate string
+
+// The fates of a call.
+const (
+	Answered   Fate = "answered"     // the tool gave a result or an error
+	NotSent    Fate = "not_sent"     // it certainly did not run
+	Changed    Fate = "changed"      // it was not sent, because a hint that it relied on is gone
+	MayHaveRun Fate = "may_have_run" // it was sent, and no answer came
+)
+
+// Outcome is the end of one sending.
+type Outcome struct {
+	Fate Fate `json:"fate"`
+	// Text is what the model is given: the result, the tool's error, or why no
+	// answer came. It is valid UTF-8, cut to protocol.MaxToolResultBytes.
+	Text string `json:"text,omitempty"`
+	// Structured means that Text is the JSON of the result's structuredContent.
+	Structured   bool   `json:"structured,omitempty"`
+	IsError      bool   `json:"is_error,omitempty"`
+	Truncated    bool   `json:"truncated,omitempty"`
+	CostMicroUSD *int64 `json:"cost_micro_usd,omitempty"`
+	// Outside means that whoever answered marks the result as outside content.
+	Outside bool `json:"outside,omitempty"`
+}
+
+// Progress is how far a running call has come.
+type Progress struct {
+	Done  float64  `json:"done"`
+	Total *float64 `json:"total,omitempty"`
+}
