@@ -1,0 +1,153 @@
+package tool
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+const (
+	schemaURL = "tool:///schema"
+
+	maxNumberBytes  = 400
+	maxExponent     = 400
+	maxProblems     = 8
+	maxProblemBytes = 300
+)
+
+// CheckSchema returns an error unless arguments can be checked against schema.
+func CheckSchema(schema json.RawMessage) error {
+	_, err := compile(schema)
+	return err
+}
+
+func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
+	doc, err := decodeObject(schema)
+	if err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(jsonschema.Draft2020)
+	compiler.UseLoader(nil) // a $ref may name no file and no URL
+	compiler.UseRegexpEngine(compilePattern)
+	if err := compiler.AddResource(schemaURL, doc); err != nil {
+		return nil, err
+	}
+	compiled, err := compiler.Compile(schemaURL)
+	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		return nil, explain(invalid.Err)
+	} else if err != nil {
+		return nil, errors.New(Shorten(err.Error(), maxProblemBytes, "…"))
+	}
+	return compiled, nil
+}
+
+func validate(schema *jsonschema.Schema, arguments json.RawMessage) error {
+	if len(arguments) == 0 {
+		arguments = json.RawMessage("{}")
+	}
+	value, err := decodeObject(arguments)
+	if err == nil {
+		err = explain(schema.Validate(value))
+	}
+	if err != nil {
+		return fmt.Errorf("invalid arguments: %w", err)
+	}
+	return nil
+}
+
+// decodeObject decodes a JSON object, and keeps its numbers exact.
+func decodeObject(data json.RawMessage) (any, error) {
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("not JSON: %w", err)
+	}
+	if _, ok := value.(map[string]any); !ok {
+		return nil, errors.New("must be a JSON object")
+	}
+	return value, checkBounds(value, 1)
+}
+
+// checkBounds refuses what the validator, which computes with exact fractions,
+// would spend seconds on or panic at.
+func checkBounds(value any, depth int) error {
+	var children []any
+	switch value := value.(type) {
+	case json.Number:
+		_, digits, scaled := strings.Cut(strings.ToLower(string(value)), "e")
+		exponent, err := strconv.Atoi(digits)
+		if len(value) > maxNumberBytes || scaled && (err != nil || exponent > maxExponent || exponent < -maxExponent) {
+			return fmt.Errorf("the number %s is out of range", Shorten(string(value), 40, "…"))
+		}
+		return nil
+	case []any:
+		children = value
+	case map[string]any:
+		for _, child := range value {
+			children = append(children, child)
+		}
+	default:
+		return nil
+	}
+	if depth > protocol.MaxJSONDepth {
+		return fmt.Errorf("nested more than %d levels deep", protocol.MaxJSONDepth)
+	}
+	for _, child := range children {
+		if err := checkBounds(child, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// explain turns the validator's tree of errors into one short line.
+func explain(err error) error {
+	tree, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return err
+	}
+	problems := leaves(tree, nil)
+	slices.Sort(problems)
+	problems = slices.Compact(problems)
+	if more := len(problems) - maxProblems; more > 0 {
+		problems = append(problems[:maxProblems], fmt.Sprintf("and %d more", more))
+	}
+	return errors.New(strings.Join(problems, "; "))
+}
+
+func leaves(tree *jsonschema.ValidationError, problems []string) []string {
+	for _, cause := range tree.Causes {
+		problems = leaves(cause, problems)
+	}
+	if len(tree.Causes) > 0 {
+		return problems
+	}
+	problem := tree.BasicOutput().Error.String()
+	if len(tree.InstanceLocation) > 0 {
+		problem = strings.Join(tree.InstanceLocation, ".") + ": " + problem
+	}
+	return append(problems, Shorten(problem, maxProblemBytes, "…"))
+}
+
+// compilePattern leaves to the tool itself a pattern that needs more than Go's
+// linear-time engine, as the lookaheads that zod emits for an email address do.
+func compilePattern(pattern string) (jsonschema.Regexp, error) {
+	if compiled, err := regexp.Compile(pattern); err == nil {
+		return compiled, nil
+	}
+	return uncheckedPattern(pattern), nil
+}
+
+type uncheckedPattern string
+
+func (p uncheckedPattern) String() string        { return string(p) }
+func (uncheckedPattern) MatchString(string) bool { return true }

@@ -1,0 +1,102 @@
+package tool
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/model"
+)
+
+// Files is the source of the tools over an agent's workspace.
+const Files = "files"
+
+// Select returns the offered tools whose real names match a definition's
+// patterns, sorted by name, and the patterns that match none.
+func Select(patterns []string, offered []Spec) (chosen []Spec, missing []string) {
+	taken := make([]bool, len(offered))
+	for _, written := range patterns {
+		pattern, found := written, false
+		if pattern == Files {
+			pattern = Files + "/*"
+		}
+		for i, spec := range offered {
+			if access.Match(pattern, spec.Name) {
+				taken[i], found = true, true
+			}
+		}
+		if !found && !slices.Contains(missing, written) {
+			missing = append(missing, written)
+		}
+	}
+	for i, spec := range offered {
+		if taken[i] {
+			chosen = append(chosen, spec)
+		}
+	}
+	return sortByName(chosen), missing
+}
+
+// sortByName sorts specs in place, and keeps the first of those with one name.
+func sortByName(specs []Spec) []Spec {
+	slices.SortStableFunc(specs, func(a, b Spec) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(specs, func(a, b Spec) bool { return a.Name == b.Name })
+}
+
+// Set is the tools of a run. It never changes, and a nil *Set is empty.
+type Set struct {
+	shown   []model.Tool
+	byShown map[string]Spec
+	schemas map[string]func() (*jsonschema.Schema, error) // by real name
+}
+
+// NewSet returns the set of specs, whose order does not matter.
+func NewSet(specs []Spec) *Set {
+	specs = sortByName(slices.Clone(specs))
+	s := &Set{
+		byShown: make(map[string]Spec, len(specs)),
+		schemas: make(map[string]func() (*jsonschema.Schema, error), len(specs)),
+	}
+	for i, name := range shownNames(specs) {
+		spec := specs[i]
+		s.shown = append(s.shown, model.Tool{Name: name, Description: spec.Description, Schema: spec.Schema})
+		s.byShown[name] = spec
+		s.schemas[spec.Name] = sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(spec.Schema) })
+	}
+	return s
+}
+
+// ForModel returns the tools as a model is shown them. The caller must not change them.
+func (s *Set) ForModel() []model.Tool {
+	if s == nil {
+		return nil
+	}
+	return slices.Clip(s.shown)
+}
+
+// Lookup returns the tool that a model knows by shownName.
+func (s *Set) Lookup(shownName string) (Spec, bool) {
+	if s == nil {
+		return Spec{}, false
+	}
+	spec, ok := s.byShown[shownName]
+	return spec, ok
+}
+
+// Check returns an error, written for a model, unless the arguments fit the
+// schema of the tool with that real name.
+func (s *Set) Check(realName string, arguments json.RawMessage) error {
+	if s == nil || s.schemas[realName] == nil {
+		return fmt.Errorf("there is no tool named %q", realName)
+	}
+	schema, err := s.schemas[realName]()
+	if err != nil {
+		return fmt.Errorf("the tool cannot be called, because its schema is unusable: %w", err)
+	}
+	return validate(schema, arguments)
+}
