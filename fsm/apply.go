@@ -1,0 +1,148 @@
+package fsm
+
+import (
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/hashicorp/raft"
+)
+
+var _ raft.BatchingFSM = (*Store)(nil)
+
+// Apply is [Store.ApplyBatch] for one entry.
+func (s *Store) Apply(log *raft.Log) any { return s.ApplyBatch([]*raft.Log{log})[0] }
+
+// ApplyBatch applies committed entries atomically, and answers each with an *[EntryResult]. A store that is closed
+// or has failed applies nothing, and answers each with an error.
+func (s *Store) ApplyBatch(logs []*raft.Log) []any {
+	answers := make([]any, len(logs))
+	results, err := s.apply(logs)
+	for i := range answers {
+		if err != nil {
+			answers[i] = err
+		} else {
+			answers[i] = &results[i]
+		}
+	}
+	return answers
+}
+
+func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	db, err := s.acquireHealthy()
+	if err != nil {
+		return nil, err
+	}
+	defer db.release()
+
+	a := &s.applier
+	a.begin(db.NewIndexedBatch())
+	defer a.end()
+	results := make([]EntryResult, len(logs))
+	for i, log := range logs {
+		if results[i].Results, err = a.applyEntry(log); err != nil {
+			return nil, s.fail(fmt.Errorf("apply log entry %d: %w", log.Index, err))
+		}
+		results[i].LastWrite = a.lastWrite
+	}
+	if a.applied == s.Applied() {
+		return results, nil
+	}
+	if err := a.commit(); err != nil {
+		return nil, s.fail(fmt.Errorf("write state: %w", err))
+	}
+	s.publish(a.progress)
+	s.watches.notify(&a.changes)
+	return results, nil
+}
+
+// applier turns entries into one indexed batch, so that each command reads the writes of those before it. It uses
+// no clock and no randomness. Its buffers are reused from batch to batch.
+type applier struct {
+	progress
+	batch    *pebble.Batch
+	changes  changes
+	commands []command
+	key      []byte
+	value    []byte
+}
+
+func (a *applier) begin(batch *pebble.Batch) { a.batch = batch }
+
+func (a *applier) commit() error {
+	a.value = a.appendTo(a.value[:0])
+	if err := a.batch.Set([]byte(progressKey), a.value, nil); err != nil {
+		return err
+	}
+	return a.batch.Commit(pebble.NoSync)
+}
+
+// end lets go of the batch and of the entries' memory.
+func (a *applier) end() {
+	a.batch.Close()
+	a.batch = nil
+	a.changes.reset()
+	clear(a.commands[:cap(a.commands)])
+}
+
+func (a *applier) applyEntry(log *raft.Log) ([]Result, error) {
+	if log.Index > maxIndex {
+		return nil, fmt.Errorf("the index is beyond the last of an era, %d", maxIndex)
+	}
+	end := position(a.era, log.Index, lastSlot)
+	if end <= a.applied {
+		return nil, nil
+	}
+	a.applied = end
+	if log.Type != raft.LogCommand {
+		return nil, nil
+	}
+	e, err := decodeEntry(log.Data, a.commands)
+	if err != nil {
+		return nil, err
+	}
+	a.commands = e.commands
+	a.logTime = max(a.logTime, e.stamp)
+	results := make([]Result, len(e.commands))
+	for slot := range e.commands {
+		if results[slot], err = a.applyCommand(&e.commands[slot], position(a.era, log.Index, slot)); err != nil {
+			return nil, err
+		}
+	}
+	return results, a.sweepResults()
+}
+
+func (a *applier) applyCommand(c *command, at Position) (Result, error) {
+	sum := digestOf(c)
+	if earlier, err := a.recall(c.id, sum); err != nil || earlier.Outcome != 0 {
+		return earlier, err
+	}
+	if a.hasExpired(c) {
+		return Result{Outcome: Expired, Position: at}, nil
+	}
+	result, err := a.judge(c, at)
+	if err != nil || !c.hasWrites() {
+		return result, err
+	}
+	if result.Outcome == Applied {
+		for w := range c.eachWrite() {
+			if err := a.write(w, at); err != nil {
+				return Result{}, err
+			}
+		}
+		a.lastWrite = at
+	}
+	return result, a.remember(c.id, sum, result)
+}
+
+func (a *applier) judge(c *command, at Position) (Result, error) {
+	index := 0
+	for key, want := range c.eachCheck() {
+		if got, err := a.revision(key); err != nil || got != want {
+			return Result{Outcome: Refused, Position: at, FailedCheck: index}, err
+		}
+		index++
+	}
+	return Result{Outcome: Applied, Position: at}, nil
+}

@@ -1,0 +1,56 @@
+package fsm
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/raft"
+)
+
+// Snapshot implements [raft.FSM]. It captures nothing: Persist takes the state as it is by then, which may be ahead
+// of the index that Raft records. That is sound, because a store skips the entries that it already has.
+//
+// A store that has stopped refuses, since Raft would cut from its log entries that were never applied.
+func (s *Store) Snapshot() (raft.FSMSnapshot, error) {
+	if err := s.health(); err != nil {
+		return nil, err
+	}
+	return pendingSnapshot{s}, nil
+}
+
+type pendingSnapshot struct{ store *Store }
+
+func (pendingSnapshot) Release() {}
+
+func (p pendingSnapshot) Persist(to raft.SnapshotSink) (err error) {
+	k, ok := to.(*sink)
+	if !ok {
+		return errors.Join(errors.New("take snapshot: Raft was not given Store.Snapshots"), to.Cancel())
+	}
+	if k.meta.Position, err = p.store.checkpoint(k.checkpoint()); err != nil {
+		return errors.Join(fmt.Errorf("take snapshot: %w", err), k.Cancel())
+	}
+	k.filled = true
+	return k.Close()
+}
+
+// checkpoint makes the state durable, links its files into a new directory, and returns a position that they reach.
+func (s *Store) checkpoint(into directory) (Position, error) {
+	reached := s.Applied() // before acquire, or a restore in between could put it ahead of db
+	db, err := s.acquireHealthy()
+	if err != nil {
+		return 0, err
+	}
+	defer db.release()
+	// With no write-ahead log, a checkpoint holds only what has been flushed.
+	flushed, err := db.AsyncFlush()
+	if err != nil {
+		return 0, err
+	}
+	select {
+	case <-flushed:
+	case <-s.stopped:
+		return 0, s.stopErr
+	}
+	return reached, db.Checkpoint(into.path)
+}
