@@ -1,0 +1,130 @@
+package turn
+
+import (
+	"strings"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model"
+)
+
+// BytesPerToken is the estimate for text that no provider has counted yet.
+const BytesPerToken = 4
+
+// midTurnShare is how full the window gets before a turn in progress is compacted.
+// It is late, because a model in the middle of a task needs the details.
+const midTurnShare = 0.85
+
+// compact starts a call for a summary if the context needs one, and reports whether it did.
+func (m *machine) compact() bool {
+	run, window := m.Run, m.window()
+	if m.Plan.CompactAt == 0 || run.Compacted || window == 0 {
+		return false
+	}
+	share := m.Plan.CompactAt
+	if run.Answers > 0 {
+		share = max(share, midTurnShare)
+	}
+	if run.Overflow == nil && m.Context.Tokens <= max(int(share*float64(window)), m.Context.Futile) {
+		return false
+	}
+	run.Compacted = true
+	cut := cutPoint(m.context(), m.keepTokens())
+	if cut == 0 {
+		m.giveUpCompacting(m.Context, protocol.Errorf("compaction_failed", "there is no older history to summarize"))
+		return false
+	}
+	run.Thinking = &Thinking{ID: m.newID("msg_", 12), Since: m.Now, Cut: m.Context.From + uint64(cut)}
+	return true
+}
+
+// window is the model's. Once a provider refuses a prompt, it is known to be no more than that prompt.
+func (m *machine) window() int {
+	if m.Run.Overflow != nil && (m.Plan.Window == 0 || m.Context.Tokens < m.Plan.Window) {
+		return m.Context.Tokens
+	}
+	return m.Plan.Window
+}
+
+func (m *machine) keepTokens() int { return int(m.Plan.CompactKeep * float64(m.window())) }
+
+// context is the history from Context.From on, with what this step has added.
+func (m *machine) context() []Entry {
+	stored := m.World.Context()
+	entries := append(stored[:len(stored):len(stored)], m.out.Entries...)
+	return entries[max(len(entries)-int(m.History-m.Context.From), 0):]
+}
+
+// cutPoint returns how many entries to summarize so that about keep tokens stay.
+// It always leaves the newest exchange, and never parts a call from its result.
+func cutPoint(entries []Entry, keep int) int {
+	cut, kept := 0, 0
+	for i := len(entries) - 1; i > 0; i-- {
+		kept += entries[i].estimateTokens()
+		if cut != 0 && kept > keep {
+			break
+		}
+		if entries[i].Role != model.ToolRole {
+			cut = i
+		}
+	}
+	return cut
+}
+
+func (m *machine) summarized(in Thought) {
+	before, cut := m.Context, m.Run.Thinking.Cut
+	m.Run.Thinking = nil
+	summary := strings.TrimSpace(Publish(model.Message{Parts: in.Response.Parts}).Text())
+	switch {
+	case in.Error != nil:
+		m.giveUpCompacting(before, protocol.Errorf("compaction_failed", "no summary could be made: %s", in.Error.Message))
+		return
+	case summary == "":
+		m.giveUpCompacting(before, protocol.Errorf("compaction_failed", "the model's summary was empty"))
+		return
+	}
+
+	window, keep := m.window(), m.keepTokens()
+	m.Context = Context{From: cut, Summarized: true, Tokens: len(summary) / BytesPerToken}
+	for _, entry := range m.context() {
+		m.Context.Tokens += entry.estimateTokens()
+	}
+	m.out.Summary, m.Run.Overflow = &summary, nil
+	var trouble *protocol.Error
+	if float64(m.Context.Tokens) > m.Plan.CompactAt*float64(window) {
+		m.Context.Futile = m.Context.Tokens + keep
+		trouble = protocol.Errorf("compaction_failed", "the newest messages alone fill too much of the window")
+	}
+	m.emitCompacted(before, trouble)
+}
+
+// giveUpCompacting says why, and waits for the context to grow before the next try.
+func (m *machine) giveUpCompacting(before Context, why *protocol.Error) {
+	m.Context.Futile = m.Context.Tokens + m.keepTokens()
+	m.emitCompacted(before, why)
+}
+
+func (m *machine) emitCompacted(before Context, trouble *protocol.Error) {
+	messages := func(c Context) *int {
+		if c.Summarized {
+			return new(int(m.History-c.From) + 1)
+		}
+		return new(int(m.History - c.From))
+	}
+	m.emit(protocol.EventConversationCompacted, "", protocol.EventData{
+		MessagesBefore: messages(before), MessagesAfter: messages(m.Context),
+		TokensBefore: &before.Tokens, TokensAfter: new(m.Context.Tokens), Error: trouble,
+	})
+}
+
+// Size is the bytes of the entry's content.
+func (e Entry) Size() (size int) {
+	for _, part := range e.Parts {
+		size += len(part.Text) + len(part.Name) + len(part.Arguments)
+	}
+	return size
+}
+
+func (e Entry) estimateTokens() int {
+	const framing = 4
+	return e.Size()/BytesPerToken + framing
+}

@@ -1,0 +1,93 @@
+package turn
+
+import (
+	"strconv"
+	"time"
+)
+
+// Effect is work outside the machine, whose outcome comes back as an input.
+// Exactly one of Thinking and Call is set.
+type Effect struct {
+	// Key is never used for another effect.
+	Key      string
+	Thinking *Thinking
+	Call     *Call
+}
+
+// Effects lists what should be in flight once the state is committed. The driver
+// starts each when its key first appears, and aborts it when its key is gone.
+// A driver that did not commit the state itself must step it with Resume first.
+func (s State) Effects() []Effect {
+	if s.Run == nil {
+		return nil
+	}
+	if thinking := s.Run.Thinking; thinking != nil {
+		return []Effect{{Key: thinking.ID, Thinking: thinking}}
+	}
+	var effects []Effect
+	for _, call := range s.Run.Calls {
+		if call.inFlight() {
+			effects = append(effects, Effect{Key: call.ID + "#" + strconv.Itoa(call.Sends), Call: &call})
+		}
+	}
+	return effects
+}
+
+// Due is the earliest time at which a step with no input has something to do,
+// or zero. A holding machine only ends things, so fewer times count for it.
+func (s State) Due(now time.Time, holding bool) (due time.Time) {
+	consider := func(at time.Time) {
+		if !at.IsZero() && (due.IsZero() || at.Before(due)) {
+			due = at
+		}
+	}
+	if s.Run == nil {
+		if s.Pending() > 0 && !holding {
+			return now
+		}
+		return due
+	}
+	consider(s.Run.Deadline)
+	consider(s.Expiry())
+	if holding {
+		return due
+	}
+	if s.Run.Retry != nil {
+		consider(s.Run.Retry.At)
+	}
+	if s.Run.inFlight() < MaxParallelCalls {
+		for _, call := range s.Run.Calls {
+			if call.Retry != nil {
+				consider(call.Retry.At)
+			}
+		}
+	}
+	return due
+}
+
+// Expiry is when the first approval times out, or zero. It is the only time for
+// which a sleeping conversation must be woken.
+func (s State) Expiry() (first time.Time) {
+	for _, q := range s.questions() {
+		if !q.Expires.IsZero() && (first.IsZero() || q.Expires.Before(first)) {
+			first = q.Expires
+		}
+	}
+	return first
+}
+
+// Resume says that whatever was in flight is lost, along with the node that had it.
+type Resume struct{}
+
+func (Resume) apply(m *machine) error {
+	if m.Run == nil {
+		return nil
+	}
+	m.abandonThinking(false)
+	for _, id := range m.Run.callIDs() {
+		if call := m.Run.call(id); call.inFlight() {
+			m.doubt(call, "its node stopped before an answer came", 0)
+		}
+	}
+	return nil
+}
