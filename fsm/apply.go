@@ -36,7 +36,7 @@ func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
 	}
 	defer db.release()
 
-	a := &s.applier
+	a := db.applier
 	a.begin(db.NewIndexedBatch())
 	defer a.end()
 	results := make([]EntryResult, len(logs))
@@ -61,11 +61,22 @@ func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
 // no clock and no randomness. Its buffers are reused from batch to batch.
 type applier struct {
 	progress
-	batch    *pebble.Batch
-	changes  changes
-	commands []command
-	key      []byte
-	value    []byte
+	batch     *pebble.Batch
+	changes   changes
+	revisions revisionCache
+	recent    recentIDs
+	commands  []command
+	key       []byte
+	value     []byte
+}
+
+func newApplier(db pebble.Reader) (*applier, error) {
+	p, err := readProgress(db)
+	if err != nil {
+		return nil, err
+	}
+	recent, err := loadRecentIDs(db)
+	return &applier{progress: p, revisions: revisionCache{}, recent: recent}, err
 }
 
 func (a *applier) begin(batch *pebble.Batch) { a.batch = batch }

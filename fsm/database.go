@@ -11,8 +11,10 @@ import (
 const (
 	// cacheSize bounds the blocks and memtables together. Both grow with use, so an idle store takes little. Without
 	// cgo they are on the Go heap, where the collector's headroom doubles their cost.
-	cacheSize    = 96 << 20
-	memTableSize = 16 << 20
+	cacheSize    = 128 << 20
+	memTableSize = 32 << 20
+	tableSize    = 8 << 20
+	blockSize    = 16 << 10
 
 	// pebbleFormat is pinned because snapshots carry Pebble's files between nodes. Raising it needs a new
 	// snapshotVersion.
@@ -24,6 +26,7 @@ const (
 type database struct {
 	*pebble.DB
 	name     string
+	applier  *applier // guarded by Store.writing
 	users    refCount
 	obsolete atomic.Bool // remove the files after closing
 }
@@ -31,12 +34,12 @@ type database struct {
 func (db *database) release() { db.users.release() }
 
 // openDatabase returns the database with one user, the caller.
-func (s *Store) openDatabase(name string, mustExist bool) (*database, progress, error) {
+func (s *Store) openDatabase(name string, mustExist bool) (*database, error) {
 	opts := s.pebbleOptions()
 	opts.ErrorIfNotExists = mustExist
 	opened, err := pebble.Open(s.dir.join(name), opts)
 	if err != nil {
-		return nil, progress{}, fmt.Errorf("open database: %w", err)
+		return nil, fmt.Errorf("open database: %w", err)
 	}
 	db := &database{DB: opened, name: name}
 	s.inUse.Add(1)
@@ -49,12 +52,11 @@ func (s *Store) openDatabase(name string, mustExist bool) (*database, progress, 
 			s.discard(s.dir.sub(name))
 		}
 	})
-	p, err := readProgress(opened)
-	if err != nil {
+	if db.applier, err = newApplier(opened); err != nil {
 		db.release()
-		return nil, progress{}, err
+		return nil, err
 	}
-	return db, p, nil
+	return db, nil
 }
 
 func (s *Store) pebbleOptions() *pebble.Options {
@@ -65,6 +67,9 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		FormatMajorVersion:          pebbleFormat,
 		MemTableSize:                memTableSize,
 		MemTableStopWritesThreshold: 3,
+		// Commands write all over the key space, so each compaction out of level 0 rewrites most of the level below.
+		// Fewer and larger ones take much less CPU.
+		L0CompactionThreshold: 8,
 		// A stalled write stalls the whole log, which is worse than slower reads while compaction catches up.
 		L0StopWritesThreshold: 48,
 		// Every snapshot copies the manifest.
@@ -78,7 +83,9 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		},
 	}
 	opts.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	opts.TargetFileSizes[0] = tableSize
 	for i := range opts.Levels {
+		opts.Levels[i].BlockSize = blockSize
 		opts.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 	}
 	return opts

@@ -31,6 +31,9 @@ func (a *applier) resultKey(id ID, suffix []byte) []byte {
 // recall returns the answer that an earlier command has settled for this one, or the zero result. An ID that was
 // applied outranks its refusals: the sender needs to know that the operation took effect.
 func (a *applier) recall(id ID, sum digest) (result Result, err error) {
+	if !a.recent.mayHaveResult(id) {
+		return Result{}, nil
+	}
 	onlyRefused := false
 	err = lookUp(a.batch, a.resultKey(id, nil), func(stored []byte) error {
 		if onlyRefused = len(stored) == 0; onlyRefused {
@@ -54,6 +57,7 @@ func (a *applier) recall(id ID, sum digest) (result Result, err error) {
 // remember keeps every refusal, not only the last: a stray copy of a refused command must not be applied later,
 // when its checks happen to hold.
 func (a *applier) remember(id ID, sum digest, result Result) error {
+	a.recent.add(id)
 	if result.Outcome == Applied {
 		a.value = result.appendTo(append(a.value[:0], sum[:]...))
 		return a.batch.Set(a.resultKey(id, nil), a.value, nil)

@@ -110,11 +110,11 @@ func (s *Store) loadDatabase() error {
 	if err != nil {
 		return err
 	}
-	db, p, err := s.openDatabase(cmp.Or(current, newDatabaseName()), current != "")
+	db, err := s.openDatabase(cmp.Or(current, newDatabaseName()), current != "")
 	if err != nil {
 		return err
 	}
-	s.install(db, p)
+	s.install(db)
 	// Setting the marker even when it is unchanged makes it durable: the last process may have been killed between
 	// moving it and syncing it, and the database that it named before is about to go.
 	if err := s.dir.setMarker(stateMarker, db.name); err != nil {

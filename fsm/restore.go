@@ -43,13 +43,13 @@ func (s *Store) catchUpWithSnapshot() error {
 
 func (s *Store) restore(snapshot io.ReadCloser) error {
 	name := newDatabaseName()
-	db, p, err := s.openAside(snapshot, name)
+	db, err := s.openAside(snapshot, name)
 	if err != nil {
 		s.discard(s.dir.sub(name))
 		return err
 	}
 	s.restores.Add(1)
-	if p.applied < s.Applied() {
+	if db.applier.applied < s.Applied() {
 		db.obsolete.Store(true)
 		db.release()
 		return nil
@@ -59,24 +59,24 @@ func (s *Store) restore(snapshot io.ReadCloser) error {
 		db.release()
 		return s.fail(fmt.Errorf("switch to the restored state: %w", err))
 	}
-	s.install(db, p)
+	s.install(db)
 	return nil
 }
 
-func (s *Store) openAside(snapshot io.ReadCloser, name string) (*database, progress, error) {
+func (s *Store) openAside(snapshot io.ReadCloser, name string) (*database, error) {
 	promised, err := s.copySnapshot(snapshot, s.dir.sub(name))
 	if err != nil {
-		return nil, progress{}, err
+		return nil, err
 	}
-	db, p, err := s.openDatabase(name, true)
+	db, err := s.openDatabase(name, true)
 	if err != nil {
-		return nil, progress{}, s.failOnUnknownVersion(err)
+		return nil, s.failOnUnknownVersion(err)
 	}
-	if p.applied < promised {
+	if reached := db.applier.applied; reached < promised {
 		db.release()
-		return nil, progress{}, fmt.Errorf("its state is at %v, short of the %v that it claims", p.applied, promised)
+		return nil, fmt.Errorf("its state is at %v, short of the %v that it claims", reached, promised)
 	}
-	return db, p, nil
+	return db, nil
 }
 
 // copySnapshot links the files of a snapshot that is kept here, and unpacks any other.

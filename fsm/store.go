@@ -30,7 +30,6 @@ type Store struct {
 
 	// writing is held to apply, restore or close. Readers never take it.
 	writing sync.Mutex
-	applier applier
 
 	mu       sync.Mutex // never held across I/O
 	db       *database  // nil once closed
@@ -130,14 +129,13 @@ func (s *Store) publish(p progress) {
 	}
 }
 
-// install makes db, which is at p, the current database, and takes over the caller's use of it.
-func (s *Store) install(db *database, p progress) {
-	s.applier = applier{progress: p}
+// install makes db the current database, and takes over the caller's use of it.
+func (s *Store) install(db *database) {
 	s.mu.Lock()
 	old := s.db
 	s.db = db
 	s.mu.Unlock()
-	s.publish(p)
+	s.publish(db.applier.progress)
 	s.watches.notifyAll()
 	if old != nil {
 		old.obsolete.Store(true)

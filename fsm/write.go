@@ -13,11 +13,17 @@ import (
 const maxPointDeletes = 64
 
 func (a *applier) revision(key []byte) (revision Position, err error) {
+	if cached := a.revisions[string(key)]; cached != nil {
+		return *cached, nil
+	}
 	err = lookUp(a.batch, key, func(stored []byte) error {
 		row, err := decodeRow(stored)
 		revision = row.Revision
 		return err
 	})
+	if err == nil {
+		a.revisions.add(key, revision)
+	}
 	return revision, err
 }
 
@@ -31,7 +37,7 @@ func (a *applier) write(w write, at Position) error {
 		return a.add(w.key, w.arg, at)
 	case opDelete:
 		a.changes.keys = append(a.changes.keys, w.key)
-		return a.batch.Delete(w.key, nil)
+		return a.delete(w.key)
 	case opDeletePrefix:
 		return a.deleteRange(Prefix(string(w.key)))
 	case opDeleteRange:
@@ -42,6 +48,7 @@ func (a *applier) write(w write, at Position) error {
 
 func (a *applier) put(key, value []byte, at Position) error {
 	a.changes.keys = append(a.changes.keys, key)
+	a.revisions.update(key, at)
 	set := a.batch.SetDeferred(len(key), positionSize+len(value))
 	copy(set.Key, key)
 	at.appendTo(set.Value[:0])
@@ -63,6 +70,11 @@ func (a *applier) add(key, deltas []byte, at Position) error {
 	return a.put(key, sums, at)
 }
 
+func (a *applier) delete(key []byte) error {
+	a.revisions.update(key, 0)
+	return a.batch.Delete(key, nil)
+}
+
 func (a *applier) deleteRange(r Range) error {
 	if r.isEmpty() {
 		return nil
@@ -74,7 +86,7 @@ func (a *applier) deleteRange(r Range) error {
 			if n == maxPointDeletes {
 				return a.deleteRest(it)
 			}
-			if err := a.batch.Delete(it.Key(), nil); err != nil {
+			if err := a.delete(it.Key()); err != nil {
 				return err
 			}
 		}
@@ -84,6 +96,7 @@ func (a *applier) deleteRange(r Range) error {
 
 // deleteRest covers the iterator's row and all after it with one tombstone.
 func (a *applier) deleteRest(it *pebble.Iterator) error {
+	clear(a.revisions)
 	from := bytes.Clone(it.Key())
 	if !it.Last() {
 		return it.Error()

@@ -1,0 +1,45 @@
+package fsm
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestRetriesOutliveTheCaches(t *testing.T) {
+	r := newReplica(t)
+	commands := make([]*Command, 2*idsPerGeneration+maxCachedRevisions)
+	for i := range commands {
+		c := &Command{ID: firstID(dawn.Add(time.Duration(i) * time.Millisecond).UnixMilli())}
+		binary.BigEndian.PutUint64(c.ID[8:], uint64(i))
+		c.Require(fmt.Sprint("absent/", i), 0)
+		c.Add("count", 1)
+		commands[i] = c
+	}
+	for range 2 {
+		for chunk := range slices.Chunk(commands, MaxCommandsPerEntry) {
+			r.feed(r.entry(chunk...))
+		}
+	}
+	equal(t, "count", Counters([]byte(value(t, r, "count")), 1)[0], int64(len(commands)))
+	equal(t, "the revisions are bounded", len(r.db.applier.revisions) <= maxCachedRevisions, true)
+	equal(t, "the IDs are bounded", len(r.db.applier.recent.young.tails) <= idsPerGeneration, true)
+}
+
+func TestChecksSeeALargeRangeDelete(t *testing.T) {
+	r := newReplica(t)
+	fill := r.command()
+	for i := range 2 * maxPointDeletes {
+		fill.Put(fmt.Sprintf("p/%03d", i), nil)
+	}
+	at := r.run(fill).Position
+	check := r.command()
+	check.Require(fmt.Sprintf("p/%03d", maxPointDeletes+1), at)
+	equal(t, "before", r.run(check).Outcome, Applied)
+	wipe := r.command()
+	wipe.DeletePrefix("p/")
+	r.run(wipe)
+	equal(t, "after", r.run(check).Outcome, Refused)
+}
