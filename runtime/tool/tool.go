@@ -41,6 +41,11 @@ func (h Hints) Meet(other Hints) Hints {
 	}
 }
 
+// Keeps reports whether h still makes every promise that a call relied on.
+func (h Hints) Keeps(relied Hints) bool {
+	return (h.ReadOnly || !relied.ReadOnly) && (h.Idempotent || !relied.Idempotent)
+}
+
 // Call is one sending of a tool call.
 type Call struct {
 	ID        string          `json:"id"` // also the idempotency key
@@ -80,6 +85,8 @@ type Outcome struct {
 	CostMicroUSD *int64 `json:"cost_micro_usd,omitempty"`
 	// Outside means that whoever answered marks the result as outside content.
 	Outside bool `json:"outside,omitempty"`
+	// Unauthorized means that the call was NotSent because a server refused its credentials.
+	Unauthorized bool `json:"unauthorized,omitempty"`
 }
 
 // Progress is how far a running call has come.

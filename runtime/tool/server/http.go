@@ -1,0 +1,217 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/tool/session"
+)
+
+const maxRedirects = 3
+
+// ErrUnauthorized is in the chain of an error that an HTTP 401 caused.
+var ErrUnauthorized = errors.New("it refused the credentials (HTTP 401)")
+
+var (
+	errForgotten = errors.New("it has forgotten the session")
+	errTooLong   = fmt.Errorf("its answer was over %d bytes long", session.MaxMessageBytes)
+)
+
+func defaultClient() *http.Client {
+	base := http.DefaultTransport.(*http.Transport).Clone()
+	// Node and uvicorn close a connection after five idle seconds. A call that
+	// crossed with that close would be in doubt, so this end closes first.
+	base.IdleConnTimeout = 4 * time.Second
+	base.MaxIdleConnsPerHost = 16
+	return &http.Client{Transport: base}
+}
+
+// httpTransport is mcp-go's streamable HTTP, made to say whether a failed
+// request may have been acted on. mcp-go's own errors cannot: it reports a
+// forgotten session alike before a call and when it resumes the call's answer.
+type httpTransport struct{ *transport.StreamableHTTP }
+
+func dialHTTP(config protocol.Server, base *http.Client) (httpTransport, error) {
+	client := &http.Client{
+		Transport:     roundTripper{base: base.Transport, headers: config.Headers},
+		CheckRedirect: followWithinOrigin,
+	}
+	inner, err := transport.NewStreamableHTTP(config.URL,
+		transport.WithHTTPBasicClient(client),
+		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // its lines quote the URL
+		transport.WithHTTPMaxMessageBytes(session.MaxMessageBytes),
+		transport.WithContinuousListening(),
+		transport.WithContinuousListeningBackoff(time.Second, time.Minute),
+	)
+	if err != nil {
+		return httpTransport{}, errors.New("its url is not valid")
+	}
+	return httpTransport{inner}, nil
+}
+
+// followWithinOrigin follows only a redirect that says the request was not
+// acted on, such as from /mcp to /mcp/, and that keeps the headers where they were meant for.
+func followWithinOrigin(next *http.Request, via []*http.Request) error {
+	from := via[0].URL
+	if !redirected(next.Response.StatusCode) || len(via) > maxRedirects || next.URL.Scheme != from.Scheme || next.URL.Host != from.Host {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+func redirected(status int) bool {
+	return status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+}
+
+// turnedAway reports whether a status says that the request was not acted on.
+func turnedAway(status int) bool {
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
+		http.StatusNotAcceptable, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusTooManyRequests:
+		return true
+	}
+	return redirected(status)
+}
+
+func (t httpTransport) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	hadSession := t.GetSessionId() != ""
+	response, post, err := t.post(ctx, request)
+	switch {
+	case post.status == http.StatusUnauthorized:
+		return nil, session.NotSent(ErrUnauthorized)
+	case post.status == http.StatusNotFound && hadSession,
+		post.status == 0 && errors.Is(err, transport.ErrSessionTerminated),
+		post.status == http.StatusBadRequest && hadSession && t.refusesPing(ctx):
+		return nil, session.NotSent(errForgotten)
+	case err == nil && post.status < http.StatusInternalServerError && !turnedAway(post.status):
+		return response, nil
+	case post.status >= http.StatusMultipleChoices:
+		err = fmt.Errorf("it answered HTTP %d %s", post.status, http.StatusText(post.status))
+	default:
+		err = withoutURL(ctx, err, post.status)
+	}
+	if !post.mayHaveArrived {
+		err = session.NotSent(err)
+	}
+	return nil, err
+}
+
+// refusesPing tells a 400 for an unknown session, which many servers send in
+// place of 404, from a 400 for one call.
+func (t httpTransport) refusesPing(ctx context.Context) bool {
+	_, post, _ := t.post(ctx, transport.JSONRPCRequest{
+		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(rand.Text()), Method: string(mcp.MethodPing),
+	})
+	return post.status == http.StatusBadRequest
+}
+
+func (t httpTransport) SendNotification(ctx context.Context, notification mcp.JSONRPCNotification) error {
+	if err := t.StreamableHTTP.SendNotification(ctx, notification); err != nil {
+		return fmt.Errorf("it did not accept %s", notification.Method)
+	}
+	return nil
+}
+
+func (t httpTransport) post(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, delivery, error) {
+	var trace tracker
+	response, err := t.StreamableHTTP.SendRequest(context.WithValue(ctx, trackerKey{}, &trace), request)
+	trace.mu.Lock()
+	defer trace.mu.Unlock()
+	return response, trace.delivery, err
+}
+
+// withoutURL keeps the cause of a failure, but neither the URL nor anything that the server wrote.
+func withoutURL(ctx context.Context, err error, status int) error {
+	failed, ok := errors.AsType[*url.Error](err)
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, transport.ErrMessageTooLarge):
+		return errTooLong
+	case status != 0:
+		return errors.New("its answer broke off, or was not MCP")
+	case ok:
+		return failed.Err
+	}
+	return err
+}
+
+// delivery is what became of the POST that carried a request.
+type delivery struct {
+	mayHaveArrived bool
+	status         int // 0 until there is a response
+}
+
+type trackerKey struct{}
+
+type tracker struct {
+	mu sync.Mutex
+	delivery
+}
+
+// follow sends a request, and records its delivery if it is the one that carries the call.
+func (t *tracker) follow(base http.RoundTripper, request *http.Request) (*http.Response, error) {
+	t.mu.Lock()
+	carries := t.status == 0 || redirected(t.status) // else it resumes the answer, or answers a ping
+	t.mu.Unlock()
+	if !carries {
+		return base.RoundTrip(request)
+	}
+	// A RoundTripper that reports nothing leaves the worst assumed.
+	t.record(delivery{mayHaveArrived: true})
+	var connected atomic.Bool
+	response, err := base.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
+		GetConn: func(string) { t.record(delivery{mayHaveArrived: connected.Load()}) },
+		GotConn: func(httptrace.GotConnInfo) {
+			connected.Store(true)
+			t.record(delivery{mayHaveArrived: true})
+		},
+	})))
+	if err == nil {
+		t.record(delivery{mayHaveArrived: !turnedAway(response.StatusCode), status: response.StatusCode})
+	}
+	return response, err
+}
+
+func (t *tracker) record(d delivery) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.delivery = d
+}
+
+// roundTripper adds the configured headers, which mcp-go leaves off the DELETE that ends a session.
+type roundTripper struct {
+	base    http.RoundTripper
+	headers map[string]string
+}
+
+func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	for name, value := range r.headers {
+		request.Header.Set(name, value)
+	}
+	if request.Header["Idempotency-Key"] != nil || request.Header["X-Idempotency-Key"] != nil {
+		request.GetBody = nil // or net/http would take these as leave to send a call again
+	}
+	base := r.base
+	if base == nil {
+		base = http.DefaultTransport
+	}
+	if trace, ok := request.Context().Value(trackerKey{}).(*tracker); ok {
+		return trace.follow(base, request)
+	}
+	return base.RoundTrip(request)
+}

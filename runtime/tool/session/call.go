@@ -1,0 +1,141 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/wardrikd/wardrik/runtime/tool"
+)
+
+// A call may report its progress progressBurst times, and once more for each progressInterval that it runs.
+const (
+	progressBurst    = 32
+	progressInterval = 50 * time.Millisecond
+)
+
+type callParams struct {
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+	Meta      callMeta        `json:"_meta"`
+}
+
+type callMeta struct {
+	Agent          agentMeta `json:"agent"`
+	Conversation   string    `json:"conversation,omitempty"`
+	Run            string    `json:"run"`
+	Principal      string    `json:"principal,omitempty"`
+	IdempotencyKey string    `json:"idempotencyKey"`
+	ProgressToken  string    `json:"progressToken"`
+}
+
+type agentMeta struct {
+	Key  string `json:"key"`
+	Org  string `json:"org,omitempty"`
+	User string `json:"user,omitempty"`
+	Name string `json:"name"`
+}
+
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string { return fmt.Sprintf("timed out after %v", time.Duration(e)) }
+
+// Call sends call once, and returns the tool's answer or why there is none.
+// progress may be nil. It must not block, and is not called once Call has returned.
+func (s *Session) Call(ctx context.Context, call tool.Call, progress func(tool.Progress)) (tool.Outcome, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.opts.CallTimeout, timeoutError(s.opts.CallTimeout))
+	defer cancel()
+	if progress != nil {
+		defer s.watch(call.ID, progress)()
+	}
+	result, err := s.request(ctx, mcp.MethodToolsCall, paramsOf(call))
+	if refusal, ok := errors.AsType[*PeerError](err); ok {
+		return answered(refusal.Message, true), nil
+	} else if err != nil {
+		return tool.Outcome{}, err
+	}
+	return outcomeOf(result)
+}
+
+// Failed returns the outcome of a call that got no answer because of err.
+func Failed(err error) tool.Outcome {
+	outcome := tool.Outcome{Fate: tool.MayHaveRun, IsError: true}
+	if errors.Is(err, ErrNotSent) {
+		outcome.Fate = tool.NotSent
+	}
+	outcome.Text, _ = tool.Cut(strings.ReplaceAll(err.Error(), ErrNotSent.Error()+": ", ""))
+	return outcome
+}
+
+// Changed returns the outcome of a call that relied on a promise which its tool no longer makes.
+func Changed(call tool.Call) tool.Outcome {
+	return tool.Outcome{Fate: tool.Changed, IsError: true, Text: call.Name + " is no longer marked read-only or idempotent as it was"}
+}
+
+func paramsOf(call tool.Call) callParams {
+	_, name, _ := strings.Cut(call.Name, "/")
+	if len(call.Arguments) == 0 {
+		call.Arguments = json.RawMessage("{}")
+	}
+	agent := call.Target.Agent
+	return callParams{Name: name, Arguments: call.Arguments, Meta: callMeta{
+		Agent:          agentMeta{Key: string(agent), Org: agent.Org(), User: agent.User(), Name: agent.Name()},
+		Conversation:   call.Target.Conversation,
+		Run:            call.Run,
+		Principal:      call.Principal,
+		IdempotencyKey: call.ID,
+		ProgressToken:  call.ID,
+	}}
+}
+
+// watcher passes on the progress of one call.
+type watcher struct {
+	mu       sync.Mutex
+	report   func(tool.Progress) // nil once the call is over
+	started  time.Time
+	reported int
+}
+
+func (s *Session) watch(token string, report func(tool.Progress)) (stop func()) {
+	w := &watcher{report: report, started: time.Now()}
+	s.mu.Lock()
+	s.watchers[token] = w
+	s.mu.Unlock()
+	return func() {
+		s.mu.Lock()
+		if s.watchers[token] == w { // else the call's next sending has taken the token
+			delete(s.watchers, token)
+		}
+		s.mu.Unlock()
+		w.mu.Lock()
+		w.report = nil
+		w.mu.Unlock()
+	}
+}
+
+func (s *Session) progressed(params map[string]any) {
+	token, _ := params["progressToken"].(string)
+	done, ok := params["progress"].(float64)
+	s.mu.Lock()
+	w := s.watchers[token]
+	s.mu.Unlock()
+	if w == nil || !ok {
+		return
+	}
+	progress := tool.Progress{Done: done}
+	if total, ok := params["total"].(float64); ok {
+		progress.Total = &total
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.report != nil && w.reported < progressBurst+int(time.Since(w.started)/progressInterval) {
+		w.reported++
+		w.report(progress)
+	}
+}

@@ -1,0 +1,175 @@
+// Package session is Wardrik's side of an MCP session, whether the peer is a
+// worker or a server: the handshake, the list of tools, and calls.
+//
+// mcp-go's client makes the handshake. Lists and calls go to its transport as
+// raw JSON, because its typed results round big integers, and because only
+// then is it certain that nothing sends a call twice.
+//
+// It is internal to Wardrik and may change in any release.
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/wardrikd/wardrik/runtime/tool"
+)
+
+const (
+	// Revision is the revision of MCP that Wardrik asks for.
+	Revision = mcp.ProtocolVersion20250618
+	// CallTimeout is how long a tool has to answer.
+	CallTimeout = time.Minute
+	// MaxMessageBytes bounds one message from a peer.
+	MaxMessageBytes = 32 << 20
+
+	cancelTimeout   = 5 * time.Second
+	maxMessageQuote = 300
+)
+
+// ErrNotSent marks the failure of a request that the peer certainly did not act on.
+var ErrNotSent = errors.New("not sent")
+
+// NotSent marks err with ErrNotSent.
+func NotSent(err error) error { return fmt.Errorf("%w: %w", ErrNotSent, err) }
+
+// PeerError is a refusal in the peer's own words.
+type PeerError struct{ Message string }
+
+func (e *PeerError) Error() string {
+	return fmt.Sprintf("it answered %q", tool.Shorten(e.Message, maxMessageQuote, "…"))
+}
+
+// Options configure a Session.
+type Options struct {
+	Source      string // the first part of its tools' real names
+	Logger      *slog.Logger
+	CallTimeout time.Duration
+	// ListChanged is called when the peer says that its tools have changed. It must not block.
+	ListChanged func()
+}
+
+// Session is an open MCP session. It is safe for concurrent use.
+type Session struct {
+	transport transport.BidirectionalInterface
+	opts      Options
+	lastID    atomic.Int64
+
+	mu       sync.Mutex
+	watchers map[string]*watcher // by progress token
+	closed   bool
+	cancels  sync.WaitGroup
+}
+
+// Open makes the handshake over t, whose requests must fail with ErrNotSent
+// where that is certain. The session owns t, which is closed if Open fails.
+func Open(ctx context.Context, t transport.BidirectionalInterface, opts Options) (*Session, error) {
+	s := &Session{transport: t, opts: opts, watchers: map[string]*watcher{}}
+	s.lastID.Store(1) // the handshake's
+	t.SetNotificationHandler(s.notified)
+	t.SetRequestHandler(answerPeer)
+	if err := s.handshake(ctx); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("initialize: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Session) handshake(ctx context.Context) error {
+	if err := s.transport.Start(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	var request mcp.InitializeRequest
+	request.Params.ClientInfo = mcp.Implementation{Name: "wardrik", Version: "1"}
+	_, err := client.NewClient(s.transport, client.WithProtocolVersion(Revision)).Initialize(ctx, request)
+	if _, unknown := errors.AsType[mcp.UnsupportedProtocolVersionError](err); unknown {
+		// Listing and calling tools are alike in every revision that has a handshake.
+		return s.notify(ctx, mcp.MethodNotificationInitialized, nil)
+	}
+	if failed, ok := errors.AsType[*transport.Error](err); ok {
+		return failed.Err
+	}
+	if err != nil {
+		return &PeerError{Message: err.Error()}
+	}
+	return nil
+}
+
+// Close ends the session and the calls in flight.
+func (s *Session) Close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	_ = s.transport.Close() // a peer that is not told finds out by itself
+	s.cancels.Wait()
+}
+
+// request sends one request. If ctx ends first, the peer is told to stop.
+func (s *Session) request(ctx context.Context, method mcp.MCPMethod, params any) (json.RawMessage, error) {
+	id := mcp.NewRequestId(s.lastID.Add(1))
+	response, err := s.transport.SendRequest(ctx, transport.JSONRPCRequest{
+		JSONRPC: mcp.JSONRPC_VERSION, ID: id, Method: string(method), Params: params,
+	})
+	switch {
+	case err != nil && ctx.Err() != nil && !errors.Is(err, ErrNotSent):
+		s.cancel(id, ctx.Err())
+		return nil, context.Cause(ctx)
+	case err != nil:
+		return nil, err
+	case response.Error != nil:
+		return nil, &PeerError{Message: response.Error.Message}
+	}
+	return response.Result, nil
+}
+
+// cancel tells the peer in the background, so that one that has stopped reading delays nobody.
+func (s *Session) cancel(id mcp.RequestId, why error) {
+	reason := "cancelled"
+	if errors.Is(why, context.DeadlineExceeded) {
+		reason = "timed out"
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	s.cancels.Go(func() {
+		ctx, stop := context.WithTimeout(context.Background(), cancelTimeout)
+		defer stop()
+		_ = s.notify(ctx, mcp.MethodNotificationCancelled, map[string]any{"requestId": id, "reason": reason})
+	})
+}
+
+func (s *Session) notify(ctx context.Context, method mcp.MCPMethod, params map[string]any) error {
+	return s.transport.SendNotification(ctx, mcp.JSONRPCNotification{
+		JSONRPC:      mcp.JSONRPC_VERSION,
+		Notification: mcp.Notification{Method: string(method), Params: mcp.NotificationParams{AdditionalFields: params}},
+	})
+}
+
+func (s *Session) notified(notification mcp.JSONRPCNotification) {
+	switch notification.Method {
+	case mcp.MethodNotificationToolsListChanged:
+		s.opts.ListChanged()
+	case string(mcp.MethodNotificationProgress):
+		s.progressed(notification.Params.AdditionalFields)
+	}
+}
+
+// answerPeer answers the peer's own requests. Wardrik declares no capability, so only ping is known.
+func answerPeer(_ context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	if request.Method == string(mcp.MethodPing) {
+		return transport.NewJSONRPCResultResponse(request.ID, json.RawMessage("{}")), nil
+	}
+	return transport.NewJSONRPCErrorResponse(request.ID, mcp.METHOD_NOT_FOUND, "method not found", nil), nil
+}
