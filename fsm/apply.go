@@ -114,7 +114,7 @@ func (a *applier) applyEntry(log *raft.Log) ([]Result, error) {
 		return nil, err
 	}
 	a.commands = e.commands
-	a.logTime = max(a.logTime, e.stamp)
+	a.logTime = max(a.logTime, min(e.stamp, maxIDTime))
 	results := make([]Result, len(e.commands))
 	for slot := range e.commands {
 		if results[slot], err = a.applyCommand(&e.commands[slot], position(a.era, log.Index, slot)); err != nil {

@@ -129,7 +129,7 @@ func TestNewIDOutlivesClockSkew(t *testing.T) {
 			c := &Command{ID: r.NewID()}
 			c.Put("a", nil)
 			equal(t, "outcome", r.run(c).Outcome, Applied)
-			equal(t, "two IDs are equal", r.NewID() == r.NewID(), false)
+			equal(t, "two IDs are equal", r.NewID() == c.ID, false)
 		})
 	}
 }

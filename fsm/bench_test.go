@@ -29,7 +29,7 @@ func BenchmarkApply(b *testing.B) {
 		c.Put(prefix+"head", payload)
 		c.Append("order/", payload[:24])
 		for i := range 6 {
-			random.Read(payload[:32])
+			_, _ = random.Read(payload[:32])
 			c.Put(fmt.Sprintf("%s%d/%09d", prefix, i/2, 2*n+i%2), payload)
 		}
 		return c

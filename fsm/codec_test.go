@@ -87,6 +87,7 @@ func FuzzEntry(f *testing.F) {
 	f.Add(command)
 	f.Add(EncodeEntry(dawn, [][]byte{command, command}))
 	f.Add(EncodeEntry(time.Time{}, nil))
+	f.Add(EncodeEntry(time.UnixMilli(1<<62), [][]byte{command}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if Validate(data) == nil {
 			data = EncodeEntry(dawn, [][]byte{data})

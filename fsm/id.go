@@ -11,7 +11,10 @@ import (
 // ID names an operation, so that it takes effect once: six bytes of log time in milliseconds, then random bytes.
 type ID [16]byte
 
-const idTimeSize = 6
+const (
+	idTimeSize = 6
+	maxIDTime  = 1<<(8*idTimeSize) - 1
+)
 
 func (id ID) String() string { return hex.EncodeToString(id[:]) }
 
