@@ -83,7 +83,7 @@ func checkName(name string) error {
 	case strings.Contains(lead, "__") || !sourceSyntax.MatchString(lead) || source == "":
 		return errors.New("does not start with workers/, files/ or a server's name and a slash")
 	case !slashed && !starred:
-		return fmt.Errorf("can match no tool; write %[1]s/* for a server's tools, or workers/%[1]s for a worker's tool", name)
+		return fmt.Errorf("can match no tool; write %[1]s/* for all the tools of a source, or put the tool's source first, as in workers/%[1]s", name)
 	case slashed && tool == "":
 		return fmt.Errorf("can match no tool; write %s*", name)
 	}
