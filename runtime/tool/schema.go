@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -22,7 +24,23 @@ const (
 	maxExponent     = 400
 	maxProblems     = 8
 	maxProblemBytes = 300
+
+	// A check may apply baseSteps subschemas, and two more for each byte of the arguments.
+	baseSteps    = 200_000
+	maxCheckTime = 5 * time.Second
 )
+
+var errTooIntricate = errors.New("the tool's schema is too intricate to check these arguments against")
+
+// checker is a compiled schema. It meters its work, because a few lines of
+// $ref and anyOf can otherwise keep a node busy for years.
+type checker struct {
+	schema *jsonschema.Schema
+
+	mu       sync.Mutex // held for a whole check
+	steps    int
+	deadline time.Time
+}
 
 // CheckSchema returns an error unless arguments can be checked against schema.
 func CheckSchema(schema json.RawMessage) error {
@@ -30,7 +48,7 @@ func CheckSchema(schema json.RawMessage) error {
 	return err
 }
 
-func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
+func compile(schema json.RawMessage) (*checker, error) {
 	doc, err := decodeObject(schema)
 	if err != nil {
 		return nil, err
@@ -39,28 +57,50 @@ func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(nil) // a $ref may name no file and no URL
 	compiler.UseRegexpEngine(compilePattern)
+	c := &checker{}
+	compiler.RegisterVocabulary(&jsonschema.Vocabulary{URL: "tool:///meter", Compile: c.meter})
+	compiler.AssertVocabs()
 	if err := compiler.AddResource(schemaURL, doc); err != nil {
 		return nil, err
 	}
-	compiled, err := compiler.Compile(schemaURL)
+	c.schema, err = compiler.Compile(schemaURL)
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 		return nil, explain(invalid.Err)
 	} else if err != nil {
 		return nil, errors.New(Shorten(err.Error(), maxProblemBytes, "…"))
 	}
-	return compiled, nil
+	return c, nil
 }
 
-func validate(schema *jsonschema.Schema, arguments json.RawMessage) error {
+// meter takes over a subschema's format, the one hook that runs before the
+// validator descends. Formats are thereby annotations in every draft, as they are in 2020-12.
+func (c *checker) meter(compiling *jsonschema.CompilerContext, _ map[string]any) (jsonschema.SchemaExt, error) {
+	compiling.Enqueue(nil).Format = &jsonschema.Format{Validate: func(any) error {
+		if c.steps--; c.steps < 0 || time.Now().After(c.deadline) {
+			c.steps = -1
+			return errTooIntricate
+		}
+		return nil
+	}}
+	return nil, nil
+}
+
+func (c *checker) check(arguments json.RawMessage) error {
 	if len(arguments) == 0 {
 		arguments = json.RawMessage("{}")
 	}
 	value, err := decodeObject(arguments)
-	if err == nil {
-		err = explain(schema.Validate(value))
-	}
 	if err != nil {
 		return fmt.Errorf("invalid arguments: %w", err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.steps, c.deadline = baseSteps+2*len(arguments), time.Now().Add(maxCheckTime)
+	switch err := c.schema.Validate(value); {
+	case c.steps < 0:
+		return errTooIntricate
+	case err != nil:
+		return fmt.Errorf("invalid arguments: %w", explain(err))
 	}
 	return nil
 }

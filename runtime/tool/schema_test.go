@@ -18,6 +18,7 @@ const (
 		"required": ["order"], "properties": {
 			"order": {"type": "string", "pattern": "^A\\d+$"},
 			"email": {"type": "string", "pattern": "^(?!\\.)(?!.*\\.\\.)[a-z.]+@[a-z.]+$"},
+			"when": {"type": "string", "format": "date-time"},
 			"same": {"$ref": "#/properties/order"},
 			"point": {"type": "array", "items": [{"type": "number"}, {"type": "number"}]}}}`
 	pydanticSchema = `{"type": "object", "title": "refundArguments",
@@ -32,7 +33,7 @@ const (
 func TestCheck(t *testing.T) {
 	set := tool.NewSet([]tool.Spec{{Name: "w/zod", Schema: []byte(zodSchema)}, {Name: "w/py", Schema: []byte(pydanticSchema)}})
 	for _, test := range []struct{ name, arguments, want string }{
-		{"w/zod", `{"order": "A1", "email": "a@b.c", "same": "A2", "point": [1, 2.5]}`, ""},
+		{"w/zod", `{"order": "A1", "email": "a@b.c", "when": "2026-01-02T03:04", "same": "A2", "point": [1, 2.5]}`, ""},
 		{"w/zod", `{}`, "invalid arguments: missing property 'order'"},
 		{"w/zod", `{"order": "B1"}`, "order: 'B1' does not match pattern"},
 		{"w/zod", `{"order": "A1", "extra": 1}`, "'extra' not allowed"},
@@ -72,6 +73,23 @@ func TestUnusableSchemas(t *testing.T) {
 		}
 		if tool.NewSet([]tool.Spec{{Name: "w/t", Schema: []byte(schema)}}).Check("w/t", nil) == nil {
 			t.Errorf("let a call through on the schema %s", schema)
+		}
+	}
+}
+
+func TestSchemaThatDoublesAtEachLevelIsGivenUpOn(t *testing.T) {
+	for _, draft := range []string{"http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"} {
+		var levels strings.Builder
+		for i := range 60 {
+			fmt.Fprintf(&levels, `"d%d": {"allOf": [{"$ref": "#/definitions/d%d"}, {"$ref": "#/definitions/d%[2]d"}]},`, i, i+1)
+		}
+		schema := fmt.Sprintf(`{"$schema": %q, "properties": {"a": {"not": {"$ref": "#/definitions/d0"}}}, "definitions": {%s "d60": {}}}`, draft, &levels)
+		set := tool.NewSet([]tool.Spec{{Name: "w/t", Schema: []byte(schema)}})
+		if err := set.Check("w/t", []byte(`{"a": 1}`)); err == nil || !strings.Contains(err.Error(), "too intricate") {
+			t.Errorf("%s: got %v", draft, err)
+		}
+		if err := set.Check("w/t", []byte(`{"b": 1}`)); err != nil {
+			t.Errorf("%s: the next check gave %v", draft, err)
 		}
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-
 	"github.com/wardrikd/wardrik/runtime/access"
 	"github.com/wardrikd/wardrik/runtime/model"
 )
@@ -52,7 +50,7 @@ func sortByName(specs []Spec) []Spec {
 type Set struct {
 	shown   []model.Tool
 	byShown map[string]Spec
-	schemas map[string]func() (*jsonschema.Schema, error) // by real name
+	schemas map[string]func() (*checker, error) // by real name
 }
 
 // NewSet returns the set of specs, whose order does not matter.
@@ -60,13 +58,13 @@ func NewSet(specs []Spec) *Set {
 	specs = sortByName(slices.Clone(specs))
 	s := &Set{
 		byShown: make(map[string]Spec, len(specs)),
-		schemas: make(map[string]func() (*jsonschema.Schema, error), len(specs)),
+		schemas: make(map[string]func() (*checker, error), len(specs)),
 	}
 	for i, name := range shownNames(specs) {
 		spec := specs[i]
 		s.shown = append(s.shown, model.Tool{Name: name, Description: spec.Description, Schema: spec.Schema})
 		s.byShown[name] = spec
-		s.schemas[spec.Name] = sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(spec.Schema) })
+		s.schemas[spec.Name] = sync.OnceValues(func() (*checker, error) { return compile(spec.Schema) })
 	}
 	return s
 }
@@ -98,5 +96,5 @@ func (s *Set) Check(realName string, arguments json.RawMessage) error {
 	if err != nil {
 		return fmt.Errorf("the tool cannot be called, because its schema is unusable: %w", err)
 	}
-	return validate(schema, arguments)
+	return schema.check(arguments)
 }
