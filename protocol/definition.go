@@ -9,21 +9,21 @@ import (
 
 // Definition is everything that an agent is. A zero field takes its default.
 type Definition struct {
-	Model         string        `json:"model,omitempty"`
-	Instructions  string        `json:"instructions,omitempty"`
-	DisplayName   string        `json:"display_name,omitempty"`
-	Description   string        `json:"description,omitempty"`
-	Tools         []string      `json:"tools,omitempty"`
-	Policy        *Policy       `json:"policy,omitempty"`
-	Triggers      []Trigger     `json:"triggers,omitempty"`
-	Timeout       *Seconds      `json:"timeout,omitempty"`
-	IdleTimeout   *Limit        `json:"idle_timeout,omitempty"`
-	MaxIterations *Limit        `json:"max_iterations,omitempty"`
-	Retries       *Retries      `json:"retries,omitempty"`
-	ModelOptions  *ModelOptions `json:"model_options,omitempty"`
-	Compaction    *Compaction   `json:"compaction,omitempty"`
-	Notify        *Notify       `json:"notify,omitempty"`
-	Workspace     *Workspace    `json:"workspace,omitempty"`
+	Model         string        `json:"model,omitempty" doc:"provider:model. Required unless Settings has a default."`
+	Instructions  string        `json:"instructions,omitempty" doc:"The system prompt."`
+	DisplayName   string        `json:"display_name,omitempty" doc:"A name for people."`
+	Description   string        `json:"description,omitempty" doc:"What the agent is for."`
+	Tools         []string      `json:"tools,omitempty" doc:"Patterns: workers/*, SERVER/*, SERVER/TOOL or files."`
+	Policy        *Policy       `json:"policy,omitempty" doc:"A policy, or the name of one in Settings."`
+	Triggers      []Trigger     `json:"triggers,omitempty" doc:"Clocks and webhooks that start turns."`
+	Timeout       *Seconds      `json:"timeout,omitempty" doc:"Seconds that a turn may take, not counting time parked. No limit by default."`
+	IdleTimeout   *Limit        `json:"idle_timeout,omitempty" doc:"Seconds of idleness before the agent sleeps: 900 by default."`
+	MaxIterations *Limit        `json:"max_iterations,omitempty" doc:"Model calls in one turn: 25 by default."`
+	Retries       *Retries      `json:"retries,omitempty" doc:"How a failed model call is tried again."`
+	ModelOptions  *ModelOptions `json:"model_options,omitempty" doc:"Settings for each model call."`
+	Compaction    *Compaction   `json:"compaction,omitempty" doc:"When older history becomes a summary; false for never."`
+	Notify        *Notify       `json:"notify,omitempty" doc:"The targets in Settings that are told about runs."`
+	Workspace     *Workspace    `json:"workspace,omitempty" doc:"Other agents' files that this one sees."`
 }
 
 // Seconds is a duration, which may have a fraction.
@@ -41,19 +41,18 @@ type Limit float64
 // Infinity is the Limit that is never reached.
 const Infinity Limit = math.MaxFloat64
 
-const infinityJSON = `"infinity"`
-
 // MarshalJSON implements json.Marshaler.
 func (l Limit) MarshalJSON() ([]byte, error) {
 	if l >= Infinity {
-		return []byte(infinityJSON), nil
+		return []byte(`"infinity"`), nil
 	}
-	return json.Marshal(float64(l))
+	return marshal(float64(l))
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (l *Limit) UnmarshalJSON(data []byte) error {
-	if string(data) == infinityJSON {
+	var word string
+	if json.Unmarshal(data, &word) == nil && word == "infinity" {
 		*l = Infinity
 		return nil
 	}
@@ -62,26 +61,26 @@ func (l *Limit) UnmarshalJSON(data []byte) error {
 
 // Retries says how a failed model call is tried again.
 type Retries struct {
-	Attempts    *int     `json:"attempts,omitempty"`
-	MaxWait     *Seconds `json:"max_wait,omitempty"`
-	OnExhausted string   `json:"on_exhausted,omitempty"`
+	Attempts    *int     `json:"attempts,omitempty" doc:"Retries after the first try: 6 by default, and may be 0."`
+	MaxWait     *Seconds `json:"max_wait,omitempty" doc:"The longest pause, in seconds: 60 by default."`
+	OnExhausted string   `json:"on_exhausted,omitempty" enum:"ask,fail" doc:"Whether to ask a person (the default) or fail the run."`
 }
 
 // ModelOptions tune each model call.
 type ModelOptions struct {
-	Temperature       *float64 `json:"temperature,omitempty"`
-	TopP              *float64 `json:"top_p,omitempty"`
-	MaxTokens         *int     `json:"max_tokens,omitempty"`
-	ReasoningEffort   string   `json:"reasoning_effort,omitempty"`
-	StreamIdleTimeout *Seconds `json:"stream_idle_timeout,omitempty"`
+	Temperature       *float64 `json:"temperature,omitempty" doc:"The sampling temperature."`
+	TopP              *float64 `json:"top_p,omitempty" doc:"The share of probability to sample from."`
+	MaxTokens         *int     `json:"max_tokens,omitempty" doc:"The most tokens in one answer."`
+	ReasoningEffort   string   `json:"reasoning_effort,omitempty" doc:"How hard the model thinks, such as low or high."`
+	StreamIdleTimeout *Seconds `json:"stream_idle_timeout,omitempty" doc:"Seconds of silence after which a call is tried again: 300 by default."`
 }
 
 // Compaction says when older history becomes a summary. With Off set, its JSON is false.
 type Compaction struct {
 	Off    bool     `json:"-"`
-	At     *float64 `json:"at,omitempty"`
-	Keep   *float64 `json:"keep,omitempty"`
-	Window *int     `json:"window,omitempty"`
+	At     *float64 `json:"at,omitempty" doc:"The share of the window past which a turn compacts: 0.6 by default."`
+	Keep   *float64 `json:"keep,omitempty" doc:"The share of the window kept word for word: 0.25 by default."`
+	Window *int     `json:"window,omitempty" doc:"The window in tokens, in place of the model's own."`
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -90,7 +89,7 @@ func (c Compaction) MarshalJSON() ([]byte, error) {
 		return []byte("false"), nil
 	}
 	type fields Compaction
-	return json.Marshal(fields(c))
+	return marshal(fields(c))
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -105,17 +104,17 @@ func (c *Compaction) UnmarshalJSON(data []byte) error {
 
 // Notify says who is told, and of what. Its JSON may also be just Names.
 type Notify struct {
-	To Names    `json:"to"`
-	On []string `json:"on,omitempty"`
+	To Names    `json:"to" doc:"Names of targets in Settings."`
+	On []string `json:"on,omitzero" enum:"parked,failed,finished" doc:"What to tell of: parked and failed by default."`
 }
 
 // MarshalJSON implements json.Marshaler.
 func (n Notify) MarshalJSON() ([]byte, error) {
 	if n.On == nil {
-		return json.Marshal(n.To)
+		return marshal(n.To)
 	}
 	type fields Notify
-	return json.Marshal(fields(n))
+	return marshal(fields(n))
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -141,60 +140,60 @@ func (n *Names) UnmarshalJSON(data []byte) error {
 
 // Workspace mounts other agents' files, each under shared/<mount>/.
 type Workspace struct {
-	Shared map[string]Mount `json:"shared,omitempty"`
+	Shared map[string]Mount `json:"shared,omitempty" doc:"Mounts by name, each under shared/NAME/."`
 }
 
 // Mount is another agent's files. Mode is read or write.
 type Mount struct {
-	Agent AgentID `json:"agent"`
-	Mode  string  `json:"mode,omitempty"`
+	Agent AgentID `json:"agent" doc:"The agent whose files these are."`
+	Mode  string  `json:"mode,omitempty" enum:"read,write" doc:"What may be done to them."`
 }
 
 // Trigger starts turns by the clock or from a webhook. It has one of Every, At and Webhook.
 type Trigger struct {
-	Name     string   `json:"name,omitempty"`
-	Prompt   string   `json:"prompt"`
-	Every    string   `json:"every,omitempty"`
-	At       string   `json:"at,omitempty"`
-	Webhook  *Webhook `json:"webhook,omitempty"`
-	Timezone string   `json:"timezone,omitempty"`
-	Overlap  string   `json:"overlap,omitempty"`
-	Missed   string   `json:"missed,omitempty"`
-	Jitter   Seconds  `json:"jitter,omitempty"`
-	AskIn    string   `json:"ask_in,omitempty"`
-	RunAs    string   `json:"run_as,omitempty"`
+	Name     string   `json:"name,omitempty" doc:"Unique among the agent's triggers."`
+	Prompt   string   `json:"prompt" doc:"The message that it sends."`
+	Every    string   `json:"every,omitempty" doc:"Five-field cron, @daily and its kin, or an interval such as 90s, 5m, 2h or 1d."`
+	At       string   `json:"at,omitempty" doc:"The one time at which it fires, in RFC 3339."`
+	Webhook  *Webhook `json:"webhook,omitempty" doc:"Makes it fire on deliveries."`
+	Timezone string   `json:"timezone,omitempty" doc:"The IANA zone that every is read in."`
+	Overlap  string   `json:"overlap,omitempty" enum:"skip,queue,settle" doc:"What to do if the conversation is busy."`
+	Missed   string   `json:"missed,omitempty" enum:"run_once,skip" doc:"What to do about a time that is over 60 s late."`
+	Jitter   Seconds  `json:"jitter,omitempty" doc:"The most seconds of random delay."`
+	AskIn    string   `json:"ask_in,omitempty" doc:"The conversation, which may hold fields of a delivery: issue-{issue.number}."`
+	RunAs    string   `json:"run_as,omitempty" doc:"The principal whose sign-ins its runs use."`
 }
 
 // Webhook says how a trigger's deliveries prove themselves.
 type Webhook struct {
-	Secret string   `json:"secret"`
-	Verify string   `json:"verify,omitempty"`
-	Events []string `json:"events,omitempty"`
+	Secret string   `json:"secret" doc:"A secret of the agent's owner, as ${NAME}."`
+	Verify string   `json:"verify,omitempty" enum:"shared,standard,github,stripe,slack" doc:"How a delivery proves itself: shared by default."`
+	Events []string `json:"events,omitempty" doc:"The kinds of delivery that start a turn: all by default."`
 }
 
 // DefinitionView is an agent's definition as stored, with the tool patterns that match nothing now.
 type DefinitionView struct {
-	Definition Definition           `json:"definition"`
-	Missing    []string             `json:"missing"`
-	NextRuns   map[string]time.Time `json:"next_runs,omitempty"`
+	Definition Definition           `json:"definition" doc:"The definition as stored."`
+	Missing    []string             `json:"missing" doc:"The tool patterns that match nothing now."`
+	NextRuns   map[string]time.Time `json:"next_runs,omitempty" doc:"When each trigger next fires."`
 }
 
 // Resolved is what an agent gets from its definition and from Settings together.
 type Resolved struct {
-	Agent      AgentID            `json:"agent"`
-	Principal  *Ref               `json:"principal,omitempty"`
-	Policy     []Policy           `json:"policy"`
-	Policies   map[string]Policy  `json:"policies"`
-	Defaults   Defaults           `json:"defaults"`
-	Servers    []ResolvedServer   `json:"servers"`
-	Notify     []Named            `json:"notify"`
-	Channels   struct{}           `json:"channels"`
-	Workspaces map[AgentID]string `json:"workspaces"`
+	Agent      AgentID            `json:"agent" doc:"The agent's ID."`
+	Principal  *Ref               `json:"principal,omitempty" doc:"Whom it works for."`
+	Policy     []Policy           `json:"policy" doc:"The policies that apply to it, stacked."`
+	Policies   map[string]Policy  `json:"policies" doc:"The named policies."`
+	Defaults   Defaults           `json:"defaults" doc:"What fills in for keys that a definition leaves out."`
+	Servers    []ResolvedServer   `json:"servers" doc:"Its sources of tools."`
+	Notify     []Named            `json:"notify" doc:"The targets that it may notify."`
+	Channels   struct{}           `json:"channels" doc:"Always empty: chat channels are not offered."`
+	Workspaces map[AgentID]string `json:"workspaces" doc:"The agents whose files it may read or write."`
 }
 
 // ResolvedServer is a source of tools, with those that the agent gets from it.
 type ResolvedServer struct {
-	Name   string   `json:"name"`
-	Server string   `json:"server"`
-	Tools  []string `json:"tools"`
+	Name   string   `json:"name" doc:"The name that tool patterns use."`
+	Server string   `json:"server" doc:"The server behind that name."`
+	Tools  []string `json:"tools" doc:"The tools that the agent gets from it."`
 }

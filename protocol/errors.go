@@ -25,8 +25,8 @@ const (
 
 // Error is a failure. Its message names the cause and, where there is one, the fix.
 type Error struct {
-	Type    ErrorType `json:"type"`
-	Message string    `json:"message"`
+	Type    ErrorType `json:"type" doc:"The kind of failure."`
+	Message string    `json:"message" doc:"The cause and, where there is one, the fix."`
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -59,18 +59,18 @@ func EventTypes() []EventType {
 
 // Event is a CloudEvent 1.0. Only stored events have a Sequence.
 type Event struct {
-	SpecVersion     string          `json:"specversion"`
-	ID              string          `json:"id"`
-	Time            time.Time       `json:"time"`
-	Type            EventType       `json:"type"`
-	Source          string          `json:"source"`
-	Subject         string          `json:"subject"`
-	DataContentType string          `json:"datacontenttype"`
-	Agent           AgentID         `json:"agent,omitempty"`
-	Conversation    string          `json:"conversation,omitempty"`
-	Sequence        string          `json:"sequence,omitempty"`
-	TraceParent     string          `json:"traceparent"`
-	Data            json.RawMessage `json:"data"`
+	SpecVersion     string          `json:"specversion" doc:"The CloudEvents version: 1.0."`
+	ID              string          `json:"id" doc:"Unique among the events of its source."`
+	Time            time.Time       `json:"time" doc:"When it happened."`
+	Type            EventType       `json:"type" doc:"The full name of its kind."`
+	Source          string          `json:"source" doc:"The cluster and agent, as a wardrik:// URI."`
+	Subject         string          `json:"subject" doc:"What it is about, such as runs/ID or messages/ID."`
+	DataContentType string          `json:"datacontenttype" doc:"Always application/json."`
+	Agent           AgentID         `json:"agent,omitempty" doc:"The agent's ID."`
+	Conversation    string          `json:"conversation,omitempty" doc:"The conversation, unless it is the main one."`
+	Sequence        string          `json:"sequence,omitempty" doc:"Its place in its log: 12 digits, from 1, without gaps. Only stored events have one."`
+	TraceParent     string          `json:"traceparent" doc:"A W3C trace context. Within a run, its trace ID is the run's ID."`
+	Data            json.RawMessage `json:"data" doc:"The details, which depend on the type."`
 
 	// Cursor is the place just after this event. A stream sends it as the frame's ID.
 	Cursor Cursor `json:"-"`
@@ -92,92 +92,92 @@ func (e Event) Decode() (EventData, error) {
 
 // EventData has every field that an event's data can have; each type of event sets a few.
 type EventData struct {
-	Agent      *Ref        `json:"agent,omitempty"`
-	Run        *RunRef     `json:"run,omitempty"`
-	Message    *Message    `json:"message,omitempty"`
-	Messages   []Message   `json:"messages,omitempty"`
-	Tool       *Tool       `json:"tool,omitempty"`
-	Interrupt  *Ref        `json:"interrupt,omitempty"`
-	Interrupts []Interrupt `json:"interrupts,omitempty"`
-	Trigger    *Named      `json:"trigger,omitempty"`
-	Activity   *Activity   `json:"activity,omitempty"`
+	Agent      *Ref        `json:"agent,omitempty" doc:"The agent that started, stopped or moved."`
+	Run        *RunRef     `json:"run,omitempty" doc:"The run."`
+	Message    *Message    `json:"message,omitempty" doc:"The message."`
+	Messages   []Message   `json:"messages,omitempty" doc:"A completed run's final answer."`
+	Tool       *Tool       `json:"tool,omitempty" doc:"The tool call."`
+	Interrupt  *Ref        `json:"interrupt,omitempty" doc:"The interrupt that was resolved."`
+	Interrupts []Interrupt `json:"interrupts,omitempty" doc:"What the run waits for."`
+	Trigger    *Named      `json:"trigger,omitempty" doc:"The trigger that fired."`
+	Activity   *Activity   `json:"activity,omitempty" doc:"What the conversation is doing now."`
 
-	Sender   *Ref          `json:"sender,omitempty"`
-	Request  *ModelRequest `json:"request,omitempty"`
-	Provider *Named        `json:"provider,omitempty"`
-	Delta    string        `json:"delta,omitempty"`
-	Progress *float64      `json:"progress,omitempty"`
-	Total    *float64      `json:"total,omitempty"`
+	Sender   *Ref          `json:"sender,omitempty" doc:"Who sent the message."`
+	Request  *ModelRequest `json:"request,omitempty" doc:"What the provider was asked for."`
+	Provider *Named        `json:"provider,omitempty" doc:"The model's provider."`
+	Delta    string        `json:"delta,omitempty" doc:"The next piece of text."`
+	Progress *float64      `json:"progress,omitempty" doc:"How far the call has come."`
+	Total    *float64      `json:"total,omitempty" doc:"The progress at which it will be done."`
 
-	Status     string `json:"status,omitempty"`
-	Error      *Error `json:"error,omitempty"`
-	DurationMS *int64 `json:"duration_ms,omitempty"`
-	Usage      *Usage `json:"usage,omitempty"`
-	Cost       *Cost  `json:"cost,omitempty"`
+	Status     string `json:"status,omitempty" doc:"How it ended, or where it stands."`
+	Error      *Error `json:"error,omitempty" doc:"What went wrong."`
+	DurationMS *int64 `json:"duration_ms,omitempty" doc:"How long it took, in milliseconds."`
+	Usage      *Usage `json:"usage,omitempty" doc:"The tokens that the model call used."`
+	Cost       *Cost  `json:"cost,omitempty" nullable:"true" doc:"What it cost, or null if the model has no known price."`
 
-	Attempt  int    `json:"attempt,omitempty"`
-	Attempts int    `json:"attempts,omitempty"`
-	WaitMS   *int64 `json:"wait_ms,omitempty"`
+	Attempt  int    `json:"attempt,omitempty" doc:"Which retry comes next."`
+	Attempts int    `json:"attempts,omitempty" doc:"How many retries are allowed."`
+	WaitMS   *int64 `json:"wait_ms,omitempty" doc:"The pause before that retry, in milliseconds."`
 
-	Decision   Verdict  `json:"decision,omitempty"`
-	Decided    *Decided `json:"decided,omitempty"`
-	ResolvedBy *Ref     `json:"resolved_by,omitempty"`
-	Reason     string   `json:"reason,omitempty"`
-	Note       string   `json:"note,omitempty"`
+	Decision   Verdict  `json:"decision,omitempty" enum:"approved,rejected" doc:"What the person decided."`
+	Decided    *Decided `json:"decided,omitempty" doc:"Who denied the call."`
+	ResolvedBy *Ref     `json:"resolved_by,omitempty" doc:"Who decided."`
+	Reason     string   `json:"reason,omitempty" doc:"Why it was denied, rejected or stopped."`
+	Note       string   `json:"note,omitempty" doc:"What the approver added."`
 
 	// A cancelled run's counts of queued messages, and what cancelled it.
-	Dropped    *int   `json:"dropped,omitempty"`
-	Kept       *int   `json:"kept,omitempty"`
-	Resolution string `json:"resolution,omitempty"`
+	Dropped    *int   `json:"dropped,omitempty" doc:"The queued messages that the cancel dropped."`
+	Kept       *int   `json:"kept,omitempty" doc:"The queued messages that the cancel kept."`
+	Resolution string `json:"resolution,omitempty" doc:"What cancelled the run."`
 
-	Node string `json:"node,omitempty"`
-	From string `json:"from,omitempty"`
+	Node string `json:"node,omitempty" doc:"The node that the agent is, or was, on."`
+	From string `json:"from,omitempty" doc:"The node that it left."`
 
-	MessagesBefore *int `json:"messages_before,omitempty"`
-	MessagesAfter  *int `json:"messages_after,omitempty"`
-	TokensBefore   *int `json:"tokens_before,omitempty"`
-	TokensAfter    *int `json:"tokens_after,omitempty"`
+	MessagesBefore *int `json:"messages_before,omitempty" doc:"The messages in the history beforehand."`
+	MessagesAfter  *int `json:"messages_after,omitempty" doc:"The messages in the history afterwards."`
+	TokensBefore   *int `json:"tokens_before,omitempty" doc:"The history's tokens beforehand."`
+	TokensAfter    *int `json:"tokens_after,omitempty" doc:"The history's tokens afterwards."`
 
-	After  Cursor `json:"after,omitempty"`
-	Oldest Cursor `json:"oldest,omitempty"`
+	After  Cursor `json:"after,omitempty" doc:"The cursor that the reader gave."`
+	Oldest Cursor `json:"oldest,omitempty" doc:"The oldest cursor that is still kept."`
 }
 
 // RunRef names a run and the message that it answers.
 type RunRef struct {
-	ID         string   `json:"id"`
-	MessageIDs []string `json:"message_ids"`
+	ID         string   `json:"id" doc:"The run's ID."`
+	MessageIDs []string `json:"message_ids" doc:"The messages that it answers."`
 }
 
 // ModelRequest names the model that was called.
 type ModelRequest struct {
-	Model string `json:"model"`
+	Model string `json:"model" doc:"The model."`
 }
 
 // Usage counts a model call's tokens. InputTokens includes cached ones.
 type Usage struct {
-	InputTokens  int64      `json:"input_tokens"`
-	OutputTokens int64      `json:"output_tokens"`
-	CacheRead    *CacheRead `json:"cache_read,omitempty"`
+	InputTokens  int64      `json:"input_tokens" doc:"The tokens sent, cached ones included."`
+	OutputTokens int64      `json:"output_tokens" doc:"The tokens written."`
+	CacheRead    *CacheRead `json:"cache_read,omitempty" doc:"The part of the input that was cached."`
 }
 
 // CacheRead counts the input tokens that came from the provider's cache.
 type CacheRead struct {
-	InputTokens int64 `json:"input_tokens"`
+	InputTokens int64 `json:"input_tokens" doc:"The tokens read from the provider's cache."`
 }
 
 // Cost is what a call cost, and who said so: provider, settings, catalog or tool.
 type Cost struct {
-	MicroUSD int64  `json:"micro_usd"`
-	Source   string `json:"source"`
+	MicroUSD int64  `json:"micro_usd" doc:"Millionths of a US dollar."`
+	Source   string `json:"source" doc:"Who gave the price: provider, settings, catalog or tool."`
 }
 
 // Decided says who denied a call: "person", or "hook" for the policy.
 type Decided struct {
-	By string `json:"by"`
+	By string `json:"by" doc:"person, or hook for the policy."`
 }
 
 // Events is a page of events. It is empty only at the end of the log.
 type Events struct {
-	Events []Event `json:"events"`
-	Next   Cursor  `json:"next"`
+	Events []Event `json:"events" doc:"The events, oldest first. Empty only at the end of the log."`
+	Next   Cursor  `json:"next" doc:"The after of the next page."`
 }

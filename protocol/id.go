@@ -109,12 +109,12 @@ func (t Target) Validate() error {
 
 // Ref points at something by its ID.
 type Ref struct {
-	ID string `json:"id"`
+	ID string `json:"id" doc:"The ID."`
 }
 
 // Named points at something by its name.
 type Named struct {
-	Name string `json:"name"`
+	Name string `json:"name" doc:"The name."`
 }
 
 // Cursor is a place in the event logs. It is opaque, URL-safe and good on any node.

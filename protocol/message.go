@@ -4,9 +4,9 @@ import "encoding/json"
 
 // Message is one entry of a conversation. Role is user, assistant or tool.
 type Message struct {
-	ID    string `json:"id"`
-	Role  string `json:"role,omitempty"`
-	Parts []Part `json:"parts,omitzero"`
+	ID    string `json:"id" doc:"The message's ID."`
+	Role  string `json:"role,omitempty" enum:"user,assistant,tool" doc:"Who wrote it."`
+	Parts []Part `json:"parts,omitzero" doc:"Its content."`
 }
 
 // Text joins the message's text parts.
@@ -33,56 +33,56 @@ const (
 
 // Part is a piece of a message.
 type Part struct {
-	Type      PartType        `json:"type"`
-	Content   string          `json:"content,omitempty"`
-	ID        string          `json:"id,omitempty"`
-	Name      string          `json:"name,omitempty"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-	Response  json.RawMessage `json:"response,omitempty"`
+	Type      PartType        `json:"type" enum:"text,reasoning,tool_call,tool_call_response" doc:"What it holds. A caller sends only text."`
+	Content   string          `json:"content,omitempty" doc:"The text or reasoning."`
+	ID        string          `json:"id,omitempty" doc:"The tool call's ID."`
+	Name      string          `json:"name,omitempty" doc:"The tool that is called."`
+	Arguments json.RawMessage `json:"arguments,omitempty" doc:"The call's arguments, as an object."`
+	Response  json.RawMessage `json:"response,omitempty" doc:"The call's result."`
 }
 
 // Tool is a call of a tool, by the tool's real name, such as workers/refund.
 type Tool struct {
-	Name string   `json:"name"`
-	Call ToolCall `json:"call"`
+	Name string   `json:"name" doc:"The tool's real name, such as workers/refund."`
+	Call ToolCall `json:"call" doc:"The call."`
 }
 
 // ToolCall is one call. Its ID is its idempotency key.
 type ToolCall struct {
-	ID             string          `json:"id"`
-	Arguments      json.RawMessage `json:"arguments,omitempty"`
-	Result         json.RawMessage `json:"result,omitempty"`
-	IdempotencyKey string          `json:"idempotency_key,omitempty"`
-	Truncated      bool            `json:"truncated,omitempty"`
+	ID             string          `json:"id" doc:"The call's ID."`
+	Arguments      json.RawMessage `json:"arguments,omitempty" doc:"Its arguments, as an object."`
+	Result         json.RawMessage `json:"result,omitempty" doc:"Its result."`
+	IdempotencyKey string          `json:"idempotency_key,omitempty" doc:"The same for each sending of the call."`
+	Truncated      bool            `json:"truncated,omitempty" doc:"Whether the result was cut to the limit."`
 }
 
 // Ask is a message for an agent: Content, or text Parts. Sending an ID again
 // within 24 hours gives the first answer and queues nothing.
 type Ask struct {
-	ID      string `json:"id,omitempty"`
-	Content string `json:"content,omitempty"`
-	Parts   []Part `json:"parts,omitempty"`
+	ID      string `json:"id,omitempty" nonempty:"true" doc:"The message's ID. A repeat within 24 hours gives the first answer and queues nothing."`
+	Content string `json:"content,omitempty" doc:"The message's text. Give this or parts."`
+	Parts   []Part `json:"parts,omitempty" doc:"The message as text parts."`
 }
 
 // Accepted is a committed message. Following from Cursor shows its whole run.
 type Accepted struct {
-	ID     string `json:"id"`
-	Cursor Cursor `json:"cursor"`
+	ID     string `json:"id" doc:"The message's ID."`
+	Cursor Cursor `json:"cursor" doc:"The place just before the message: following from it shows the whole run."`
 }
 
 // ReplyRequest is an Ask, and how long to wait for the answer: ten minutes unless set.
 type ReplyRequest struct {
 	Ask
-	Timeout *Seconds `json:"timeout,omitempty"`
+	Timeout *Seconds `json:"timeout,omitempty" doc:"Seconds to wait for the answer: 600 by default."`
 }
 
 // Reply is how a message's run ended, or where it stands.
 type Reply struct {
-	Status     RunStatus   `json:"status"`
-	Message    string      `json:"message"`
-	Run        string      `json:"run,omitempty"`
-	Text       string      `json:"text,omitempty"`
-	Interrupts []Interrupt `json:"interrupts,omitempty"`
-	Error      *Error      `json:"error,omitempty"`
-	Cursor     Cursor      `json:"cursor"`
+	Status     RunStatus   `json:"status" enum:"completed,waiting,failed,cancelled,running,queued" doc:"running means that the timeout passed; queued, that a parked run is ahead."`
+	Message    string      `json:"message" doc:"The ID of the message that was sent."`
+	Run        string      `json:"run,omitempty" doc:"The run's ID, once it has begun."`
+	Text       string      `json:"text,omitempty" doc:"The last assistant message's text."`
+	Interrupts []Interrupt `json:"interrupts,omitempty" doc:"What the run, or the one ahead of it, waits for."`
+	Error      *Error      `json:"error,omitempty" doc:"Why the run failed."`
+	Cursor     Cursor      `json:"cursor" doc:"A place in the conversation's log to follow from."`
 }

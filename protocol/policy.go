@@ -12,22 +12,22 @@ import (
 // its JSON is that string.
 type Policy struct {
 	Name            string      `json:"-"`
-	Allow           Rules       `json:"allow,omitempty"`
-	Ask             Rules       `json:"ask,omitempty"`
-	Deny            Rules       `json:"deny,omitempty"`
-	Default         string      `json:"default,omitempty"`
-	AllowAfter      *AllowAfter `json:"allow_after,omitempty"`
-	Budget          *Budget     `json:"budget,omitempty"`
-	ApprovalTimeout *Seconds    `json:"approval_timeout,omitempty"`
+	Allow           Rules       `json:"allow,omitempty" doc:"The calls that run unasked."`
+	Ask             Rules       `json:"ask,omitempty" doc:"The calls that wait for a person. It beats allow."`
+	Deny            Rules       `json:"deny,omitempty" doc:"The calls that are refused. It beats ask."`
+	Default         string      `json:"default,omitempty" enum:"allow,ask,deny" doc:"For calls that match no rule. A tool that changes things still asks unless allow matches it."`
+	AllowAfter      *AllowAfter `json:"allow_after,omitempty" doc:"What stays allowed once the conversation holds outside content."`
+	Budget          *Budget     `json:"budget,omitempty" doc:"A cap on spending."`
+	ApprovalTimeout *Seconds    `json:"approval_timeout,omitempty" doc:"Seconds after which a waiting approval is rejected."`
 }
 
 // MarshalJSON implements json.Marshaler.
 func (p Policy) MarshalJSON() ([]byte, error) {
 	if p.Name != "" {
-		return json.Marshal(p.Name)
+		return marshal(p.Name)
 	}
 	type fields Policy
-	return json.Marshal(fields(p))
+	return marshal(fields(p))
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -56,9 +56,9 @@ func (r Rules) MarshalJSON() ([]byte, error) {
 		plain = plain && rule.Message == ""
 	}
 	if plain {
-		return json.Marshal(patterns)
+		return marshal(patterns)
 	}
-	return json.Marshal(messages)
+	return marshal(messages)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -80,14 +80,14 @@ func (r *Rules) UnmarshalJSON(data []byte) (err error) {
 
 // AllowAfter lists the calls that stay allowed once a conversation holds outside content.
 type AllowAfter struct {
-	Outside []string `json:"outside,omitempty"`
+	Outside []string `json:"outside,omitempty" doc:"Patterns of calls."`
 }
 
 // Budget caps what all of an agent's conversations spend in a period.
 type Budget struct {
-	USD         *float64 `json:"usd,omitempty"`
-	Tokens      *int64   `json:"tokens,omitempty"`
-	Per         string   `json:"per,omitempty"`
-	Timezone    string   `json:"timezone,omitempty"`
-	OnExhausted string   `json:"on_exhausted,omitempty"`
+	USD         *float64 `json:"usd,omitempty" doc:"The cap in US dollars."`
+	Tokens      *int64   `json:"tokens,omitempty" doc:"The cap in tokens."`
+	Per         string   `json:"per,omitempty" enum:"turn,day,week,month,total" doc:"The period: day by default."`
+	Timezone    string   `json:"timezone,omitempty" doc:"The IANA zone in which periods begin."`
+	OnExhausted string   `json:"on_exhausted,omitempty" enum:"ask,deny" doc:"Whether to ask a person (the default) or fail the run."`
 }

@@ -36,37 +36,37 @@ type EventQuery struct {
 
 // Agents is a page of conversations.
 type Agents struct {
-	Agents []Summary `json:"agents"`
-	Next   *string   `json:"next"`
+	Agents []Summary `json:"agents" doc:"A row for each conversation."`
+	Next   *string   `json:"next" doc:"The after of the next page, or null at the end."`
 }
 
 // Interrupts is a page of what waits for people.
 type Interrupts struct {
-	Interrupts []AgentInterrupt `json:"interrupts"`
-	Next       *string          `json:"next"`
+	Interrupts []AgentInterrupt `json:"interrupts" doc:"What waits for people."`
+	Next       *string          `json:"next" doc:"The after of the next page, or null at the end."`
 }
 
 // AgentInterrupt is an interrupt and the conversation that waits on it.
 type AgentInterrupt struct {
-	Agent        Ref       `json:"agent"`
-	Conversation string    `json:"conversation,omitempty"`
-	Interrupt    Interrupt `json:"interrupt"`
+	Agent        Ref       `json:"agent" doc:"The agent that waits."`
+	Conversation string    `json:"conversation,omitempty" doc:"The conversation, unless it is the main one."`
+	Interrupt    Interrupt `json:"interrupt" doc:"The question."`
 }
 
 // Cancelled lists the agents that had a turn to cancel.
 type Cancelled struct {
-	Cancelled []AgentID `json:"cancelled"`
+	Cancelled []AgentID `json:"cancelled" doc:"The agents that had a turn to cancel."`
 }
 
 // Forgotten says what became of each agent that was to be forgotten.
 type Forgotten struct {
-	Forgotten []AgentID `json:"forgotten"`
-	Kept      []AgentID `json:"kept"`
-	Failed    []Failure `json:"failed"`
+	Forgotten []AgentID `json:"forgotten" doc:"The agents that are gone."`
+	Kept      []AgentID `json:"kept" doc:"Always empty."`
+	Failed    []Failure `json:"failed" doc:"The agents that remain, and why."`
 }
 
 // Failure is an agent on which an operation failed.
 type Failure struct {
-	ID  AgentID `json:"id"`
-	Why string  `json:"why"`
+	ID  AgentID `json:"id" doc:"The agent's ID."`
+	Why string  `json:"why" doc:"What went wrong."`
 }

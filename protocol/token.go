@@ -17,26 +17,26 @@ const (
 
 // Token describes a credential, without its secret.
 type Token struct {
-	ID        string    `json:"id"`
-	Name      string    `json:"name"`
-	Principal Ref       `json:"principal"`
-	Roles     []Role    `json:"roles"`
-	Resources []string  `json:"resources"`
-	CreatedAt time.Time `json:"created_at"`
-	Expires   time.Time `json:"expires,omitzero"`
+	ID        string    `json:"id" doc:"The token's ID."`
+	Name      string    `json:"name" doc:"What it is for."`
+	Principal Ref       `json:"principal" doc:"Whom it acts as."`
+	Roles     []Role    `json:"roles" enum:"reader,messenger,approver,definer,worker,owner" doc:"What it may do."`
+	Resources []string  `json:"resources" doc:"Patterns of the resources that it reaches."`
+	CreatedAt time.Time `json:"created_at" doc:"When it was made."`
+	Expires   time.Time `json:"expires,omitzero" doc:"When it stops working, unless it lasts until revoked."`
 }
 
 // TokenRequest asks for a token no wider and no longer-lived than the caller's.
 type TokenRequest struct {
-	Name      string   `json:"name"`
-	Roles     []Role   `json:"roles"`
-	Resources []string `json:"resources"`
-	ExpiresIn *Seconds `json:"expires_in,omitempty"`
-	Principal string   `json:"principal,omitempty"`
+	Name      string   `json:"name" doc:"What it is for."`
+	Roles     []Role   `json:"roles" enum:"reader,messenger,approver,definer,worker,owner" doc:"What it may do."`
+	Resources []string `json:"resources" doc:"Patterns of the resources that it reaches; * crosses slashes."`
+	ExpiresIn *Seconds `json:"expires_in,omitempty" doc:"Seconds that it lasts: 90 days by default, cut to the caller's own life."`
+	Principal string   `json:"principal,omitempty" doc:"Whom it acts as: the caller by default. Only a root token may name another."`
 }
 
 // IssuedToken is a new token with its secret, which is never shown again.
 type IssuedToken struct {
-	Token  Token  `json:"token"`
-	Secret string `json:"secret"`
+	Token  Token  `json:"token" doc:"The token."`
+	Secret string `json:"secret" doc:"The bearer token, which is never shown again."`
 }
