@@ -1,0 +1,300 @@
+package shape
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+const (
+	space     = " \t\r\n"
+	wholeBody = "body"
+
+	// maxValues bounds what a body can cost: three bytes of JSON may decode to hundreds.
+	maxValues = 100_000
+)
+
+// walker holds well-formed JSON to a shape. It does what encoding/json cannot:
+// match keys exactly, see repeats, and carry on past the first problem.
+type walker struct {
+	data   []byte
+	at     int
+	path   []step
+	values int
+
+	found *Mismatch
+	wrong [][2]int // where each wrong value starts and ends
+	fatal error
+}
+
+// step is a key or, if index is not negative, a place in an array.
+type step struct {
+	key   string
+	index int
+}
+
+// value walks one value. A nil shape takes any.
+func (w *walker) value(s *Shape, nullable bool) {
+	if w.values++; w.values > maxValues {
+		w.fatal = protocol.Errorf(protocol.InvalidRequest, "body: has more than %d values", maxValues)
+		return
+	}
+	got := kindOf(w.peek())
+	start := w.at
+	var form *Shape
+	if s != nil {
+		form = s.form(got)
+	}
+	var flaw string
+	switch got {
+	case object, array:
+		w.container(form, got)
+	case text:
+		flaw = textFlaw(form, w.quoted())
+	case number:
+		flaw = numberFlaw(form, w.bare())
+	default:
+		w.bare()
+	}
+	switch {
+	case s == nil || form != nil:
+	case got != anything:
+		flaw = fmt.Sprintf("must be %s, not %s", s.wanted(), got.phrase())
+	case !nullable:
+		flaw = fmt.Sprintf("must be %s, not null", s.wanted())
+	}
+	if form != nil && form.word != "" && flaw != "" {
+		flaw = "must be " + s.wanted()
+	}
+	if flaw != "" && s != nil {
+		w.reject(start, flaw)
+	}
+}
+
+// kindOf tells a value's kind by its first byte. That of null is anything.
+func kindOf(first byte) kind {
+	switch first {
+	case '{':
+		return object
+	case '[':
+		return array
+	case '"':
+		return text
+	case 't', 'f':
+		return boolean
+	case 'n':
+		return anything
+	}
+	return number
+}
+
+func textFlaw(s *Shape, quoted []byte) string {
+	switch {
+	case s == nil:
+	case !utf8.Valid(quoted):
+		return "must be valid UTF-8"
+	case s.nonEmpty && len(quoted) == len(`""`):
+		return "must not be empty"
+	case s.word != "" && unquote(quoted) != s.word:
+		return "is another word"
+	}
+	return ""
+}
+
+func numberFlaw(s *Shape, digits []byte) string {
+	var err error
+	switch {
+	case s == nil || s.kind == anything:
+	case s.kind == number:
+		_, err = strconv.ParseFloat(string(digits), 64)
+	case bytes.ContainsAny(digits, ".eE"):
+		return "must be a whole number, with no point or exponent"
+	default:
+		_, err = strconv.Atoi(string(digits))
+	}
+	if err != nil {
+		return "is out of range"
+	}
+	return ""
+}
+
+func (w *walker) container(s *Shape, k kind) {
+	if len(w.path) == protocol.MaxJSONDepth {
+		w.fatal = tooDeep()
+		return
+	}
+	w.at++
+	w.path = append(w.path, step{})
+	last, seen := len(w.path)-1, map[string]bool{}
+	for i := 0; w.fatal == nil && w.more(); i++ {
+		if k == array {
+			w.path[last] = step{index: i}
+			w.value(s.inner(), false)
+			continue
+		}
+		quoted := w.quoted()
+		key := unquote(quoted)
+		w.path[last] = step{key: key, index: -1}
+		switch {
+		case s == nil:
+		case !utf8.Valid(quoted):
+			w.mismatch().Wrong.Addf(w.where(), "the key must be valid UTF-8")
+		case seen[key]:
+			w.mismatch().Wrong.Addf(w.where(), "is given twice")
+		}
+		seen[key] = true
+		w.member(s, key)
+	}
+	w.path = w.path[:last]
+}
+
+// inner is the shape of what an array or an object with any keys holds.
+func (s *Shape) inner() *Shape {
+	if s == nil || s.kind == anything {
+		return s
+	}
+	return s.element
+}
+
+func (w *walker) member(s *Shape, key string) {
+	w.peek()
+	w.at++ // the colon
+	if s == nil || s.inner() != nil {
+		w.value(s.inner(), false)
+		return
+	}
+	if f := s.field(key); f != nil {
+		w.value(f.shape, true)
+		return
+	}
+	hint := ""
+	if found := w.mismatch(); len(found.Unknown) < 3 { // the list is long, so later keys go without
+		hint = s.keys()
+	}
+	w.found.Unknown.Addf(w.where(), "is not a known key%s", hint)
+	w.value(nil, false)
+}
+
+func (s *Shape) keys() string {
+	if len(s.fields) == 0 {
+		return " (there are none)"
+	}
+	keys := make([]string, len(s.fields))
+	for i, f := range s.fields {
+		keys[i] = f.key
+	}
+	return " (the keys are " + strings.Join(keys, ", ") + ")"
+}
+
+// peek skips white space and returns the next byte.
+func (w *walker) peek() byte {
+	for w.data[w.at] <= ' ' {
+		w.at++
+	}
+	return w.data[w.at]
+}
+
+// more steps to a container's next member, or past its end.
+func (w *walker) more() bool {
+	switch w.peek() {
+	case '}', ']':
+		w.at++
+		return false
+	case ',':
+		w.at++
+		w.peek()
+	}
+	return true
+}
+
+// quoted steps over a string, and returns it with its quotes.
+func (w *walker) quoted() []byte {
+	start := w.at
+	for w.at++; w.data[w.at] != '"'; w.at++ {
+		if w.data[w.at] == '\\' {
+			w.at++
+		}
+	}
+	w.at++
+	return w.data[start:w.at]
+}
+
+// bare steps over a number, true, false or null, and returns it.
+func (w *walker) bare() []byte {
+	rest := w.data[w.at:]
+	if end := bytes.IndexAny(rest, ",]}"+space); end >= 0 {
+		rest = rest[:end]
+	}
+	w.at += len(rest)
+	return rest
+}
+
+func unquote(quoted []byte) string {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return string(quoted[1 : len(quoted)-1])
+	}
+	var unescaped string
+	_ = json.Unmarshal(quoted, &unescaped) // it is well formed
+	return unescaped
+}
+
+func (w *walker) mismatch() *Mismatch {
+	if w.found == nil {
+		w.found = &Mismatch{}
+	}
+	return w.found
+}
+
+// reject records that the value from start to here is wrong.
+func (w *walker) reject(start int, flaw string) {
+	found, path := w.mismatch(), w.where()
+	found.Wrong.Addf(path, "%s", flaw)
+	found.blanked = append(found.blanked, path)
+	w.wrong = append(w.wrong, [2]int{start, w.at})
+}
+
+// where spells the path, as in triggers[0].webhook.secret.
+func (w *walker) where() string {
+	const longestKey, longestPath = 80, 300
+	var path []byte
+	for _, step := range w.path {
+		switch key := step.key; {
+		case len(path) > longestPath:
+			return string(path) + "…"
+		case step.index >= 0:
+			path = fmt.Appendf(path, "[%d]", step.index)
+		case key == "" || len(key) > longestKey || !utf8.ValidString(key) || strings.ContainsFunc(key, unprintable):
+			path = fmt.Appendf(path, "[%.*q]", longestKey, key)
+		case path == nil:
+			path = []byte(key)
+		default:
+			path = fmt.Appendf(path, ".%s", key)
+		}
+	}
+	if path == nil {
+		return wholeBody
+	}
+	return string(path)
+}
+
+func unprintable(r rune) bool { return !unicode.IsPrint(r) }
+
+// withoutWrongValues returns the document with null in place of each wrong value.
+func (w *walker) withoutWrongValues() []byte {
+	if w.wrong == nil {
+		return w.data
+	}
+	var out []byte
+	from := 0
+	for _, span := range w.wrong {
+		out = append(append(out, w.data[from:span[0]]...), "null"...)
+		from = span[1]
+	}
+	return append(out, w.data[from:]...)
+}
