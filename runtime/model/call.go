@@ -21,7 +21,7 @@ func NewCall(name, arguments string) Part {
 	if arguments == "" || arguments == "null" {
 		return call
 	}
-	object, err := compactObject(arguments)
+	object, err := CompactObject(arguments)
 	if err != nil {
 		call.Malformed = "the arguments " + err.Error()
 		return call
@@ -30,7 +30,9 @@ func NewCall(name, arguments string) Part {
 	return call
 }
 
-func compactObject(text string) (json.RawMessage, error) {
+// CompactObject checks that text is one JSON object that is safe to store and
+// pass on. Its errors complete a sentence whose subject is plural.
+func CompactObject(text string) (json.RawMessage, error) {
 	if !utf8.ValidString(text) {
 		return nil, errors.New("are not valid UTF-8")
 	}
@@ -38,7 +40,7 @@ func compactObject(text string) (json.RawMessage, error) {
 	if err := json.Compact(&compact, []byte(text)); err != nil {
 		return nil, fmt.Errorf("are not valid JSON: %w", err)
 	}
-	if text[0] != '{' {
+	if compact.Bytes()[0] != '{' {
 		return nil, errors.New("are not a JSON object")
 	}
 	tokens := json.NewDecoder(strings.NewReader(text))

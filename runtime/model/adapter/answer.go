@@ -1,0 +1,166 @@
+package adapter
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wardrikd/wardrik/runtime/model"
+)
+
+// An answer has to fit in one log entry, where it is stored as JSON.
+const (
+	maxAnswerBytes = 6 << 20
+	maxBlocks      = 1024
+	maxNameBytes   = 256
+)
+
+// Answer gathers a response from its stream. Once it is too large it takes no
+// more, and Err says so.
+type Answer struct {
+	OnDelta func(model.Delta)
+
+	blocks []*Block
+	size   int
+}
+
+// Block is a part of an answer that is still arriving.
+type Block struct {
+	Kind     model.PartKind
+	ID, Name string // of a call
+	Opaque   any    // marshals to the part's opaque object, unless nil
+
+	content strings.Builder // text, reasoning or arguments
+}
+
+// Content is the block's text or arguments so far.
+func (b *Block) Content() string { return b.content.String() }
+
+// Err reports an answer that has outgrown its bounds.
+func (a *Answer) Err() error {
+	if a.size > maxAnswerBytes || len(a.blocks) > maxBlocks {
+		return errTooLarge
+	}
+	return nil
+}
+
+// Keep counts opaque bytes that the caller holds on to for this answer.
+func (a *Answer) Keep(bytes int) { a.size += bytes }
+
+// Begin starts a block.
+func (a *Answer) Begin(kind model.PartKind) *Block {
+	block := &Block{Kind: kind}
+	if a.Err() == nil {
+		a.blocks = append(a.blocks, block)
+	}
+	return block
+}
+
+// BeginCall starts a call. An ID of absurd length counts as none.
+func (a *Answer) BeginCall(id, name string) *Block {
+	call := a.Begin(model.ToolCall)
+	call.Name = name
+	if len(id) <= maxNameBytes {
+		call.ID = id
+	}
+	a.Keep(len(name))
+	return call
+}
+
+// Latest is the newest block of a kind, begun now if there is none.
+func (a *Answer) Latest(kind model.PartKind) *Block {
+	for _, block := range slices.Backward(a.blocks) {
+		if block.Kind == kind {
+			return block
+		}
+	}
+	return a.Begin(kind)
+}
+
+// Say adds to the latest text or reasoning, and passes the delta on.
+func (a *Answer) Say(kind model.PartKind, text string) {
+	if text == "" {
+		return
+	}
+	a.Append(a.Latest(kind), text)
+	if a.Err() == nil {
+		a.OnDelta(model.Delta{Kind: kind, Text: text})
+	}
+}
+
+// Append adds to a block's content.
+func (a *Answer) Append(block *Block, content string) {
+	quoted, _ := json.Marshal(content) // a string always marshals
+	a.Keep(len(quoted) - len(`""`))
+	if a.Err() == nil {
+		block.content.WriteString(content)
+	}
+}
+
+// Stop is why a provider ended an answer.
+type Stop int
+
+// The reasons that make a difference. Calls count whatever the reason.
+const (
+	Finished Stop = iota
+	OutOfTokens
+	Filtered
+)
+
+// Parts is the finished answer.
+func (a *Answer) Parts(stop Stop) ([]model.Part, error) {
+	if err := a.Err(); err != nil {
+		return nil, err
+	}
+	var parts []model.Part
+	for i, block := range a.blocks {
+		part, err := block.part(stop != Finished && i == len(a.blocks)-1)
+		if err != nil {
+			return nil, err
+		}
+		if part.Kind == model.ToolCall || part.Text != "" || part.Opaque != nil {
+			parts = append(parts, part)
+		}
+	}
+	if stop == Filtered && !slices.ContainsFunc(parts, isAnswer) {
+		return nil, ErrRefused
+	}
+	return parts, nil
+}
+
+func isAnswer(part model.Part) bool { return part.Kind != model.Reasoning }
+
+func (b *Block) part(interrupted bool) (model.Part, error) {
+	part := model.Part{Kind: b.Kind, Text: b.Content()}
+	if b.Kind == model.ToolCall {
+		part = b.call(interrupted)
+	}
+	if b.Opaque == nil {
+		return part, nil
+	}
+	opaque, err := json.Marshal(b.Opaque)
+	if err == nil {
+		part.Opaque, err = model.CompactObject(string(opaque))
+	}
+	if err != nil {
+		return part, Garbled(fmt.Errorf("its opaque fields %w", err))
+	}
+	return part, nil
+}
+
+func (b *Block) call(interrupted bool) model.Part {
+	call := model.NewCall(b.Name, b.Content())
+	call.ProviderID = b.ID
+	switch {
+	case b.Name == "" || len(b.Name) > maxNameBytes:
+		call.Name, call.Malformed = "unnamed", "the call has no usable tool name"
+	case interrupted && (call.Malformed != "" || strings.TrimSpace(b.Content()) == ""):
+		// No arguments at all would otherwise pass for a call that takes none.
+		call.Malformed = "the answer was cut off before the arguments were complete"
+	}
+	if call.Malformed != "" {
+		call.Arguments = json.RawMessage("{}")
+	}
+	return call
+}

@@ -1,0 +1,142 @@
+// Package adapter holds what the adapters of all wire formats share: a watched
+// HTTP exchange, the sorting of failures, a history that providers accept, and a
+// bounded answer.
+//
+// It is internal to Wardrik and may change in any release.
+package adapter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/wardrikd/wardrik/runtime/model"
+)
+
+const (
+	defaultIdleTimeout = 300 * time.Second
+	// maxStreamBytes is twice what the longest answers take at a token a chunk.
+	maxStreamBytes = 128 << 20
+	maxErrorBody   = 64 << 10
+	// drainTime is how long a finished stream gets to close, so that its
+	// connection can serve the next call.
+	drainTime = 50 * time.Millisecond
+)
+
+var errSilent = errors.New("provider silent")
+
+// Conn is the HTTP client that an SDK is given for one call.
+type Conn struct {
+	BaseURL string
+	Key     string // empty if the endpoint takes none
+	Maker   bool   // BaseURL is the maker's own
+
+	client   http.Client
+	idle     time.Duration
+	watchdog *time.Timer // runs only while waiting on the provider
+	body     io.ReadCloser
+	received int
+}
+
+// Call runs one exchange with req's endpoint, and turns however it fails into
+// what model.Provider promises. The response's body is Call's to close.
+func Call(ctx context.Context, client *http.Client, makerURL string, req model.Request,
+	exchange func(context.Context, *Conn) (model.Response, error),
+) (model.Response, error) {
+	conn, err := newConn(client, makerURL, req)
+	if err != nil {
+		return model.Response{}, explain(err, req.Endpoint)
+	}
+	watched, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	conn.watchdog = time.AfterFunc(conn.idle, func() { cancel(errSilent) })
+	conn.watchdog.Stop()
+	defer conn.close()
+
+	resp, err := exchange(watched, conn)
+	switch {
+	case err == nil:
+		conn.drain()
+		return resp, nil
+	case ctx.Err() != nil:
+		return model.Response{}, ctx.Err()
+	case errors.Is(context.Cause(watched), errSilent):
+		err = transient("timeout", "sent nothing for "+conn.idle.String())
+	}
+	return model.Response{}, explain(err, req.Endpoint)
+}
+
+func newConn(client *http.Client, makerURL string, req model.Request) (*Conn, error) {
+	conn := &Conn{
+		BaseURL: cmp.Or(req.Endpoint.BaseURL, makerURL),
+		Key:     strings.TrimSpace(req.Endpoint.Key),
+		client:  *cmp.Or(client, http.DefaultClient),
+		idle:    cmp.Or(req.Options.IdleTimeout, defaultIdleTimeout),
+	}
+	// A redirect would carry the key, and the conversation, to another server.
+	conn.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+	base, err := url.Parse(conn.BaseURL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, Invalid("has a base URL that is not an http or https URL")
+	}
+	conn.Maker = strings.HasPrefix(makerURL, "https://"+strings.ToLower(base.Hostname())+"/")
+	switch {
+	case conn.Key == "" && conn.Maker:
+		return nil, &failure{kind: unauthorized, what: "has no key"}
+	case strings.ContainsFunc(conn.Key, unicode.IsControl):
+		return nil, &failure{kind: unauthorized, what: "has a key with a control character in it"}
+	}
+	return conn, nil
+}
+
+// Do sends the SDK's request. Any response but a stream is an error.
+func (c *Conn) Do(req *http.Request) (*http.Response, error) {
+	c.watchdog.Reset(c.idle)
+	resp, err := c.client.Do(req)
+	c.watchdog.Stop()
+	if err != nil {
+		return nil, err
+	}
+	c.body, resp.Body = resp.Body, io.NopCloser(watchedBody{c})
+
+	media, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	if resp.StatusCode == http.StatusOK && media != "text/html" && media != "application/json" {
+		return resp, nil
+	}
+	// The status stands even if the body breaks off.
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
+	return nil, responseFailure(resp, body)
+}
+
+type watchedBody struct{ *Conn }
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	if b.received > maxStreamBytes {
+		return 0, errTooLarge
+	}
+	b.watchdog.Reset(b.idle)
+	n, err := b.body.Read(p)
+	b.watchdog.Stop()
+	b.received += n
+	return n, err
+}
+
+func (c *Conn) drain() {
+	c.watchdog.Reset(drainTime)
+	_, _ = io.CopyN(io.Discard, c.body, maxErrorBody)
+}
+
+func (c *Conn) close() {
+	c.watchdog.Stop()
+	if c.body != nil {
+		c.body.Close()
+	}
+}

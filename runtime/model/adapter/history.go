@@ -1,0 +1,132 @@
+package adapter
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/wardrikd/wardrik/runtime/model"
+)
+
+// Providers refuse blank text, so these stand in for it.
+const (
+	blankMessage = "(empty message)"
+	blankResult  = "(no output)"
+)
+
+const maxToolName = 64
+
+// History is a copy of req's messages in the shape that providers accept:
+//
+//   - no text is blank, and an assistant message with nothing to say is gone;
+//   - reasoning and opaque data remain only where this endpoint can take them back;
+//   - neighbouring user messages are one, as are neighbouring results, in call order;
+//   - CallID is the ID to send.
+//
+// It invents no result and drops none: a history that lacks one is a bug to surface.
+func History(req model.Request) []model.Message {
+	calls := indexCalls(req)
+	var history []model.Message
+	for _, message := range req.Messages {
+		parts := sendable(message, message.Origin == req.Endpoint.Name)
+		last := len(history) - 1
+		switch {
+		case len(parts) == 0:
+		case last >= 0 && history[last].Role == message.Role && message.Role != model.Assistant:
+			history[last].Parts = append(history[last].Parts, parts...)
+		default:
+			history = append(history, model.Message{Role: message.Role, Parts: parts})
+		}
+	}
+	for _, message := range history {
+		if message.Role == model.ToolRole {
+			slices.SortStableFunc(message.Parts, func(a, b model.Part) int { return calls[a.CallID].place - calls[b.CallID].place })
+		}
+		for i, part := range message.Parts {
+			message.Parts[i].CallID = cmp.Or(calls[part.CallID].wireID, part.CallID)
+		}
+	}
+	return history
+}
+
+type sentCall struct {
+	place  int
+	wireID string
+}
+
+// indexCalls gives each call its provider's ID, if that is this endpoint's and
+// names no other call.
+func indexCalls(req model.Request) map[string]sentCall {
+	calls := map[string]sentCall{}
+	uses := map[string]int{}
+	for _, message := range req.Messages {
+		for _, part := range message.Parts {
+			if part.Kind != model.ToolCall {
+				continue
+			}
+			call := sentCall{place: len(calls)}
+			if message.Origin == req.Endpoint.Name {
+				call.wireID = part.ProviderID
+			}
+			calls[part.CallID] = call
+			uses[call.wireID]++
+			uses[part.CallID]++
+		}
+	}
+	for id, call := range calls {
+		if uses[call.wireID] > 1 {
+			calls[id] = sentCall{place: call.place}
+		}
+	}
+	return calls
+}
+
+func sendable(message model.Message, own bool) []model.Part {
+	var parts []model.Part
+	for _, part := range message.Parts {
+		if !own {
+			part.Opaque = nil
+		}
+		blank := strings.TrimSpace(part.Text) == ""
+		switch {
+		case part.Kind == model.Text && blank, part.Kind == model.Reasoning && part.Opaque == nil:
+			continue
+		case part.Kind == model.ToolResult && blank:
+			part.Text = blankResult
+		case part.Kind == model.ToolCall:
+			part.Name = legalName(part.Name)
+			if len(part.Arguments) == 0 {
+				part.Arguments = json.RawMessage("{}")
+			}
+		}
+		parts = append(parts, part)
+	}
+	switch {
+	case slices.ContainsFunc(parts, isAnswer):
+		return parts
+	case message.Role == model.User:
+		return []model.Part{{Kind: model.Text, Text: blankMessage}}
+	}
+	return nil
+}
+
+// legalName keeps a name that a model made up from spoiling every later request.
+func legalName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, name)
+	return cmp.Or(name[:min(len(name), maxToolName)], "_")
+}
+
+// Schema is a tool's schema with the two keywords that providers insist on.
+func Schema(tool model.Tool) (map[string]json.RawMessage, error) {
+	schema := map[string]json.RawMessage{"type": json.RawMessage(`"object"`), "properties": json.RawMessage("{}")}
+	if len(tool.Schema) > 0 && (json.Unmarshal(tool.Schema, &schema) != nil || schema == nil) {
+		return nil, Invalid("cannot be offered " + legalName(tool.Name) + ", whose schema is not a JSON object")
+	}
+	return schema, nil
+}

@@ -1,0 +1,89 @@
+package openai
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/wardrikd/wardrik/runtime/model/adapter"
+)
+
+// fragment is a piece of a tool call.
+type fragment struct {
+	index               *int
+	id, name, arguments string
+	extra               fields // such as Gemini's extra_content
+}
+
+func (f *fragment) UnmarshalJSON(data []byte) error {
+	var known struct {
+		Index    *int   `json:"index"`
+		ID       string `json:"id"`
+		Function fields `json:"function"`
+	}
+	if err := json.Unmarshal(data, &known); err != nil {
+		return err
+	}
+	*f = fragment{index: known.Index, id: known.ID, name: known.Function.text("name"), arguments: known.Function.text("arguments")}
+	if arguments := known.Function["arguments"]; !isString(arguments) && !isBlank(arguments) {
+		f.arguments = string(arguments)
+	}
+	if err := json.Unmarshal(data, &f.extra); err != nil {
+		return err
+	}
+	for name, value := range f.extra {
+		if name == "index" || name == "id" || name == "type" || name == "function" || isBlank(value) {
+			delete(f.extra, name)
+		}
+	}
+	return nil
+}
+
+// openCall is a call that more fragments may join.
+type openCall struct {
+	*adapter.Block
+	index *int
+	id    string
+	extra fields
+}
+
+func (f *folder) addFragment(piece fragment) {
+	call := f.callFor(piece)
+	if call == nil {
+		if piece.id == "" && piece.name == "" && piece.arguments == "" {
+			return
+		}
+		call = &openCall{f.answer.BeginCall(piece.id, piece.name), piece.index, piece.id, fields{}}
+		f.calls = append(f.calls, call)
+	}
+	if call.Name == "" {
+		call.Name = piece.name
+	}
+	f.answer.Append(call.Block, piece.arguments)
+	for name, value := range piece.extra {
+		call.extra[name], call.Opaque = value, call.extra
+		f.answer.Keep(len(name) + len(value))
+	}
+}
+
+// callFor is the call that a fragment continues, or nil if it starts one.
+// Servers may give every call the same index or the same ID, or leave either out.
+func (f *folder) callFor(piece fragment) *openCall {
+	for _, call := range slices.Backward(f.calls) {
+		if piece.id != "" && piece.id != call.id || piece.index != nil && call.index != nil && *piece.index != *call.index {
+			continue
+		}
+		if call.Name != "" && piece.name != "" && (piece.name != call.Name || call.isFollowedBy(piece)) {
+			return nil
+		}
+		return call
+	}
+	return nil
+}
+
+// isFollowedBy spots a second call to one tool from a server that sends no IDs.
+// Under one ID the arguments join and turn out malformed, which is safer than
+// running twice a call that was only sent twice.
+func (c *openCall) isFollowedBy(piece fragment) bool {
+	return c.id == "" && strings.HasPrefix(piece.arguments, "{") && json.Valid([]byte(c.Content()))
+}
