@@ -22,6 +22,7 @@ const maxToolName = 64
 //   - no text is blank, and an assistant message with nothing to say is gone;
 //   - reasoning and opaque data remain only where this endpoint can take them back;
 //   - neighbouring user messages are one, as are neighbouring results, in call order;
+//   - the last word is not the assistant's, which newer models refuse to continue;
 //   - CallID is the ID to send.
 //
 // It invents no result and drops none: a history that lacks one is a bug to surface.
@@ -39,6 +40,9 @@ func History(req model.Request) []model.Message {
 			history = append(history, model.Message{Role: message.Role, Parts: parts})
 		}
 	}
+	for len(history) > 0 && isPlainAnswer(history[len(history)-1]) {
+		history = history[:len(history)-1]
+	}
 	for _, message := range history {
 		if message.Role == model.ToolRole {
 			slices.SortStableFunc(message.Parts, func(a, b model.Part) int { return calls[a.CallID].place - calls[b.CallID].place })
@@ -48,6 +52,11 @@ func History(req model.Request) []model.Message {
 		}
 	}
 	return history
+}
+
+func isPlainAnswer(message model.Message) bool {
+	return message.Role == model.Assistant &&
+		!slices.ContainsFunc(message.Parts, func(part model.Part) bool { return part.Kind == model.ToolCall })
 }
 
 type sentCall struct {

@@ -51,7 +51,8 @@ func newClient(conn *adapter.Conn) *sdk.Client {
 		option.WithoutOpenTelemetry(),
 	}
 	if conn.Key != "" {
-		options = append(options, option.WithAPIKey(conn.Key))
+		// option.WithAPIKey sends a bearer token, which belongs to the newer version.
+		options = append(options, option.WithHeader("X-Api-Key", conn.Key))
 	}
 	return &sdk.Client{Options: options}
 }
