@@ -1,0 +1,126 @@
+package consensus
+
+import (
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+const (
+	rpcTimeout   = 10 * time.Second
+	preVoteRetry = 200 * time.Millisecond
+	peerPoll     = 20 * time.Millisecond
+)
+
+// transport is Raft's network transport, with its known faults worked around.
+type transport struct {
+	*raft.NetworkTransport
+	group *Group
+
+	mu         sync.Mutex
+	installing int                      // snapshots being sent
+	installed  time.Time                // when one last arrived
+	lastSent   map[raft.ServerID]uint64 // the index of the last one that each peer took
+	looping    bool                     // a peer took the same one twice
+}
+
+func newTransport(g *Group, logger raftLogger) *transport {
+	return &transport{group: g, lastSent: map[raft.ServerID]uint64{}, NetworkTransport: raft.NewNetworkTransportWithConfig(
+		&raft.NetworkTransportConfig{
+			Stream: streams{g}, Logger: logger, MaxPool: 2, Timeout: rpcTimeout, MsgpackUseNewTimeFormat: true,
+			// Raft's pipeline can deadlock when a follower rejects an append while two more are queued.
+			// Without it, whatever gathers during one append goes out in the next.
+			MaxRPCsInFlight: 1,
+		})}
+}
+
+// SetHeartbeatHandler turns off the fast path, which races with elections (hashicorp/raft#695).
+func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
+
+// AppendEntries holds back a failure until the peer is reachable. Raft sleeps for up to ten seconds after repeated
+// failures, and a member that returned would wait that long for its first entry.
+func (t *transport) AppendEntries(id raft.ServerID, addr raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	err := t.NetworkTransport.AppendEntries(id, addr, req, resp)
+	if heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0; err != nil && !heartbeat {
+		t.awaitPeer(id, req.Term)
+	}
+	return err
+}
+
+func (t *transport) awaitPeer(id raft.ServerID, term uint64) {
+	g := t.group
+	<-g.started
+	for !g.cfg.Network.Connected(string(id)) && g.State() == raft.Leader && g.CurrentTerm() == term {
+		if _, seated := g.Seats()[string(id)]; !seated || !g.sleep(peerPoll) {
+			return
+		}
+	}
+}
+
+// RequestPreVote asks twice. The first follower to miss a dead leader is refused by those that have yet to, and if
+// only its log is complete, nobody could win until a whole election timeout had passed.
+func (t *transport) RequestPreVote(id raft.ServerID, addr raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
+	err := t.NetworkTransport.RequestPreVote(id, addr, req, resp)
+	if (err != nil || !resp.Granted && resp.Term < req.Term) && t.group.sleep(preVoteRetry) {
+		return t.NetworkTransport.RequestPreVote(id, addr, req, resp)
+	}
+	return err
+}
+
+// InstallSnapshot notes each transfer, so that the log is kept for the receiver and a loop is noticed.
+func (t *transport) InstallSnapshot(id raft.ServerID, addr raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	t.mu.Lock()
+	t.installing++
+	t.mu.Unlock()
+	err := t.NetworkTransport.InstallSnapshot(id, addr, req, resp, data)
+	t.mu.Lock()
+	t.installing--
+	if err == nil && resp.Success {
+		t.looping = t.looping || t.lastSent[id] == req.LastLogIndex
+		t.installed, t.lastSent[id] = time.Now(), req.LastLogIndex
+	}
+	t.mu.Unlock()
+	if err != nil {
+		t.awaitPeer(id, req.Term)
+	}
+	return err
+}
+
+// transfers reports whether a peer is catching up from a snapshot, and whether one has looped since the last call.
+func (t *transport) transfers() (catchingUp, looping bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	looping, t.looping = t.looping, false
+	return t.installing > 0 || time.Since(t.installed) < catchUpTime, looping
+}
+
+// streams is the node channel as Raft's stream layer.
+type streams struct{ *Group }
+
+func (s streams) Dial(addr raft.ServerAddress, _ time.Duration) (net.Conn, error) {
+	return s.cfg.Network.Dial(string(addr))
+}
+
+func (s streams) Accept() (net.Conn, error) {
+	select {
+	case conn := <-s.cfg.Network.Incoming:
+		return conn, nil
+	case <-s.transportClosed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (s streams) Close() error {
+	close(s.transportClosed)
+	return nil
+}
+
+func (s streams) Addr() net.Addr { return memberAddr(s.cfg.ID) }
+
+type memberAddr string
+
+func (memberAddr) Network() string  { return "wardrik" }
+func (a memberAddr) String() string { return string(a) }

@@ -1,0 +1,81 @@
+package cluster
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	identityFile   = "node.json"
+	identityFormat = 1
+)
+
+// An identity ties a data directory to one member of one cluster. A wiped machine gets a new one.
+type identity struct {
+	Format  int      `json:"format"`
+	ID      string   `json:"id"`
+	Cluster string   `json:"cluster,omitempty"`
+	Starts  uint64   `json:"starts"` // processes that have used the directory
+	KeyIDs  []string `json:"key_ids"`
+}
+
+func randomID() string { return strings.ToLower(rand.Text()[:20]) }
+
+// claimIdentity reads or creates the directory's identity, and records a new process. The directory must be locked.
+func claimIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
+	id := identity{Format: identityFormat, ID: randomID()}
+	path := filepath.Join(dir, identityFile)
+	data, err := os.ReadFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !hasLog:
+	case err != nil:
+		return id, fmt.Errorf("read this node's identity: %w", err)
+	case json.Unmarshal(data, &id) != nil:
+		return id, fmt.Errorf("%s is damaged: empty the data directory and join the cluster again", path)
+	case id.Format != identityFormat:
+		return id, fmt.Errorf("%s has format version %d, which this release does not know: run a newer wardrikd", path, id.Format)
+	case !hasLog:
+		// With no log the node is bound to no cluster, and must not vote as a member that may have had one.
+		id = identity{Format: identityFormat, ID: randomID()}
+	case !slices.ContainsFunc(keyIDs, func(k string) bool { return slices.Contains(id.KeyIDs, k) }):
+		return id, fmt.Errorf("WARDRIK_KEY is not the key that %s was last used with (ID %s): set that key, or add it to the list if it has been rotated",
+			dir, strings.Join(id.KeyIDs, " or "))
+	}
+	id.Starts++
+	id.KeyIDs = keyIDs
+	return id, id.save(dir)
+}
+
+func (id identity) save(dir string) error {
+	data, err := json.Marshal(id)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, identityFile)
+	for _, step := range []func() error{
+		func() error { return os.WriteFile(path+".new", append(data, '\n'), 0o600) },
+		func() error { return syncPath(path + ".new") },
+		func() error { return os.Rename(path+".new", path) },
+		func() error { return syncPath(dir) },
+	} {
+		if err := step(); err != nil {
+			return fmt.Errorf("save this node's identity: %w", err)
+		}
+	}
+	return nil
+}
+
+func syncPath(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}

@@ -1,0 +1,186 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/wardrikd/wardrik/cluster/consensus"
+	"github.com/wardrikd/wardrik/fsm"
+)
+
+const (
+	tick            = 25 * time.Millisecond
+	outOfTouchAfter = 2 * time.Second
+	noQuorumAfter   = 3 * time.Second
+	// candidateStagger separates the voters that notice a dead leader, so that they do not split the vote.
+	candidateStagger = 50 * time.Millisecond
+)
+
+// A reign is a stretch of time in which this node's idea of the leader stays the same.
+type reign struct {
+	leader   string // "" if none is known
+	noQuorum bool
+	ctx      context.Context
+	end      context.CancelCauseFunc
+}
+
+func newReign(parent context.Context, leader string, noQuorum bool) *reign {
+	r := &reign{leader: leader, noQuorum: noQuorum}
+	r.ctx, r.end = context.WithCancelCause(parent)
+	return r
+}
+
+// touch is how current this node's knowledge is.
+type touch struct {
+	heardAt    atomic.Int64 // the uptime at the last word from a leader
+	lapses     atomic.Int64 // grows while the node is out of touch or behind
+	caughtUp   atomic.Int64 // one more than lapses was when the last barrier to succeed began
+	lastLeader atomic.Value // its ID
+}
+
+// InTouch reports whether the node has had word from a leader within 2 s, and has caught up since it last had none.
+func (n *Node) InTouch() bool {
+	return n.leaderSilence() < outOfTouchAfter && n.touch.caughtUp.Load() > n.touch.lapses.Load() && n.ctx.Err() == nil
+}
+
+func (n *Node) leaderSilence() time.Duration {
+	return n.uptime() - time.Duration(n.touch.heardAt.Load())
+}
+
+func (n *Node) lastLeader() string {
+	id, _ := n.touch.lastLeader.Load().(string)
+	return id
+}
+
+// catchUp passes a barrier whenever the node has a leader again after a lapse.
+func (n *Node) catchUp() {
+	for {
+		pause, r := tick, n.reign.Load()
+		if lapses := n.touch.lapses.Load(); n.touch.caughtUp.Load() > lapses {
+			pause = 4 * tick
+		} else if r.leader != "" && n.Barrier(n.ctx) == nil {
+			n.touch.caughtUp.Store(lapses + 1)
+		}
+		if !sleep(n.ctx, pause, r.ctx.Done()) {
+			return
+		}
+	}
+}
+
+// A monitor follows the leader and the peers. It waits on nothing, so a late tick means that the process was stalled.
+type monitor struct {
+	*Node
+	lastTick time.Time
+	target   fsm.Position // what the leader had applied at targetAt
+	targetAt time.Time
+	fencing  atomic.Bool
+}
+
+func (n *Node) monitor() {
+	leaders := make(chan raft.Observation, 1)
+	n.raft.RegisterObserver(raft.NewObserver(leaders, false, func(o *raft.Observation) bool {
+		_, ok := o.Data.(raft.LeaderObservation)
+		return ok
+	}))
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	m := &monitor{Node: n, lastTick: time.Now()}
+	for {
+		select {
+		case <-ticker.C:
+		case <-leaders:
+		case <-n.ctx.Done():
+			return
+		}
+		now := time.Now()
+		m.watchPeers(min(now.Sub(m.lastTick), 2*tick))
+		m.lastTick = now
+		if leader := m.followLeader(); leader == n.self.ID {
+			m.fenceTheLost()
+		} else {
+			m.checkLag(leader)
+			m.hastenElection()
+		}
+	}
+}
+
+// knownPeers returns every other node that is in the roster, in Raft or in the gossip.
+func (n *Node) knownPeers() []string {
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(n.Roster().byID)), maps.Keys(n.raft.Seats()))
+	for _, card := range n.gossip.Peers() {
+		ids = append(ids, card.ID)
+	}
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == n.self.ID })
+}
+
+func (m *monitor) followLeader() string {
+	// Checked before Raft is asked: after a pause, Raft's idea of the leader is as old as the pause.
+	if m.leaderSilence() >= outOfTouchAfter {
+		m.touch.lapses.Add(1)
+	}
+	_, id := m.raft.LeaderWithID()
+	leader := string(id)
+	if leader == m.self.ID { // Raft's lease ends this within its timeout of losing the quorum
+		m.touch.heardAt.Store(int64(m.uptime()))
+	} else if leader != "" {
+		m.touch.heardAt.Store(max(m.touch.heardAt.Load(), int64(m.raft.LastContact().Sub(m.opened))))
+	}
+
+	old, noQuorum := m.reign.Load(), m.leaderSilence() >= noQuorumAfter
+	if old.leader == leader && old.noQuorum == noQuorum {
+		return leader
+	}
+	if leader == m.self.ID && old.leader != leader {
+		m.peers.forgiveAllBut(m.lastLeader())
+		m.log.Info("this node is now the leader")
+	}
+	if leader != "" {
+		m.touch.lastLeader.Store(leader)
+	}
+	if noQuorum != old.noQuorum && m.store.Applied() != 0 {
+		if noQuorum {
+			m.log.Warn("no leader is in touch: this node refuses requests until it can reach a quorum")
+		} else {
+			m.log.Info("a leader is in touch again")
+		}
+	}
+	m.reign.Store(newReign(m.ctx, leader, noQuorum))
+	old.end(errReignEnded)
+	return leader
+}
+
+// checkLag counts it a lapse when the replica lacks what the leader had 2 s ago, though heartbeats still arrive.
+func (m *monitor) checkLag(leader string) {
+	if m.store.Applied() >= m.target {
+		m.target, m.targetAt = m.peers.state(leader).pulse.applied, m.lastTick
+	} else if m.lastTick.Sub(m.targetAt) >= outOfTouchAfter {
+		m.touch.lapses.Add(1)
+	}
+}
+
+// hastenElection has Raft act on time when the node channel agrees that the leader is gone. While the leader is
+// merely slow, Raft's own more patient timer is left to decide.
+func (m *monitor) hastenElection() {
+	leader, silence := m.lastLeader(), time.Since(m.raft.LastContact())
+	if silence < consensus.Timeout || m.raft.State() != raft.Follower {
+		return
+	}
+	if leader != "" && m.peers.silence(leader) < suspectAfter {
+		return
+	}
+	seats, rank := m.raft.Seats(), 0
+	for id, votes := range seats {
+		if votes && id != leader && id < m.self.ID {
+			rank++
+		}
+	}
+	if seats[m.self.ID] && m.failuresTolerated("") >= 0 && silence >= consensus.Timeout+time.Duration(rank)*candidateStagger {
+		m.raft.CheckLeader()
+	}
+}

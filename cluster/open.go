@@ -1,0 +1,152 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/wardrikd/wardrik/cluster/channel"
+	"github.com/wardrikd/wardrik/cluster/consensus"
+	"github.com/wardrikd/wardrik/cluster/gossip"
+	"github.com/wardrikd/wardrik/fsm"
+)
+
+// Open opens the data directory and the listeners. Register handlers, then call [Node.Start].
+func Open(cfg Config) (*Node, error) {
+	if err := cfg.normalize(); err != nil {
+		return nil, err
+	}
+	n := &Node{cfg: cfg, log: cfg.Logger, opened: time.Now(), failed: make(chan error, 1), hurry: make(chan struct{}, 1)}
+	n.ctx, n.cancel = context.WithCancelCause(context.Background())
+	n.serving, n.retire = context.WithCancel(n.ctx)
+	n.reign.Store(newReign(n.ctx, "", false))
+	n.sequencer, n.forwarder = newBatcher(n.appendEntry), newBatcher(n.forward)
+	n.handlers, n.operatorHandlers = map[string]Handler{}, map[string]Handler{}
+	for _, step := range []func() error{n.openDisk, n.openNetwork, n.openRaft, n.rebuildRoster} {
+		if err := step(); err != nil {
+			n.cancel(ErrClosed)
+			return nil, errors.Join(err, n.release())
+		}
+	}
+	return n, nil
+}
+
+func (n *Node) openDisk() (err error) {
+	dir := n.cfg.Dir
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("create the data directory: %w", err)
+	}
+	n.store, err = fsm.Open(filepath.Join(dir, "state"), fsm.Options{Logger: n.log, OnFatal: n.fail})
+	if errors.Is(err, fsm.ErrLocked) {
+		return fmt.Errorf("another process is using the data directory %s: stop it, or give this node its own --data", dir)
+	} else if err != nil {
+		return err
+	}
+	if n.raftLog, err = consensus.OpenLog(filepath.Join(dir, "raft.db")); err != nil {
+		return err
+	}
+	hasLog, err := raft.HasExistingState(n.raftLog, n.raftLog, n.store.Snapshots())
+	if err != nil {
+		return fmt.Errorf("read Raft log: %w", err)
+	}
+	if n.formation.identity, err = claimIdentity(dir, hasLog, n.cfg.Keys.IDs()); err != nil {
+		return err
+	}
+	n.measureDisk()
+	return nil
+}
+
+func (n *Node) openNetwork() error {
+	rpc, err := n.cfg.address("--rpc", n.cfg.RPCAddr)
+	if err != nil {
+		return err
+	}
+	gossipAddr, err := n.cfg.address("--gossip", n.cfg.GossipAddr)
+	if err != nil {
+		return err
+	}
+	if n.listener, err = net.Listen("tcp", rpc.bind.String()); err != nil {
+		return fmt.Errorf("cannot listen for other nodes (%w): free that address, or choose another with --rpc", err)
+	}
+	id := n.formation.identity
+	n.self = profile{
+		Format: rowFormat, ID: id.ID, Name: n.cfg.Name, Boot: randomID(), Starts: id.Starts,
+		RPC:  netip.AddrPortFrom(rpc.advertised, uint16(n.listener.Addr().(*net.TCPAddr).Port)).String(),
+		HTTP: n.cfg.reportedHTTP(rpc.advertised), Version: n.cfg.Version, CommandVersion: fsm.CommandVersion, KeyIDs: id.KeyIDs,
+	}
+	n.gossip, err = gossip.Open(gossip.Config{
+		Card: n.card(), Keys: n.cfg.Keys, Bind: gossipAddr.bind, Advertise: gossipAddr.advertised, Logger: n.log,
+	})
+	if err != nil {
+		return fmt.Errorf("cannot listen for gossip (%w): free that address, or choose another with --gossip", err)
+	}
+	n.self.Gossip = n.gossip.Addr()
+	n.channel, err = channel.New(channel.Config{
+		Keys: n.cfg.Keys, ID: id.ID, Boot: n.self.Boot, Addr: n.self.RPC, Dial: n.cfg.Tuning.Dial,
+		Cluster: n.ClusterID, Locate: n.locate, Pulse: func() []byte { return n.pulse().encode() }, Serve: n.serve,
+	})
+	return err
+}
+
+func (n *Node) card() gossip.Card {
+	return gossip.Card{
+		ID: n.self.ID, Boot: n.self.Boot, Starts: n.self.Starts, Name: n.self.Name, Started: n.opened.UnixMilli(),
+		RPC: n.self.RPC, Cluster: n.ClusterID(), Expect: n.cfg.Expect,
+	}
+}
+
+// locate returns a member's address: the one that it gossips, or else the one that it last joined with.
+func (n *Node) locate(id string) string {
+	var known profile
+	if r := n.Roster(); r != nil && r.byID[id] != nil {
+		known = r.byID[id].profile
+	}
+	for _, card := range n.gossip.Peers() {
+		if card.ID == id && card.Starts >= known.Starts {
+			return card.RPC
+		}
+	}
+	return known.RPC
+}
+
+func (n *Node) openRaft() (err error) {
+	n.raft, err = consensus.Start(consensus.Config{
+		ID: n.self.ID, Log: n.raftLog, FSM: n.store, Snapshots: n.store.Snapshots(), Logger: n.log,
+		EmptyEntry:        func() []byte { return fsm.EncodeEntry(n.store.Now(), nil) },
+		SnapshotThreshold: n.cfg.Tuning.SnapshotThreshold, TrailingLogs: n.cfg.Tuning.TrailingLogs,
+		Network: consensus.Network{Dial: n.channel.DialRaft, Incoming: n.channel.RaftConns(), Connected: n.connected},
+	})
+	return err
+}
+
+// release closes whatever Open opened. Raft outlives the channel, whose handlers may be waiting on it.
+func (n *Node) release() error {
+	var errs []error
+	if n.listener != nil {
+		n.listener.Close() // first, so that a peer that redials is refused at once
+	}
+	if n.channel != nil {
+		n.channel.Close()
+	}
+	n.tasks.Wait()
+	if n.gossip != nil {
+		errs = append(errs, n.gossip.Close())
+	}
+	if n.raft != nil {
+		errs = append(errs, n.raft.Close())
+	}
+	if n.raftLog != nil {
+		errs = append(errs, n.raftLog.Close())
+	}
+	if n.store != nil {
+		errs = append(errs, n.store.Close())
+	}
+	return errors.Join(errs...)
+}

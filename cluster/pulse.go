@@ -1,0 +1,74 @@
+package cluster
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/wardrikd/wardrik/fsm"
+)
+
+const diskInterval = time.Second
+
+// A pulse is the state that a node sends each peer ten times a second. A later release may append to it.
+type pulse struct {
+	applied   fsm.Position
+	freeDisk  uint64
+	inTouch   bool
+	lowOnDisk bool
+}
+
+const (
+	pulseInTouch = 1 << iota
+	pulseLowOnDisk
+)
+
+func (n *Node) pulse() pulse {
+	free := n.freeDisk.Load()
+	return pulse{applied: n.store.Applied(), freeDisk: free, inTouch: n.InTouch(), lowOnDisk: free < n.cfg.Tuning.MinFreeDisk}
+}
+
+func (p pulse) encode() []byte {
+	var flags byte
+	if p.inTouch {
+		flags |= pulseInTouch
+	}
+	if p.lowOnDisk {
+		flags |= pulseLowOnDisk
+	}
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{flags}, uint64(p.applied)), p.freeDisk)
+}
+
+func decodePulse(b []byte) pulse {
+	if len(b) < 17 {
+		return pulse{}
+	}
+	return pulse{
+		inTouch: b[0]&pulseInTouch != 0, lowOnDisk: b[0]&pulseLowOnDisk != 0,
+		applied: fsm.Position(binary.BigEndian.Uint64(b[1:])), freeDisk: binary.BigEndian.Uint64(b[9:]),
+	}
+}
+
+// LowOnDisk reports whether this node or the leader has so little free space that new work should be refused.
+// Commits still go through, so that work can finish and rows can be deleted.
+func (n *Node) LowOnDisk() bool {
+	return n.freeDisk.Load() < n.cfg.Tuning.MinFreeDisk || n.peers.state(n.reign.Load().leader).pulse.lowOnDisk
+}
+
+func (n *Node) watchDisk() {
+	for sleep(n.ctx, diskInterval, nil) {
+		n.measureDisk()
+	}
+}
+
+func (n *Node) measureDisk() {
+	free, mark := uint64(math.MaxInt64), n.cfg.Tuning.MinFreeDisk // a file system that will not say is not taken for full
+	if usage, err := vfs.Default.GetDiskUsage(n.cfg.Dir); err == nil {
+		free = max(usage.AvailBytes, 1)
+	}
+	if was := n.freeDisk.Swap(free); free < mark && (was == 0 || was >= mark) {
+		n.log.Warn("the disk is nearly full: new work is refused until space is freed", "dir", n.cfg.Dir, "free_bytes", free)
+	}
+}

@@ -1,0 +1,84 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster/gossip"
+)
+
+const (
+	searchInterval = 250 * time.Millisecond
+	rejoinInterval = 5 * time.Second
+	// newcomerTime is how long a node that has a quorum of its own still yields to strangers at its seeds.
+	newcomerTime = 5 * time.Second
+)
+
+// seedAnswers is the outcome of the last round of contacting the Join list, by address.
+type seedAnswers map[string]gossip.Answer
+
+func (s seedAnswers) with(answer gossip.Answer) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(addr string) bool { return s[addr] != answer })
+}
+
+// majority reports whether more than half of the seeds are in this node's gossip. Two groups with one Join list
+// cannot both have that without sharing a node.
+func (s seedAnswers) majority() bool {
+	return 2*(len(s.with(gossip.Joined))+len(s.with(gossip.Self))) > len(s)
+}
+
+// objection says why seeds refuse this node, if any does, and whether most of them do.
+func (s seedAnswers) objection() (reason error, most bool) {
+	others := len(s) - len(s.with(gossip.Self))
+	for _, refusal := range []struct {
+		answer gossip.Answer
+		text   string
+	}{
+		{gossip.WrongKey, "the node at %s has a different key: set WARDRIK_KEY to the value that the rest of the cluster has"},
+		{gossip.OtherCluster, "this data directory belongs to another cluster than the node at %s: correct --join, or join with an empty --data directory"},
+		{gossip.UnknownFormat, "the node at %s uses a format version that this release does not know: run a newer wardrikd"},
+	} {
+		if addrs := s.with(refusal.answer); len(addrs) > 0 && !most {
+			reason, most = fmt.Errorf(refusal.text, addrs[0]), 2*len(addrs) > others
+		}
+	}
+	return reason, most
+}
+
+// contactSeeds keeps joining the gossip, because memberlist forgets the far side of a partition.
+func (n *Node) contactSeeds() {
+	metMember, objections := false, 0
+	for {
+		answers := seedAnswers(n.gossip.Join(n.ctx, n.cfg.Join))
+		n.formation.setSeeds(answers)
+		n.gossip.Join(n.ctx, n.membersOutOfGossip())
+
+		// Of two sides that refuse each other, the one to stop is the node that has yet to meet its own kind.
+		// The second round gives it time to.
+		others := slices.DeleteFunc(n.Roster().Members(), func(m Member) bool { return m.ID == n.self.ID })
+		metMember = metMember || slices.ContainsFunc(others, func(m Member) bool { return n.connected(m.ID) })
+		if reason, most := answers.objection(); !most || metMember || n.InTouch() && n.uptime() > newcomerTime {
+			objections = 0
+		} else if objections++; objections > 1 || len(others) == 0 {
+			n.fail(reason)
+		}
+
+		for waited := time.Duration(0); waited == 0 || waited < rejoinInterval && objections == 0 && n.InTouch(); waited += searchInterval {
+			if !sleep(n.ctx, searchInterval, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (n *Node) membersOutOfGossip() (addrs []string) {
+	peers := n.gossip.Peers()
+	for id, r := range n.Roster().byID {
+		if id != n.self.ID && !slices.ContainsFunc(peers, func(c gossip.Card) bool { return c.ID == id }) {
+			addrs = append(addrs, r.Gossip)
+		}
+	}
+	return addrs
+}
