@@ -1,0 +1,155 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/tool/session"
+)
+
+// A call that finds no worker looks again when the offers change, and also
+// after a growing pause: a socket may stop being busy without any row saying so.
+const (
+	firstPause = 5 * time.Millisecond
+	lastPause  = 500 * time.Millisecond
+)
+
+var (
+	errNoWorker   = errors.New("no worker that offers it is connected")
+	errOutOfTouch = errors.New("the worker's node is out of touch with the cluster")
+	errFenced     = errors.New("the node that made the call no longer owns the conversation")
+	errChanged    = errors.New("a hint is gone")
+)
+
+// reply is what became of a call at one socket.
+type reply struct {
+	Outcome tool.Outcome `json:"outcome,omitzero"`
+	// Declined says why the call was not sent here, though it may be elsewhere or later.
+	Declined string `json:"declined,omitempty"`
+}
+
+func declined(why error) reply { return reply{Declined: session.Failed(why).Text} }
+
+// Call sends call once, to one of the workers that offer its tool, and waits
+// for one if there is none. from is the incarnation that owns the conversation.
+// progress may be nil. It must not block, and is not called once Call has returned.
+func (h *Hub) Call(ctx context.Context, from cluster.Member, call tool.Call, progress func(tool.Progress)) tool.Outcome {
+	start := time.Now()
+	r := h.offer(ctx, from, call, progress)
+	if r.Declined == "" {
+		return r.Outcome
+	}
+	wait := h.limits.wait
+	if call.Approved {
+		wait = h.limits.approvedWait
+	}
+	patience, cancel := context.WithDeadline(ctx, start.Add(wait))
+	defer cancel()
+	rows := h.node.Store().Watch(versionKey)
+	defer rows.Close()
+	for pause := firstPause; r.Declined != ""; pause = min(2*pause, lastPause) {
+		select {
+		case <-rows.C:
+		case <-time.After(pause):
+		case <-patience.Done():
+			return session.Failed(session.NotSent(fmt.Errorf("%s: %s", call.Name, r.Declined)))
+		case <-h.life.Done():
+			return session.Failed(session.NotSent(errStopping))
+		}
+		r = h.offer(ctx, from, call, progress)
+	}
+	return r.Outcome
+}
+
+// offer tries each socket in turn, until one does not decline the call.
+func (h *Hub) offer(ctx context.Context, from cluster.Member, call tool.Call, progress func(tool.Progress)) reply {
+	o, err := h.offering(call)
+	switch {
+	case err != nil:
+		return declined(err)
+	case h.fenced(from):
+		return reply{Outcome: session.Failed(session.NotSent(errFenced))}
+	case len(o.seats) == 0:
+		return declined(errNoWorker)
+	}
+	var r reply
+	first := o.turn.Add(1)
+	for i := range uint64(len(o.seats)) {
+		seat := o.seats[(first+i)%uint64(len(o.seats))]
+		if seat.host.ID == h.node.ID() {
+			r = h.send(ctx, from, seat.socket, call, progress)
+		} else {
+			r = h.forward(ctx, from, seat, call, progress)
+		}
+		if r.Declined == "" || ctx.Err() != nil {
+			break
+		}
+	}
+	return r
+}
+
+// send puts a call on one of this node's sockets.
+func (h *Hub) send(ctx context.Context, from cluster.Member, id uint64, call tool.Call, progress func(tool.Progress)) reply {
+	s := h.socket(id)
+	if s == nil {
+		return declined(errHungUp)
+	}
+	if h.draining() {
+		return declined(errDraining)
+	}
+	if err := s.begin(); err != nil {
+		return declined(err)
+	}
+	defer s.finish()
+
+	var hints tool.Hints
+	outcome, err := s.session.Call(session.WithGate(ctx, func() (err error) {
+		hints, err = h.admit(from, s, call)
+		return err
+	}), call, progress)
+	switch {
+	case err == nil:
+		outcome.Outside = hints.Outside
+	case errors.Is(err, errChanged):
+		outcome = session.Changed(call)
+	case errors.Is(err, errFenced):
+		outcome = session.Failed(err)
+	case errors.Is(err, session.ErrNotSent):
+		return declined(err)
+	case s.life.Err() != nil:
+		// Only the cause's text: it may be the failure of another request, which was not sent.
+		outcome = session.Failed(fmt.Errorf("the worker's socket closed before it answered: %s", context.Cause(s.life).Error()))
+	default:
+		outcome = session.Failed(err)
+	}
+	return reply{Outcome: outcome}
+}
+
+// admit has the last word, just before a call is written to s. It returns that worker's hints.
+func (h *Hub) admit(from cluster.Member, s *socket, call tool.Call) (hints tool.Hints, err error) {
+	l, current := s.tools()
+	own := l.byName[call.Name]
+	switch {
+	case h.fenced(from):
+		return hints, errFenced
+	case !h.node.InTouch():
+		return hints, errOutOfTouch
+	case s.life.Err() != nil:
+		return hints, errHungUp
+	case own == nil || !s.grant.Reaches(call.Target.Agent.Resource()):
+		return hints, errWithdrawn
+	case !call.Relies.Repeatable():
+		return own.hints, nil
+	case !current:
+		return hints, errRelisting
+	}
+	all, err := h.offering(call)
+	if err == nil && (!own.hints.Keeps(call.Relies) || len(all.seats) > 0 && !all.hints.Keeps(call.Relies)) {
+		err = errChanged
+	}
+	return own.hints, err
+}

@@ -1,0 +1,93 @@
+package worker
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/runtime/tool"
+)
+
+// The rows. An incarnation writes only its own, and any node sweeps those of a dead one.
+//
+//	wv                         empty; written with every change, so its revision is the offers' version
+//	wh incarnation             hostRow; written with every change that the incarnation makes
+//	wo incarnation socket      offerRow
+//	wl incarnation digest      []tool.Spec, shared by the sockets that offer the same
+const (
+	versionKey  = "wv"
+	hostPrefix  = "wh"
+	offerPrefix = "wo"
+	listPrefix  = "wl"
+)
+
+// format is the first byte of every row's value and of every message between nodes. JSON follows it.
+const format = 1
+
+type hostRow struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+type offerRow struct {
+	Resources []string `json:"resources"`
+	Digest    string   `json:"digest"`
+}
+
+func hostKey(incarnation fsm.Position) string { return hostPrefix + incarnation.Key() }
+
+func offerKey(incarnation fsm.Position, socket uint64) string {
+	return string(binary.BigEndian.AppendUint64([]byte(offerPrefix+incarnation.Key()), socket))
+}
+
+func socketOf(offerKey string) uint64 {
+	return binary.BigEndian.Uint64([]byte(offerKey[len(offerKey)-8:]))
+}
+
+func listKey(incarnation fsm.Position, digest string) string {
+	return listPrefix + incarnation.Key() + digest
+}
+
+func encode(value any) ([]byte, error) {
+	data := bytes.NewBuffer([]byte{format})
+	encoder := json.NewEncoder(data)
+	encoder.SetEscapeHTML(false) // which could make a list or a result six times as long
+	err := encoder.Encode(value)
+	return data.Bytes(), err
+}
+
+func decode(data []byte, value any) error {
+	if len(data) == 0 || data[0] != format {
+		return fmt.Errorf("workers: %w", fsm.ErrUnknownVersion)
+	}
+	return json.Unmarshal(data[1:], value)
+}
+
+// list is the tools of one or more sockets. Only its turns ever change.
+type list struct {
+	digest string
+	specs  []tool.Spec
+	byName map[string]*listed
+}
+
+type listed struct {
+	hints tool.Hints
+	turn  atomic.Uint64 // spreads this node's calls of the tool over its workers
+}
+
+func newList(digest string, specs []tool.Spec) *list {
+	l := &list{digest: digest, specs: specs, byName: make(map[string]*listed, len(specs))}
+	for _, spec := range specs {
+		l.byName[spec.Name] = &listed{hints: spec.Hints}
+	}
+	return l
+}
+
+func digestOf(specs []tool.Spec) (string, error) {
+	data, err := encode(specs)
+	return fmt.Sprintf("%x", sha256.Sum256(data)), err
+}
