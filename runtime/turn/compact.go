@@ -33,7 +33,7 @@ func (m *machine) compact() bool {
 		m.giveUpCompacting(m.Context, protocol.Errorf("compaction_failed", "there is no older history to summarize"))
 		return false
 	}
-	run.Thinking = &Thinking{ID: m.newID("msg_", 12), Since: m.Now, Cut: m.Context.From + uint64(cut)}
+	run.Thinking = &Thinking{ID: m.newID("msg_", 12), Since: m.Now, Cut: m.Context.From + uint64(cut), Window: window}
 	return true
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/policy"
 )
 
 // question makes a call wait for a person. Only its first interrupt has the
@@ -172,7 +173,7 @@ func (m *machine) passGate(d protocol.Decision) {
 			continue
 		}
 		run.Waived = append(slices.Clip(run.Waived), gate.Budget)
-		if budget.Per == perTurn {
+		if budget.Per == policy.PerTurn {
 			run.Grants++
 		} else {
 			m.out.Granted = append(m.out.Granted, budget)

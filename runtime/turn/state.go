@@ -92,8 +92,10 @@ type Run struct {
 type Thinking struct {
 	ID    string    `json:"id"`
 	Since time.Time `json:"since"`
-	// Cut, when set, makes it a call for a summary of the context before that entry.
-	Cut uint64 `json:"cut,omitempty"`
+	// Cut, when set, makes it a call for a summary of the context before that
+	// entry, by a model whose window is taken to be Window.
+	Cut    uint64 `json:"cut,omitempty"`
+	Window int    `json:"window,omitempty"`
 }
 
 // Retry is the wait before a model call or a tool call is made again.

@@ -82,13 +82,11 @@ func (m *machine) withinBudgets() bool {
 }
 
 func (m *machine) spent(budget policy.Budget) bool {
-	if budget.Per == perTurn {
+	if budget.Per == policy.PerTurn {
 		return budget.Spent(m.Run.InputTokens+m.Run.OutputTokens, m.Run.CostMicroUSD, m.Run.Grants)
 	}
 	return m.World.Spent(budget, m.out.Spend)
 }
-
-const perTurn = "turn"
 
 func (m *machine) answered(in Thought) {
 	run := m.Run
