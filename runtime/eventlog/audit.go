@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
@@ -21,6 +22,15 @@ type Act struct {
 	Token        *protocol.Token `json:"token,omitempty"`
 	Secret       *protocol.Named `json:"secret,omitempty"`
 	Owner        string          `json:"owner,omitempty"`
+}
+
+// ActBy starts the act of a principal. token checks their token's row, or is zero.
+func ActBy(principal string, token fsm.Check) Act {
+	act := Act{By: protocol.Ref{ID: principal}}
+	if id, ok := strings.CutPrefix(token.Key, rows.Tokens); ok {
+		act.With = &protocol.Ref{ID: id}
+	}
+	return act
 }
 
 // The kinds of act.

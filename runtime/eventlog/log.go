@@ -84,6 +84,8 @@ func decode(r *rows.Reader, value []byte) Batch {
 // Page is a stretch of a log.
 type Page struct {
 	Events []protocol.Event
+	// Cursors has the place after each of Events.
+	Cursors []Cursor
 	// Next is where to go on. It is past the events that the filter left out.
 	Next Cursor
 	// More means that the page stopped before the end of the log.
@@ -101,7 +103,7 @@ const (
 func (l Log) Read(r *rows.Reader, after Cursor, limit int, want func(protocol.EventType) bool) Page {
 	page := Page{Next: after}
 	if dropped, ok := l.dropped(r, after); ok {
-		page.Events, page.Next = []protocol.Event{dropped.event}, dropped.oldest
+		page.Events, page.Cursors, page.Next = []protocol.Event{dropped.event}, []Cursor{dropped.oldest}, dropped.oldest
 	}
 	size, scanned := 0, 0
 	keys := fsm.Prefix(l.prefix)
@@ -121,7 +123,7 @@ func (l Log) Read(r *rows.Reader, after Cursor, limit int, want func(protocol.Ev
 				return false
 			}
 			if page.Next = cursor; want(record.Type) {
-				page.Events = append(page.Events, source.Stored(batch, cursor))
+				page.Events, page.Cursors = append(page.Events, source.Stored(batch, cursor)), append(page.Cursors, cursor)
 				size += len(record.Data)
 			}
 		}

@@ -88,6 +88,24 @@ func (r *Reader) Head(c Conversation) (head Head) {
 	return head
 }
 
+// Heads visits the agent's heads in a range of their keys, until visit returns false.
+func (r *Reader) Heads(agent Agent, keys fsm.Range, visit func(Conversation, Head) bool) {
+	r.Scan(keys, func(key string, row fsm.Row) bool {
+		head := Head{Revision: row.Revision}
+		r.Decode(key, row, &head)
+		return visit(agent.Conversation(key[len(agent.Heads()):]), head)
+	})
+}
+
+// Claim returns a head with only its Owner and Revision, which is all that routing needs.
+func (r *Reader) Claim(c Conversation) Head {
+	var claim struct {
+		Owner fsm.Position `json:"owner"`
+	}
+	revision := r.Load(c.Head(), &claim)
+	return Head{Owner: claim.Owner, Revision: revision}
+}
+
 // FullHead returns a conversation's head, with its calls' arguments.
 func (r *Reader) FullHead(c Conversation) Head {
 	head := r.Head(c)

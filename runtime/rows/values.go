@@ -25,6 +25,34 @@ type Head struct {
 	Revision fsm.Position `json:"-"`
 }
 
+// AwakeStatus is the conversation's status while it has an owner.
+func (h Head) AwakeStatus() protocol.Status {
+	switch {
+	case h.Parked():
+		return protocol.Parked
+	case h.Busy():
+		return protocol.Running
+	}
+	return protocol.Idle
+}
+
+// Waits reports whether the conversation goes no further until someone acts: it is parked or asleep.
+func (h Head) Waits() bool { return h.Parked() || h.Owner == 0 }
+
+// IndexKeys is the head's key in each index, or "" where it has none.
+func (h Head) IndexKeys(c Conversation) (keys [3]string) {
+	if h.Owner != 0 && h.Busy() {
+		keys[0] = InHand(h.Owner) + c.Key()
+	}
+	if h.Interrupted() {
+		keys[1] = c.Interrupted()
+	}
+	if expiry := h.Expiry(); !expiry.IsZero() {
+		keys[2] = c.DueAt(expiry)
+	}
+	return keys
+}
+
 // Pin is all that a run keeps from the moment that it starts.
 type Pin struct {
 	// Definition has its model filled in, and its policy moved to Policies.

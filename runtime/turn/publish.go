@@ -35,6 +35,9 @@ func (s State) Interrupts() []protocol.Interrupt {
 	return interrupts
 }
 
+// Interrupted reports whether there are any Interrupts.
+func (s State) Interrupted() bool { return len(s.questions()) > 0 }
+
 // Answering is the ID of the message whose text is being streamed, or "".
 func (s State) Answering() string {
 	if s.Run == nil || s.Run.Thinking == nil || s.Run.Thinking.Cut != 0 {

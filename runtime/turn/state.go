@@ -213,6 +213,11 @@ func (s State) Started() uint64 { return uint64(s.Totals.Runs) }
 // Pending is how many messages wait.
 func (s State) Pending() int { return int(s.Admitted - s.Started()) }
 
+// Ended reports whether the run of that number has ended.
+func (s State) Ended(number uint64) bool {
+	return number+1 < s.Started() || number+1 == s.Started() && s.Run == nil
+}
+
 // Parked reports whether a run waits for a person.
 func (s State) Parked() bool { return s.Run != nil && s.Run.Parked }
 

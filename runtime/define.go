@@ -1,0 +1,162 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/tool"
+)
+
+// CheckDefinition lists the problems that a definition has on any cluster.
+func CheckDefinition(d protocol.Definition) protocol.Problems { return resolve.CheckDefinition(d) }
+
+// Define creates an agent or replaces its definition, and wakes it.
+func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Definition) (snapshot protocol.Snapshot, err error) {
+	main := protocol.Target{Agent: id}
+	if err := s.authorize(ctx, protocol.Definer, main); err != nil {
+		return snapshot, err
+	}
+	encoded, err := encodeDocument("definition", d)
+	if err = cmp.Or(err, checkSupported(d), s.rt.admit()); err != nil {
+		return snapshot, err
+	}
+	problems := CheckDefinition(d)
+	if _, err = s.transact(ctx, func(tx *rows.Tx) error {
+		if err := slices.Concat(problems, s.rt.resolver.Settings(&tx.Reader).Check(id, d)).Err(); err != nil {
+			return err
+		}
+		agent, created := tx.Agent(id)
+		if created == 0 {
+			agent.Generation = rand.Text()[:rows.GenerationSize]
+			tx.Put(rows.AgentKey(id), []byte(agent.Generation))
+			tx.Count(agent, rows.Counts{Conversations: 1})
+		}
+		tx.Put(agent.Definition(), encoded)
+		s.audit(tx, eventlog.Defined, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
+		return nil
+	}); err != nil {
+		return snapshot, err
+	}
+	return s.commandAndRead(ctx, main, owner.Request{Op: owner.Spawn})
+}
+
+func checkSupported(d protocol.Definition) error {
+	switch {
+	case len(d.Triggers) > 0:
+		return notBuilt("triggers")
+	case d.Notify != nil:
+		return notBuilt("notify")
+	case d.Workspace != nil:
+		return notBuilt("workspace")
+	case slices.Contains(resolve.Sources(d.Tools), "files"):
+		return notBuilt("the tools named files")
+	}
+	return nil
+}
+
+func encodeDocument(name string, document any) ([]byte, error) {
+	encoded, err := rows.Encode(document)
+	switch {
+	case err != nil:
+		return nil, protocol.Errorf(protocol.InvalidRequest, "%s: %v", name, err)
+	case len(encoded) > protocol.MaxDefinitionBytes:
+		return nil, protocol.Errorf(protocol.InvalidRequest, "%s: is %d bytes, and the limit is %d", name, len(encoded), protocol.MaxDefinitionBytes)
+	}
+	return encoded, nil
+}
+
+
+// Forget removes an agent with everything that it has, and ends its runs and streams.
+// It takes one small command: the rows are out of reach at once, and swept later.
+func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
+	if err := s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}); err != nil {
+		return err
+	}
+	_, err := s.transact(ctx, func(tx *rows.Tx) error {
+		agent, created := tx.Agent(id)
+		if created == 0 {
+			return owner.NoSuchAgent(id)
+		}
+		counts := tx.Counts(agent.Counts())
+		tx.Add(rows.AllCounts, -counts.Conversations, -counts.Parked)
+		tx.Delete(rows.AgentKey(id))
+		tx.Delete(agent.Definition())
+		tx.Put(agent.Forgotten(), nil)
+		s.audit(tx, eventlog.Forgot, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
+		return nil
+	})
+	return err
+}
+
+// Definition returns an agent's definition, and the patterns in it that give no tool now.
+func (s *Scope) Definition(ctx context.Context, id protocol.AgentID) (protocol.DefinitionView, error) {
+	found, err := s.readDefinition(ctx, id)
+	return protocol.DefinitionView{Definition: found.Definition, Missing: append([]string{}, found.missing...)}, err
+}
+
+// Resolved returns what an agent gets from its definition and Settings together.
+func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Resolved, error) {
+	found, err := s.readDefinition(ctx, id)
+	if err != nil {
+		return protocol.Resolved{}, err
+	}
+	resolved := protocol.Resolved{
+		Agent: id, Principal: &protocol.Ref{ID: id.Owner()}, Defaults: found.settings.Defaults,
+		Policy: found.settings.PoliciesOf(id, found.Definition), Policies: map[string]protocol.Policy{},
+		Servers: []protocol.ResolvedServer{}, Notify: []protocol.Named{}, Workspaces: map[protocol.AgentID]string{},
+	}
+	if found.Policy == nil {
+		resolved.Policy = resolved.Policy[1:]
+	}
+	for _, name := range found.settings.PolicyNames(id, found.Definition) {
+		resolved.Policies[name] = found.settings.Policies[name]
+	}
+	for _, source := range resolve.Sources(found.Tools) {
+		server := protocol.ResolvedServer{Name: source, Server: source, Tools: []string{}}
+		for _, spec := range found.tools {
+			if name, ok := strings.CutPrefix(spec.Name, source+"/"); ok {
+				server.Tools = append(server.Tools, name)
+			}
+		}
+		resolved.Servers = append(resolved.Servers, server)
+	}
+	return resolved, nil
+}
+
+// offeredDefinition is a definition with what is on offer for it now.
+type offeredDefinition struct {
+	protocol.Definition
+	settings *resolve.Settings
+	tools    []tool.Spec
+	missing  []string
+}
+
+func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offeredDefinition, error) {
+	found, err := readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
+		v.Load(c.Agent.Definition(), &found.Definition)
+		found.settings = s.rt.resolver.Settings(v.Reader)
+		return found, nil
+	})
+	if err == nil {
+		found.tools, found.missing, err = s.rt.resolver.Tools(ctx, id, found.Tools)
+	}
+	return found, s.rt.public(ctx, err)
+}
+
+// SetTrigger adds a trigger to an agent's definition, or replaces the one of that name.
+func (s *Scope) SetTrigger(ctx context.Context, id protocol.AgentID, _ protocol.Trigger) (protocol.Trigger, error) {
+	return protocol.Trigger{}, cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}), notBuilt("triggers"))
+}
+
+// RemoveTrigger takes a trigger out of an agent's definition.
+func (s *Scope) RemoveTrigger(ctx context.Context, id protocol.AgentID, _ string) (protocol.Trigger, error) {
+	return protocol.Trigger{}, cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}), notBuilt("triggers"))
+}

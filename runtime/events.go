@@ -1,0 +1,86 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/rows"
+)
+
+// Events returns a page of a conversation's stored events.
+func (s *Scope) Events(ctx context.Context, target protocol.Target, q protocol.EventQuery) (protocol.Events, error) {
+	filter, err := parseEventQuery(q, protocol.EventTypes())
+	if err != nil {
+		return protocol.Events{}, err
+	}
+	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (protocol.Events, error) {
+		return v.page(ctx, eventlog.Of(s.rt.node.ClusterID(), c), filter)
+	})
+}
+
+// AllEvents returns a page of the stored events of many agents, in commit order.
+func (s *Scope) AllEvents(ctx context.Context, selection protocol.Selection, q protocol.EventQuery) (protocol.Events, error) {
+	sel, err := s.selector(ctx, protocol.Reader, selection)
+	filter, queryErr := parseEventQuery(q, protocol.EventTypes())
+	if err = cmp.Or(err, queryErr); err != nil {
+		return protocol.Events{}, err
+	}
+	return query(ctx, s, func(v view) (protocol.Events, error) {
+		return v.page(ctx, eventlog.All(s.rt.node.ClusterID(), sel.includes), filter)
+	})
+}
+
+// Head returns the place after every event that has been acknowledged.
+func (s *Scope) Head(ctx context.Context) (protocol.Cursor, error) {
+	if err := s.require(ctx, protocol.Reader); err != nil {
+		return "", err
+	}
+	return query(ctx, s, func(v view) (protocol.Cursor, error) { return eventlog.End(v.position).Encode(), nil })
+}
+
+// Audit returns a page of who did what.
+func (s *Scope) Audit(ctx context.Context, q protocol.EventQuery) (protocol.Events, error) {
+	filter, err := parseEventQuery(q, eventlog.ActTypes())
+	if err = cmp.Or(s.authorizeOperator(ctx), err); err != nil {
+		return protocol.Events{}, err
+	}
+	return query(ctx, s, func(v view) (protocol.Events, error) {
+		return v.page(ctx, eventlog.Audit(s.rt.node.ClusterID()), filter)
+	})
+}
+
+// eventFilter is an EventQuery that has been checked.
+type eventFilter struct {
+	after eventlog.Cursor
+	limit int
+	types []protocol.EventType
+}
+
+func parseEventQuery(q protocol.EventQuery, known []protocol.EventType) (filter eventFilter, err error) {
+	for _, kind := range q.Types {
+		if !slices.Contains(known, kind) {
+			return filter, protocol.Errorf(protocol.InvalidRequest, "types: there is no event %.80q; give full names, such as %s", kind, known[0])
+		}
+	}
+	filter.types = q.Types
+	if filter.after, err = eventlog.ParseCursor(q.After); err == nil {
+		filter.limit, err = pageSize(q.Limit, protocol.DefaultPageSize)
+	}
+	return filter, err
+}
+
+func (f eventFilter) wants(kind protocol.EventType) bool {
+	return len(f.types) == 0 || slices.Contains(f.types, kind) || kind == protocol.EventEventsDropped
+}
+
+// page reads on past what the filter leaves out, so that it is empty only at the end of the log.
+func (v view) page(ctx context.Context, log eventlog.Log, filter eventFilter) (protocol.Events, error) {
+	page := eventlog.Page{Next: filter.after, More: true}
+	for page.More && len(page.Events) == 0 && v.Err() == nil && ctx.Err() == nil {
+		page = log.Read(v.Reader, page.Next, filter.limit, filter.wants)
+	}
+	return protocol.Events{Events: append([]protocol.Event{}, page.Events...), Next: page.Next.Encode()}, ctx.Err()
+}

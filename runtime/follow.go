@@ -1,0 +1,199 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/rows"
+)
+
+// followPause is how long a stream waits before it looks again for a quorum, or for an owner.
+const followPause = 50 * time.Millisecond
+
+// errStreamOver ends a stream that has nothing more to say.
+var errStreamOver = errors.New("the stream is over")
+
+// Follow streams a conversation's events after a cursor, or else from the next.
+// Stored events come from this node's replica, so the stream outlives any owner.
+// It ends when the agent is forgotten.
+func (s *Scope) Follow(ctx context.Context, target protocol.Target, q protocol.EventQuery) (iter.Seq2[protocol.Event, error], error) {
+	f, err := s.subscribe(ctx, target, q)
+	if err != nil {
+		return nil, err
+	}
+	return f.events(ctx), nil
+}
+
+// FollowAll streams the stored events of many agents, in commit order.
+func (s *Scope) FollowAll(ctx context.Context, selection protocol.Selection, q protocol.EventQuery) (iter.Seq2[protocol.Event, error], error) {
+	sel, err := s.selector(ctx, protocol.Reader, selection)
+	filter, queryErr := parseEventQuery(q, protocol.EventTypes())
+	if err = cmp.Or(err, queryErr); err != nil {
+		return nil, err
+	}
+	return query(ctx, s, func(v view) (iter.Seq2[protocol.Event, error], error) {
+		return s.newFollower(v, eventlog.All(s.rt.node.ClusterID(), sel.includes), filter, q).events(ctx), nil
+	})
+}
+
+func (s *Scope) subscribe(ctx context.Context, target protocol.Target, q protocol.EventQuery) (*follower, error) {
+	filter, err := parseEventQuery(q, protocol.EventTypes())
+	if err != nil {
+		return nil, err
+	}
+	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (*follower, error) {
+		f := s.newFollower(v, eventlog.Of(s.rt.node.ClusterID(), c), filter, q)
+		f.conversation, f.activity = &c, v.FullHead(c).Activity()
+		return f, nil
+	})
+}
+
+func (s *Scope) newFollower(v view, log eventlog.Log, filter eventFilter, q protocol.EventQuery) *follower {
+	f := &follower{scope: s, log: log, filter: filter, cursor: filter.after}
+	if q.After == "" {
+		f.cursor = eventlog.End(v.position)
+	}
+	return f
+}
+
+// follower is one reader's place in a log. It reads only as fast as its reader does.
+type follower struct {
+	scope  *Scope
+	log    eventlog.Log
+	filter eventFilter
+	cursor eventlog.Cursor
+	yield  func(protocol.Event, error) bool
+
+	// conversation is nil when many agents are followed. Then there are no live events.
+	conversation *rows.Conversation
+	// activity and reports are what the reader was last told.
+	activity protocol.Activity
+	reports  map[string]uint64
+
+	// With run set, only that run's events are sent, until the head says so or the deadline passes.
+	run      string
+	until    func(rows.Head) bool
+	deadline time.Time
+}
+
+func (f *follower) events(parent context.Context) iter.Seq2[protocol.Event, error] {
+	return func(yield func(protocol.Event, error) bool) {
+		ctx, release := f.scope.bound(parent)
+		defer release()
+		if !f.deadline.IsZero() {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithDeadlineCause(ctx, f.deadline, errStreamOver)
+			defer cancel()
+		}
+		f.yield = yield
+		if err := f.stream(ctx); !errors.Is(err, errStreamOver) {
+			yield(protocol.Event{}, f.scope.rt.public(parent, err))
+		}
+	}
+}
+
+// stream never returns nil.
+func (f *follower) stream(ctx context.Context) error {
+	// Each watch is set before the first read, so no change falls between the two.
+	var changed, forgotten *fsm.Watch
+	if store := f.scope.rt.store; f.conversation == nil {
+		changed, forgotten = store.WatchPrefix(rows.AllEvents), &fsm.Watch{}
+	} else {
+		changed, forgotten = store.Watch(f.conversation.Head()), store.Watch(rows.AgentKey(f.conversation.Agent.ID))
+		defer forgotten.Close()
+	}
+	defer changed.Close()
+
+	for {
+		head, more, err := f.sendStored(ctx)
+		if err != nil {
+			return err
+		}
+		if more {
+			continue
+		}
+		if err := f.sendActivity(ctx, head); err != nil {
+			return err
+		}
+		if f.until != nil && f.until(head) {
+			return errStreamOver
+		}
+		if err := f.sendLive(ctx, head, changed.C, forgotten.C); err != nil {
+			return err
+		}
+	}
+}
+
+// sendStored sends one page, and returns the head that goes with it if the page is the last.
+func (f *follower) sendStored(ctx context.Context) (head rows.Head, more bool, err error) {
+	page, err := peek(f.scope.rt, func(v view) (eventlog.Page, error) {
+		if c := f.conversation; c != nil {
+			if head = v.FullHead(*c); !v.Exists(c.Agent) {
+				return eventlog.Page{}, errStreamOver
+			}
+		}
+		return f.log.Read(v.Reader, f.cursor, protocol.DefaultPageSize, func(kind protocol.EventType) bool {
+			return f.filter.wants(kind) || kind == protocol.EventMessageCompleted && f.wantsText()
+		}), nil
+	})
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		return head, false, err
+	}
+	for i, event := range page.Events {
+		if err := f.sendEvent(ctx, event, page.Cursors[i]); err != nil {
+			return head, false, err
+		}
+	}
+	f.cursor.Position, f.cursor.Ordinal = page.Next.Position, page.Next.Ordinal
+	return head, page.More, nil
+}
+
+func (f *follower) sendEvent(ctx context.Context, event protocol.Event, cursor eventlog.Cursor) error {
+	if event.Type == protocol.EventMessageCompleted && f.wantsText() {
+		f.cursor.Position, f.cursor.Ordinal = cursor.Position, cursor.Ordinal-1
+		if err := f.sendRestOf(ctx, event); err != nil {
+			return err
+		}
+	}
+	if f.cursor.Live != (eventlog.Live{}) && f.conversation != nil {
+		cursor.Live = f.cursor.Live
+		event.Cursor = cursor.Encode()
+	}
+	if err := f.send(ctx, event); err != nil {
+		return err
+	}
+	switch event.Type {
+	case protocol.EventRunCompleted, protocol.EventRunFailed, protocol.EventRunCancelled:
+		if event.TraceID() == f.run {
+			return errStreamOver
+		}
+	}
+	return nil
+}
+
+// send passes an event to the reader, if it is wanted. A node that has lost touch
+// holds it back, because the reader's token may have been revoked meanwhile.
+func (f *follower) send(ctx context.Context, event protocol.Event) error {
+	if !f.filter.wants(event.Type) || f.run != "" && event.TraceID() != f.run {
+		return nil
+	}
+	for !f.scope.rt.node.InTouch() && ctx.Err() == nil {
+		select {
+		case <-time.After(followPause):
+		case <-ctx.Done():
+		}
+	}
+	if err := cmp.Or(context.Cause(ctx), f.scope.standing()); err != nil {
+		return err
+	}
+	if !f.yield(event, nil) {
+		return errStreamOver
+	}
+	return nil
+}

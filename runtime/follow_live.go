@@ -1,0 +1,174 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/rows"
+)
+
+func (f *follower) wantsText() bool {
+	return f.conversation != nil && (f.filter.wants(protocol.EventMessageDelta) || f.filter.wants(protocol.EventReasoningDelta))
+}
+
+// sendLive passes on what the owner has of the work in flight, until the replica changes.
+func (f *follower) sendLive(ctx context.Context, head rows.Head, changed, forgotten <-chan struct{}) error {
+	polling, stop := context.WithCancel(ctx)
+	// One poll at a time, and the last has ended before this returns.
+	var news chan owner.Tail
+	defer func() {
+		if stop(); news != nil {
+			<-news
+		}
+	}()
+	for {
+		if request, ok := f.tailRequest(head); ok && news == nil {
+			news = make(chan owner.Tail, 1)
+			go f.poll(polling, head, request, news)
+		}
+		select {
+		case tail := <-news:
+			news = nil
+			if err := f.sendTail(ctx, head, tail); err != nil {
+				return err
+			}
+		case <-changed:
+			return nil
+		case <-forgotten:
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// tailRequest asks for what the reader wants of the work in flight, if there is any.
+func (f *follower) tailRequest(head rows.Head) (owner.TailRequest, bool) {
+	if head.Run == nil || f.run != "" && f.run != head.Run.ID {
+		return owner.TailRequest{}, false
+	}
+	request := owner.TailRequest{Conversation: *f.conversation, Wait: true, Calls: map[string]uint64{}}
+	if message := head.Answering(); message != "" && f.wantsText() {
+		request.Live = f.had(message)
+	}
+	if f.filter.wants(protocol.EventToolCallProgress) {
+		for _, call := range head.RunningCalls(time.Time{}) {
+			request.Calls[call.ID] = f.reports[call.ID]
+		}
+	}
+	return request, request.Live.Message != "" || len(request.Calls) > 0
+}
+
+// poll sends one answer to news. It is empty, after a pause, if the owner is out of reach: the log will say why.
+func (f *follower) poll(ctx context.Context, head rows.Head, request owner.TailRequest, news chan<- owner.Tail) {
+	rt := f.scope.rt
+	if member, live := rt.node.Roster().Live(head.Owner); live {
+		if tail, err := rt.host.Tail(ctx, member, request); err == nil {
+			news <- tail
+			return
+		}
+	}
+	select {
+	case <-time.After(followPause):
+	case <-ctx.Done():
+	}
+	news <- owner.Tail{}
+}
+
+// had is how much of a message the reader has had.
+func (f *follower) had(message string) eventlog.Live {
+	if f.cursor.Live.Message == message {
+		return f.cursor.Live
+	}
+	return eventlog.Live{Message: message}
+}
+
+func (f *follower) sendTail(ctx context.Context, head rows.Head, tail owner.Tail) error {
+	if err := f.sendText(ctx, head.Run.ID, head.Answering(), tail); err != nil {
+		return err
+	}
+	for _, report := range tail.Reports {
+		call := report.Tool.Call.ID
+		if f.reports == nil {
+			f.reports = map[string]uint64{}
+		}
+		f.reports[call] = report.Version
+		record := eventlog.Record{Type: protocol.EventToolCallProgress, Subject: "tool_calls/" + call, Run: head.Run.ID}
+		data := protocol.EventData{Tool: &report.Tool, Progress: &report.Done, Total: report.Total}
+		if err := f.sendMade(ctx, record, fmt.Sprintf("%x-%s-%d", uint64(head.Revision), call, report.Version), data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendRestOf sends what the reader has not had of a completed message, so that
+// its deltas always join to the whole text, however late or often it connected.
+func (f *follower) sendRestOf(ctx context.Context, completed protocol.Event) error {
+	data, err := completed.Decode()
+	if err != nil {
+		return err
+	}
+	var whole owner.Tail
+	for _, part := range data.Message.Parts {
+		if part.Type == protocol.ReasoningPart {
+			whole.Reasoning += part.Content
+		} else {
+			whole.Text += part.Content
+		}
+	}
+	had := f.had(data.Message.ID)
+	err = f.sendText(ctx, completed.TraceID(), data.Message.ID, owner.Tail{
+		Text: whole.Text[min(had.Text, len(whole.Text)):], Reasoning: whole.Reasoning[min(had.Reasoning, len(whole.Reasoning)):],
+	})
+	if f.cursor.Live.Message == data.Message.ID {
+		f.cursor.Live = eventlog.Live{}
+	}
+	return err
+}
+
+// sendText sends the next reasoning and text of a message, and moves the cursor past each.
+func (f *follower) sendText(ctx context.Context, run, message string, next owner.Tail) error {
+	send := func(kind protocol.EventType, delta string, offset *int) error {
+		if delta == "" {
+			return nil
+		}
+		f.cursor.Live = f.had(message)
+		*offset += len(delta)
+		id := fmt.Sprintf("%s-%d-%d", message, f.cursor.Live.Reasoning, f.cursor.Live.Text)
+		return f.sendMade(ctx, eventlog.Record{Type: kind, Subject: "messages/" + message, Run: run}, id,
+			protocol.EventData{Message: &protocol.Message{ID: message}, Delta: delta})
+	}
+	if err := send(protocol.EventReasoningDelta, next.Reasoning, &f.cursor.Live.Reasoning); err != nil {
+		return err
+	}
+	return send(protocol.EventMessageDelta, next.Text, &f.cursor.Live.Text)
+}
+
+func (f *follower) sendActivity(ctx context.Context, head rows.Head) error {
+	activity := head.Activity()
+	if f.conversation == nil || reflect.DeepEqual(activity, f.activity) {
+		return nil
+	}
+	f.activity = activity
+	record := eventlog.Record{Type: protocol.EventActivityChanged}
+	if head.Run != nil {
+		record.Run = head.Run.ID
+	} else {
+		f.reports = nil
+	}
+	return f.sendMade(ctx, record, fmt.Sprintf("%x-activity", uint64(head.Revision)), protocol.EventData{Activity: &activity})
+}
+
+// sendMade sends an event that is not stored.
+func (f *follower) sendMade(ctx context.Context, record eventlog.Record, id string, data protocol.EventData) (err error) {
+	if record.Data, err = rows.Encode(&data); err != nil {
+		return err
+	}
+	return f.send(ctx, f.log.Source.Event(record, stamp(), id, f.cursor))
+}

@@ -1,0 +1,99 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/rows"
+)
+
+// censusPatience is how long a member has to count its agents. One that takes longer is about to lose them.
+const censusPatience = 2 * time.Second
+
+// Nodes lists the cluster's members, and counts its conversations.
+func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
+	if err := s.authorizeOn(ctx, protocol.Reader, protocol.Deployment); err != nil {
+		return protocol.Nodes{}, err
+	}
+	counts, err := query(ctx, s, func(v view) (rows.Counts, error) { return v.Counts(rows.AllCounts), nil })
+	if err != nil {
+		return protocol.Nodes{}, err
+	}
+	survey, err := s.rt.node.Survey(ctx)
+	if err != nil {
+		return protocol.Nodes{}, s.rt.public(ctx, err)
+	}
+	nodes := protocol.Nodes{Leader: survey.Leader, FailuresTolerated: survey.FailuresTolerated, Parked: int(counts.Parked)}
+	census := s.rt.census(ctx, survey.Members)
+	for i, member := range survey.Members {
+		awake := census[i]
+		nodes.Running += awake.Running
+		nodes.Idle += awake.Idle
+		nodes.Nodes = append(nodes.Nodes, protocol.Node{
+			Name: member.Name, Agents: awake.Running + awake.Idle + awake.Parked, Status: string(member.Status), Role: string(member.Role),
+			HTTP: member.HTTP, RPC: member.RPC, Version: member.Version, AppliedIndex: member.AppliedIndex, Lag: member.Lag,
+		})
+	}
+	nodes.Asleep = max(int(counts.Conversations)-nodes.Running-nodes.Idle-nodes.Parked, 0)
+	return nodes, nil
+}
+
+func (rt *Runtime) census(ctx context.Context, members []cluster.MemberStatus) []owner.Census {
+	ctx, cancel := context.WithTimeout(ctx, censusPatience)
+	defer cancel()
+	counts := make([]owner.Census, len(members))
+	var asking sync.WaitGroup
+	for i, member := range members {
+		if member.Incarnation != 0 {
+			asking.Go(func() { counts[i], _ = rt.host.Census(ctx, member.Member) })
+		}
+	}
+	asking.Wait()
+	return counts
+}
+
+// Drain has a node hand its agents to the others, and take none until Undrain.
+func (s *Scope) Drain(ctx context.Context, node string) error {
+	return s.changeMember(ctx, node, eventlog.Drained, func() error { return s.rt.node.SetDraining(ctx, node, true) })
+}
+
+// Undrain lets a node take agents again.
+func (s *Scope) Undrain(ctx context.Context, node string) error {
+	return s.changeMember(ctx, node, eventlog.Undrained, func() error { return s.rt.node.SetDraining(ctx, node, false) })
+}
+
+// RemoveNode takes a member out of the cluster for good, unless that would cost the quorum.
+func (s *Scope) RemoveNode(ctx context.Context, node string) error {
+	return s.changeMember(ctx, node, eventlog.Removed, func() error { return s.rt.node.Remove(ctx, node) })
+}
+
+func (s *Scope) changeMember(ctx context.Context, node string, kind protocol.EventType, change func() error) error {
+	if err := s.authorizeOperator(ctx); err != nil {
+		return err
+	}
+	if err := s.sync(ctx); err != nil {
+		return err
+	}
+	switch err := change(); {
+	case errors.Is(err, cluster.ErrUnknownMember):
+		return protocol.Errorf(protocol.NotFound, "the cluster has no node %.255q", node)
+	case errors.Is(err, cluster.ErrWouldLoseQuorum):
+		return protocol.Errorf(protocol.Conflict, "%v", err)
+	case err != nil:
+		return s.rt.public(ctx, err)
+	}
+	// The change has been made, whatever becomes of its record: a node that removes itself cannot write one.
+	if _, err := s.transact(ctx, func(tx *rows.Tx) error {
+		s.audit(tx, kind, eventlog.Act{Node: node})
+		return nil
+	}); err != nil {
+		s.rt.log.Warn("could not add to the audit log", "act", kind, "node", node, "by", s.grant.Principal, "error", err)
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package owner
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// repeatWindow is how long a message's ID is recognised.
+const repeatWindow = 24 * time.Hour
+
+// waiter is a Reply to come, shared by all who wait for one message.
+type waiter struct {
+	reply protocol.Reply // theirs to read once done is closed
+	done  chan struct{}
+}
+
+// ask admits a message, or finds that it has been admitted before.
+func (c *conversation) ask(e *errand) (Response, error) {
+	var receipt rows.Receipt
+	var admitted fsm.Position
+	digest := digestOf(e.Message.Texts)
+	s, err := c.commit(e, func(s *step) error {
+		receipt = rows.Receipt{}
+		admitted = s.Load(c.id.Receipt(e.Message.ID), &receipt)
+		switch {
+		case admitted == 0 || s.now.Sub(receipt.At) > repeatWindow:
+			receipt = rows.Receipt{Digest: digest}
+			s.wakes, s.receipt, s.inputs = true, &receipt, []turn.Input{turn.Ask(*e.Message)}
+		case receipt.Digest != digest:
+			return protocol.Errorf(protocol.Conflict, "id: %q was already sent with other content; give each message its own", e.Message.ID)
+		default:
+			s.wakes = receipt.Number >= c.head.Started()
+		}
+		return nil
+	})
+	if err != nil {
+		return Response{}, err
+	}
+	if s.receipt != nil {
+		admitted = s.position
+	}
+	response := Response{Number: receipt.Number, Reply: &protocol.Reply{
+		Status: protocol.RunRunning, Message: e.Message.ID, Run: receipt.Run,
+		Cursor: eventlog.Cursor{Position: admitted, Ordinal: receipt.Ordinal}.Encode(),
+	}}
+	switch {
+	case e.Wait == nil || c.conclusion(receipt.Number, response.Reply, s.out.Ended):
+	case c.head.Ended(receipt.Number):
+		err = c.readOwn(e, func(r *rows.Reader) { recall(r, c.id, receipt.Number, response.Reply) })
+	default:
+		response.waiter = c.waiterFor(receipt.Number, *response.Reply)
+	}
+	return response, err
+}
+
+func digestOf(texts []string) string {
+	hash := sha256.New()
+	for _, text := range texts {
+		hash.Write(append(binary.AppendUvarint(nil, uint64(len(text))), text...))
+	}
+	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil)[:15])
+}
+
+func (c *conversation) waiterFor(number uint64, reply protocol.Reply) *waiter {
+	if c.waiters == nil {
+		c.waiters = map[uint64]*waiter{}
+	}
+	if c.waiters[number] == nil {
+		c.waiters[number] = &waiter{reply: reply, done: make(chan struct{})}
+	}
+	return c.waiters[number]
+}
+
+func (c *conversation) settleWaiters(ended []turn.Ended) {
+	for number, w := range c.waiters {
+		if c.conclusion(number, &w.reply, ended) {
+			close(w.done)
+			delete(c.waiters, number)
+		}
+	}
+}
+
+// conclusion fills in reply if message number has no more to wait for: its run
+// just ended, it waits on a person, or it is behind one that does or was stopped.
+func (c *conversation) conclusion(number uint64, reply *protocol.Reply, ended []turn.Ended) bool {
+	for _, run := range ended {
+		if run.Number == number {
+			reply.Status, reply.Text, reply.Error = run.Record.Status, run.Text, run.Record.Error
+			return true
+		}
+	}
+	if c.head.Ended(number) || !c.head.Waits() {
+		return false
+	}
+	reply.Status, reply.Interrupts = protocol.RunWaiting, c.head.Interrupts()
+	if number >= c.head.Started() {
+		reply.Status, reply.Run = protocol.RunQueued, ""
+	}
+	return true
+}
+
+// recall fills in reply from a run that ended earlier. Its last event has the
+// answer even after a clear, and its history has it even after retention.
+func recall(r *rows.Reader, id rows.Conversation, number uint64, reply *protocol.Reply) {
+	var record turn.Record
+	position := r.Load(id.Run(number), &record)
+	reply.Status, reply.Error = record.Status, record.Error
+	if record.Status != protocol.RunCompleted {
+		return
+	}
+	var answer turn.Entry
+	if r.Load(id.Entry(record.To-1), &answer) != 0 {
+		reply.Text = turn.Publish(answer.Message).Text()
+		return
+	}
+	for _, event := range eventlog.Load(r, id, position).Records {
+		if event.Type == protocol.EventRunCompleted && event.Run == record.ID {
+			var data protocol.EventData
+			r.Fail(json.Unmarshal(event.Data, &data))
+			for _, message := range data.Messages {
+				reply.Text = message.Text()
+			}
+		}
+	}
+}

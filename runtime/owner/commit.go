@@ -1,0 +1,153 @@
+package owner
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// maxConflicts bounds how often a step is computed anew because a row that it read had changed.
+const maxConflicts = 32
+
+// Every step's first checks, in this order. The first three prove ownership.
+const (
+	checkIncarnation = iota
+	checkAgent
+	checkHead
+	checkToken // only on the step that admits an errand with a token
+)
+
+// errEarlier means that the errand took effect before, on this owner or another.
+var errEarlier = errors.New("the operation has already taken effect")
+
+// applying builds a step of nothing but inputs.
+func applying(inputs ...turn.Input) func(*step) error {
+	return func(s *step) error {
+		s.inputs = inputs
+		return nil
+	}
+}
+
+// commit takes one step: build says what it is, or refuses with a *protocol.Error.
+// A refusal, like any answer that writes nothing, still goes through the log as
+// bare checks, so it is never decided on an old view. e is nil if no caller waits.
+func (c *conversation) commit(e *errand, build func(*step) error) (*step, error) {
+	defer c.live.thaw()
+	for range maxConflicts {
+		s := c.newStep(e)
+		refusal := build(s)
+		if refusal == nil {
+			refusal = s.compute()
+		}
+		if refusal != nil {
+			s.DropWrites()
+		}
+		if err := s.Err(); err != nil {
+			return nil, err
+		}
+		if e == nil && !s.HasWrites() {
+			c.prepareIfNeeded(s)
+			return s, refusal
+		}
+
+		var result fsm.Result
+		if err := c.persist(e, func() (err error) {
+			result, err = c.t.node.Commit(c.ctx, &s.Command)
+			return err
+		}); err != nil {
+			return nil, err
+		}
+		switch {
+		case result.Outcome == fsm.Applied && refusal == nil:
+			return s, c.install(s, result.Position)
+		case result.Outcome == fsm.Applied:
+			return nil, refusal
+		case result.Outcome == fsm.AppliedEarlier:
+			return nil, errEarlier
+		case result.Outcome != fsm.Refused:
+			return nil, fmt.Errorf("commit step: %v", result.Outcome)
+		case result.FailedCheck <= checkHead:
+			return nil, errNotOwner
+		case result.FailedCheck == checkToken && e != nil && e.Token.Key != "":
+			return nil, Revoked()
+		}
+		if err := errors.Join(c.catchUp(e), c.loadDefinition()); err != nil {
+			return nil, err
+		}
+	}
+	if e == nil {
+		return nil, errors.New("commit step: the rows that it reads keep changing")
+	}
+	return nil, protocol.Errorf(protocol.Unavailable, "the agent's definition, tools or Settings keep changing; try again")
+}
+
+func (c *conversation) newStep(e *errand) *step {
+	id := c.t.store.NewID()
+	if e != nil && e.ID != (fsm.ID{}) {
+		id = e.ID
+	}
+	// Rounding up keeps a step from seeming earlier than the alarm that caused it.
+	now := time.Now().UTC().Add(time.Millisecond - 1).Truncate(time.Millisecond)
+	s := &step{Tx: rows.NewTx(c.t.store, id), c: c, errand: e, now: now}
+	s.Checks = append(make([]fsm.Check, 0, 8),
+		c.t.self.Alive(),
+		fsm.Check{Key: rows.AgentKey(c.id.Agent.ID), Revision: c.created},
+		fsm.Check{Key: c.id.Head(), Revision: c.head.Revision})
+	if e != nil && e.Token.Key != "" {
+		s.Checks = append(s.Checks, e.Token)
+	}
+	return s
+}
+
+// persist repeats something that needs a quorum until it is done or the tenure ends.
+// The conversation cannot go on without knowing the outcome, but its caller need not wait.
+func (c *conversation) persist(e *errand, try func() error) error {
+	for {
+		err := try()
+		if err == nil || errors.Is(err, fsm.ErrTooLarge) {
+			return err
+		}
+		if c.ctx.Err() != nil {
+			return errNotOwner
+		}
+		e.answer(Response{Error: NoQuorum()})
+		pause(c.ctx, retryPause)
+	}
+}
+
+// catchUp brings the replica up to the log.
+func (c *conversation) catchUp(e *errand) error {
+	return c.persist(e, func() error { return c.t.node.Barrier(c.ctx) })
+}
+
+// awaitOwnWrites brings the replica up to the conversation's last step.
+func (c *conversation) awaitOwnWrites(e *errand) error {
+	return c.persist(e, func() error { return c.t.node.Await(c.ctx, c.head.Revision) })
+}
+
+// install makes a committed step the conversation's state, and acts on it.
+func (c *conversation) install(s *step, position fsm.Position) error {
+	s.position = position
+	c.inputs++
+	c.prepareIfNeeded(s)
+	if s.encodedHead == nil {
+		return nil
+	}
+	c.history.update(c.head.State, s.out)
+	c.head, c.encodedHead, c.lastActive = s.head, s.encodedHead, time.Now()
+	c.head.Revision = position
+	if s.out.Plan != nil {
+		c.plan = s.next
+	}
+	c.settleWaiters(s.out.Ended)
+	if !c.owned() {
+		return nil
+	}
+	c.status.Store(c.head.AwakeStatus())
+	return c.reconcileEffects()
+}

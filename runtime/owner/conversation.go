@@ -1,0 +1,266 @@
+package owner
+
+import (
+	"context"
+	crand "crypto/rand"
+	"encoding/binary"
+	"errors"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/policy"
+	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// errNotOwner ends a conversation's goroutine in the ordinary way: the log says
+// that it is asleep, forgotten or another's, or that this node's view was old.
+var errNotOwner = errors.New("this node does not own the conversation")
+
+// historyLinger is how long an idle conversation keeps its history in memory.
+const historyLinger = 30 * time.Second
+
+// conversation is the goroutine that is a conversation's one writer.
+type conversation struct {
+	t  *tenure
+	id rows.Conversation
+	// ctx ends when the goroutine does, or the tenure.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	inbox    chan *errand
+	outcomes chan turn.Input
+	prepared chan struct{}
+	poked    chan struct{}
+	done     chan struct{}
+	live     live
+	status   atomic.Value // a protocol.Status, while it is owned
+
+	// The goroutine alone uses the rest. Its memory may be ahead of the replica, never behind.
+	head        rows.Head
+	encodedHead []byte
+	created     fsm.Position // the revision of the agent's row
+	definition  resolve.Definition
+	plan        *resolve.Plan // of the current run
+	memo        resolve.Memo
+	imposed     imposed
+	history     history
+	effects     map[string]context.CancelFunc
+	waiters     map[uint64]*waiter
+	departure   *departure
+	// preparing is set while the next run waits for servers to list their tools.
+	preparing  bool
+	lastActive time.Time
+	inputs     int64
+	rand       *rand.Rand
+}
+
+// imposed is the policies that one revision of Settings imposes on the agent.
+type imposed struct {
+	revision fsm.Position
+	stack    *policy.Stack
+}
+
+// errand is a request on its way through a conversation.
+type errand struct {
+	Request
+	response chan Response // with a buffer of one
+}
+
+// answer does nothing for a nil errand, or after the first answer.
+func (e *errand) answer(response Response) {
+	if e != nil {
+		select {
+		case e.response <- response:
+		default:
+		}
+	}
+}
+
+func newConversation(t *tenure, id rows.Conversation) *conversation {
+	var seed [16]byte
+	_, _ = crand.Read(seed[:]) // it never fails
+	c := &conversation{
+		t: t, id: id, lastActive: time.Now(),
+		inbox: make(chan *errand), outcomes: make(chan turn.Input), prepared: make(chan struct{}),
+		poked: make(chan struct{}, 1), done: make(chan struct{}),
+		rand: rand.New(rand.NewPCG(binary.LittleEndian.Uint64(seed[:]), binary.LittleEndian.Uint64(seed[8:]))),
+	}
+	c.ctx, c.cancel = context.WithCancel(t.ctx)
+	return c
+}
+
+// run serves the first errand, and then goes on for as long as this node owns the conversation.
+func (c *conversation) run(first *errand) {
+	redefined := c.t.store.Watch(c.id.Agent.Definition())
+	defer redefined.Close()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+
+	err := c.load(first)
+	if err == nil {
+		err = c.serve(first)
+	} else {
+		first.answer(c.failure(err))
+	}
+	for err == nil && c.owned() {
+		if err = c.tryToDepart(); err != nil || !c.owned() {
+			break
+		}
+		timer.Reset(time.Until(c.nextAlarm()))
+		select {
+		case e := <-c.inbox:
+			err = c.serve(e)
+		case input := <-c.outcomes:
+			err = c.feed(input)
+		case <-timer.C:
+			err = c.onAlarm()
+		case <-redefined.C:
+			err = c.loadDefinition()
+		case <-c.prepared:
+			c.preparing = false
+		case <-c.poked:
+		case <-c.ctx.Done():
+			err = errNotOwner
+		}
+	}
+	c.close(err)
+}
+
+func (c *conversation) owned() bool { return c.head.Owner == c.t.self.Incarnation }
+
+// load reads the conversation from the replica, and resumes it if it was left
+// with work. The replica may be behind: then the first commit is refused.
+func (c *conversation) load(first *errand) error {
+	if err := c.t.node.Await(c.ctx, first.Seen); err != nil {
+		return errNotOwner
+	}
+	view := c.t.store.View()
+	r := rows.NewReader(view)
+	agent, created := r.Agent(c.id.Agent.ID)
+	c.created, c.head = created, r.FullHead(c.id)
+	if c.head.Run != nil {
+		var pin rows.Pin
+		r.Load(c.id.Pin(), &pin)
+		c.plan = c.t.resolver.Follow(r, pin)
+	}
+	view.Close()
+	var err error
+	c.encodedHead, err = rows.Encode(&c.head)
+	r.Fail(err)
+
+	// The roster must not be older than the head, or a new owner would look fenced.
+	if c.t.node.Await(c.ctx, c.head.Revision) != nil {
+		return errNotOwner
+	}
+	_, taken := c.t.node.Roster().Live(c.head.Owner)
+	switch {
+	case r.Err() != nil:
+		return r.Err()
+	case agent != c.id.Agent || taken && !c.owned():
+		return errNotOwner
+	}
+	if err := c.loadDefinition(); err != nil {
+		return err
+	}
+	if !c.owned() && (c.head.Owner == 0 || !c.head.Busy()) {
+		return nil
+	}
+	_, err = c.commit(nil, func(s *step) error {
+		s.wakes, s.inputs = true, []turn.Input{turn.Resume{}}
+		s.Delete(rows.Handed(c.head.Owner) + c.id.Key())
+		return nil
+	})
+	return err
+}
+
+func (c *conversation) loadDefinition() error {
+	r := rows.NewReader(c.t.store)
+	row := r.Get(c.id.Agent.Definition())
+	if row.Revision != c.definition.Revision {
+		c.definition = resolve.Definition{Revision: row.Revision}
+		r.Decode(c.id.Agent.Definition(), row, &c.definition.Definition)
+	}
+	if r.Err() == nil && row.Revision == 0 {
+		return errNotOwner
+	}
+	return r.Err()
+}
+
+// feed takes a step that no caller waits for.
+func (c *conversation) feed(inputs ...turn.Input) error {
+	_, err := c.commit(nil, applying(inputs...))
+	if errors.Is(err, fsm.ErrTooLarge) {
+		_, err = c.commit(nil, applying(turn.Fail{Error: protocol.Errorf("too_large", "the model's answer is too large to store")}))
+	}
+	return err
+}
+
+// due is when the machine next has something to do, or zero.
+func (c *conversation) due(now time.Time) time.Time {
+	return c.head.Due(now, c.departure != nil || c.preparing)
+}
+
+func (c *conversation) nextAlarm() time.Time {
+	now := time.Now()
+	alarm := now.Add(time.Hour)
+	consider := func(at time.Time) {
+		if !at.IsZero() && at.Before(alarm) {
+			alarm = at
+		}
+	}
+	consider(c.due(now))
+	consider(c.departure.alarm(now))
+	if !c.head.Busy() {
+		consider(c.lastActive.Add(c.definition.IdleAfter()))
+		if c.history.loaded {
+			consider(c.lastActive.Add(historyLinger))
+		}
+	}
+	return alarm
+}
+
+func (c *conversation) onAlarm() error {
+	now := time.Now()
+	idle := now.Sub(c.lastActive)
+	switch due := c.due(now); {
+	case !due.IsZero() && !due.After(now):
+		return c.feed()
+	case c.head.Busy():
+	case idle >= c.definition.IdleAfter():
+		_, err := c.commit(nil, func(s *step) error {
+			s.leave = &leave{reason: "idle"}
+			return nil
+		})
+		return err
+	case idle >= historyLinger:
+		c.history = history{}
+	}
+	return nil
+}
+
+// failure is what a caller is told of an error that ends the goroutine.
+func (c *conversation) failure(err error) Response {
+	if errors.Is(err, errNotOwner) || c.ctx.Err() != nil {
+		return Response{Elsewhere: true}
+	}
+	return Response{Error: protocol.Errorf(protocol.Internal, "the agent's node failed; its log has the cause")}
+}
+
+func (c *conversation) close(err error) {
+	failed := err != nil && !errors.Is(err, errNotOwner) && c.ctx.Err() == nil
+	if c.departure != nil {
+		c.departure.errand.answer(Response{Elsewhere: true})
+	}
+	c.cancel()
+	c.t.remove(c.id)
+	close(c.done)
+	if failed {
+		c.t.log.Error("dropped a conversation", "agent", c.id.Agent.ID, "conversation", c.id.Name, "error", err)
+		signal(c.t.dropped)
+	}
+}

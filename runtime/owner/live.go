@@ -1,0 +1,194 @@
+package owner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// tailPatience is how long one Tail waits for news.
+const tailPatience = 30 * time.Second
+
+// TailRequest asks an owner for what is never stored, beyond what a reader has had.
+// Readers pull, so the owner keeps nothing for them and a slow one slows nothing.
+type TailRequest struct {
+	Conversation rows.Conversation `json:"conversation"`
+	Live         eventlog.Live     `json:"live"`
+	// Calls has, for each call in flight, the Version of the last report that the reader had.
+	Calls map[string]uint64 `json:"calls,omitempty"`
+	// Wait holds the answer until there is news, or for a while.
+	Wait bool `json:"wait,omitempty"`
+}
+
+// Tail is the news.
+type Tail struct {
+	Text      string   `json:"text,omitempty"`
+	Reasoning string   `json:"reasoning,omitempty"`
+	Reports   []Report `json:"reports,omitempty"`
+}
+
+// Report is the newest progress of a call.
+type Report struct {
+	tool.Progress
+	Tool    protocol.Tool `json:"tool"`
+	Version uint64        `json:"version"`
+}
+
+// Tail asks the owner of a conversation.
+func (h *Host) Tail(ctx context.Context, owner cluster.Member, request TailRequest) (Tail, error) {
+	return tail.call(ctx, h, owner, request)
+}
+
+var errNotHere = errors.New("the conversation is not awake here")
+
+func (t *tenure) tail(ctx context.Context, request TailRequest) (Tail, error) {
+	c := t.lookup(request.Conversation)
+	if c == nil {
+		return Tail{}, errNotHere
+	}
+	timeout := time.NewTimer(tailPatience)
+	defer timeout.Stop()
+	for {
+		news, changed := c.live.read(request)
+		if changed == nil || !request.Wait {
+			return news, nil
+		}
+		select {
+		case <-changed:
+		case <-timeout.C:
+			return Tail{}, nil
+		case <-c.done:
+			return Tail{}, errNotHere
+		case <-ctx.Done():
+			return Tail{}, ctx.Err()
+		}
+	}
+}
+
+// live holds the answer being streamed, and the progress of the calls in flight.
+type live struct {
+	mu              sync.Mutex
+	message         string
+	text, reasoning []byte
+	// frozen hides the text while a step that keeps it is committed, so that no reader has more than is kept.
+	frozen  bool
+	reports []Report
+	// changed, if anyone waits, is closed at the next change.
+	changed chan struct{}
+}
+
+// follow drops what is no longer in flight, and makes room for what is.
+func (l *live) follow(state turn.State) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if message := state.Answering(); message != l.message {
+		l.message, l.text, l.reasoning = message, nil, nil
+	}
+	var reports []Report
+	for _, call := range state.RunningCalls(time.Time{}) {
+		report := Report{Tool: protocol.Tool{Name: call.Name, Call: protocol.ToolCall{ID: call.ID}}}
+		if known := l.report(call.ID); known != nil {
+			report = *known
+		}
+		reports = append(reports, report)
+	}
+	l.reports = reports
+}
+
+func (l *live) report(call string) *Report {
+	if i := slices.IndexFunc(l.reports, func(r Report) bool { return r.Tool.Call.ID == call }); i >= 0 {
+		return &l.reports[i]
+	}
+	return nil
+}
+
+func (l *live) write(message string, delta model.Delta) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case message != l.message:
+	case delta.Kind == model.Reasoning:
+		l.reasoning = append(l.reasoning, delta.Text...)
+	default:
+		l.text = append(l.text, delta.Text...)
+	}
+	l.announce()
+}
+
+func (l *live) progress(call string, progress tool.Progress) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if report := l.report(call); report != nil {
+		report.Progress = progress
+		report.Version++
+		l.announce()
+	}
+}
+
+// freeze returns what has been streamed, and shows readers no more until thaw.
+func (l *live) freeze() []model.Part {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.frozen = true
+	return Tail{Text: string(l.text), Reasoning: string(l.reasoning)}.Parts()
+}
+
+func (l *live) thaw() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.frozen {
+		l.frozen = false
+		l.announce()
+	}
+}
+
+// Parts is the text and reasoning as the parts of a message.
+func (t Tail) Parts() []model.Part {
+	parts := []model.Part{{Kind: model.Reasoning, Text: t.Reasoning}, {Kind: model.Text, Text: t.Text}}
+	return slices.DeleteFunc(parts, func(p model.Part) bool { return p.Text == "" })
+}
+
+// read returns the news or, if there is none, a channel that is closed when there may be.
+func (l *live) read(request TailRequest) (news Tail, changed <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if had := request.Live; had.Message == l.message && !l.frozen {
+		news.Text = string(l.text[min(had.Text, len(l.text)):])
+		news.Reasoning = string(l.reasoning[min(had.Reasoning, len(l.reasoning)):])
+	}
+	for _, report := range l.reports {
+		if had, asked := request.Calls[report.Tool.Call.ID]; asked && report.Version != 0 && report.Version != had {
+			news.Reports = append(news.Reports, report)
+		}
+	}
+	if news.Text != "" || news.Reasoning != "" || news.Reports != nil {
+		return news, nil
+	}
+	if l.changed == nil {
+		l.changed = make(chan struct{})
+	}
+	return news, l.changed
+}
+
+func (l *live) announce() {
+	if l.changed != nil {
+		close(l.changed)
+		l.changed = nil
+	}
+}
+
+func (l *live) size() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.text) + len(l.reasoning)
+}

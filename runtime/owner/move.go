@@ -1,0 +1,177 @@
+package owner
+
+import (
+	"errors"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// How long a live move waits for what is in flight. A model call is then made
+// again on the new node. A tool call has timed out by then, unless it still waits for a worker.
+const (
+	modelGrace = 30 * time.Second
+	callGrace  = 65 * time.Second
+)
+
+// departure is a live move under way: the conversation starts nothing new, and
+// leaves once nothing is in flight.
+type departure struct {
+	// errand is the move that was asked for, or nil when the node is draining or stopping.
+	errand *errand
+	since  time.Time
+}
+
+// alarm is when the next grace ends, or zero.
+func (d *departure) alarm(now time.Time) time.Time {
+	if d != nil {
+		for _, grace := range [...]time.Duration{modelGrace, callGrace} {
+			if at := d.since.Add(grace); at.After(now) {
+				return at
+			}
+		}
+	}
+	return time.Time{}
+}
+
+// move hands the conversation over at once, or begins a departure that will answer the errand.
+func (c *conversation) move(e *errand) error {
+	if e.Move.Live && len(c.effects) > 0 && e.Move.Node != c.t.self.Name {
+		// An empty step, so that a bad target or token is refused now, and holds nothing up.
+		_, err := c.commit(e, func(s *step) error {
+			_, err := c.destination(e.Move.Node)
+			return err
+		})
+		if err != nil {
+			return c.conclude(e, Response{}, err)
+		}
+		if c.departure != nil {
+			c.departure.errand.answer(Response{Error: protocol.Errorf(protocol.Conflict, "another move of this agent took its place")})
+		}
+		c.departure = &departure{errand: e, since: time.Now()}
+		return nil
+	}
+	return c.conclude(e, Response{}, c.moveNow(e))
+}
+
+func (c *conversation) moveNow(e *errand) error {
+	_, err := c.commit(e, func(s *step) error {
+		to, err := c.destination(e.Move.Node)
+		switch {
+		case err != nil:
+			return err
+		case c.head.Revision == 0 && c.id.Name != "":
+			return protocol.Errorf(protocol.NotFound, "conversation %q has no messages yet, so there is nothing to move", c.id.Name)
+		case to.Incarnation == c.t.self.Incarnation && c.owned():
+			return nil
+		case e.Move.Live:
+			s.inputs = []turn.Input{turn.Resume{}}
+		default:
+			s.inputs = []turn.Input{turn.Cancel{Resolution: "moved"}}
+		}
+		s.act, s.wakes = eventlog.Moved, true
+		if to.Incarnation != c.t.self.Incarnation {
+			s.leave = &leave{to: to, reason: "moved"}
+		}
+		return nil
+	})
+	return err
+}
+
+func (c *conversation) destination(name string) (cluster.Member, error) {
+	return Destination(c.t.node.Roster(), name)
+}
+
+// Destination returns the member that an agent can be moved to under that name, or why there is none.
+func Destination(roster *cluster.Roster, name string) (cluster.Member, error) {
+	to, known := roster.Named(name)
+	switch {
+	case !known:
+		return to, protocol.Errorf(protocol.InvalidRequest, "node: the cluster has no node %q; GET /v1/deployment/nodes lists them", name)
+	case to.Incarnation == 0:
+		return to, protocol.Errorf(protocol.Conflict, "node %q is dead", name)
+	case to.Draining:
+		return to, protocol.Errorf(protocol.Conflict, "node %q is draining", name)
+	}
+	return to, nil
+}
+
+// successor is the node that should take an agent from this one, if this one is draining or stopping and another can.
+func (t *tenure) successor(agent protocol.AgentID) (cluster.Member, bool) {
+	roster := t.node.Roster()
+	if self, _ := roster.Live(t.self.Incarnation); !self.Draining {
+		return cluster.Member{}, false
+	}
+	to, found := roster.Place(string(agent))
+	return to, found && !to.Draining
+}
+
+// halting reports whether the node is stopping with nobody to take the agent.
+func (t *tenure) halting(agent protocol.AgentID) bool {
+	if !t.stopping.Load() {
+		return false
+	}
+	_, relieved := t.successor(agent)
+	return !relieved
+}
+
+// tryToDepart begins, ends or completes a departure, as the roster and the effects now allow.
+func (c *conversation) tryToDepart() error {
+	agent := c.id.Agent.ID
+	_, relieved := c.t.successor(agent)
+	halting := c.t.halting(agent)
+	switch asked := c.departure != nil && c.departure.errand != nil; {
+	case !asked && !relieved && !halting:
+		return c.stay()
+	case c.departure == nil:
+		c.departure = &departure{since: time.Now()}
+	}
+	if !c.settled(halting) {
+		return nil
+	}
+
+	if e := c.departure.errand; e != nil {
+		err := c.conclude(e, Response{}, c.moveNow(e))
+		if err == nil && c.owned() {
+			return errors.Join(c.stay(), c.tryToDepart())
+		}
+		return err
+	}
+	if halting {
+		return errNotOwner
+	}
+	_, err := c.commit(nil, func(s *step) error {
+		if to, relieved := c.t.successor(agent); relieved {
+			s.inputs, s.leave = []turn.Input{turn.Resume{}}, &leave{to: to, reason: "drained"}
+		}
+		return nil
+	})
+	signal(c.poked)
+	return err
+}
+
+// settled reports whether nothing in flight is worth waiting for, and calls off tool calls that are past their grace.
+func (c *conversation) settled(halting bool) bool {
+	waited := time.Since(c.departure.since)
+	if run := c.head.Run; run != nil && run.Thinking != nil {
+		return halting || waited >= modelGrace
+	}
+	if waited >= callGrace {
+		for _, abort := range c.effects {
+			abort()
+		}
+	}
+	return len(c.effects) == 0
+}
+
+// stay ends a departure, if there is one, and starts what it held back.
+func (c *conversation) stay() error {
+	if c.departure == nil {
+		return nil
+	}
+	c.departure = nil
+	return c.feed()
+}

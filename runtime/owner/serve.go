@@ -1,0 +1,123 @@
+package owner
+
+import (
+	"errors"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// serve carries out an errand. It returns only errors that end the conversation's goroutine.
+func (c *conversation) serve(e *errand) error {
+	var response Response
+	var err error
+	switch e.Op {
+	case Ask:
+		response, err = c.ask(e)
+	case Move:
+		return c.move(e)
+	case attend:
+		err = c.attend()
+	default:
+		response, err = c.operate(e)
+	}
+	return c.conclude(e, response, err)
+}
+
+// conclude answers an errand, and passes on an error that is not just its refusal.
+func (c *conversation) conclude(e *errand, response Response, err error) error {
+	refusal, refused := errors.AsType[*protocol.Error](err)
+	switch {
+	case err == nil:
+		e.answer(response)
+	case errors.Is(err, errEarlier):
+		e.answer(Response{Cancelled: e.Op == Cancel})
+	case refused:
+		e.answer(Response{Error: refusal})
+	case errors.Is(err, fsm.ErrTooLarge):
+		e.answer(Response{Error: protocol.Errorf(protocol.InvalidRequest, "the request makes more than one step can store; send less")})
+	default:
+		e.answer(c.failure(err))
+		return err
+	}
+	return nil
+}
+
+// operate carries out the errands that are one step and need nothing else.
+func (c *conversation) operate(e *errand) (Response, error) {
+	s, err := c.commit(e, func(s *step) error {
+		switch e.Op {
+		case Cancel:
+			// The queue goes on once the run ahead of it is gone.
+			s.wakes, s.inputs = c.head.Run != nil, []turn.Input{turn.Cancel{Resolution: "cancelled", DropQueue: e.DropQueue}}
+		case Clear:
+			if c.head.Revision != 0 {
+				s.act, s.inputs = eventlog.Cleared, []turn.Input{turn.Clear{}}
+			}
+		case Decide:
+			s.wakes, s.inputs = c.waitsOnAny(e.Decisions), []turn.Input{turn.Decide{Decisions: e.Decisions, By: e.Principal}}
+		case Spawn:
+			s.wakes, c.lastActive = true, time.Now()
+		case Stop:
+			if c.owned() {
+				s.act, s.leave = eventlog.Stopped, &leave{reason: "stopped"}
+				s.inputs = []turn.Input{turn.Cancel{Resolution: "stopped", KeepParked: true}}
+			}
+		case Kill, Measure:
+			if !c.owned() {
+				return Asleep(c.id.Agent.ID)
+			}
+			if e.Op == Kill {
+				s.inputs = []turn.Input{turn.Kill{ID: e.Call}}
+			}
+		default:
+			return protocol.Errorf(protocol.NotSupported, "the agent's node is too old to %s", e.Op)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return Response{}, err
+	case e.Op == Measure:
+		return Response{Runtime: c.measure()}, nil
+	}
+	return Response{Cancelled: len(s.out.Ended) > 0}, nil
+}
+
+// waitsOnAny tells a decision from the repeat of one, which changes nothing and so wakes nothing.
+func (c *conversation) waitsOnAny(decisions []protocol.Decision) bool {
+	for _, interrupt := range c.head.Interrupts() {
+		for _, decision := range decisions {
+			if decision.ID == interrupt.ID {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// attend wakes a sleeping conversation whose approval has timed out. Loading has done all else.
+func (c *conversation) attend() error {
+	if expiry := c.head.Expiry(); c.owned() || expiry.IsZero() || time.Now().Before(expiry) {
+		return nil
+	}
+	_, err := c.commit(nil, func(s *step) error {
+		s.wakes = true
+		return nil
+	})
+	return err
+}
+
+func (c *conversation) measure() *protocol.Runtime {
+	held := len(c.encodedHead) + len(c.history.summary) + c.live.size()
+	for _, entry := range c.history.entries {
+		held += entry.Size()
+	}
+	return &protocol.Runtime{
+		Agent: c.id.Agent.ID, Node: c.t.self.Name, MemoryBytes: int64(held),
+		Processes: 1 + len(c.effects), MessageQueue: c.head.Pending(), Reductions: c.inputs,
+	}
+}

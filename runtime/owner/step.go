@@ -1,0 +1,191 @@
+package owner
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// step is one command in the making: the machine's step, and the change of owner around it.
+type step struct {
+	*rows.Tx
+	c      *conversation
+	errand *errand
+	now    time.Time
+
+	// Its builder sets these.
+	inputs []turn.Input
+	// wakes claims the conversation for this node, if it sleeps.
+	wakes bool
+	leave *leave
+	// receipt is saved for the Ask among the inputs, with the rest of it filled in.
+	receipt *rows.Receipt
+	// act goes into the audit log, if the step changes anything.
+	act protocol.EventType
+
+	// Computing it sets these. encodedHead stays nil if nothing changed.
+	out         turn.Output
+	next        *resolve.Plan
+	unprepared  bool
+	head        rows.Head
+	encodedHead []byte
+	// position is where it was committed.
+	position fsm.Position
+}
+
+// leave gives the conversation up: to another node or, if to is zero, to sleep.
+type leave struct {
+	to     cluster.Member
+	reason string
+}
+
+// compute runs the machine, and turns what it did into writes.
+func (s *step) compute() (refusal error) {
+	c := s.c
+	stays := s.leave == nil && (c.owned() || s.wakes)
+	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || c.departure != nil}
+	if c.head.Run != nil {
+		env.Plan = &c.plan.Plan
+	}
+	if s.out, refusal = turn.Step(c.head.State, env, s.inputs...); refusal != nil {
+		return refusal
+	}
+	s.head = c.head
+	s.head.State = s.out.State
+
+	events := s.out.Events
+	switch {
+	case stays && !c.owned():
+		events = append([]turn.Event{s.changeOwner(c.t.self, "failover")}, events...)
+	case s.leave != nil:
+		events = append(events, s.changeOwner(s.leave.to, s.leave.reason))
+	}
+	s.head.Sequence += uint64(len(events))
+	s.savePin()
+
+	encoded, err := rows.Encode(&s.head)
+	if s.Fail(err); bytes.Equal(encoded, c.encodedHead) {
+		return nil
+	}
+	s.encodedHead = encoded
+	s.Put(c.id.Head(), encoded)
+	eventlog.Append(s.Tx, c.id, s.now, c.head.Sequence+1, events)
+	s.saveOutput()
+	s.saveReceipt(events)
+	s.updateIndexes()
+	s.audit()
+	return nil
+}
+
+// changeOwner writes the new owner into the head, and returns the event that says so.
+func (s *step) changeOwner(to cluster.Member, reason string) turn.Event {
+	c := s.c
+	s.head.Owner, s.head.Node = to.Incarnation, to.Name
+	event := turn.Event{Data: protocol.EventData{Agent: &protocol.Ref{ID: string(c.id.Agent.ID)}, Node: to.Name}}
+	switch {
+	case to.Incarnation == 0:
+		event.Type, event.Data.Node, event.Data.Reason = protocol.EventAgentStopped, c.t.self.Name, reason
+	case c.owned() || c.head.Owner != 0 && c.head.Busy():
+		event.Type, event.Data.From, event.Data.Reason = protocol.EventAgentMoved, c.head.Node, reason
+	default:
+		event.Type, event.Data.Status = protocol.EventAgentStarted, string(c.head.AwakeStatus())
+	}
+	if to.Incarnation != 0 && to.Incarnation != c.t.self.Incarnation {
+		s.Checks = append(s.Checks, to.Alive())
+		s.Put(rows.Handed(to.Incarnation)+c.id.Key(), nil)
+	}
+	return event
+}
+
+// savePin writes a plan once for all the runs that follow it while the conversation is awake.
+func (s *step) savePin() {
+	switch {
+	case s.head.Owner == 0 && s.head.Run == nil && s.head.Pin != "":
+		s.head.Pin = ""
+		s.Delete(s.c.id.Pin())
+	case s.out.Plan != nil && s.next.Hash != s.head.Pin:
+		s.head.Pin = s.next.Hash
+		s.Put(s.c.id.Pin(), s.next.Encoded)
+	}
+}
+
+func (s *step) saveOutput() {
+	id, before, out := s.c.id, s.c.head, &s.out
+	if out.Cleared {
+		cleared := id.Entries(before.FirstKept, before.History)
+		s.DeleteRange(cleared.From, cleared.To)
+		s.Delete(id.Summary())
+	}
+	for i := range out.Entries {
+		s.Save(id.Entry(before.History+uint64(i)), &out.Entries[i])
+	}
+	if out.Summary != nil {
+		s.Put(id.Summary(), []byte(*out.Summary))
+	}
+	for number := before.Started(); number < min(out.State.Started(), before.Admitted); number++ {
+		s.Delete(id.Queued(number))
+	}
+	for _, message := range out.Queued {
+		s.Save(id.Queued(message.Number), message)
+	}
+	for _, ended := range out.Ended {
+		s.Save(id.Run(ended.Number), ended.Record)
+	}
+	for _, verdict := range out.Verdicts {
+		s.Put(id.Verdict(verdict.ID), []byte(verdict.Decision))
+	}
+	for _, budget := range out.Granted {
+		s.Grant(id.Agent, s.now, budget)
+	}
+	s.Charge(id.Agent, s.now, out.Spend)
+}
+
+func (s *step) saveReceipt(events []turn.Event) {
+	for i, event := range events {
+		if s.receipt != nil && event.Type == protocol.EventMessageCreated {
+			s.receipt.Number, s.receipt.Run, s.receipt.Ordinal, s.receipt.At = s.c.head.Admitted, event.Run, uint32(i), s.now
+			s.Save(s.c.id.Receipt(event.Data.Message.ID), s.receipt)
+		}
+	}
+}
+
+func (s *step) updateIndexes() {
+	id, before := s.c.id, s.c.head
+	old, current := before.IndexKeys(id), s.head.IndexKeys(id)
+	for i := range old {
+		if old[i] != current[i] && old[i] != "" {
+			s.Delete(old[i])
+		}
+		if old[i] != current[i] && current[i] != "" {
+			s.Put(current[i], nil)
+		}
+	}
+	var change rows.Counts
+	// Defining an agent counts its main conversation.
+	if before.Revision == 0 && id.Name != "" {
+		change.Conversations = 1
+	}
+	if s.head.Parked() {
+		change.Parked++
+	}
+	if before.Parked() {
+		change.Parked--
+	}
+	s.Count(id.Agent, change)
+}
+
+func (s *step) audit() {
+	if s.act == "" {
+		return
+	}
+	act := eventlog.ActBy(s.errand.Principal, s.errand.Token)
+	act.Agent, act.Conversation, act.Node = &protocol.Ref{ID: string(s.c.id.Agent.ID)}, s.c.id.Name, s.errand.Move.Node
+	eventlog.AppendAct(s.Tx, s.now, s.act, act)
+}

@@ -1,0 +1,125 @@
+package owner
+
+import (
+	"fmt"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/policy"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/settings"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// A step is the machine's World. What it cannot answer fails its transaction.
+var _ turn.World = (*step)(nil)
+
+func (s *step) NextPlan() *turn.Plan {
+	c := s.c
+	if s.next = c.t.resolver.Plan(s.Tx, c.id.Agent, c.definition, &c.memo); s.next == nil {
+		s.unprepared = true
+		return nil
+	}
+	return &s.next.Plan
+}
+
+func (s *step) Queued(number uint64) (message turn.Message) {
+	s.readOwn(func(r *rows.Reader) {
+		if r.Load(s.c.id.Queued(number), &message) == 0 {
+			r.Fail(fmt.Errorf("waiting message %d is missing", number))
+		}
+	})
+	return message
+}
+
+func (s *step) Decided(interrupt string) (verdict protocol.Verdict) {
+	s.readOwn(func(r *rows.Reader) { verdict = protocol.Verdict(r.Get(s.c.id.Verdict(interrupt)).Value) })
+	return verdict
+}
+
+func (s *step) Context() []turn.Entry {
+	s.Fail(s.c.loadHistory(s.errand))
+	return s.c.history.entries
+}
+
+func (s *step) Streamed() []model.Part { return s.c.live.freeze() }
+
+// Spent reads the meter after a barrier instead of checking its rows, because
+// parallel conversations change them all the time. So each of those can overshoot
+// by the one model call that it starts on this reading.
+func (s *step) Spent(budget policy.Budget, unsaved turn.Spend) bool {
+	s.Fail(s.c.catchUp(s.errand))
+	r := rows.NewReader(s.c.t.store)
+	defer func() { s.Fail(r.Err()) }()
+	return r.Spent(s.c.id.Agent, s.now, budget, unsaved)
+}
+
+func (s *step) Forbids(call policy.Call) (policy.Decision, bool) {
+	c := s.c
+	if current := c.t.resolver.Settings(&s.Reader); c.imposed.stack == nil || c.imposed.revision != current.Revision {
+		stack, err := policy.Compile(settings.Imposed(current.Settings, c.id.Agent.ID)...)
+		if s.Fail(err); s.Err() != nil {
+			return policy.Decision{}, false
+		}
+		c.imposed = imposed{revision: current.Revision, stack: stack}
+	}
+	return c.imposed.stack.Denies(call)
+}
+
+// readOwn reads rows that only the conversation writes. They need no checks beyond the one on its head.
+func (s *step) readOwn(read func(*rows.Reader)) {
+	s.Fail(s.c.readOwn(s.errand, read))
+}
+
+// readOwn fails with errNotOwner if the rows have moved on from the head that the conversation holds.
+func (c *conversation) readOwn(e *errand, read func(*rows.Reader)) error {
+	if err := c.awaitOwnWrites(e); err != nil {
+		return err
+	}
+	view := c.t.store.View()
+	defer view.Close()
+	r := rows.NewReader(view)
+	if r.Get(c.id.Head()).Revision != c.head.Revision {
+		r.Fail(errNotOwner)
+	}
+	read(r)
+	return r.Err()
+}
+
+// history is the conversation's context, kept in memory so that a turn neither
+// reads it again nor waits for the replica.
+type history struct {
+	loaded  bool
+	summary string
+	entries []turn.Entry
+}
+
+func (c *conversation) loadHistory(e *errand) error {
+	if c.history.loaded {
+		return nil
+	}
+	loaded := history{loaded: true}
+	err := c.readOwn(e, func(r *rows.Reader) {
+		loaded.summary = string(r.Get(c.id.Summary()).Value)
+		loaded.entries = r.Entries(c.id, c.head.Context.From, c.head.History)
+	})
+	if err == nil {
+		c.history = loaded
+	}
+	return err
+}
+
+// update follows a committed step.
+func (h *history) update(before turn.State, out turn.Output) {
+	if out.Cleared || before.History == before.FirstKept {
+		*h = history{loaded: true}
+	}
+	if !h.loaded {
+		return
+	}
+	h.entries = append(h.entries, out.Entries...)
+	if out.Summary != nil {
+		kept := int(out.State.History - out.State.Context.From)
+		h.summary, h.entries = *out.Summary, append([]turn.Entry(nil), h.entries[len(h.entries)-kept:]...)
+	}
+}

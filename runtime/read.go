@@ -1,0 +1,77 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/rows"
+)
+
+// Read returns where a conversation stands. It wakes nothing, and creates nothing.
+func (s *Scope) Read(ctx context.Context, target protocol.Target) (protocol.Snapshot, error) {
+	return readAgent(ctx, s, target, s.rt.snapshot)
+}
+
+// Calls lists an awake conversation's tool calls in flight.
+func (s *Scope) Calls(ctx context.Context, target protocol.Target) ([]protocol.RunningCall, error) {
+	return readAgent(ctx, s, target, func(v view, c rows.Conversation) ([]protocol.RunningCall, error) {
+		head := v.Head(c)
+		if !s.rt.isActive(head) {
+			return nil, owner.Asleep(target.Agent)
+		}
+		return head.RunningCalls(time.Now()), nil
+	})
+}
+
+func (rt *Runtime) snapshot(v view, c rows.Conversation) (protocol.Snapshot, error) {
+	head := v.FullHead(c)
+	return protocol.Snapshot{
+		Summary: rt.summary(v, c, head), Agent: protocol.Ref{ID: string(c.Agent.ID)},
+		Activity: head.Activity(), Interrupts: head.Interrupts(), Cursor: v.cursor(head),
+	}, nil
+}
+
+// cursor is where a conversation's log stands.
+func (v view) cursor(head rows.Head) protocol.Cursor {
+	return eventlog.End(cmp.Or(head.Revision, v.position)).Encode()
+}
+
+func (rt *Runtime) summary(v view, c rows.Conversation, head rows.Head) protocol.Summary {
+	spent := v.SpentToday(c.Agent, time.Now())
+	summary := protocol.Summary{
+		ID: c.Agent.ID, Conversation: c.Name, Status: protocol.Asleep, Pending: head.Pending(),
+		SpentToday: protocol.Spend{Tokens: spent.Tokens, USD: float64(spent.MicroUSD) / 1e6},
+	}
+	if head.Parked() || rt.isActive(head) {
+		summary.Status = head.AwakeStatus()
+	}
+	if member, live := rt.node.Roster().Live(head.Owner); live {
+		summary.Node = &member.Name
+	}
+	return summary
+}
+
+// isActive reports whether a conversation is awake, or has work that failover is about to resume.
+func (rt *Runtime) isActive(head rows.Head) bool {
+	_, live := rt.node.Roster().Live(head.Owner)
+	return live || head.Owner != 0 && head.Busy()
+}
+
+// pageBytes ends a page of large items early, so that it takes bounded memory.
+const pageBytes = 16 << 20
+
+// pageSize checks a limit, of which 0 means fallback.
+func pageSize(limit, fallback int) (int, error) {
+	if limit < 0 || limit > protocol.MaxPageSize {
+		return 0, protocol.Errorf(protocol.InvalidRequest, "limit: must be from 1 to %d", protocol.MaxPageSize)
+	}
+	return cmp.Or(limit, fallback), nil
+}
+
+func notAPage(field string) error {
+	return protocol.Errorf(protocol.InvalidRequest, "%s: this is not a place in this list; use the next of an earlier page, unchanged", field)
+}

@@ -1,0 +1,154 @@
+package resolve
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/policy"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/settings"
+	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// What a definition gets where it says nothing.
+const (
+	defaultIdleTimeout       = 900
+	defaultMaxIterations     = 25
+	defaultRetries           = 6
+	defaultMaxWait           = 60
+	defaultStreamIdleTimeout = 300
+	defaultCompactAt         = 0.6
+	defaultCompactKeep       = 0.25
+)
+
+// Plan is a pin, made ready to follow. It is immutable, and shared by all runs that pin the same.
+type Plan struct {
+	turn.Plan
+	Pin rows.Pin
+	// Encoded is the pin's row, and Hash its name in a head.
+	Encoded []byte
+	Hash    string
+}
+
+// Definition is an agent's definition at one revision.
+type Definition struct {
+	protocol.Definition
+	Revision fsm.Position
+}
+
+// IdleAfter is how long the agent stays awake with nothing to do.
+func (d Definition) IdleAfter() time.Duration {
+	return protocol.Seconds(valueOr(d.IdleTimeout, defaultIdleTimeout)).Duration()
+}
+
+// Memo spares a conversation from planning again while nothing has changed.
+type Memo struct {
+	from [3]fsm.Position // the revisions of the definition, Settings and the workers' offers
+	plan *Plan
+}
+
+// Plan returns what a run that starts now would pin, and has tx check that it is
+// current. It returns nil if some server's tools are not known yet: see Prepare.
+func (rs *Resolver) Plan(tx *rows.Tx, agent rows.Agent, d Definition, memo *Memo) *Plan {
+	tx.Require(agent.Definition(), d.Revision)
+	current := rs.Settings(&tx.Reader)
+	offers := rs.knownOffers(tx, current, agent.ID, d.Tools)
+	from := [...]fsm.Position{d.Revision, current.Revision, offers.workersRevision}
+	switch {
+	case offers.incomplete:
+		return nil
+	case from == memo.from && !offers.fromServers:
+		return memo.plan
+	}
+
+	pin := rows.Pin{Definition: d.Definition, Policies: current.PoliciesOf(agent.ID, d.Definition)}
+	pin.Tools, _ = tool.Select(d.Tools, offers.specs)
+	pin.Definition.Model, pin.Definition.Policy = cmp.Or(d.Model, current.Defaults.Model), nil
+	pin.Window = current.rate(pin.Definition.Model).Window
+	if err := current.Check(agent.ID, d.Definition).Err(); err != nil {
+		pin.Broken = protocol.Errorf(protocol.InvalidRequest, "the definition no longer fits Settings: %v", err)
+		pin.Policies = nil
+	}
+	plan := rs.Follow(&tx.Reader, pin)
+	if tx.Err() == nil {
+		*memo = Memo{from: from, plan: plan}
+	}
+	return plan
+}
+
+// Follow returns the plan of a pin, or nil once r has failed.
+func (rs *Resolver) Follow(r *rows.Reader, pin rows.Pin) *Plan {
+	encoded, err := rows.Encode(pin)
+	r.Fail(err)
+	digest := sha256.Sum256(encoded)
+	hash := base64.RawURLEncoding.EncodeToString(digest[:15])
+	if plan := rs.plans.get(hash); plan != nil && r.Err() == nil {
+		return plan
+	}
+	stack, err := policy.Compile(pin.Policies...)
+	if r.Fail(err); r.Err() != nil {
+		return nil
+	}
+	plan := &Plan{Plan: limits(pin), Pin: pin, Encoded: encoded, Hash: hash}
+	plan.Policy, plan.Tools = stack, tool.NewSet(pin.Tools)
+	rs.plans.put(plan)
+	return plan
+}
+
+// limits reads a pinned definition's numbers, with their defaults.
+func limits(pin rows.Pin) turn.Plan {
+	d := pin.Definition
+	retries, compaction := valueOr(d.Retries, protocol.Retries{}), valueOr(d.Compaction, protocol.Compaction{})
+	plan := turn.Plan{
+		Model:         d.Model,
+		Broken:        pin.Broken,
+		Timeout:       valueOr(d.Timeout, 0).Duration(),
+		MaxIterations: int(min(valueOr(d.MaxIterations, defaultMaxIterations), math.MaxInt32)),
+		Retries:       valueOr(retries.Attempts, defaultRetries),
+		MaxWait:       valueOr(retries.MaxWait, defaultMaxWait).Duration(),
+		AskOnFailure:  retries.OnExhausted != "fail",
+		Window:        valueOr(compaction.Window, pin.Window),
+	}
+	plan.Provider, _, _ = settings.SplitModel(d.Model)
+	if !compaction.Off {
+		plan.CompactAt, plan.CompactKeep = compactionShares(compaction)
+	}
+	return plan
+}
+
+// compactionShares keeps the default for keep below a low at.
+func compactionShares(c protocol.Compaction) (at, keep float64) {
+	at = valueOr(c.At, defaultCompactAt)
+	return at, valueOr(c.Keep, min(defaultCompactKeep, at/2))
+}
+
+// planCache shares plans by hash. When it is full it starts over: runs keep the plans that they hold.
+type planCache struct {
+	mu    sync.Mutex
+	plans map[string]*Plan
+	bytes int
+}
+
+func (c *planCache) get(hash string) *Plan {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.plans[hash]
+}
+
+func (c *planCache) put(plan *Plan) {
+	const capacity, overhead = 16 << 20, 2 << 10
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.plans == nil || c.bytes > capacity {
+		c.plans, c.bytes = map[string]*Plan{}, 0
+	}
+	c.plans[plan.Hash] = plan
+	c.bytes += len(plan.Encoded) + overhead
+}

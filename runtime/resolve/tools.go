@@ -1,0 +1,100 @@
+package resolve
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/settings"
+	"github.com/wardrikd/wardrik/runtime/tool"
+)
+
+// offers is the tools of the sources that a definition names.
+type offers struct {
+	specs           []tool.Spec
+	workersRevision fsm.Position
+	fromServers     bool
+	// incomplete means that a server has not been asked for its tools yet.
+	incomplete bool
+}
+
+// knownOffers never waits for a server.
+func (rs *Resolver) knownOffers(tx *rows.Tx, current *Settings, agent protocol.AgentID, patterns []string) (found offers) {
+	for _, source := range Sources(patterns) {
+		if source == tool.Workers {
+			specs, check, err := rs.Workers.Offered(agent)
+			tx.Fail(err)
+			tx.Require(check.Key, check.Revision)
+			found.specs, found.workersRevision = append(found.specs, specs...), check.Revision
+			continue
+		}
+		found.fromServers = true
+		if config, err := rs.server(&tx.Reader, current, agent, source); err == nil {
+			specs, known := rs.Servers.Known(source, config)
+			found.specs, found.incomplete = append(found.specs, specs...), found.incomplete || !known
+		}
+	}
+	return found
+}
+
+// Prepare waits, for a bounded time, until the tools of the servers that patterns
+// name are known. A server that cannot be reached is known to have none for now.
+func (rs *Resolver) Prepare(ctx context.Context, agent protocol.AgentID, patterns []string) {
+	r := rows.NewReader(rs.Store)
+	current := rs.Settings(r)
+	var listings sync.WaitGroup
+	for _, source := range Sources(patterns) {
+		if config, err := rs.server(r, current, agent, source); err == nil {
+			listings.Go(func() { _, _ = rs.Servers.Tools(ctx, source, config) })
+		}
+	}
+	listings.Wait()
+}
+
+// Tools returns the tools that patterns give an agent now, and the patterns that give none.
+func (rs *Resolver) Tools(ctx context.Context, agent protocol.AgentID, patterns []string) (chosen []tool.Spec, missing []string, err error) {
+	rs.Prepare(ctx, agent, patterns)
+	tx := rows.NewTx(rs.Store, fsm.ID{})
+	chosen, missing = tool.Select(patterns, rs.knownOffers(tx, rs.Settings(&tx.Reader), agent, patterns).specs)
+	return chosen, missing, tx.Err()
+}
+
+// CallTool sends a call once, for the owner from.
+func (rs *Resolver) CallTool(ctx context.Context, from cluster.Member, call tool.Call, progress func(tool.Progress)) tool.Outcome {
+	source, _, _ := strings.Cut(call.Name, "/")
+	if source == tool.Workers {
+		return rs.Workers.Call(ctx, from, call, progress)
+	}
+	r := rows.NewReader(rs.Store)
+	config, err := rs.server(r, rs.Settings(r), call.Target.Agent, source)
+	if err != nil {
+		return tool.Outcome{Fate: tool.NotSent, Text: err.Error()}
+	}
+	return rs.Servers.Call(ctx, source, config, call, progress)
+}
+
+// server returns a server that the agent may use, with its secrets filled in.
+func (rs *Resolver) server(r *rows.Reader, current *Settings, agent protocol.AgentID, name string) (protocol.Server, error) {
+	config, ok := current.Servers[name]
+	if !ok || !access.Permits(config.Resources, agent) {
+		return config, fmt.Errorf("the agent has no server %q", name)
+	}
+	return settings.ExpandServer(config, rs.DeploymentSecrets(r))
+}
+
+// Sources lists, once each and in order, what stands before the slash in names or patterns of tools.
+func Sources(patterns []string) (sources []string) {
+	for _, pattern := range patterns {
+		source, _, _ := strings.Cut(pattern, "/")
+		sources = append(sources, source)
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
+}

@@ -1,0 +1,102 @@
+// Package runtime authorizes and admits every operation, whether it comes over
+// HTTP or from a program that embeds a node. Reads are answered from this node's
+// replica after a barrier. Operations on a conversation go to its owner. All
+// other writes are transactions that any node may commit.
+//
+// It is internal to Wardrik and may change in any release.
+package runtime
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/cluster/keyring"
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/tool/server"
+	"github.com/wardrikd/wardrik/runtime/tool/worker"
+	"github.com/wardrikd/wardrik/runtime/vault"
+)
+
+// Config is what a runtime needs beside its node.
+type Config struct {
+	Keys   keyring.Keyring
+	Logger *slog.Logger
+	// Getenv supplies the model makers' keys and base URLs.
+	Getenv func(name string) string
+	// Providers has an adapter for each wire format: anthropic and openai.
+	Providers map[string]model.Provider
+	// AllowCommands lets this node run the MCP servers that Settings gives as commands.
+	AllowCommands bool
+}
+
+// Runtime is one node's runtime.
+type Runtime struct {
+	node     *cluster.Node
+	store    *fsm.Store
+	resolver *resolve.Resolver
+	host     *owner.Host
+	log      *slog.Logger
+
+	// ctx ends at Close, and with it all streams and background work.
+	ctx        context.Context
+	cancel     context.CancelFunc
+	background sync.WaitGroup
+}
+
+// New registers the runtime with a node that has not started yet.
+func New(node *cluster.Node, cfg Config) *Runtime {
+	rt := &Runtime{node: node, store: node.Store(), log: cfg.Logger}
+	rt.ctx, rt.cancel = context.WithCancel(context.Background())
+	rt.resolver = &resolve.Resolver{
+		Store: rt.store, Vault: vault.New(cfg.Keys), Getenv: cfg.Getenv, Providers: cfg.Providers,
+		Workers: worker.New(node, cfg.Logger),
+		Servers: server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger}),
+	}
+	rt.host = owner.New(node, rt.resolver, cfg.Logger)
+	return rt
+}
+
+// Start begins to run agents. Call it once the node has started.
+func (rt *Runtime) Start() {
+	rt.background.Go(func() { rt.host.Run(rt.ctx) })
+	rt.background.Go(func() { rt.sweep(rt.ctx) })
+}
+
+// Handover prepares for a shutdown: it moves this node's agents to others with
+// their runs and approvals, and lets the tool calls on its sockets finish.
+func (rt *Runtime) Handover(ctx context.Context) {
+	if !rt.node.InTouch() {
+		return
+	}
+	if err := rt.node.Leave(ctx); err != nil {
+		rt.log.Warn("could not hand over; failover will resume this node's agents", "error", err)
+		return
+	}
+	var draining sync.WaitGroup
+	draining.Go(func() { rt.resolver.Workers.Drain(ctx) })
+	rt.host.Handover(ctx)
+	draining.Wait()
+}
+
+// Close ends all of the runtime's work and waits for it. Close the node afterwards.
+func (rt *Runtime) Close() {
+	rt.cancel()
+	rt.background.Wait()
+	rt.resolver.Workers.Close()
+	rt.resolver.Servers.Close()
+}
+
+// Readiness is this node's own view of itself.
+func (rt *Runtime) Readiness() protocol.Readiness {
+	health := rt.node.Health()
+	return protocol.Readiness{
+		Ready: health.Problem == "", Reason: health.Problem, Name: health.Name, Role: string(health.Role),
+		Leader: health.Leader, AppliedIndex: health.AppliedIndex, Peers: health.PeersInTouch,
+	}
+}

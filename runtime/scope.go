@@ -1,0 +1,153 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/owner"
+)
+
+// Scope is the operations, as one caller may use them. Each error that they
+// return is a *protocol.Error, or the context's own.
+type Scope struct {
+	rt    *Runtime
+	grant access.Grant
+	// token holds while the caller's token stands. It is zero for a caller who has none.
+	token   fsm.Check
+	expires time.Time
+}
+
+// As returns the operations of a caller whom the program vouches for.
+func (rt *Runtime) As(grant access.Grant) *Scope { return &Scope{rt: rt, grant: grant} }
+
+// authorize checks a role on an agent. One beyond the caller's reach does not exist for them.
+func (s *Scope) authorize(ctx context.Context, role protocol.Role, target protocol.Target) error {
+	if err := target.Validate(); err != nil {
+		return err
+	}
+	if !s.grant.Reaches(target.Agent.Resource()) {
+		return s.refuse(ctx, owner.NoSuchAgent(target.Agent))
+	}
+	return s.require(ctx, role)
+}
+
+// authorizeOn checks a role on a resource that is not an agent.
+func (s *Scope) authorizeOn(ctx context.Context, role protocol.Role, resource string) error {
+	if !s.grant.Reaches(resource) {
+		return s.refuse(ctx, protocol.Errorf(protocol.NotFound, "the caller's resources do not include %q", resource))
+	}
+	return s.require(ctx, role)
+}
+
+func (s *Scope) authorizeOperator(ctx context.Context) error {
+	return s.authorizeOn(ctx, protocol.Owner, protocol.Deployment)
+}
+
+func (s *Scope) require(ctx context.Context, role protocol.Role) error {
+	if !s.grant.Has(role) {
+		return s.refuse(ctx, protocol.Errorf(protocol.Forbidden, "this needs the role %s", role))
+	}
+	return nil
+}
+
+// refuse returns refusal, unless the caller's token has been revoked: that comes first.
+func (s *Scope) refuse(ctx context.Context, refusal error) error {
+	if err := s.sync(ctx); err != nil {
+		return err
+	}
+	return refusal
+}
+
+// sync brings the replica up to the log, and checks that the caller's token still stands.
+func (s *Scope) sync(ctx context.Context) error {
+	if err := s.rt.node.Barrier(ctx); err != nil {
+		return s.rt.public(ctx, err)
+	}
+	return s.rt.public(ctx, s.standing())
+}
+
+// standing checks the caller's token against the replica as it is.
+func (s *Scope) standing() error {
+	if s.token.Key == "" {
+		return nil
+	}
+	row, err := s.rt.store.Get(s.token.Key)
+	if err == nil && (row.Revision != s.token.Revision || !s.expires.IsZero() && !time.Now().Before(s.expires)) {
+		return owner.Revoked()
+	}
+	return err
+}
+
+// bound returns a context for a stream or a socket. It also ends, with a
+// *protocol.Error as its cause, when the caller's token does or the runtime closes.
+func (s *Scope) bound(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	ended := make(chan struct{})
+	revocation := s.rt.store.Watch(s.token.Key)
+	go func() {
+		defer close(ended)
+		defer revocation.Close()
+		var expiry <-chan time.Time
+		for ctx.Err() == nil {
+			if err := s.standing(); err != nil {
+				cancel(s.rt.public(ctx, err))
+			}
+			if !s.expires.IsZero() {
+				expiry = time.After(time.Until(s.expires))
+			}
+			select {
+			case <-revocation.C:
+			case <-expiry:
+			case <-s.rt.ctx.Done():
+				cancel(stopping())
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ctx, func() {
+		cancel(nil)
+		<-ended
+	}
+}
+
+// public turns any error into one that a caller may see.
+func (rt *Runtime) public(ctx context.Context, err error) error {
+	refusal, ok := errors.AsType[*protocol.Error](err)
+	switch {
+	case err == nil:
+		return nil
+	case ok:
+		return refusal
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case rt.ctx.Err() != nil || errors.Is(err, fsm.ErrClosed):
+		return stopping()
+	case errors.Is(err, cluster.ErrNoQuorum):
+		return owner.NoQuorum()
+	case errors.Is(err, fsm.ErrTooLarge):
+		return protocol.Errorf(protocol.InvalidRequest, "this is too large to store")
+	}
+	rt.log.Error("an operation failed", "error", err)
+	return protocol.Errorf(protocol.Internal, "the operation failed; the node's log has the cause")
+}
+
+func stopping() *protocol.Error {
+	return protocol.Errorf(protocol.Unavailable, "this node is stopping; try another")
+}
+
+// admit refuses work that adds data while the disk is nearly full. Cancels and deletes never ask.
+func (rt *Runtime) admit() error {
+	if rt.node.LowOnDisk() {
+		return protocol.Errorf(protocol.Unavailable, "the cluster is low on disk space and takes no new work; free some, or forget agents")
+	}
+	return nil
+}
+
+func notBuilt(what string) error {
+	return protocol.Errorf(protocol.NotSupported, "this version does not support %s", what)
+}

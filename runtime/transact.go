@@ -1,0 +1,122 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/rows"
+)
+
+// maxConflicts bounds how often a transaction is built anew because a row that it read had changed.
+const maxConflicts = 32
+
+// transact commits what build writes, provided that what it read still holds and
+// the caller's token still stands. If build refuses, only its reads are checked:
+// so a refusal is never decided on an old replica either.
+func (s *Scope) transact(ctx context.Context, build func(tx *rows.Tx) error) (fsm.Position, error) {
+	for range maxConflicts {
+		tx := rows.NewTx(s.rt.store, s.rt.store.NewID())
+		if s.token.Key != "" {
+			tx.Checks = append(tx.Checks, s.token)
+		}
+		refusal := build(tx)
+		if err := tx.Err(); err != nil {
+			return 0, s.rt.public(ctx, err)
+		}
+		if refusal != nil {
+			tx.DropWrites()
+		}
+		result, err := s.rt.node.Commit(ctx, &tx.Command)
+		switch {
+		case err != nil:
+			return 0, s.rt.public(ctx, err)
+		case result.Outcome == fsm.Applied:
+			return result.Position, s.rt.public(ctx, refusal)
+		case result.Outcome != fsm.Refused:
+			return 0, s.rt.public(ctx, fmt.Errorf("commit: %v", result.Outcome))
+		}
+		if err := s.sync(ctx); err != nil {
+			return 0, err
+		}
+	}
+	return 0, protocol.Errorf(protocol.Unavailable, "others keep changing the same thing; try again")
+}
+
+// audit records, in tx, what the caller does by it.
+func (s *Scope) audit(tx *rows.Tx, kind protocol.EventType, act eventlog.Act) {
+	by := eventlog.ActBy(s.grant.Principal, s.token)
+	act.By, act.With = by.By, by.With
+	eventlog.AppendAct(tx, time.Now(), kind, act)
+}
+
+// view is a consistent reading of the replica.
+type view struct {
+	*rows.Reader
+	position fsm.Position
+}
+
+// peek reads the replica as it is.
+func peek[T any](rt *Runtime, read func(view) (T, error)) (T, error) {
+	snapshot := rt.store.View()
+	defer snapshot.Close()
+	v := view{Reader: rows.NewReader(snapshot), position: snapshot.Position()}
+	result, err := read(v)
+	if v.Err() != nil {
+		err = v.Err()
+	}
+	return result, err
+}
+
+// query reads everything that was acknowledged before it began.
+func query[T any](ctx context.Context, s *Scope, read func(view) (T, error)) (result T, err error) {
+	if err := s.sync(ctx); err != nil {
+		return result, err
+	}
+	result, err = peek(s.rt, read)
+	return result, s.rt.public(ctx, err)
+}
+
+// queryAgent is query, for a caller who has been authorized, on a conversation of a defined agent.
+func queryAgent[T any](ctx context.Context, s *Scope, target protocol.Target, read func(view, rows.Conversation) (T, error)) (T, error) {
+	return query(ctx, s, func(v view) (result T, err error) {
+		agent, created := v.Agent(target.Agent)
+		if created == 0 {
+			return result, owner.NoSuchAgent(target.Agent)
+		}
+		return read(v, agent.Conversation(target.Conversation))
+	})
+}
+
+// readAgent is queryAgent for a reader.
+func readAgent[T any](ctx context.Context, s *Scope, target protocol.Target, read func(view, rows.Conversation) (T, error)) (result T, err error) {
+	if err := s.authorize(ctx, protocol.Reader, target); err != nil {
+		return result, err
+	}
+	return queryAgent(ctx, s, target, read)
+}
+
+// route has a conversation's owner carry out what the caller has been authorized for.
+func (s *Scope) route(ctx context.Context, target protocol.Target, request owner.Request) (owner.Response, error) {
+	request.Principal, request.Token = s.grant.Principal, s.token
+	response, err := s.rt.host.Route(ctx, target, request)
+	if protocol.TypeOf(err) == protocol.NotFound {
+		// The search ended on a barrier, so the replica knows of a revocation too.
+		if revoked := s.standing(); revoked != nil {
+			err = revoked
+		}
+	}
+	return response, s.rt.public(ctx, err)
+}
+
+// command is route after authorization.
+func (s *Scope) command(ctx context.Context, role protocol.Role, target protocol.Target, request owner.Request) (owner.Response, error) {
+	if err := s.authorize(ctx, role, target); err != nil {
+		return owner.Response{}, err
+	}
+	return s.route(ctx, target, request)
+}

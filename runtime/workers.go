@@ -1,0 +1,34 @@
+package runtime
+
+import (
+	"context"
+
+	"github.com/coder/websocket"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+// ServeWorker authorizes a worker, has accept open its socket, and offers its
+// tools to the agents that the caller reaches until the socket or the token ends.
+func (s *Scope) ServeWorker(ctx context.Context, accept func() (*websocket.Conn, error)) error {
+	if err := s.require(ctx, protocol.Worker); err != nil {
+		return err
+	}
+	if err := s.sync(ctx); err != nil {
+		return err
+	}
+	hub := s.rt.resolver.Workers
+	if !hub.Accepting() {
+		return protocol.Errorf(protocol.Unavailable, "this node takes no more workers now; connect to another")
+	}
+	conn, err := accept()
+	if err != nil {
+		return err
+	}
+	ctx, release := s.bound(ctx)
+	defer release()
+	if err := hub.Serve(ctx, conn, s.grant); err != nil {
+		s.rt.log.Debug("a worker's socket ended", "principal", s.grant.Principal, "error", err)
+	}
+	return nil
+}
