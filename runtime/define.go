@@ -73,7 +73,6 @@ func encodeDocument(name string, document any) ([]byte, error) {
 	return encoded, nil
 }
 
-
 // Forget removes an agent with everything that it has, and ends its runs and streams.
 // It takes one small command: the rows are out of reach at once, and swept later.
 func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {

@@ -100,7 +100,9 @@ func (b bookmark) text() string {
 	return string(b.Agent) + "\x00" + b.Conversation + "\x00" + b.interrupt
 }
 
-func (b bookmark) encode() *string { return new(base64.RawURLEncoding.EncodeToString([]byte(b.text()))) }
+func (b bookmark) encode() *string {
+	return new(base64.RawURLEncoding.EncodeToString([]byte(b.text())))
+}
 
 func parsePage(page protocol.Page) (after bookmark, limit int, err error) {
 	if page.After != "" {

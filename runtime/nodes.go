@@ -44,7 +44,7 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 	return nodes, nil
 }
 
-func (rt *Runtime) census(ctx context.Context, members []cluster.MemberStatus) []owner.Census {
+func (rt *Runtime) census(ctx context.Context, members []cluster.MemberReport) []owner.Census {
 	ctx, cancel := context.WithTimeout(ctx, censusPatience)
 	defer cancel()
 	counts := make([]owner.Census, len(members))

@@ -125,7 +125,7 @@ func (rt *Runtime) public(ctx context.Context, err error) error {
 		return refusal
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case rt.ctx.Err() != nil || errors.Is(err, fsm.ErrClosed):
+	case rt.ctx.Err() != nil || errors.Is(err, fsm.ErrClosed) || errors.Is(err, cluster.ErrClosed):
 		return stopping()
 	case errors.Is(err, cluster.ErrNoQuorum):
 		return owner.NoQuorum()

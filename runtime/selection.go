@@ -50,7 +50,9 @@ func (sel selector) includes(id protocol.AgentID) bool {
 }
 
 // prefix starts the ID of every agent that it includes, so that one org's list does not read another's rows.
-func (sel selector) prefix() string { return cmp.Or(soleOrg(sel.Resources), soleOrg(sel.grant.Resources)) }
+func (sel selector) prefix() string {
+	return cmp.Or(soleOrg(sel.Resources), soleOrg(sel.grant.Resources))
+}
 
 // soleOrg is the org, with its slash, that all patterns are confined to, or "".
 func soleOrg(patterns []string) (prefix string) {
