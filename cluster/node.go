@@ -124,6 +124,11 @@ func (n *Node) sayFarewell() {
 	}
 	ctx, cancel := context.WithTimeout(n.ctx, farewellTimeout)
 	defer cancel()
+	n.tasks.Go(func() { // the others may be stopping too
+		for n.failuresTolerated("") >= 0 && sleep(ctx, tick, nil) {
+		}
+		cancel()
+	})
 	if own := n.Roster().own; own != nil {
 		if _, err := n.Commit(ctx, fenceCommand(own.member())); err != nil {
 			n.log.Debug("fence own incarnation", "error", err)

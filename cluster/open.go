@@ -121,7 +121,7 @@ func (n *Node) openRaft() (err error) {
 		ID: n.self.ID, Log: n.raftLog, FSM: n.store, Snapshots: n.store.Snapshots(), Logger: n.log,
 		EmptyEntry:        func() []byte { return fsm.EncodeEntry(n.store.Now(), nil) },
 		SnapshotThreshold: n.cfg.Tuning.SnapshotThreshold, TrailingLogs: n.cfg.Tuning.TrailingLogs,
-		Network: consensus.Network{Dial: n.channel.DialRaft, Incoming: n.channel.RaftConns(), Connected: n.connected},
+		Network: consensus.Network{Dial: n.channel.DialRaft, Incoming: n.channel.RaftConns()},
 	})
 	return err
 }

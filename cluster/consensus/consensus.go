@@ -24,9 +24,8 @@ const Timeout = 500 * time.Millisecond
 
 // A Network connects members by ID.
 type Network struct {
-	Dial      func(id string) (net.Conn, error)
-	Incoming  <-chan net.Conn
-	Connected func(id string) bool
+	Dial     func(id string) (net.Conn, error)
+	Incoming <-chan net.Conn
 }
 
 // Config describes one member of the group.

@@ -21,6 +21,7 @@ type transport struct {
 	group *Group
 
 	mu         sync.Mutex
+	heartbeats map[raft.ServerID]uint64 // answered by each peer
 	installing int                      // snapshots being sent
 	installed  time.Time                // when one last arrived
 	lastSent   map[raft.ServerID]uint64 // the index of the last one that each peer took
@@ -28,13 +29,13 @@ type transport struct {
 }
 
 func newTransport(g *Group, logger raftLogger) *transport {
-	return &transport{group: g, lastSent: map[raft.ServerID]uint64{}, NetworkTransport: raft.NewNetworkTransportWithConfig(
-		&raft.NetworkTransportConfig{
-			Stream: streams{g}, Logger: logger, MaxPool: 2, Timeout: rpcTimeout, MsgpackUseNewTimeFormat: true,
-			// Raft's pipeline can deadlock when a follower rejects an append while two more are queued.
-			// Without it, whatever gathers during one append goes out in the next.
-			MaxRPCsInFlight: 1,
-		})}
+	network := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream: streams{g}, Logger: logger, MaxPool: 2, Timeout: rpcTimeout, MsgpackUseNewTimeFormat: true,
+		// Raft's pipeline can deadlock when a follower rejects an append while two more are queued.
+		// Without it, whatever gathers during one append goes out in the next.
+		MaxRPCsInFlight: 1,
+	})
+	return &transport{NetworkTransport: network, group: g, heartbeats: map[raft.ServerID]uint64{}, lastSent: map[raft.ServerID]uint64{}}
 }
 
 // SetHeartbeatHandler turns off the fast path, which races with elections (hashicorp/raft#695).
@@ -44,16 +45,28 @@ func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
 // failures, and a member that returned would wait that long for its first entry.
 func (t *transport) AppendEntries(id raft.ServerID, addr raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
 	err := t.NetworkTransport.AppendEntries(id, addr, req, resp)
-	if heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0; err != nil && !heartbeat {
+	switch heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0; {
+	case heartbeat && err == nil:
+		t.mu.Lock()
+		t.heartbeats[id]++
+		t.mu.Unlock()
+	case !heartbeat && err != nil:
 		t.awaitPeer(id, req.Term)
 	}
 	return err
 }
 
+func (t *transport) answered(id raft.ServerID) uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.heartbeats[id]
+}
+
+// awaitPeer waits until a peer answers a heartbeat, or there is no longer anything to send it.
 func (t *transport) awaitPeer(id raft.ServerID, term uint64) {
 	g := t.group
 	<-g.started
-	for !g.cfg.Network.Connected(string(id)) && g.State() == raft.Leader && g.CurrentTerm() == term {
+	for before := t.answered(id); t.answered(id) == before && g.State() == raft.Leader && g.CurrentTerm() == term; {
 		if _, seated := g.Seats()[string(id)]; !seated || !g.sleep(peerPoll) {
 			return
 		}
