@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/cluster"
-	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/fsm"
 )
 
@@ -162,7 +161,7 @@ func TestResetMembersFencesAllAndEndsDrains(t *testing.T) {
 	var cmd fsm.Command
 	cluster.ResetMembers(&cmd)
 	commit(t, a, &cmd)
-	clustertest.Eventually(t, "the fence", func() bool { return life.Err() != nil })
+	eventually(t, "the fence", func() bool { return life.Err() != nil })
 	if m, _ := incarnation(t, a); m.Incarnation <= old.Incarnation || m.Draining {
 		t.Fatalf("%+v came back as %+v", old, m)
 	}

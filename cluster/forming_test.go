@@ -230,6 +230,10 @@ func TestOpenSaysWhatToDo(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectRefusal("format version 99", func(cfg *cluster.Config) { cfg.Dir = a.Config.Dir })
+	if err := os.Remove(filepath.Join(a.Config.Dir, "raft.db")); err != nil {
+		t.Fatal(err)
+	}
+	expectRefusal("lost its raft.db", func(cfg *cluster.Config) { cfg.Dir = a.Config.Dir })
 }
 
 func TestKeyRotatesInThreeRollingRestarts(t *testing.T) {

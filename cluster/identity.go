@@ -15,6 +15,7 @@ import (
 const (
 	identityFile   = "node.json"
 	identityFormat = 1
+	logFile        = "raft.db"
 )
 
 // An identity ties a data directory to one member of one cluster. A wiped machine gets a new one.
@@ -42,8 +43,7 @@ func claimIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
 	case id.Format != identityFormat:
 		return id, fmt.Errorf("%s has format version %d, which this release does not know: run a newer wardrikd", path, id.Format)
 	case !hasLog:
-		// With no log the node is bound to no cluster, and must not vote as a member that may have had one.
-		id = identity{Format: identityFormat, ID: randomID()}
+		id.Cluster = "" // it has neither voted nor stored an entry, so it is free to join any
 	case !slices.ContainsFunc(keyIDs, func(k string) bool { return slices.Contains(id.KeyIDs, k) }):
 		return id, fmt.Errorf("WARDRIK_KEY is not the key that %s was last used with (ID %s): set that key, or add it to the list if it has been rotated",
 			dir, strings.Join(id.KeyIDs, " or "))
@@ -51,6 +51,15 @@ func claimIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
 	id.Starts++
 	id.KeyIDs = keyIDs
 	return id, id.save(dir)
+}
+
+// checkLogPresent refuses an identity whose log is gone: the node would vote having forgotten what it acknowledged.
+func checkLogPresent(dir string) error {
+	_, identityErr := os.Stat(filepath.Join(dir, identityFile))
+	if _, err := os.Stat(filepath.Join(dir, logFile)); identityErr == nil && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s has lost its %s: put it back, or empty the data directory and join the cluster again", dir, logFile)
+	}
+	return nil
 }
 
 func (id identity) save(dir string) error {

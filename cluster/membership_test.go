@@ -99,12 +99,14 @@ func TestDrainOutlastsARestartAndLeavingDoesNot(t *testing.T) {
 	}
 	before, _ := incarnation(t, drained)
 	must(t, func(ctx context.Context) error { return a.SetDraining(ctx, drained.Name, true) })
+	// A busy machine may have got the node fenced, but then its new incarnation is not at the drain's position.
+	row, err := a.Store().Get(cluster.KeyPrefix + "/drain/" + before.ID)
+	if after, _ := a.Roster().Named(drained.Name); err != nil || row.Revision == 0 || after.Incarnation == row.Revision {
+		t.Fatalf("the drain at %v changed %+v to %+v (%v)", row.Revision, before, after, err)
+	}
 	must(t, leaver.Leave)
 	if !draining(drained) || !draining(leaver) {
 		t.Fatalf("members = %+v", a.Roster().Members())
-	}
-	if after, _ := incarnation(t, drained); after.Incarnation == before.Incarnation && after.Alive() != before.Alive() {
-		t.Fatal("a drain changed the member's check")
 	}
 	eventually(t, "the drain to show in health", func() bool { return drained.Health().Problem == "draining" })
 

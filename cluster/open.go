@@ -47,9 +47,12 @@ func (n *Node) openDisk() (err error) {
 	if errors.Is(err, fsm.ErrLocked) {
 		return fmt.Errorf("another process is using the data directory %s: stop it, or give this node its own --data", dir)
 	} else if err != nil {
+		return fmt.Errorf("open the data directory %s: %w", dir, err)
+	}
+	if err := checkLogPresent(dir); err != nil {
 		return err
 	}
-	if n.raftLog, err = consensus.OpenLog(filepath.Join(dir, "raft.db")); err != nil {
+	if n.raftLog, err = consensus.OpenLog(filepath.Join(dir, logFile)); err != nil {
 		return err
 	}
 	hasLog, err := raft.HasExistingState(n.raftLog, n.raftLog, n.store.Snapshots())

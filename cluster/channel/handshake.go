@@ -133,7 +133,7 @@ func (e *Endpoint) establish(ctx context.Context, l *link, exchange func() error
 	stop := context.AfterFunc(ctx, func() { l.raw.Close() })
 	err := exchange()
 	if !stop() {
-		err = fmt.Errorf("no answer from %s: %v", l.raw.RemoteAddr(), ctx.Err().Error())
+		err = fmt.Errorf("no answer from %s", l.raw.RemoteAddr())
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
