@@ -102,11 +102,6 @@ func (s *Scope) Deny(ctx context.Context, target protocol.Target, interrupt, rea
 	return s.Decide(ctx, target, []protocol.Decision{{ID: interrupt, Decision: protocol.Reject, Reason: reason}})
 }
 
-// Authorization returns where to sign in for a call that waits on it.
-func (s *Scope) Authorization(ctx context.Context, target protocol.Target, _ string) (protocol.Authorization, error) {
-	return protocol.Authorization{}, cmp.Or(s.authorize(ctx, protocol.Approver, target), notBuilt("sign-ins"))
-}
-
 // Spawn wakes an agent.
 func (s *Scope) Spawn(ctx context.Context, id protocol.AgentID) (protocol.Summary, error) {
 	main := protocol.Target{Agent: id}

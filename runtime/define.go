@@ -30,7 +30,7 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 	}
 	problems := CheckDefinition(d)
 	if _, err = s.transact(ctx, func(tx *rows.Tx) error {
-		if err := slices.Concat(problems, s.rt.resolver.Settings(&tx.Reader).Check(id, d)).Err(); err != nil {
+		if err := cmp.Or(slices.Concat(problems, s.rt.resolver.Settings(&tx.Reader).Check(id, d)).Err(), s.checkWorkspace(tx, d)); err != nil {
 			return err
 		}
 		agent, created := tx.Agent(id)
@@ -54,10 +54,6 @@ func checkSupported(d protocol.Definition) error {
 		return notBuilt("triggers")
 	case d.Notify != nil:
 		return notBuilt("notify")
-	case d.Workspace != nil:
-		return notBuilt("workspace")
-	case slices.Contains(resolve.Sources(d.Tools), "files"):
-		return notBuilt("the tools named files")
 	}
 	return nil
 }
@@ -110,7 +106,7 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 	resolved := protocol.Resolved{
 		Agent: id, Principal: &protocol.Ref{ID: id.Owner()}, Defaults: found.settings.Defaults,
 		Policy: found.settings.PoliciesOf(id, found.Definition), Policies: map[string]protocol.Policy{},
-		Servers: []protocol.ResolvedServer{}, Notify: []protocol.Named{}, Workspaces: map[protocol.AgentID]string{},
+		Servers: []protocol.ResolvedServer{}, Notify: []protocol.Named{}, Workspaces: workspacesOf(id, found.Definition),
 	}
 	if found.Policy == nil {
 		resolved.Policy = resolved.Policy[1:]
