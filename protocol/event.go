@@ -140,6 +140,14 @@ type EventData struct {
 
 	After  Cursor `json:"after,omitempty" doc:"The cursor that the reader gave."`
 	Oldest Cursor `json:"oldest,omitempty" doc:"The oldest cursor that is still kept."`
+
+	// The audit log's events have these, and Agent and Node.
+	By           *Ref   `json:"by,omitempty" doc:"In the audit log, who acted."`
+	With         *Ref   `json:"with,omitempty" doc:"In the audit log, the token that they used."`
+	Conversation string `json:"conversation,omitempty" doc:"In the audit log, the conversation that was acted on."`
+	Token        *Token `json:"token,omitempty" doc:"In the audit log, the token that was made or revoked."`
+	Secret       *Named `json:"secret,omitempty" doc:"In the audit log, the secret that was set or deleted."`
+	Owner        string `json:"owner,omitempty" doc:"In the audit log, that secret's owner."`
 }
 
 // RunRef names a run and the message that it answers.

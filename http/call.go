@@ -1,0 +1,109 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/wardrikd/wardrik/http/shape"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime"
+)
+
+// call is one request for an operation.
+type call struct {
+	server *server
+	op     *operation
+	http   echo.Context
+	ctx    context.Context
+	scope  *runtime.Scope  // nil if the operation is public
+	target protocol.Target // zero unless the path names an agent
+	query  url.Values
+}
+
+func (c *call) header(name string) string { return c.http.Request().Header.Get(name) }
+
+// body reads the whole body. Memory is taken as bytes arrive, not as they are promised.
+func (c *call) body() ([]byte, error) {
+	r := c.http.Request()
+	switch {
+	case r.ContentLength == 0:
+		return nil, nil
+	case r.ContentLength > protocol.MaxBodyBytes:
+		return nil, tooLarge()
+	}
+	data, err := io.ReadAll(http.MaxBytesReader(c.http.Response().Writer, r.Body, protocol.MaxBodyBytes))
+	if _, past := errors.AsType[*http.MaxBytesError](err); past {
+		return nil, tooLarge()
+	}
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, protocol.Errorf(protocol.InvalidRequest, "body: did not arrive within %g s", c.server.timeouts.body.Seconds())
+	case err != nil:
+		return nil, protocol.Errorf(protocol.InvalidRequest, "body: could not be read: %v", err)
+	}
+	return data, nil
+}
+
+func tooLarge() error {
+	return invalidAs(http.StatusRequestEntityTooLarge, "body: is larger than the limit of %d MB", protocol.MaxBodyBytes>>20)
+}
+
+// decode reads the body as JSON, whatever its Content-Type says.
+func (c *call) decode(s *shape.Shape, into any) error {
+	data, err := c.body()
+	if err != nil {
+		return err
+	}
+	err = s.Decode(data, into)
+	if definition, ok := into.(*protocol.Definition); ok {
+		return refuseDefinition(*definition, err)
+	}
+	return err
+}
+
+// refuseDefinition completes the error of decoding a definition. An unknown key
+// may be a feature that this server lacks; wrong types come with the wrong values.
+func refuseDefinition(partial protocol.Definition, err error) error {
+	mismatch, ok := errors.AsType[*shape.Mismatch](err)
+	switch {
+	case !ok:
+		return err
+	case len(mismatch.Unknown) > 0:
+		return protocol.Errorf(protocol.NotSupported, "%v", mismatch.Unknown.Err())
+	}
+	mismatch.Add(runtime.CheckDefinition(partial))
+	return mismatch
+}
+
+// identify gives a message that has no ID that of the Idempotency-Key header.
+func (c *call) identify(ask *protocol.Ask) error {
+	key := c.header("Idempotency-Key")
+	if ask.ID != "" || key == "" {
+		return nil
+	}
+	ask.ID = key
+	return protocol.ValidateName("Idempotency-Key", key)
+}
+
+// ifMatch returns the version that the request is conditional on, or "".
+func (c *call) ifMatch() (string, error) {
+	tag := c.header("If-Match")
+	if tag == "" || tag == "*" {
+		return "", nil
+	}
+	// A proxy that compresses a response marks its tag as weak.
+	version := strings.Trim(strings.TrimPrefix(tag, "W/"), `"`)
+	if version == "" || strings.ContainsAny(version, `",`) {
+		return "", protocol.Errorf(protocol.InvalidRequest, "If-Match: must be one ETag, as a GET of this route gave it")
+	}
+	return version, nil
+}
+
+func (c *call) setETag(version string) { c.http.Response().Header().Set("ETag", `"`+version+`"`) }

@@ -1,0 +1,131 @@
+package httpapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+const jsonType = "application/json"
+
+type errorResponse struct {
+	Error protocol.Error `json:"error" doc:"What went wrong."`
+}
+
+// statusError is an invalid request that has a status more exact than 400.
+type statusError struct {
+	status int
+	error
+}
+
+func (e *statusError) Unwrap() error { return e.error }
+
+func invalidAs(status int, format string, args ...any) error {
+	return &statusError{status, protocol.Errorf(protocol.InvalidRequest, format, args...)}
+}
+
+func statusOf(kind protocol.ErrorType) int {
+	switch kind {
+	case protocol.InvalidRequest:
+		return http.StatusBadRequest
+	case protocol.Unauthorized:
+		return http.StatusUnauthorized
+	case protocol.Forbidden:
+		return http.StatusForbidden
+	case protocol.NotFound:
+		return http.StatusNotFound
+	case protocol.Conflict:
+		return http.StatusConflict
+	case protocol.RateLimited:
+		return http.StatusTooManyRequests
+	case protocol.NotSupported:
+		return http.StatusNotImplemented
+	case protocol.Unavailable:
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+// explain returns what the caller is told of err. What is our own fault goes to the log.
+func (s *server) explain(c echo.Context, err error) *protocol.Error {
+	known, ok := errors.AsType[*protocol.Error](err)
+	if !ok && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
+		if cause, ok := errors.AsType[*protocol.Error](context.Cause(c.Request().Context())); ok {
+			return cause
+		}
+		return protocol.Errorf(protocol.Unavailable, "the request was cut short, and may have taken effect")
+	}
+	if ok && known.Type != protocol.Internal {
+		return known
+	}
+	id := c.Response().Header().Get("Request-Id")
+	s.Logger.Error("request failed", "method", c.Request().Method, "route", c.Path(), "request_id", id, "err", err)
+	if ok {
+		return known
+	}
+	return protocol.Errorf(protocol.Internal, "the node failed; its log has the cause under request ID %s", id)
+}
+
+// fail answers with err, unless an answer has begun.
+func (s *server) fail(c echo.Context, err error) {
+	told := s.explain(c, err)
+	if c.Response().Committed {
+		return
+	}
+	status := statusOf(told.Type)
+	if exact, ok := errors.AsType[*statusError](err); ok {
+		status = exact.status
+	}
+	if status == http.StatusUnauthorized && s.Authenticator == nil {
+		c.Response().Header().Set("WWW-Authenticate", "Bearer")
+	}
+	_ = s.sendJSON(c, status, errorResponse{*told}) // two strings always encode
+}
+
+func (s *server) sendJSON(c echo.Context, status int, body any) error {
+	var out bytes.Buffer
+	if err := encode(&out, body); err != nil {
+		return err
+	}
+	header := c.Response().Header()
+	header.Set("Content-Type", jsonType)
+	header.Set("Content-Length", strconv.Itoa(out.Len()))
+	s.send(c, status, out.Bytes())
+	return nil
+}
+
+// encode appends v as one line of JSON.
+func encode(out *bytes.Buffer, v any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return fmt.Errorf("encode response: %w", err)
+	}
+	return nil
+}
+
+// send writes a response. If that fails the client is gone, and there is no one to tell.
+func (s *server) send(c echo.Context, status int, body []byte) {
+	w := c.Response()
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	_ = http.NewResponseController(w.Writer).SetWriteDeadline(s.writeDeadline(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+}
+
+func (s *server) writeDeadline(size int) time.Time {
+	return time.Now().Add(s.timeouts.write + time.Duration(size>>18)*time.Second)
+}

@@ -1,0 +1,172 @@
+// Package httpapi serves a node's operations over HTTP. One table of operations
+// gives both the routes and the OpenAPI document. Handlers only translate: the
+// runtime authorizes and validates, so a program that embeds it gets the same checks.
+//
+// It is internal to Wardrik and may change in any release.
+package httpapi
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/access"
+)
+
+// Options are what differs between servers. The zero value is usable.
+type Options struct {
+	// Authenticator, if set, says who sent a request, in place of bearer tokens.
+	// A *protocol.Error is shown to the caller; any other is a plain 401.
+	Authenticator func(*http.Request) (access.Grant, error)
+	// CORSOrigins lists the origins whose pages may call the API, or "*".
+	CORSOrigins []string
+	Logger      *slog.Logger
+	// Version is the release, for the OpenAPI document.
+	Version string
+}
+
+// timeouts bound how long a client can hold a request's memory.
+type timeouts struct {
+	body    time.Duration // to send a whole body
+	write   time.Duration // to take an answer or an event, and a second more for each 256 KiB
+	silence time.Duration // before a stream sends a comment
+}
+
+type server struct {
+	Options
+	runtime    *runtime.Runtime
+	echo       *echo.Echo
+	routeWords map[string]bool
+	crossSite  *http.CrossOriginProtection
+	document   func() (document, error)
+	timeouts   timeouts
+}
+
+// New returns the handler of the whole API. To serve it under a prefix, wrap it
+// in http.StripPrefix.
+func New(rt *runtime.Runtime, opts Options) http.Handler {
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	table := operations()
+	s := &server{
+		Options:    opts,
+		runtime:    rt,
+		echo:       echo.New(),
+		routeWords: routeWords(table),
+		crossSite:  http.NewCrossOriginProtection(),
+		document:   sync.OnceValues(func() (document, error) { return describe(table, opts.Version) }),
+		timeouts:   timeouts{body: time.Minute, write: 30 * time.Second, silence: 15 * time.Second},
+	}
+	toEcho := strings.NewReplacer("{", ":", "}", "")
+	for _, op := range table {
+		for _, path := range op.paths() {
+			s.echo.Add(op.method(), toEcho.Replace(path), func(c echo.Context) error { return s.serve(op, c) })
+		}
+	}
+	return s
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Request-Id", requestID(r))
+	// These replace the deadlines of a server that embeds us, which would cut
+	// replies and streams short. A writer that has none to set is served without.
+	control := http.NewResponseController(w)
+	_ = control.SetWriteDeadline(time.Time{})
+	if r.ContentLength != 0 {
+		_ = control.SetReadDeadline(time.Now().Add(s.timeouts.body))
+	}
+	if s.answerCORS(w, r) {
+		return
+	}
+	c := s.echo.AcquireContext()
+	defer s.echo.ReleaseContext(c)
+	c.Reset(r, w)
+	if err := s.dispatch(c); err != nil {
+		s.fail(c, err)
+	}
+}
+
+// dispatch drives Echo's router itself, because the path that it routes by is not the request's own.
+func (s *server) dispatch(c echo.Context) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	r := c.Request()
+	method, path := r.Method, escapedPath(r.URL)
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	s.echo.Router().Find(method, s.foldAgent(method, path), c)
+	switch err = c.Handler()(c); {
+	case errors.Is(err, echo.ErrNotFound):
+		return protocol.Errorf(protocol.NotFound, "there is no route %.300q; GET /v1/openapi.json lists them all", path)
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		allowed, _ := c.Get(echo.ContextKeyHeaderAllow).(string)
+		c.Response().Header().Set("Allow", allowed)
+		return invalidAs(http.StatusMethodNotAllowed, "%.300q takes %s, not %.20s", path, strings.TrimPrefix(allowed, "OPTIONS, "), r.Method)
+	}
+	return err
+}
+
+func (s *server) serve(op *operation, ec echo.Context) (err error) {
+	c := &call{server: s, op: op, http: ec, ctx: ec.Request().Context()}
+	if op.role != public {
+		if c.scope, err = s.authenticate(ec.Request()); err != nil {
+			return op.shed(err)
+		}
+	}
+	if err := c.readURL(); err != nil {
+		return err
+	}
+	return op.shed(op.serve(c))
+}
+
+func (s *server) authenticate(r *http.Request) (*runtime.Scope, error) {
+	if s.Authenticator != nil {
+		return s.authenticateSession(r)
+	}
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+		return nil, protocol.Errorf(protocol.Unauthorized, "send a token in the header Authorization: Bearer wrk_...")
+	}
+	return s.runtime.Authenticate(r.Context(), secret)
+}
+
+// authenticateSession refuses what other sites' pages send, because a browser
+// adds the session's cookie to it and any form can post a body that reads as JSON.
+func (s *server) authenticateSession(r *http.Request) (*runtime.Scope, error) {
+	if s.crossSite.Check(r) != nil && !s.listsOrigin(r.Header.Get("Origin")) {
+		return nil, protocol.Errorf(protocol.Forbidden, "Origin: this request came from another site's page; list that site among the CORS origins")
+	}
+	grant, err := s.Authenticator(r)
+	switch {
+	case err == nil:
+		return s.runtime.As(grant), nil
+	case protocol.TypeOf(err) == "":
+		s.Logger.Debug("authenticator refused a request", "err", err)
+		return nil, protocol.Errorf(protocol.Unauthorized, "sign in first")
+	}
+	return nil, err
+}
+
+// requestID is the request's own if that is safe to repeat in headers and logs.
+func requestID(r *http.Request) string {
+	const longest = 200
+	unsafe := func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(`"'<>\`, c) }
+	if id := r.Header.Get("Request-Id"); id != "" && len(id) <= longest && !strings.ContainsFunc(id, unsafe) {
+		return id
+	}
+	return "req_" + rand.Text()
+}

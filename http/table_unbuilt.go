@@ -1,0 +1,93 @@
+package httpapi
+
+import (
+	"net/http"
+
+	"github.com/wardrikd/wardrik/http/shape"
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+type connection struct {
+	Provider      string                  `json:"provider" doc:"The provider's name in Settings."`
+	Connected     bool                    `json:"connected" doc:"Whether the caller is signed in there."`
+	Authorization *protocol.Authorization `json:"authorization,omitempty" doc:"Where to finish signing in."`
+}
+
+type connectionList struct {
+	Connections []connection `json:"connections" doc:"One for each provider."`
+}
+
+// unbuilt answers not_supported. The bodies that h names are documented all the same.
+func unbuilt(feature string, h handler) handler {
+	h.unbuilt = true
+	h.serve = func(*call) error {
+		return protocol.Errorf(protocol.NotSupported, "this release does not support %s", feature)
+	}
+	return h
+}
+
+// unbuiltOperations keep their routes and route words, so that no agent takes them.
+func unbuiltOperations() []*operation {
+	const text, binary = "text/plain", "application/octet-stream"
+	return []*operation{{
+		id: "connections.list", route: "GET /v1/connections", role: anyRole, status: http.StatusOK,
+		summary: "List the caller's sign-ins", description: "Gives one row for each provider in Settings.",
+		example: example{response: `{"connections": [{"provider": "github", "connected": true}]}`},
+		handler: unbuilt("sign-ins", handler{response: shape.Of[connectionList]()}),
+	}, {
+		id: "connections.connect", route: "POST /v1/connections/{provider}", role: anyRole, status: http.StatusOK,
+		summary: "Start a sign-in", description: "Gives the link at which the caller finishes it.",
+		example: example{response: `{"provider": "github", "connected": false, "authorization": {"url": "https://agents.example.com/oauth/start/k3Vd"}}`},
+		handler: unbuilt("sign-ins", handler{response: shape.Of[connection]()}),
+	}, {
+		id: "connections.disconnect", route: "DELETE /v1/connections/{provider}", role: anyRole, status: http.StatusOK,
+		summary: "End a sign-in", description: "Forgets the caller's grant from that provider.",
+		example: example{response: `{"provider": "github", "connected": false}`},
+		handler: unbuilt("sign-ins", handler{response: shape.Of[connection]()}),
+	}, {
+		id: "hooks.deliver", route: "POST /v1/hooks/{agent}/{trigger}", role: public, status: http.StatusAccepted,
+		summary: "Deliver a webhook", description: "The request proves itself with the trigger's secret. The last segment is the trigger.",
+		params:  []param{{name: "token", doc: "The shared secret, for a sender that cannot set a header."}},
+		handler: unbuilt("webhooks", handler{takes: "*/*"}),
+	}, {
+		id: "files.list", route: "GET A/files", role: protocol.Reader, status: http.StatusOK,
+		summary: "List an agent's files", description: "Lists the agent's own workspace.",
+		handler: unbuilt("files", handler{gives: jsonType}),
+	}, {
+		id: "files.read", route: "GET A/files/{path}", role: protocol.Reader, status: http.StatusOK,
+		summary: "Read a file", description: "Gives its text.",
+		handler: unbuilt("files", handler{gives: text}),
+	}, {
+		id: "files.write", route: "PUT A/files/{path}", role: protocol.Definer, status: http.StatusNoContent,
+		summary: "Write a file", description: "Takes text of up to 1 MB.",
+		handler: unbuilt("files", handler{takes: text}),
+	}, {
+		id: "files.delete", route: "DELETE A/files/{path}", role: protocol.Definer, status: http.StatusNoContent,
+		summary: "Delete a file", description: "Removes it from the workspace.",
+		handler: unbuilt("files", handler{}),
+	}, {
+		id: "agent.fork", route: "POST A/fork", role: protocol.Definer, status: http.StatusOK,
+		summary: "Fork an agent", description: "The route word is reserved.",
+		handler: unbuilt("forking an agent", handler{}),
+	}, {
+		id: "agent.export", route: "GET A/export", role: protocol.Reader, status: http.StatusOK,
+		summary: "Export an agent", description: "The route word is reserved.",
+		handler: unbuilt("exporting an agent", handler{}),
+	}, {
+		id: "agent.usage", route: "GET A/usage", role: protocol.Reader, status: http.StatusOK,
+		summary: "Read an agent's usage", description: "The route word is reserved. The runs route has totals of tokens and cost.",
+		handler: unbuilt("usage reports; the runs route has totals", handler{}),
+	}, {
+		id: "deployment.backup", route: "GET /v1/deployment/backup", role: deployment, status: http.StatusOK,
+		summary: "Take a backup", description: "Streams the cluster's whole state.",
+		handler: unbuilt("backups", handler{gives: binary}),
+	}, {
+		id: "deployment.restore", route: "PUT /v1/deployment/backup", role: deployment, status: http.StatusNoContent,
+		summary: "Restore a backup", description: "Needs a cluster that has no agents. The limit on bodies does not apply.",
+		handler: unbuilt("backups", handler{takes: binary}),
+	}, {
+		id: "node.metrics", route: "GET /metrics", role: deployment, status: http.StatusOK,
+		summary: "Read the node's metrics", description: "Gives Prometheus text. A reader on the resource deployment may call it too.",
+		handler: unbuilt("metrics", handler{gives: text}),
+	}}
+}
