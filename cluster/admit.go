@@ -30,9 +30,8 @@ type joinReply struct {
 	Refusal string `json:"refusal,omitempty"` // final; an error is worth another try
 }
 
-// lead starts a change of membership: the caller must unlock reseating, and has a current roster until then.
+// lead proves that this node leads, and makes its roster current. It comes before any change of membership.
 func (n *Node) lead(ctx context.Context) error {
-	n.reseating.Lock()
 	r := n.reign.Load()
 	if r.leader != n.self.ID {
 		return errNotLeader
@@ -44,6 +43,7 @@ func (n *Node) lead(ctx context.Context) error {
 }
 
 func (n *Node) serveJoin(ctx context.Context, request joinRequest) (joinReply, error) {
+	n.reseating.Lock()
 	defer n.reseating.Unlock()
 	if err := n.lead(ctx); err != nil {
 		return joinReply{}, err

@@ -88,7 +88,8 @@ func TestCallToASilentMemberEndsWithItsFence(t *testing.T) {
 		select {
 		case <-entered:
 			running = true
-		case <-failed:
+		case err := <-failed:
+			t.Logf("calling again: %v", err)
 		}
 	}
 	c.CutOff(victim)

@@ -126,6 +126,9 @@ func (m *monitor) followLeader() string {
 	}
 	_, id := m.raft.LeaderWithID()
 	leader := string(id)
+	if m.raftLog.Stalled() { // Raft is stuck too, and would never learn of another leader
+		leader = ""
+	}
 	if leader == m.self.ID { // Raft's lease ends this within its timeout of losing the quorum
 		m.touch.heardAt.Store(int64(m.uptime()))
 	} else if leader != "" {

@@ -69,6 +69,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 }
 
 func (n *Node) serveRemove(ctx context.Context, id string) (removed bool, err error) {
+	n.reseating.Lock()
 	defer n.reseating.Unlock()
 	if err := n.lead(ctx); err != nil {
 		return false, err

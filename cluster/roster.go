@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"hash/fnv"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -107,7 +106,7 @@ func (r *Roster) Place(key string) (Member, bool) {
 
 func hashText(text string) uint64 {
 	h := fnv.New64a()
-	io.WriteString(h, text)
+	h.Write([]byte(text))
 	return mix(h.Sum64())
 }
 

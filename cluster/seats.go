@@ -99,6 +99,7 @@ func (n *Node) keepSeats() {
 }
 
 func (n *Node) changeSeat() error {
+	n.reseating.Lock()
 	defer n.reseating.Unlock()
 	if err := n.lead(n.ctx); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -97,12 +98,13 @@ func listen(t *testing.T) (string, <-chan net.Conn) {
 	return listener.Addr().String(), conns
 }
 
-func TestTailBeyondTheLeadersSnapshotDoesNotLoopForever(t *testing.T) {
+// starter returns a function that starts one of a, b and c on what disk gives it.
+func starter(t *testing.T) func(id string, last, snapshot, term uint64) (*Group, *tally) {
 	addrs, incoming := map[string]string{}, map[string]<-chan net.Conn{}
 	for _, id := range []string{"a", "b", "c"} {
 		addrs[id], incoming[id] = listen(t)
 	}
-	start := func(id string, last, snapshot, term uint64) (*Group, *tally) {
+	return func(id string, last, snapshot, term uint64) (*Group, *tally) {
 		log, snapshots := disk(t, last, snapshot, term)
 		state := new(tally)
 		g, err := Start(Config{
@@ -114,16 +116,46 @@ func TestTailBeyondTheLeadersSnapshotDoesNotLoopForever(t *testing.T) {
 		t.Cleanup(func() { g.Close() })
 		return g, state
 	}
-	start("a", 1, 5, 3)
-	start("b", 1, 5, 3)
-	const tail = 15
-	deposed, state := start("c", tail, 0, 2)
-	for deadline := time.Now().Add(time.Minute); deposed.AppliedIndex() <= tail; time.Sleep(10 * time.Millisecond) {
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("still at %d after %d restores", deposed.AppliedIndex(), state.restores.Load())
+			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+func TestTailBeyondTheLeadersSnapshotDoesNotLoopForever(t *testing.T) {
+	const tail = 15
+	start := starter(t)
+	start("a", 1, 5, 3)
+	start("b", 1, 5, 3)
+	deposed, state := start("c", tail, 0, 2)
+	eventually(t, "the deposed leader to pass its tail", func() bool { return deposed.AppliedIndex() > tail })
 	if state.restores.Load() < 2 {
 		t.Fatal("the loop was not staged")
 	}
+}
+
+func TestLeaderWithAHungDiskIsReplaced(t *testing.T) {
+	start := starter(t)
+	var groups []*Group
+	for _, id := range []string{"a", "b", "c"} {
+		g, _ := start(id, 1, 0, 2)
+		groups = append(groups, g)
+	}
+	var hung *Group
+	leaderOtherThanHung := func(g *Group) bool { return g != hung && g.State() == raft.Leader && g.Barrier(0).Error() == nil }
+	eventually(t, "a leader", func() bool {
+		i := slices.IndexFunc(groups, leaderOtherThanHung)
+		if i >= 0 {
+			hung = groups[i]
+		}
+		return i >= 0
+	})
+	began := time.Now().Add(-stalledAfter)
+	hung.cfg.Log.writing.Store(&began)
+	eventually(t, "another leader", func() bool { return slices.ContainsFunc(groups, leaderOtherThanHung) })
 }

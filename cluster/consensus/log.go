@@ -14,10 +14,13 @@ import (
 // deleteChunk is the most entries dropped in one transaction, which appends must wait for.
 const deleteChunk = 256
 
+const stalledAfter = 5 * time.Second
+
 // A Log is Raft's entries, term and vote on disk.
 type Log struct {
 	*raftboltdb.BoltStore
-	appended atomic.Int64 // bytes since the last snapshot
+	appended atomic.Int64              // bytes since the last snapshot
+	writing  atomic.Pointer[time.Time] // when the append under way began
 }
 
 // OpenLog opens or creates the log at path.
@@ -43,7 +46,16 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 	for _, entry := range entries {
 		l.appended.Add(int64(len(entry.Data)))
 	}
+	began := time.Now()
+	l.writing.Store(&began)
+	defer l.writing.Store(nil)
 	return l.BoltStore.StoreLogs(entries)
+}
+
+// Stalled reports whether the disk has been sitting on an append. Raft does nothing else meanwhile but send heartbeats.
+func (l *Log) Stalled() bool {
+	began := l.writing.Load()
+	return began != nil && time.Since(*began) >= stalledAfter
 }
 
 // DeleteRange drops entries in steps, in an order that leaves no gap if the process dies between two.

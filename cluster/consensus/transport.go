@@ -44,6 +44,7 @@ func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
 // AppendEntries holds back a failure until the peer is reachable. Raft sleeps for up to ten seconds after repeated
 // failures, and a member that returned would wait that long for its first entry.
 func (t *transport) AppendEntries(id raft.ServerID, addr raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	t.awaitDisk()
 	err := t.NetworkTransport.AppendEntries(id, addr, req, resp)
 	switch heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0; {
 	case heartbeat && err == nil:
@@ -54,6 +55,12 @@ func (t *transport) AppendEntries(id raft.ServerID, addr raft.ServerAddress, req
 		t.awaitPeer(id, req.Term)
 	}
 	return err
+}
+
+// awaitDisk silences a leader whose disk has hung, which would otherwise keep its followers loyal and commit nothing.
+func (t *transport) awaitDisk() {
+	for t.group.cfg.Log.Stalled() && t.group.sleep(peerPoll) {
+	}
 }
 
 func (t *transport) answered(id raft.ServerID) uint64 {

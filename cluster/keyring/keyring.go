@@ -11,7 +11,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"slices"
 	"strings"
@@ -78,10 +77,10 @@ func (k Keyring) IDs() []string {
 }
 
 // Format prints the keys' IDs under any verb.
-func (k Keyring) Format(f fmt.State, _ rune) { io.WriteString(f, strings.Join(k.IDs(), ",")) }
+func (k Keyring) Format(f fmt.State, _ rune) { fmt.Fprint(f, strings.Join(k.IDs(), ",")) }
 
 // Format prints the key's ID under any verb.
-func (k Key) Format(f fmt.State, _ rune) { io.WriteString(f, k.ID) }
+func (k Key) Format(f fmt.State, _ rune) { fmt.Fprint(f, k.ID) }
 
 // LogValue keeps the secret out of structured logs.
 func (k Key) LogValue() slog.Value { return slog.StringValue(k.ID) }
