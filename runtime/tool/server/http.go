@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,8 @@ var (
 	errForgotten = errors.New("it has forgotten the session")
 	errTooLong   = fmt.Errorf("its answer was over %d bytes long", session.MaxMessageBytes)
 )
+
+var blamesSession = regexp.MustCompile(`(?i)session|not initialized`)
 
 func defaultClient() *http.Client {
 	base := http.DefaultTransport.(*http.Transport).Clone()
@@ -53,8 +56,8 @@ func dialHTTP(config protocol.Server, base *http.Client) (httpTransport, error) 
 		transport.WithHTTPBasicClient(client),
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // its lines quote the URL
 		transport.WithHTTPMaxMessageBytes(session.MaxMessageBytes),
-		transport.WithContinuousListening(),
-		transport.WithContinuousListeningBackoff(time.Second, time.Minute),
+		transport.WithContinuousListening(),                                //nolint:staticcheck // how list_changed arrives in our revision
+		transport.WithContinuousListeningBackoff(time.Second, time.Minute), //nolint:staticcheck // the same
 	)
 	if err != nil {
 		return httpTransport{}, errors.New("its url is not valid")
@@ -110,12 +113,15 @@ func (t httpTransport) SendRequest(ctx context.Context, request transport.JSONRP
 }
 
 // refusesPing tells a 400 for an unknown session, which many servers send in
-// place of 404, from a 400 for one call.
+// place of 404, from a 400 for one call, which may have run.
 func (t httpTransport) refusesPing(ctx context.Context) bool {
-	_, post, _ := t.post(ctx, transport.JSONRPCRequest{
+	response, post, err := t.post(ctx, transport.JSONRPCRequest{
 		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(rand.Text()), Method: string(mcp.MethodPing),
 	})
-	return post.status == http.StatusBadRequest
+	if err == nil && response.Error != nil {
+		err = response.Error.AsError()
+	}
+	return post.status == http.StatusBadRequest && err != nil && blamesSession.MatchString(err.Error())
 }
 
 func (t httpTransport) SendNotification(ctx context.Context, notification mcp.JSONRPCNotification) error {

@@ -120,7 +120,8 @@ func (s *server) open(l *link) (err error) {
 	ctx, cancel := context.WithTimeoutCause(s.life, s.pool.limits.list, errTimedOut)
 	defer cancel()
 	l.session, err = session.Open(ctx, t, session.Options{
-		Source: s.name, Logger: s.log, CallTimeout: s.pool.limits.call, ListChanged: s.listChanged,
+		Source: s.name, Logger: s.log, CallTimeout: s.pool.limits.call,
+		ListChanged: s.listChanged, Redact: s.redactor.Replace,
 	})
 	return err
 }

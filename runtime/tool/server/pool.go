@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -97,7 +96,7 @@ func (p *Pool) Tools(ctx context.Context, name string, config protocol.Server) (
 	defer p.release(s)
 	specs, err := s.tools(ctx)
 	if err != nil {
-		return nil, &redactedError{text: s.explain(err), cause: err}
+		return nil, s.explain(err)
 	}
 	return specs, nil
 }
@@ -112,12 +111,8 @@ func (p *Pool) Call(ctx context.Context, name string, config protocol.Server, ca
 	}
 	_, quotesServer := errors.AsType[*session.PeerError](err)
 	if err != nil {
-		outcome = session.Failed(fmt.Errorf("server %s: %w", name, err))
+		outcome = session.Failed(s.explain(err))
 		outcome.Unauthorized = errors.Is(err, ErrUnauthorized)
-	}
-	if outcome.IsError {
-		text, cut := tool.Cut(s.redactor.Replace(outcome.Text))
-		outcome.Text, outcome.Truncated = text, outcome.Truncated || cut
 	}
 	outcome.Outside = !config.Trusted && (outcome.Fate == tool.Answered || quotesServer)
 	return outcome

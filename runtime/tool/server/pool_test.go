@@ -162,7 +162,7 @@ func TestForgottenSessionIsStartedAgain(t *testing.T) {
 				forgotten.CompareAndSwap(nil, id)
 			}
 			if id == forgotten.Load() {
-				w.WriteHeader(status)
+				http.Error(w, "No valid session ID provided", status)
 			}
 			return id == forgotten.Load()
 		})
@@ -228,6 +228,35 @@ func TestFateOfACallOverHTTP(t *testing.T) {
 				t.Errorf("arrived %d times and gave %+v, want %s", arrived.Load(), got, test.want)
 			}
 		})
+	}
+}
+
+func TestServerThatAnswersEveryFailureWith400IsNotCalledTwice(t *testing.T) {
+	s, p := newRemote(t), testPool(t, nil)
+	s.intercept(func(w http.ResponseWriter, _ *http.Request, body string) bool {
+		switch {
+		case strings.Contains(body, "tools/call"):
+			s.runs.Add(1)
+			http.Error(w, "refunded, but the mail session timed out", http.StatusBadRequest)
+		case strings.Contains(body, `"ping"`):
+			http.Error(w, "unknown method", http.StatusBadRequest)
+		default:
+			return false
+		}
+		return true
+	})
+	if got := p.Call(t.Context(), "s", s.config, call("refund", "{}"), nil); got.Fate != tool.MayHaveRun || s.runs.Load() != 1 {
+		t.Errorf("ran %d times and gave %+v", s.runs.Load(), got)
+	}
+}
+
+func TestErrorThatIsCutShowsNoPartOfASecret(t *testing.T) {
+	s, p := newRemote(t), testPool(t, nil)
+	s.AddTool(mcp.NewTool("leak"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return mcp.NewToolResultError(strings.Repeat(secret, 20_000)), nil
+	})
+	if got := p.Call(t.Context(), "s", s.config, call("leak", "{}"), nil); !got.Truncated || strings.Contains(got.Text, "hu") {
+		t.Errorf("the error ends in %q", got.Text[max(0, len(got.Text)-120):])
 	}
 }
 

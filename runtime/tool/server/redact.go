@@ -29,7 +29,7 @@ func newRedactor(config protocol.Server) redactor {
 		for _, value := range values {
 			words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t\r\n=", r) })
 			for _, secret := range append(words, value, url.QueryEscape(value)) {
-				if len(secret) >= least {
+				if len(secret) >= least && secret != "true" && secret != "false" {
 					secrets = append(secrets, secret)
 				}
 			}

@@ -50,8 +50,8 @@ func newServer(p *Pool, name string, config protocol.Server) *server {
 	return s
 }
 
-func (s *server) explain(err error) string {
-	return s.redactor.Replace("server " + s.name + ": " + session.Failed(err).Text)
+func (s *server) explain(err error) error {
+	return &redactedError{text: "server " + s.name + ": " + s.redactor.Replace(session.Failed(err).Text), cause: err}
 }
 
 func (s *server) known() ([]tool.Spec, bool) {
@@ -94,7 +94,7 @@ func (s *server) current() *list {
 	if s.pool.spawn(func() { s.fill(l) }) {
 		s.listing = l
 	} else {
-		l.err, s.listed = errClosed, l
+		l.err, l.expires, s.listed = errClosed, time.Now().Add(s.pool.limits.failure), l
 		close(l.done)
 	}
 	return l

@@ -60,7 +60,7 @@ func (s *Session) Call(ctx context.Context, call tool.Call, progress func(tool.P
 	} else if err != nil {
 		return tool.Outcome{}, err
 	}
-	return outcomeOf(result)
+	return outcomeOf(result, s.opts.Redact)
 }
 
 // Failed returns the outcome of a call that got no answer because of err.

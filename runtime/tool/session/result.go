@@ -40,18 +40,20 @@ type content struct {
 	Resource    *content `json:"resource"`
 }
 
-func outcomeOf(raw json.RawMessage) (tool.Outcome, error) {
+func outcomeOf(raw json.RawMessage, redact func(string) string) (tool.Outcome, error) {
 	var r *result
 	if json.Unmarshal(raw, &r) != nil || r == nil {
 		return tool.Outcome{}, errUnreadable
 	}
 	var outcome tool.Outcome
-	text := r.text()
-	if structured := compact(r.Structured); structured != nil && (!r.IsError || text == "") {
-		outcome = answered(string(structured), r.IsError)
-		outcome.Structured = !r.IsError && !outcome.Truncated && depth(structured) <= protocol.MaxJSONDepth
-	} else {
-		outcome = answered(text, r.IsError)
+	switch structured := compact(r.Structured); {
+	case r.IsError:
+		outcome = answered(redact(cmp.Or(r.text(), string(structured))), true)
+	case structured != nil:
+		outcome = answered(string(structured), false)
+		outcome.Structured = !outcome.Truncated && depth(structured) <= protocol.MaxJSONDepth
+	default:
+		outcome = answered(r.text(), false)
 	}
 	outcome.CostMicroUSD = r.cost()
 	return outcome, nil

@@ -57,6 +57,8 @@ type Options struct {
 	CallTimeout time.Duration
 	// ListChanged is called when the peer says that its tools have changed. It must not block.
 	ListChanged func()
+	// Redact, if set, hides secrets in the peer's errors before they are cut or quoted.
+	Redact func(string) string
 }
 
 // Session is an open MCP session. It is safe for concurrent use.
@@ -74,6 +76,9 @@ type Session struct {
 // Open makes the handshake over t, whose requests must fail with ErrNotSent
 // where that is certain. The session owns t, which is closed if Open fails.
 func Open(ctx context.Context, t transport.BidirectionalInterface, opts Options) (*Session, error) {
+	if opts.Redact == nil {
+		opts.Redact = func(text string) string { return text }
+	}
 	s := &Session{transport: t, opts: opts, watchers: map[string]*watcher{}}
 	s.lastID.Store(1) // the handshake's
 	t.SetNotificationHandler(s.notified)
@@ -100,7 +105,7 @@ func (s *Session) handshake(ctx context.Context) error {
 		return failed.Err
 	}
 	if err != nil {
-		return &PeerError{Message: err.Error()}
+		return &PeerError{Message: s.opts.Redact(err.Error())}
 	}
 	return nil
 }
@@ -127,7 +132,7 @@ func (s *Session) request(ctx context.Context, method mcp.MCPMethod, params any)
 	case err != nil:
 		return nil, err
 	case response.Error != nil:
-		return nil, &PeerError{Message: response.Error.Message}
+		return nil, &PeerError{Message: s.opts.Redact(response.Error.Message)}
 	}
 	return response.Result, nil
 }

@@ -81,7 +81,7 @@ func (h *Hub) offer(ctx context.Context, from cluster.Member, call tool.Call, pr
 	for i := range uint64(len(o.seats)) {
 		seat := o.seats[(first+i)%uint64(len(o.seats))]
 		if seat.host.ID == h.node.ID() {
-			r = h.send(ctx, from, seat.socket, call, progress)
+			r = h.onSocket(seat.socket, func(s *socket) reply { return h.send(ctx, from, s, call, progress) })
 		} else {
 			r = h.forward(ctx, from, seat, call, progress)
 		}
@@ -92,8 +92,8 @@ func (h *Hub) offer(ctx context.Context, from cluster.Member, call tool.Call, pr
 	return r
 }
 
-// send puts a call on one of this node's sockets.
-func (h *Hub) send(ctx context.Context, from cluster.Member, id uint64, call tool.Call, progress func(tool.Progress)) reply {
+// onSocket runs use as one of a socket's calls in flight, if it takes another.
+func (h *Hub) onSocket(id uint64, use func(*socket) reply) reply {
 	s := h.socket(id)
 	if s == nil {
 		return declined(errHungUp)
@@ -105,7 +105,11 @@ func (h *Hub) send(ctx context.Context, from cluster.Member, id uint64, call too
 		return declined(err)
 	}
 	defer s.finish()
+	return use(s)
+}
 
+// send puts a call on one of this node's sockets.
+func (h *Hub) send(ctx context.Context, from cluster.Member, s *socket, call tool.Call, progress func(tool.Progress)) reply {
 	var hints tool.Hints
 	outcome, err := s.session.Call(session.WithGate(ctx, func() (err error) {
 		hints, err = h.admit(from, s, call)

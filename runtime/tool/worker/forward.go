@@ -81,12 +81,14 @@ func (h *Hub) handleCall(ctx context.Context, request []byte) ([]byte, error) {
 	if err := h.hearOf(ctx, from); err != nil {
 		return encode(declined(errOutOfTouch))
 	}
-	if message.Relay == 0 {
-		return encode(h.send(ctx, from, message.Socket, message.Call, nil))
-	}
-	back := progressSender{hub: h, to: from, relay: message.Relay}
-	defer back.flush()
-	return encode(h.send(ctx, from, message.Socket, message.Call, func(progress tool.Progress) { back.add(ctx, progress) }))
+	return encode(h.onSocket(message.Socket, func(s *socket) reply {
+		if message.Relay == 0 {
+			return h.send(ctx, from, s, message.Call, nil)
+		}
+		back := progressSender{hub: h, to: from, relay: message.Relay}
+		defer back.flush() // while the call still counts as in flight, so that a drain waits for it
+		return h.send(ctx, from, s, message.Call, func(progress tool.Progress) { back.add(ctx, progress) })
+	}))
 }
 
 // hearOf waits until the local replica can tell whether an incarnation is alive.

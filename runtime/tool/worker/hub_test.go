@@ -245,7 +245,7 @@ func TestWorkerThatNeverShakesHandsIsClosed(t *testing.T) {
 }
 
 func TestWorkerThatStopsAnsweringPingsLosesItsOffer(t *testing.T) {
-	sites := startSites(t, 1, func(l *limits) { l.ping = 500 * time.Millisecond })
+	sites := startSites(t, 1, func(l *limits) { l.ping = 2 * time.Second })
 	var frozen atomic.Bool
 	conn, _, err := websocket.Dial(t.Context(), sites[0].url, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		HTTPHeader:     map[string][]string{"Authorization": {"Bearer *"}},
@@ -254,7 +254,7 @@ func TestWorkerThatStopsAnsweringPingsLosesItsOffer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.CloseNow()
+	t.Cleanup(func() { _ = conn.CloseNow() })
 	go func() {
 		for _, answer := range []string{`{"id":1,"result":{"protocolVersion":"2025-06-18"}}`, `{}`, `{"id":2,"result":{"tools":[{"name":"refund"}]}}`} {
 			_, _, _ = conn.Read(t.Context())
