@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"strings"
 	"sync"
 	"testing"
@@ -23,7 +24,13 @@ type (
 var eventually = clustertest.Eventually
 
 // TestMain fails the run if any test leaks a goroutine.
-func TestMain(m *testing.M) { goleak.VerifyTestMain(settled{m}) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait on timeouts, so more can run at once than there are cores. The command line overrides this.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(settled{m})
+}
 
 // settled waits for memberlist, whose last probes end on timers after it has shut down.
 type settled struct{ *testing.M }
