@@ -1,0 +1,20 @@
+# Wardrik has no C in it, and one setting for every target means one build cache.
+export CGO_ENABLED := 0
+
+.PHONY: build demo test lint
+
+build:
+	go build -o bin/wardrikd ./cmd/wardrikd
+
+# MODEL=anthropic:claude-haiku-4-5 gives the demo a real model.
+demo: build
+	@go build -o bin/demo ./cmd/wardrikd/demo
+	@exec bin/demo -wardrikd bin/wardrikd
+
+# Go's test cache cannot see the sources of a binary that a test builds.
+test:
+	go test -count=1 -timeout 15m ./...
+
+lint:
+	go vet ./...
+	golangci-lint run ./...
