@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/wardrikd/wardrik"
+)
+
+// handoverLimit is past the longest that a handover waits for model and tool calls.
+const handoverLimit = 2 * time.Minute
+
+type serveCommand struct {
+	Name string `help:"The node's name in its cluster (default: the host's)."`
+	dataFlag
+	bindFlag
+	HTTP      string   `name:"http" placeholder:"HOST:PORT" help:"Where the API listens (default: port 4747)."`
+	RPC       string   `name:"rpc" placeholder:"HOST:PORT" help:"Where other nodes connect (default: port 4748)."`
+	Gossip    string   `placeholder:"HOST:PORT" help:"Where gossip listens, on TCP and UDP (default: port 4749)."`
+	Advertise string   `placeholder:"HOST" help:"How other nodes reach this one, behind a wildcard address or NAT."`
+	Join      []string `placeholder:"HOST:PORT" help:"Gossip addresses of the cluster's nodes. This one may be among them."`
+	Expect    int      `placeholder:"N" help:"Form a new cluster once this many nodes have met."`
+
+	TLSCert       string   `name:"tls-cert" placeholder:"FILE" help:"Serve the API over TLS, with this PEM certificate chain."`
+	TLSKey        string   `name:"tls-key" placeholder:"FILE" help:"The certificate's PEM key."`
+	CORSOrigin    []string `name:"cors-origin" placeholder:"ORIGIN" help:"Origins whose pages may call the API, or *."`
+	AllowCommands bool     `help:"Let this node run the MCP servers that Settings gives as commands."`
+	LogLevel      string   `enum:"debug,info,warn,error" default:"info" help:"The least that is logged: ${enum}."`
+
+	SnapshotThreshold uint64 `hidden:""`
+	TrailingLogs      uint64 `hidden:""`
+}
+
+// alone reports whether the node needs no other to be a cluster.
+func (c *serveCommand) alone() bool { return len(c.Join) == 0 && c.Expect == 0 }
+
+func (c *serveCommand) Run(ctx context.Context, term console) error {
+	cfg, err := c.config(term)
+	if err != nil {
+		return err
+	}
+	listener, err := listenHTTP(cfg.HTTP, c.TLSCert, c.TLSKey)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	cfg.HTTP = listener.Addr().String()
+	if cfg.Key, err = c.key(dataDir(cfg.DataDir)); err != nil {
+		return err
+	}
+	node, err := wardrik.Open(cfg)
+	if err != nil {
+		return err
+	}
+	httpFailed, stopHTTP := listener.serve(node.Handler(), cfg.Logger)
+	defer stopHTTP()
+	defer node.Close()
+
+	if err := c.announce(ctx, term, node, cfg, listener.url(c.Advertise)); err != nil && ctx.Err() == nil {
+		return err
+	}
+	select {
+	case <-node.Done():
+		return node.Err()
+	case err := <-httpFailed:
+		return fmt.Errorf("serve HTTP: %w", err)
+	case <-ctx.Done():
+		return shutDown(node, cfg.Logger)
+	}
+}
+
+// config is all of the node's configuration but its key.
+func (c *serveCommand) config(term console) (cfg wardrik.Config, err error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(c.LogLevel)); err != nil {
+		return cfg, err
+	}
+	dir, err := c.dir()
+	if err != nil {
+		return cfg, err
+	}
+	cfg = wardrik.Config{
+		Name: c.Name, DataDir: string(dir), Advertise: c.Advertise, Join: c.Join, Expect: c.Expect,
+		CORSOrigins: c.CORSOrigin, AllowCommands: c.AllowCommands, Getenv: os.Getenv,
+		SnapshotThreshold: c.SnapshotThreshold, TrailingLogs: c.TrailingLogs,
+		Logger: slog.New(slog.NewTextHandler(term.log, &slog.HandlerOptions{Level: level})),
+	}
+	if cfg.HTTP, err = c.address("http", c.HTTP, httpPort); err != nil {
+		return cfg, err
+	}
+	if cfg.RPC, err = c.address("rpc", c.RPC, rpcPort); err != nil {
+		return cfg, err
+	}
+	cfg.Gossip, err = c.address("gossip", c.Gossip, gossipPort)
+	return cfg, err
+}
+
+// key is WARDRIK_KEY. A node that starts alone may keep its own.
+func (c *serveCommand) key(dir dataDir) (string, error) {
+	if key := os.Getenv("WARDRIK_KEY"); key != "" {
+		return key, nil
+	}
+	if !c.alone() {
+		return "", errors.New("--join and --expect need WARDRIK_KEY: set it to the cluster's key, or make one for a new cluster with `wardrikd keygen`")
+	}
+	return dir.readOrCreate(keyFile, func() (string, error) {
+		if dir.holdsNode() {
+			return "", fmt.Errorf("%s holds a node but not its key: set WARDRIK_KEY to the key that it ran with, or choose another --data", dir)
+		}
+		return wardrik.NewKey(), nil
+	})
+}
+
+// announce waits until the node is ready, and says so.
+func (c *serveCommand) announce(ctx context.Context, term console, node *wardrik.Node, cfg wardrik.Config, url string) error {
+	if err := node.WaitReady(ctx); err != nil {
+		return err
+	}
+	cfg.Logger.Info("ready", "node", node.Readiness().Name, "url", url, "rpc", cfg.RPC, "gossip", cfg.Gossip, "version", wardrik.Version())
+	if !c.alone() {
+		return nil
+	}
+	return welcome(ctx, term, node, dataDir(cfg.DataDir), url)
+}
+
+// shutDown fails only if the node cannot close: what a handover leaves, the cluster takes over.
+func shutDown(node *wardrik.Node, logger *slog.Logger) error {
+	logger.Info("stopping once agents are handed over; a second signal stops at once")
+	ctx, cancel := context.WithTimeout(context.Background(), handoverLimit)
+	defer cancel()
+	if err := node.Shutdown(ctx); err != nil {
+		logger.Warn("stopped before every agent was handed over", "error", err)
+	}
+	return node.Close()
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/wardrikd/wardrik"
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+const welcomeText = `
+Wardrik is listening on %[1]s
+Its root token is in %[2]s
+
+Define an agent and ask it something, from another terminal:
+
+  export WARDRIK_TOKEN="$(cat %[3]s)"
+  curl -X PUT %[4]s -H "Authorization: Bearer $WARDRIK_TOKEN" -d '{"model": "test:echo"}'
+  curl %[5]s -H "Authorization: Bearer $WARDRIK_TOKEN" -d '{"content": "Hello, Wardrik."}'
+
+`
+
+// welcome gives a cluster of one its first token, and shows how to use it. A
+// crash between minting and writing leaves a token whose secret nobody has, and
+// the next start mints another.
+func welcome(ctx context.Context, term console, node *wardrik.Node, dir dataDir, url string) error {
+	if _, err := dir.read(tokenFile); errors.Is(err, fs.ErrNotExist) && !isOnlyMember(ctx, node) {
+		return nil // a member that restarts without --join has no business with a root token
+	}
+	_, err := dir.readOrCreate(tokenFile, func() (string, error) { return node.CreateRootToken(ctx, "first start") })
+	if err != nil {
+		return fmt.Errorf("make the first token: %w", err)
+	}
+	path, agent := dir.path(tokenFile), url+"/v1/agents/hello"
+	fmt.Fprintf(term.out, welcomeText, url, path, shellWord(path), shellWord(agent), shellWord(agent+"/reply"))
+	return nil
+}
+
+func isOnlyMember(ctx context.Context, node *wardrik.Node) bool {
+	members, err := node.As(protocol.Deployment, []protocol.Role{protocol.Reader}, []string{protocol.Deployment}).Nodes(ctx)
+	return err == nil && len(members.Nodes) == 1
+}
+
+// shellWord quotes text, if need be, so that a POSIX shell reads it as one literal word.
+func shellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/:._-"
+	if strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
