@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+)
+
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	demo := filepath.Join(t.TempDir(), "demo")
+	check(t, loopback.Build(demo, "cmd/wardrikd/demo"))
+
+	t.Run("to the end", func(t *testing.T) {
+		t.Parallel()
+		cmd, scratch := demoCommand(t, demo)
+		out, err := cmd.CombinedOutput()
+		t.Logf("%s", out)
+		check(t, err)
+		contains(t, "the demo", strings.Join(strings.Fields(string(out)), " "), "kill -9", "is void", "Refunds made: 0", "Refunds made: 1")
+		checkCleanedUp(t, string(out), scratch)
+	})
+
+	t.Run("interrupted", func(t *testing.T) {
+		t.Parallel()
+		cmd, scratch := demoCommand(t, demo)
+		pipe, err := cmd.StdoutPipe()
+		check(t, err)
+		check(t, cmd.Start())
+		var out strings.Builder
+		for lines := bufio.NewScanner(io.TeeReader(pipe, &out)); lines.Scan() && !strings.HasPrefix(lines.Text(), "2. "); {
+		}
+		check(t, cmd.Process.Signal(os.Interrupt))
+		_, _ = io.Copy(&out, pipe)
+		_ = cmd.Wait()
+		equal(t, "exit code", cmd.ProcessState.ExitCode(), 130)
+		checkCleanedUp(t, out.String(), scratch)
+	})
+}
+
+func demoCommand(t *testing.T, demo string) (cmd *exec.Cmd, scratch string) {
+	scratch = t.TempDir()
+	return loopback.Command(t.Context(), []string{"TMPDIR=" + scratch}, demo, "-wardrikd", wardrikd), scratch
+}
+
+func checkCleanedUp(t *testing.T, out, scratch string) {
+	t.Helper()
+	left, err := os.ReadDir(scratch)
+	check(t, err)
+	equal(t, "files left", len(left), 0)
+	pids := regexp.MustCompile(`process\s+(\d+)`).FindAllStringSubmatch(out, -1)
+	equal(t, "the demo named its three processes", len(pids) >= 3, true)
+	for _, match := range pids {
+		pid, err := strconv.Atoi(match[1])
+		check(t, err)
+		equal(t, "looking for "+match[0], syscall.Kill(pid, 0), error(syscall.ESRCH))
+	}
+}
