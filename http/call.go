@@ -36,13 +36,12 @@ func (c *call) body() ([]byte, error) {
 	case r.ContentLength == 0:
 		return nil, nil
 	case r.ContentLength > protocol.MaxBodyBytes:
-		return nil, tooLarge()
+		return nil, tooLarge(r)
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(c.http.Response().Writer, r.Body, protocol.MaxBodyBytes))
-	if _, past := errors.AsType[*http.MaxBytesError](err); past {
-		return nil, tooLarge()
-	}
+	data, err := io.ReadAll(io.LimitReader(r.Body, protocol.MaxBodyBytes+1))
 	switch {
+	case len(data) > protocol.MaxBodyBytes:
+		return nil, tooLarge(r)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, protocol.Errorf(protocol.InvalidRequest, "body: did not arrive within %g s", c.server.timeouts.body.Seconds())
 	case err != nil:
@@ -51,7 +50,12 @@ func (c *call) body() ([]byte, error) {
 	return data, nil
 }
 
-func tooLarge() error {
+// tooLarge first throws away the rest of the body, within bounds, because most
+// clients read no answer until they have sent it all, and would see only a reset.
+func tooLarge(r *http.Request) error {
+	if waits := r.ContentLength > 0 && r.Header.Get("Expect") != ""; !waits {
+		_, _ = io.CopyN(io.Discard, r.Body, 8*protocol.MaxBodyBytes)
+	}
 	return invalidAs(http.StatusRequestEntityTooLarge, "body: is larger than the limit of %d MB", protocol.MaxBodyBytes>>20)
 }
 

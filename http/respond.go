@@ -127,5 +127,5 @@ func (s *server) send(c echo.Context, status int, body []byte) {
 }
 
 func (s *server) writeDeadline(size int) time.Time {
-	return time.Now().Add(s.timeouts.write + time.Duration(size>>18)*time.Second)
+	return time.Now().Add(s.timeouts.write + time.Duration(size>>18)*s.timeouts.perPart)
 }

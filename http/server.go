@@ -39,7 +39,8 @@ type Options struct {
 // timeouts bound how long a client can hold a request's memory.
 type timeouts struct {
 	body    time.Duration // to send a whole body
-	write   time.Duration // to take an answer or an event, and a second more for each 256 KiB
+	write   time.Duration // to take an answer or an event
+	perPart time.Duration // more, for each 256 KiB of it
 	silence time.Duration // before a stream sends a comment
 }
 
@@ -65,7 +66,7 @@ func New(rt *runtime.Runtime, opts Options) http.Handler {
 		routeWords: routeWords(table),
 		crossSite:  http.NewCrossOriginProtection(),
 		document:   sync.OnceValues(func() (document, error) { return describe(table, opts.Version) }),
-		timeouts:   timeouts{body: time.Minute, write: 30 * time.Second, silence: 15 * time.Second},
+		timeouts:   timeouts{body: time.Minute, write: 30 * time.Second, perPart: time.Second, silence: 15 * time.Second},
 	}
 	toEcho := strings.NewReplacer("{", ":", "}", "")
 	for _, op := range table {

@@ -152,6 +152,9 @@ func (c *Client) send(ctx context.Context, node string, r *request) (*http.Respo
 		if err := encoder.Encode(r.body); err != nil {
 			return nil, protocol.Errorf(protocol.InvalidRequest, "body: %v", err)
 		}
+		if body.Len() > protocol.MaxBodyBytes { // a node may hang up on it, which would pass for an outage
+			return nil, protocol.Errorf(protocol.InvalidRequest, "body: is larger than the limit of %d MB", protocol.MaxBodyBytes>>20)
+		}
 		r.header.Set("Content-Type", "application/json")
 	}
 	sent, err := http.NewRequestWithContext(ctx, r.method, node+r.path, &body)
