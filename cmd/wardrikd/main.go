@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -26,6 +27,7 @@ type commands struct {
 type console struct{ out, log io.Writer }
 
 func main() {
+	unsetEmptyVariables()
 	parser := kong.Must(&commands{},
 		kong.Name("wardrikd"),
 		kong.Description("A clustered runtime for durable AI agents."),
@@ -43,6 +45,15 @@ func main() {
 	}
 	if err := command.Run(); err != nil {
 		exit(1, err)
+	}
+}
+
+// unsetEmptyVariables makes WARDRIK_EXPECT= mean the default, as it does in a template that is left blank.
+func unsetEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "WARDRIK_") {
+			_ = os.Unsetenv(name) // it fails only for a name that could not have been set
+		}
 	}
 }
 

@@ -11,8 +11,12 @@ import (
 	"github.com/wardrikd/wardrik"
 )
 
-// handoverLimit is past the longest that a handover waits for model and tool calls.
-const handoverLimit = 2 * time.Minute
+const (
+	// quietWait is how long a node may take to be ready before it says what it waits for.
+	quietWait = 5 * time.Second
+	// handoverLimit is past the longest that a handover waits for model and tool calls.
+	handoverLimit = 2 * time.Minute
+)
 
 type serveCommand struct {
 	Name string `help:"The node's name in its cluster (default: the host's)."`
@@ -60,8 +64,8 @@ func (c *serveCommand) Run(ctx context.Context, term console) error {
 	defer stopHTTP()
 	defer node.Close()
 
-	if err := c.announce(ctx, term, node, cfg, listener.url(c.Advertise)); err != nil && ctx.Err() == nil {
-		return err
+	if awaitReady(ctx, node, cfg.Logger) {
+		c.announce(ctx, term, node, cfg, listener.url(c.Advertise))
 	}
 	select {
 	case <-node.Done():
@@ -115,16 +119,30 @@ func (c *serveCommand) key(dir dataDir) (string, error) {
 	})
 }
 
-// announce waits until the node is ready, and says so.
-func (c *serveCommand) announce(ctx context.Context, term console, node *wardrik.Node, cfg wardrik.Config, url string) error {
-	if err := node.WaitReady(ctx); err != nil {
-		return err
+// awaitReady logs each new reason for a long wait. It reports false if ctx ends or the node fails first.
+func awaitReady(ctx context.Context, node *wardrik.Node, logger *slog.Logger) bool {
+	for logged := ""; ; {
+		round, cancel := context.WithTimeout(ctx, quietWait)
+		err := node.WaitReady(round)
+		cancel()
+		if err == nil || ctx.Err() != nil || node.Err() != nil {
+			return err == nil
+		}
+		if reason := node.Readiness().Reason; reason != logged && reason != "" {
+			logger.Info("not ready yet", "reason", reason)
+			logged = reason
+		}
 	}
-	cfg.Logger.Info("ready", "node", node.Readiness().Name, "url", url, "rpc", cfg.RPC, "gossip", cfg.Gossip, "version", wardrik.Version())
+}
+
+func (c *serveCommand) announce(ctx context.Context, term console, node *wardrik.Node, cfg wardrik.Config, url string) {
+	cfg.Logger.Info("ready", "node", node.Readiness().Name, "url", url, "gossip", node.GossipAddr(), "version", wardrik.Version())
 	if !c.alone() {
-		return nil
+		return
 	}
-	return welcome(ctx, term, node, dataDir(cfg.DataDir), url)
+	if err := welcome(ctx, term, node, dataDir(cfg.DataDir), url); err != nil && ctx.Err() == nil {
+		cfg.Logger.Warn("there is no root token to show", "error", err)
+	}
 }
 
 // shutDown fails only if the node cannot close: what a handover leaves, the cluster takes over.

@@ -2,9 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/wardrikd/wardrik"
@@ -27,21 +26,25 @@ Define an agent and ask it something, from another terminal:
 // crash between minting and writing leaves a token whose secret nobody has, and
 // the next start mints another.
 func welcome(ctx context.Context, term console, node *wardrik.Node, dir dataDir, url string) error {
-	if _, err := dir.read(tokenFile); errors.Is(err, fs.ErrNotExist) && !isOnlyMember(ctx, node) {
-		return nil // a member that restarts without --join has no business with a root token
+	operator := node.As(protocol.Deployment, []protocol.Role{protocol.Owner}, []string{"*"})
+	members, err := operator.Nodes(ctx)
+	if err != nil || len(members.Nodes) > 1 {
+		return err // a member that restarts without --join has no business with a root token
 	}
-	_, err := dir.readOrCreate(tokenFile, func() (string, error) { return node.CreateRootToken(ctx, "first start") })
+	secret, err := dir.readOrCreate(tokenFile, func() (string, error) { return node.CreateRootToken(ctx, "first start") })
 	if err != nil {
-		return fmt.Errorf("make the first token: %w", err)
+		return err
+	}
+	tokens, err := operator.Tokens(ctx)
+	if err != nil {
+		return err
 	}
 	path, agent := dir.path(tokenFile), url+"/v1/agents/hello"
+	if !slices.ContainsFunc(tokens, func(token protocol.Token) bool { return strings.Contains(secret, token.ID) }) {
+		return fmt.Errorf("the token in %s is revoked or another cluster's: delete the file and restart, or use `wardrikd token bootstrap`", path)
+	}
 	fmt.Fprintf(term.out, welcomeText, url, path, shellWord(path), shellWord(agent), shellWord(agent+"/reply"))
 	return nil
-}
-
-func isOnlyMember(ctx context.Context, node *wardrik.Node) bool {
-	members, err := node.As(protocol.Deployment, []protocol.Role{protocol.Reader}, []string{protocol.Deployment}).Nodes(ctx)
-	return err == nil && len(members.Nodes) == 1
 }
 
 // shellWord quotes text, if need be, so that a POSIX shell reads it as one literal word.

@@ -21,7 +21,7 @@ func scriptFor(model string) script {
 		}
 	}
 	return script{
-		note:     "That model needs no key: it repeats each message. For a real one, set its key and run `make demo MODEL=anthropic:claude-haiku-4-5`.",
+		note:     "That model needs no key: it repeats each message. For a real one, set its key and add MODEL=anthropic:claude-haiku-4-5.",
 		greeting: "Hello from the other side of the cluster." + echoPace,
 		long: "This answer is long enough to be cut off. The node that began it will not live to see its end, " +
 			"but the message is on a quorum's disks, so another node can finish the job." + echoPace,

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 )
 
 func TestDemo(t *testing.T) {
@@ -27,6 +28,18 @@ func TestDemo(t *testing.T) {
 		t.Logf("%s", out)
 		check(t, err)
 		contains(t, "the demo", strings.Join(strings.Fields(string(out)), " "), "kill -9", "is void", "Refunds made: 0", "Refunds made: 1")
+		checkCleanedUp(t, string(out), scratch)
+	})
+
+	t.Run("with a model", func(t *testing.T) {
+		t.Parallel()
+		fake := modeltest.New(t, supportAgent())
+		cmd, scratch := demoCommand(t, demo)
+		cmd.Env = append(append(cmd.Env, fake.Env()...), "MODEL="+claude)
+		out, err := cmd.CombinedOutput()
+		t.Logf("%s", out)
+		check(t, err)
+		contains(t, "the demo", strings.Join(strings.Fields(string(out)), " "), claude, "is void", "Done[2J.", "Refunds made: 1")
 		checkCleanedUp(t, string(out), scratch)
 	})
 
@@ -45,6 +58,18 @@ func TestDemo(t *testing.T) {
 		equal(t, "exit code", cmd.ProcessState.ExitCode(), 130)
 		checkCleanedUp(t, out.String(), scratch)
 	})
+}
+
+// supportAgent plays the demo's model. Its first long answer never ends, and its last word tries to clear the screen.
+func supportAgent() modeltest.Responder {
+	words := strings.Repeat("on\u00a0and\u00a0", 10) // one word to the fake, which stalls after it, and many to the demo
+	return modeltest.Script(
+		modeltest.Reply{Text: "Hello."},
+		modeltest.Reply{Text: words + " and on.", Fault: modeltest.Stall},
+		modeltest.Reply{Text: "By van."},
+		modeltest.Reply{Calls: []modeltest.Call{{Name: "workers__refund", Arguments: `{"order": "A1", "dollars": 40}`}}},
+		modeltest.Reply{Text: "Done\x1b[2J."},
+	)
 }
 
 func demoCommand(t *testing.T, demo string) (cmd *exec.Cmd, scratch string) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -68,7 +69,7 @@ func TestSignalBeforeTheClusterForms(t *testing.T) {
 	c.Flags = []string{"--expect=3"}
 	n := c.add("a")
 	check(t, n.Start())
-	eventually(t, "the node to listen", func() bool { return c.send(n, http.MethodGet, "/healthz", "").status == http.StatusOK })
+	eventually(t, "the node to say what it waits for", func() bool { return strings.Contains(n.Log(), "not ready yet") })
 	equal(t, "/readyz", c.send(n, http.MethodGet, "/readyz", "").status, http.StatusServiceUnavailable)
 	c.signal(syscall.SIGTERM, n)
 	await(t, "the node to exit", n.Done())

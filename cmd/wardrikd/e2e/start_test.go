@@ -81,6 +81,26 @@ func TestBareServeRestartsWithItsKeyAndToken(t *testing.T) {
 	c.echoes(b, agent)
 }
 
+func TestBareServeRestartsWithARevokedToken(t *testing.T) {
+	c := newCluster(t)
+	n := c.add("a")
+	c.serveAlone(n)
+	tokens, err := c.on(n).Tokens(c.ctx)
+	check(t, err)
+	_, err = c.on(n).RevokeToken(c.ctx, tokens[0].ID)
+	check(t, err)
+
+	n.Kill()
+	check(t, n.Serve(nil))
+	eventually(t, "a word on the token", func() bool { return strings.Contains(n.Log(), "is revoked") })
+	equal(t, "the revoked token", c.send(n, http.MethodGet, "/v1/agents", "").status, http.StatusUnauthorized)
+
+	n.Kill()
+	check(t, os.Remove(filepath.Join(n.Data, "token")))
+	c.serveAlone(n)
+	equal(t, "the new token", c.send(n, http.MethodGet, "/v1/agents", "").status, http.StatusOK)
+}
+
 // Each round kills a first start once its directory has one more entry than in the round before.
 func TestBareServeKilledDuringItsFirstStart(t *testing.T) {
 	c := newCluster(t)
@@ -108,7 +128,7 @@ func TestVariablesStandForFlags(t *testing.T) {
 	port := func(address string) string { return address[strings.IndexByte(address, ':'):] }
 	env := []string{
 		"XDG_DATA_HOME=" + home, "WARDRIK_NAME=" + n.Name, "WARDRIK_BIND=127.0.0.1", "WARDRIK_CORS_ORIGIN=https://app.example",
-		"WARDRIK_HTTP=" + port(n.HTTP), "WARDRIK_RPC=" + port(n.RPC), "WARDRIK_GOSSIP=" + port(n.Gossip),
+		"WARDRIK_HTTP=" + port(n.HTTP), "WARDRIK_RPC=" + port(n.RPC), "WARDRIK_GOSSIP=" + port(n.Gossip), "WARDRIK_EXPECT=",
 	}
 	var err error
 	n.Process, err = loopback.Start(n.Data+".log", env, wardrikd, "serve")
