@@ -18,10 +18,13 @@ func (n *Node) Commit(ctx context.Context, cmd *fsm.Command) (fsm.Result, error)
 	if err != nil {
 		return fsm.Result{}, err
 	}
+	began := time.Now()
 	r, err := n.propose(ctx, [][]byte{encoded})
 	if err != nil {
+		n.counters.failed.Add(1)
 		return fsm.Result{}, err
 	}
+	n.counters.committed(r.Results[0].Outcome, time.Since(began))
 	return r.Results[0], nil
 }
 

@@ -118,6 +118,7 @@ func (n *Node) fence(m Member, reason string) {
 		return
 	}
 	if r.Results[0].Outcome == fsm.Applied {
+		n.counters.fences.Add(1)
 		n.log.Warn("fenced a member, so that its work goes to others", "member", m.Name, "reason", reason)
 	}
 	_, _ = n.appendEntry(nil) // carries the commit to followers, whose work waits on it

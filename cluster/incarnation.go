@@ -65,6 +65,7 @@ func (n *Node) keepIncarnation() {
 			back.born = time.Now()
 		} else if roster.own == nil && !back.born.IsZero() && n.serving.Err() == nil {
 			n.log.Warn("this node was fenced, and its work has gone to others")
+			n.counters.fenced.Add(1)
 			back.fenced(time.Now())
 		}
 		switch {

@@ -143,6 +143,9 @@ func (m *monitor) followLeader() string {
 		m.peers.forgiveAllBut(m.lastLeader())
 		m.log.Info("this node is now the leader")
 	}
+	if leader != "" && leader != old.leader {
+		m.counters.elections.Add(1)
+	}
 	if leader != "" {
 		m.touch.lastLeader.Store(leader)
 	}

@@ -12,6 +12,11 @@ type Node struct {
 	Version      string `json:"version" doc:"Its release."`
 	AppliedIndex uint64 `json:"applied_index" doc:"The last log entry that it has applied."`
 	Lag          uint64 `json:"lag" doc:"How many entries it is behind."`
+
+	FreeDisk       uint64   `json:"free_disk" doc:"The bytes free in its data directory's file system, when it was last heard from."`
+	LowOnDisk      bool     `json:"low_on_disk" doc:"Whether it has so little free that it refuses new work."`
+	CommandVersion int      `json:"command_version" doc:"The newest format of the log that it can apply."`
+	KeyIDs         []string `json:"key_ids" doc:"The IDs of the keys in its WARDRIK_KEY. The first seals."`
 }
 
 // Nodes is the cluster, with its conversations counted by status.
@@ -23,6 +28,7 @@ type Nodes struct {
 	Asleep            int    `json:"asleep" doc:"Conversations that are only on disk."`
 	Leader            string `json:"leader" doc:"The leader's name."`
 	FailuresTolerated int    `json:"failures_tolerated" doc:"How many more voters can be lost."`
+	SealedByOlderKey  int    `json:"sealed_by_older_key" doc:"How many secrets and sign-ins the leader's first key has yet to seal. An old key may go when this is 0 and every node has the same first key."`
 }
 
 // Readiness is one node's own view of itself. Reason says why it is not ready.

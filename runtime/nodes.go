@@ -38,10 +38,14 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 		nodes.Nodes = append(nodes.Nodes, protocol.Node{
 			Name: member.Name, Agents: awake.Running + awake.Idle + awake.Parked, Status: string(member.Status), Role: string(member.Role),
 			HTTP: member.HTTP, RPC: member.RPC, Version: member.Version, AppliedIndex: member.AppliedIndex, Lag: member.Lag,
+			FreeDisk: member.FreeDisk, LowOnDisk: member.LowOnDisk, CommandVersion: member.CommandVersion, KeyIDs: member.KeyIDs,
 		})
+		if member.Name == survey.Leader {
+			nodes.SealedByOlderKey, err = peek(s.rt, func(v view) (int, error) { return countSealedByOthers(v.Reader, member.KeyIDs[0]), nil })
+		}
 	}
 	nodes.Asleep = max(int(counts.Conversations)-nodes.Running-nodes.Idle-nodes.Parked, 0)
-	return nodes, nil
+	return nodes, s.rt.public(ctx, err)
 }
 
 func (rt *Runtime) census(ctx context.Context, members []cluster.MemberReport) []owner.Census {

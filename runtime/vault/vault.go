@@ -83,11 +83,19 @@ func (v *Vault) Open(place string, sealed []byte) ([]byte, error) {
 	switch {
 	case len(sealed) > 0 && sealed[0] > version:
 		return nil, fmt.Errorf("sealed in format %d, and this release reads %d: upgrade this node", sealed[0], version)
-	case len(sealed) < 2 || sealed[0] != version || len(sealed) < 2+int(sealed[1]):
+	case KeyID(sealed) == "":
 		return nil, ErrDamaged
 	}
 	return nil, fmt.Errorf("%w: add the key with ID %q to WARDRIK_KEY, after a comma, or set the value again",
-		ErrUnknownKey, sealed[2:2+int(sealed[1])])
+		ErrUnknownKey, KeyID(sealed))
+}
+
+// KeyID names the key that sealed a value. It is empty if the value has no header that this release can read.
+func KeyID(sealed []byte) string {
+	if len(sealed) < 2 || sealed[0] != version || len(sealed) < 2+int(sealed[1]) {
+		return ""
+	}
+	return string(sealed[2 : 2+int(sealed[1])])
 }
 
 // Current reports whether the first key sealed the value, so that a rotation has nothing to do for it.
