@@ -259,8 +259,21 @@ func (c *conversation) close(err error) {
 	c.cancel()
 	c.t.remove(c.id)
 	close(c.done)
+	if c.owned() && c.head.Busy() {
+		c.t.releaseIfForgotten(c.id)
+	}
 	if failed {
 		c.t.log.Error("dropped a conversation", "agent", c.id.Agent.ID, "conversation", c.id.Name, "error", err)
 		signal(c.t.dropped)
+	}
+}
+
+// releaseIfForgotten deletes the one row of a forgotten agent that its sweep cannot find.
+// If that fails, the row goes with the rest of the incarnation's.
+func (t *tenure) releaseIfForgotten(id rows.Conversation) {
+	if r := rows.NewReader(t.store); t.node.Barrier(t.ctx) == nil && !r.Exists(id.Agent) && r.Err() == nil {
+		command := fsm.Command{ID: t.store.NewID()}
+		command.Delete(rows.InHand(t.self.Incarnation) + id.Key())
+		_, _ = t.node.Commit(t.ctx, &command)
 	}
 }

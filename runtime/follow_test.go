@@ -1,0 +1,126 @@
+package runtime_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/runtimetest"
+)
+
+const sentence = "/slow 20\nDie Größe of 日本語 text 🙂 must not split any of its characters at all"
+
+func TestStreams(t *testing.T) {
+	t.Parallel()
+	c := runtimetest.Start(t, 3, runtimetest.Options{})
+	test := func(name string, test func(talk)) { onBothConversations(t, c, name, test) }
+
+	test("the cursor of an ask shows the whole run on any node", func(k talk) {
+		after := k.ask("m1", sentence).Cursor
+		for _, n := range c.Nodes {
+			var stored []protocol.Event
+			text := ""
+			for event, err := range must(c.Root(n).Follow(k.ctx, k.target, protocol.EventQuery{After: after})) {
+				if text += must(must(event, err).Decode()).Delta; event.Sequence != "" {
+					stored = append(stored, event)
+				}
+				if event.Type == protocol.EventRunCompleted {
+					break
+				}
+			}
+			equal(k, "the events", runtimetest.Names(stored), "message.created run.started message.started message.completed run.completed")
+			equal(k, "the text", text, sentence)
+			equal(k, "the trace", stored[2].TraceID(), must(stored[1].Decode()).Run.ID)
+		}
+	})
+
+	test("reconnecting after every frame changes nothing", func(k talk) {
+		query, text, sequences := protocol.EventQuery{After: k.ask("m1", sentence).Cursor}, "", []string{}
+		for frame, done := 0, false; !done; frame++ {
+			for event, err := range must(c.Root(c.Nodes[frame%3]).Follow(k.ctx, k.target, query)) {
+				if text += must(must(event, err).Decode()).Delta; event.Sequence != "" {
+					sequences = append(sequences, event.Sequence)
+				}
+				query.After, done = event.Cursor, event.Type == protocol.EventRunCompleted
+				break
+			}
+		}
+		equal(k, "the text", text, sentence)
+		equal(k, "the stored events", fmt.Sprint(sequences), "[000000000002 000000000003 000000000004 000000000005 000000000006]")
+	})
+
+	test("a reader who joins mid-answer gets what it missed", func(k talk) {
+		begun := k.begin("m1")
+		query := protocol.EventQuery{Types: []protocol.EventType{protocol.EventMessageDelta}}
+		for event, err := range must(c.Root(c.Running(c.Owner(k.target))[0]).Follow(k.ctx, k.target, query)) {
+			equal(k, "the first delta", must(must(event, err).Decode()).Delta, begun)
+			break
+		}
+	})
+
+	test("text streamed before a cancel stays in the timeline", func(k talk) {
+		begun := k.begin("m1")
+		step := func() protocol.Step {
+			return must(k.root.Timeline(k.ctx, k.target, protocol.PageBack{})).Items[1].Steps[0]
+		}
+		live := step()
+		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, false), nil)
+		kept := step()
+		equal(k, "the live step", fmt.Sprint(*live.Text, *live.Live), fmt.Sprint(begun, true))
+		equal(k, "the kept step", fmt.Sprint(*kept.Text, *kept.Live), fmt.Sprint(begun, false))
+	})
+
+	test("a reply's stream has its own run and then ends", func(k talk) {
+		k.begin("m1")
+		stream := must(k.root.ReplyEvents(k.ctx, k.target, say("two")))
+		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, false), nil)
+		events := must(drain(stream))
+		for _, event := range events {
+			equal(k, "the trace of "+string(event.Type), event.TraceID(), events[0].TraceID())
+		}
+		equal(k, "the last event", events[len(events)-1].Type, protocol.EventRunCompleted)
+	})
+
+	test("a reader who stalls slows nothing and loses nothing", func(k talk) {
+		const turns = 60
+		query := protocol.EventQuery{After: k.ask("m0", "zero").Cursor, Types: []protocol.EventType{protocol.EventRunCompleted}}
+		count := 0
+		for event, err := range must(k.root.Follow(k.ctx, k.target, query)) {
+			must(event, err)
+			for i := 1; count == 0 && i < turns; i++ {
+				k.reply(fmt.Sprint("m", i), "more")
+			}
+			if count++; count == turns {
+				break
+			}
+		}
+		equal(k, "the completed runs in the log", strings.Count(k.log(), "run.completed"), count)
+	})
+
+	t.Run("many agents' events come in commit order", func(t *testing.T) {
+		one, other := newTalk(t, c, ""), newTalk(t, c, "C1")
+		selection := protocol.Selection{Agents: []protocol.AgentID{one.target.Agent}}
+		query := protocol.EventQuery{After: must(one.root.Head(one.ctx)), Limit: 1, Types: []protocol.EventType{protocol.EventMessageCreated}}
+		stream := must(c.Root(c.Nodes[1]).FollowAll(one.ctx, selection, protocol.EventQuery{Types: query.Types}))
+		one.reply("a", "text")
+		other.reply("b", "text")
+		one.reply("c", "text")
+
+		paged, streamed := "", ""
+		for {
+			page := must(c.Root(c.Nodes[2]).AllEvents(one.ctx, selection, query))
+			if query.After = page.Next; len(page.Events) == 0 {
+				break
+			}
+			paged += must(page.Events[0].Decode()).Message.ID
+		}
+		for event, err := range stream {
+			if streamed += must(must(event, err).Decode()).Message.ID; len(streamed) == 3 {
+				break
+			}
+		}
+		equal(t, "the pages", paged, "abc")
+		equal(t, "the stream", streamed, "abc")
+	})
+}

@@ -1,0 +1,247 @@
+package runtime_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/runtimetest"
+)
+
+func TestLifecycle(t *testing.T) {
+	t.Parallel()
+	c := runtimetest.Start(t, 3, runtimetest.Options{})
+	test := func(name string, test func(talk)) { onBothConversations(t, c, name, test) }
+
+	test("messages wait their turn", func(k talk) {
+		k.begin("m1")
+		k.ask("m2", "two")
+		k.ask("m3", "three")
+		equal(k, "pending", k.read().Pending, 2)
+		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, false), nil)
+		equal(k, "the last answer", k.reply("m3", "three").Text, "three")
+		equal(k, "the runs", k.statuses(), "cancelled completed completed")
+	})
+
+	test("dropping the queue releases its senders", func(k talk) {
+		k.begin("m1")
+		k.ask("m2", "two")
+		var waiting sync.WaitGroup
+		waiting.Go(func() { equal(k, "the reply", k.reply("m2", "two").Status, protocol.RunCancelled) })
+		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, true), nil)
+		waiting.Wait()
+		equal(k, "the runs", k.statuses(), "cancelled cancelled")
+		equal(k, "the next answer", k.reply("m3", "three").Text, "three")
+	})
+
+	test("cancelling nothing writes nothing", func(k talk) {
+		before := k.log()
+		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, true), nil)
+		equal(k, "the log", k.log(), before)
+	})
+
+	test("a repeated ID gives the first answer on every node", func(k talk) {
+		var asking sync.WaitGroup
+		accepted := make([]protocol.Accepted, len(c.Nodes))
+		for i, n := range c.Nodes {
+			asking.Go(func() { accepted[i] = must(c.Root(n).Ask(k.ctx, k.target, protocol.Ask{ID: "m1", Content: "once"})) })
+		}
+		asking.Wait()
+		equal(k, "the second answer", accepted[1], accepted[0])
+		equal(k, "the third answer", accepted[2], accepted[0])
+		first := k.reply("m1", "once")
+		must(k.root.Clear(k.ctx, k.target))
+		must(k.root.Stop(k.ctx, k.target))
+		again := k.reply("m1", "once")
+		equal(k, "the run", again.Run, first.Run)
+		equal(k, "the text after a clear", again.Text, "once")
+		equal(k, "the status after a repeat", k.read().Status, protocol.Asleep)
+		refused(k, errorOf(k.root.Ask(k.ctx, k.target, protocol.Ask{ID: "m1", Content: "other"})), protocol.Conflict, "m1")
+		equal(k, "the runs", k.statuses(), "completed")
+	})
+
+	test("a reply that times out cancels nothing", func(k talk) {
+		request := say(endless)
+		request.Timeout = new(protocol.Seconds(0.05))
+		equal(k, "the reply", must(k.root.Reply(k.ctx, k.target, request)).Status, protocol.RunRunning)
+		equal(k, "the runs", k.statuses(), "running")
+	})
+
+	test("stop keeps the queue for the next waking", func(k talk) {
+		k.begin("m1")
+		k.ask("m2", "two")
+		stopped := must(k.root.Stop(k.ctx, k.target))
+		if stopped.Status != protocol.Asleep || stopped.Node != nil || stopped.Pending != 1 {
+			k.Fatalf("stopped: %+v", stopped)
+		}
+		refused(k, errorOf(k.root.Calls(k.ctx, k.target)), protocol.NotFound, "asleep")
+		refused(k, k.root.Kill(k.ctx, k.target, "call_1"), protocol.NotFound, "asleep")
+		equal(k, "the status after reads", k.read().Status, protocol.Asleep)
+		k.reply("m3", "three")
+		equal(k, "the runs", k.statuses(), "cancelled completed completed")
+	})
+
+	test("an idle conversation sleeps and wakes with its history", func(k talk) {
+		k.define(protocol.Definition{IdleTimeout: new(protocol.Limit(0.05))})
+		k.reply("m1", "one")
+		k.await(protocol.Asleep)
+		k.reply("m2", "two")
+		if log := k.log(); !strings.Contains(log, "run.completed agent.stopped agent.started message.created") {
+			k.Errorf("log: %s", log)
+		}
+		equal(k, "the items", len(must(k.root.Timeline(k.ctx, k.target, protocol.PageBack{})).Items), 4)
+	})
+
+	test("a queued message gets the new definition", func(k talk) {
+		k.begin("m1")
+		k.ask("m2", endless)
+		k.define(protocol.Definition{Timeout: new(protocol.Seconds(0.05))})
+		equal(k, "the runs", k.statuses(), "running")
+		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, false), nil)
+		if reply := k.reply("m2", endless); reply.Error == nil || reply.Error.Type != "deadline_exceeded" {
+			k.Errorf("reply: %+v", reply)
+		}
+		if log := k.log(); !strings.HasSuffix(log, "message.completed run.deadline_exceeded run.failed") {
+			k.Errorf("log: %s", log)
+		}
+	})
+
+	test("clear empties the timeline and keeps the runs", func(k talk) {
+		k.begin("m1")
+		refused(k, errorOf(k.root.Clear(k.ctx, k.target)), protocol.Conflict)
+		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, false), nil)
+		must(k.root.Clear(k.ctx, k.target))
+		k.reply("m2", "two")
+		equal(k, "the first item", must(k.root.Timeline(k.ctx, k.target, protocol.PageBack{})).Items[0].ID, "m2")
+		equal(k, "the runs", k.statuses(), "cancelled completed")
+	})
+
+	test("a move cancels the turn and brings the queue", func(k talk) {
+		k.begin("m1")
+		k.ask("m2", "two")
+		from := c.Owner(k.target)
+		equal(k, "a move to its own node", must(k.root.Move(k.ctx, k.target, protocol.Move{Node: from.Name})).Status, protocol.Running)
+		refused(k, errorOf(k.root.Move(k.ctx, k.target, protocol.Move{Node: "nowhere"})), protocol.InvalidRequest, "nowhere")
+		to := c.Running(from)[0]
+		equal(k, "the node", *must(k.root.Move(k.ctx, k.target, protocol.Move{Node: to.Name})).Node, to.Name)
+		// Nothing but the move itself tells the new node of the queue.
+		k.await(protocol.Idle)
+		equal(k, "the runs", k.statuses(), "cancelled completed")
+	})
+
+	test("forget ends the run and leaves nothing for the next life", func(k talk) {
+		k.begin("m1")
+		stream := must(k.root.Follow(k.ctx, k.target, protocol.EventQuery{}))
+		equal(k, "forget", k.root.Forget(k.ctx, k.target.Agent), nil)
+		equal(k, "the stream's end", errorOf(drain(stream)), nil)
+		for _, n := range c.Nodes {
+			refused(k, errorOf(c.Root(n).Read(k.ctx, k.target)), protocol.NotFound)
+			refused(k, errorOf(c.Root(n).Ask(k.ctx, k.target, protocol.Ask{Content: "hello"})), protocol.NotFound)
+		}
+		k.define(protocol.Definition{})
+		equal(k, "an ID from its last life", k.reply("m1", "new").Text, "new")
+		equal(k, "the runs", k.statuses(), "completed")
+	})
+
+	t.Run("an agent's conversations move and stop together", func(t *testing.T) {
+		k := newTalk(t, c, "C1")
+		main, later := k, k
+		main.target.Conversation, later.target.Conversation = "", "C2"
+		k.reply("m1", "one")
+		to := c.Running(c.Owner(k.target))[0]
+		must(k.root.Move(k.ctx, main.target, protocol.Move{Node: to.Name}))
+		later.reply("m1", "one")
+		for _, each := range []talk{main, k, later} {
+			equal(t, "the node", c.Owner(each.target), to)
+		}
+		equal(t, "the goroutines", must(k.root.Runtime(k.ctx, k.target.Agent)).Processes, 3)
+		must(k.root.Stop(k.ctx, main.target))
+		refused(t, errorOf(k.root.Runtime(k.ctx, k.target.Agent)), protocol.NotFound, "asleep")
+	})
+
+	t.Run("agents are placed evenly", func(t *testing.T) {
+		const agents = 150
+		ctx, root := c.Context(), c.Root(c.Nodes[0])
+		var defining sync.WaitGroup
+		for i := range agents {
+			defining.Go(func() {
+				must(root.Define(ctx, protocol.AgentID(fmt.Sprint("even/", i)), protocol.Definition{Model: "test:echo"}))
+			})
+		}
+		defining.Wait()
+		for _, n := range c.Nodes {
+			query := protocol.AgentQuery{Node: n.Name, Selection: protocol.Selection{Resources: []string{"even/*"}}}
+			// The share is random around 50, and falls below 20 less than once in ten million.
+			if there := len(must(root.Agents(ctx, query)).Agents); there < 20 {
+				t.Errorf("%s has %d of %d agents", n.Name, there, agents)
+			}
+		}
+	})
+}
+
+func TestBadInputStoresNothing(t *testing.T) {
+	t.Parallel()
+	k := newTalk(t, runtimetest.Start(t, 1, runtimetest.Options{}), "")
+	before := k.log()
+	for field, ask := range map[string]protocol.Ask{
+		"content: must have some text": {Content: " \n"},
+		"content: is 1048577 bytes":    {Content: strings.Repeat("x", protocol.MaxMessageBytes+1)},
+		"content: must be valid UTF-8": {Content: "\xff"},
+		"not both":                     {Content: "a", Parts: []protocol.Part{{Type: protocol.TextPart, Content: "b"}}},
+		"parts[0].type":                {Parts: []protocol.Part{{Type: "image", Content: "b"}}},
+		"id: is 256 bytes":             {ID: strings.Repeat("i", 256), Content: "a"},
+	} {
+		refused(t, errorOf(k.root.Ask(k.ctx, k.target, ask)), protocol.InvalidRequest, field)
+	}
+	bad := protocol.Definition{Model: "nobody:x", Timeout: new(protocol.Seconds(-1)), Policy: &protocol.Policy{Name: "absent"}}
+	refused(t, errorOf(k.root.Define(k.ctx, k.target.Agent, bad)), protocol.InvalidRequest, "model:", "timeout:", "policy:")
+	refused(t, errorOf(k.root.Define(k.ctx, "a//b", protocol.Definition{Model: "test:echo"})), protocol.InvalidRequest, "agent:")
+	refused(t, errorOf(k.root.Events(k.ctx, k.target, protocol.EventQuery{After: "bm90LWEtY3Vyc29y"})), protocol.InvalidRequest, "after:")
+	refused(t, errorOf(k.root.Events(k.ctx, k.target, protocol.EventQuery{Types: []protocol.EventType{"run.completed"}})), protocol.InvalidRequest, "types:")
+	refused(t, errorOf(k.root.Runs(k.ctx, k.target, protocol.PageBack{Limit: 501})), protocol.InvalidRequest, "limit:")
+	equal(t, "the log", k.log(), before)
+
+	// JSON spells each of these bytes with six.
+	largest := "x" + strings.Repeat("\x01", protocol.MaxMessageBytes-1)
+	k.ask("largest", largest)
+	k.await(protocol.Idle)
+	plain := strings.Repeat("<", protocol.MaxMessageBytes)
+	equal(t, "the length of the largest answer", len(k.reply("plain", plain).Text), len(plain))
+}
+
+func TestAFullQueueRefusesMore(t *testing.T) {
+	t.Parallel()
+	k := newTalk(t, runtimetest.Start(t, 1, runtimetest.Options{}), "")
+	k.begin("running")
+	for i := range protocol.MaxPendingMessages {
+		k.ask(fmt.Sprint(i), "waiting")
+	}
+	refused(t, errorOf(k.root.Ask(k.ctx, k.target, protocol.Ask{Content: "one more"})), protocol.RateLimited, "1000")
+	equal(t, "a repeat", k.ask("7", "waiting").ID, "7")
+	equal(t, "cancel", k.root.Cancel(k.ctx, k.target, true), nil)
+	equal(t, "the runs", must(k.root.Runs(k.ctx, k.target, protocol.PageBack{})).Totals.Runs, protocol.MaxPendingMessages+1)
+}
+
+func TestFailoverResumesWorkThatNobodyAsksAbout(t *testing.T) {
+	t.Parallel()
+	c := runtimetest.Start(t, 3, runtimetest.Options{})
+	k := newTalk(t, c, "")
+	idle := k
+	idle.target.Conversation = "idle"
+	idle.reply("m1", "one")
+	k.begin("m1")
+	dead := c.Owner(k.target)
+	c.Kill(dead)
+
+	k.root = c.Root(c.Owner(k.target))
+	idle.root = k.root
+	if log := k.log(); !strings.HasSuffix(log, "message.started agent.moved message.completed message.started") {
+		t.Errorf("log: %s", log)
+	}
+	equal(t, "the idle conversation", idle.read().Status, protocol.Asleep)
+	refused(t, errorOf(k.root.Move(k.ctx, k.target, protocol.Move{Node: dead.Name})), protocol.Conflict, "dead")
+	nodes := must(k.root.Nodes(k.ctx))
+	equal(t, "running and asleep", [2]int{nodes.Running, nodes.Asleep}, [2]int{1, 1})
+}

@@ -1,0 +1,144 @@
+package runtime_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/wardrikd/wardrik/cluster/clustertest"
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
+)
+
+func TestListsPageAndFilter(t *testing.T) {
+	t.Parallel()
+	c := runtimetest.Start(t, 1, runtimetest.Options{})
+	ctx, root := c.Context(), c.Root(c.Nodes[0])
+	c.Connect(tooltest.NewWorker(tooltest.Tool{Name: "refund"}), c.Nodes[0])
+	for _, id := range []protocol.AgentID{"acme/b", "acme/a", "acme/a-1", "other/x"} {
+		must(root.Define(ctx, id, protocol.Definition{Model: "test:echo", Tools: []string{"workers/*"}}))
+		c.AwaitTools(id)
+	}
+	const twoCalls = "/call workers__refund {}\n/call workers__refund {}"
+	for _, target := range []protocol.Target{{Agent: "acme/a", Conversation: "C2"}, {Agent: "acme/a", Conversation: "C1"}, {Agent: "other/x"}} {
+		must(root.Reply(ctx, target, say(twoCalls)))
+	}
+	must(root.Read(ctx, protocol.Target{Agent: "acme/b", Conversation: "unused"}))
+	must(root.Stop(ctx, protocol.Target{Agent: "acme/b"}))
+
+	agents := func(query protocol.AgentQuery) (listed string) {
+		for query.Limit = 1; ; {
+			page := must(root.Agents(ctx, query))
+			for _, row := range page.Agents {
+				listed += fmt.Sprintf("%s:%s ", row.ID, row.Conversation)
+			}
+			if page.Next == nil {
+				return listed
+			}
+			query.After = *page.Next
+		}
+	}
+	acme := protocol.Selection{Resources: []string{"acme/*"}}
+	equal(t, "all", agents(protocol.AgentQuery{}), "acme/a: acme/a:C1 acme/a:C2 acme/a-1: acme/b: other/x: ")
+	equal(t, "parked in acme", agents(protocol.AgentQuery{Selection: acme, Status: protocol.Parked}), "acme/a:C1 acme/a:C2 ")
+	equal(t, "by ID", agents(protocol.AgentQuery{Selection: protocol.Selection{Agents: []protocol.AgentID{"other/x", "none", "acme/b"}}}), "acme/b: other/x: ")
+	refused(t, errorOf(root.Agents(ctx, protocol.AgentQuery{Page: protocol.Page{After: "junk"}})), protocol.InvalidRequest, "after:")
+
+	seen := map[string]bool{}
+	for page := (protocol.Page{Limit: 3}); ; {
+		list := must(root.Interrupts(ctx, protocol.Selection{}, page))
+		for _, row := range list.Interrupts {
+			equal(t, "an interrupt that was listed before", seen[row.Interrupt.ID], false)
+			seen[row.Interrupt.ID] = true
+		}
+		if list.Next == nil {
+			break
+		}
+		page.After = *list.Next
+	}
+	equal(t, "the interrupts", len(seen), 6)
+
+	counts := func() [3]int {
+		nodes := must(root.Nodes(ctx))
+		return [3]int{nodes.Idle, nodes.Parked, nodes.Asleep}
+	}
+	equal(t, "idle, parked and asleep", counts(), [3]int{2, 3, 1})
+	refused(t, errorOf(root.CancelAgents(ctx, protocol.Selection{})), protocol.InvalidRequest)
+	equal(t, "the cancelled", fmt.Sprint(must(root.CancelAgents(ctx, acme)).Cancelled), "[acme/a]")
+	forgotten := must(root.ForgetAgents(ctx, protocol.Selection{Agents: []protocol.AgentID{"other/x", "none"}}))
+	equal(t, "the forgotten", fmt.Sprint(forgotten.Forgotten, len(forgotten.Failed)), "[other/x] 1")
+	equal(t, "the interrupts left", len(must(root.Interrupts(ctx, protocol.Selection{}, protocol.Page{})).Interrupts), 0)
+	equal(t, "idle, parked and asleep", counts(), [3]int{4, 0, 1})
+}
+
+func TestRunsAndTimelinePageBack(t *testing.T) {
+	t.Parallel()
+	k := newTalk(t, runtimetest.Start(t, 1, runtimetest.Options{}), "")
+	k.reply("m1", "one")
+	k.reply("m2", "/call nothing {}")
+	k.begin("m3")
+	k.ask("m4", "four")
+
+	shown := ""
+	for page := (protocol.PageBack{Limit: 3}); ; {
+		timeline, part := must(k.root.Timeline(k.ctx, k.target, page)), ""
+		for _, item := range timeline.Items {
+			if item.Kind == "user" {
+				part += item.ID + " "
+			}
+			for _, step := range item.Steps {
+				part += step.Type + step.Status + " "
+			}
+		}
+		if shown = part + shown; timeline.Next == nil {
+			break
+		}
+		page.Before = *timeline.Next
+	}
+	equal(t, "the timeline", shown, "m1 text m2 toolerror text m3 text m4 ")
+
+	newest := must(k.root.Runs(k.ctx, k.target, protocol.PageBack{Limit: 2}))
+	oldest := must(k.root.Runs(k.ctx, k.target, protocol.PageBack{Before: *newest.Next}))
+	equal(t, "the newest", fmt.Sprintln(newest.Runs[0].Status, newest.Runs[1].ToolErrors, newest.Totals.Runs), "running 1 3\n")
+	equal(t, "the oldest", fmt.Sprint(len(oldest.Runs), oldest.Next), "1 <nil>")
+}
+
+func TestRetention(t *testing.T) {
+	t.Parallel()
+	c := runtimetest.Start(t, 3, runtimetest.Options{})
+	k := newTalk(t, c, "")
+	late := k.reply("m1", "one").Cursor
+	current := k.read().Cursor
+	retain := func(days float64) { must(k.root.PutSettings(k.ctx, protocol.Settings{RetentionDays: &days}, "")) }
+	retain(1e-6)
+	clustertest.Eventually(t, "the events are swept", func() bool { return k.log() == "" })
+	retain(30)
+	k.reply("m2", "two")
+
+	query := protocol.EventQuery{After: late, Types: []protocol.EventType{protocol.EventRunCompleted}}
+	equal(t, "a late page", runtimetest.Names(must(k.root.Events(k.ctx, k.target, query)).Events), "events.dropped run.completed")
+	equal(t, "a late page of all", runtimetest.Names(must(k.root.AllEvents(k.ctx, protocol.Selection{}, query)).Events), "events.dropped run.completed")
+	for event, err := range must(k.root.Follow(k.ctx, k.target, query)) {
+		equal(t, "a late stream's first event", must(event, err).Type, protocol.EventEventsDropped)
+		break
+	}
+	query.After = current
+	equal(t, "a page that missed nothing", runtimetest.Names(must(k.root.Events(k.ctx, k.target, query)).Events), "run.completed")
+	equal(t, "the items", len(must(k.root.Timeline(k.ctx, k.target, protocol.PageBack{})).Items), 4)
+	equal(t, "a repeat whose events are gone", k.reply("m1", "one").Text, "one")
+
+	k.begin("m3")
+	equal(t, "forget", k.root.Forget(k.ctx, k.target.Agent), nil)
+	retain(1e-6)
+	for _, n := range c.Nodes {
+		clustertest.Eventually(t, "no row of the agent is left", func() bool {
+			left := 0
+			for _, prefix := range []string{"a", rows.Agents, rows.AllEvents, rows.Forgotten, rows.Nodes} {
+				rows.NewReader(n.Store()).Scan(fsm.Prefix(prefix), func(string, fsm.Row) bool { left++; return true })
+			}
+			return left == 0
+		})
+	}
+}

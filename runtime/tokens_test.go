@@ -1,0 +1,114 @@
+package runtime_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/runtimetest"
+)
+
+func TestTokens(t *testing.T) {
+	t.Parallel()
+	c := runtimetest.Start(t, 3, runtimetest.Options{})
+	ctx, root := c.Context(), c.Root(c.Nodes[0])
+	request := func(role protocol.Role, resources ...string) protocol.TokenRequest {
+		return protocol.TokenRequest{Name: "test", Roles: []protocol.Role{role}, Resources: resources}
+	}
+	// A token works on another node as soon as it has been made.
+	bearer := func(request protocol.TokenRequest) (*runtime.Scope, protocol.IssuedToken) {
+		issued := must(root.CreateToken(ctx, request))
+		return must(c.Runtime(c.Nodes[1]).Authenticate(ctx, issued.Secret)), issued
+	}
+
+	t.Run("only the whole secret opens", func(t *testing.T) {
+		_, issued := bearer(request(protocol.Reader, "*"))
+		equal(t, "the form", regexp.MustCompile(`^wrk_[0-9a-f]{12}_[\w-]{43}$`).MatchString(issued.Secret), true)
+		for _, wrong := range []string{"", "junk", issued.Secret[:30], issued.Secret + "x", "wrk_000000000000_" + issued.Secret[17:]} {
+			refused(t, errorOf(c.Runtime(c.Nodes[2]).Authenticate(ctx, wrong)), protocol.Unauthorized)
+		}
+	})
+
+	t.Run("a token is no more than its maker", func(t *testing.T) {
+		making := request(protocol.Owner, "deployment", "acme/*")
+		making.Principal, making.ExpiresIn = "acme/@maria", new(protocol.Seconds(3600))
+		maker, made := bearer(making)
+		child := must(maker.CreateToken(ctx, request(protocol.Reader, "acme/agent/*"))).Token
+		equal(t, "the principal", child.Principal.ID, "acme/@maria")
+		equal(t, "the expiry", child.Expires.Equal(made.Token.Expires), true)
+
+		wider, longer, other := request(protocol.Reader, "*"), request(protocol.Reader, "acme/*"), request(protocol.Reader, "acme/*")
+		longer.ExpiresIn, other.Principal = new(protocol.Seconds(7200)), "acme/@omar"
+		refused(t, errorOf(maker.CreateToken(ctx, wider)), protocol.Forbidden, "resources:")
+		refused(t, errorOf(maker.CreateToken(ctx, longer)), protocol.Forbidden, "expires_in:")
+		refused(t, errorOf(maker.CreateToken(ctx, other)), protocol.Forbidden, "principal:")
+		refused(t, errorOf(maker.CreateToken(ctx, request("admin"))), protocol.InvalidRequest, "roles:", "resources:")
+	})
+
+	t.Run("what is beyond reach does not exist", func(t *testing.T) {
+		k := newTalk(t, c, "")
+		k.reply("m1", "private")
+		outsider, _ := bearer(request(protocol.Owner, "elsewhere/*"))
+		hidden := errorOf(outsider.Read(ctx, k.target))
+		equal(t, "the agents", len(must(outsider.Agents(ctx, protocol.AgentQuery{Selection: protocol.Selection{Resources: []string{"*"}}})).Agents), 0)
+		equal(t, "the events", len(must(outsider.AllEvents(ctx, protocol.Selection{}, protocol.EventQuery{})).Events), 0)
+		equal(t, "the forgotten", len(must(outsider.ForgetAgents(ctx, protocol.Selection{Resources: []string{"*"}})).Forgotten), 0)
+		equal(t, "forget", root.Forget(ctx, k.target.Agent), nil)
+		equal(t, "the error", fmt.Sprint(hidden), fmt.Sprint(errorOf(root.Read(ctx, k.target))))
+	})
+
+	t.Run("revoking ends all that a token does on every node", func(t *testing.T) {
+		k := newTalk(t, c, "")
+		revoked, issued := bearer(request(protocol.Owner, "*"))
+		stream := must(revoked.Follow(ctx, k.target, protocol.EventQuery{}))
+		must(root.RevokeToken(ctx, issued.Token.ID))
+		before := k.log()
+		// The scope was authenticated before the revocation, as on a replica that is behind.
+		refused(t, errorOf(revoked.Ask(ctx, k.target, protocol.Ask{Content: "hello"})), protocol.Unauthorized)
+		refused(t, errorOf(revoked.Read(ctx, k.target)), protocol.Unauthorized)
+		refused(t, errorOf(revoked.Ask(ctx, protocol.Target{Agent: "none"}, protocol.Ask{Content: "hello"})), protocol.Unauthorized)
+		refused(t, revoked.Forget(ctx, k.target.Agent), protocol.Unauthorized)
+		refused(t, errorOf(drain(stream)), protocol.Unauthorized)
+		equal(t, "the log", k.log(), before)
+	})
+
+	t.Run("expiry ends a stream", func(t *testing.T) {
+		brief := request(protocol.Reader, "*")
+		brief.ExpiresIn = new(protocol.Seconds(1))
+		// On a slow machine the token may expire at any of these steps.
+		scope, err := c.Runtime(c.Nodes[1]).Authenticate(ctx, must(root.CreateToken(ctx, brief)).Secret)
+		if err == nil {
+			stream, followErr := scope.FollowAll(ctx, protocol.Selection{}, protocol.EventQuery{})
+			if err = followErr; err == nil {
+				_, err = drain(stream)
+			}
+		}
+		refused(t, err, protocol.Unauthorized)
+	})
+
+	t.Run("the audit log says who did what", func(t *testing.T) {
+		query := protocol.EventQuery{After: must(root.Head(ctx))}
+		acting := request(protocol.Owner, "*")
+		acting.Principal = "acme/@maria"
+		maria, issued := bearer(acting)
+		target := protocol.Target{Agent: "acme/audited"}
+		must(maria.Define(ctx, target.Agent, protocol.Definition{Model: "test:echo"}))
+		must(maria.Move(ctx, target, protocol.Move{Node: c.Running(c.Owner(target))[0].Name}))
+		must(maria.Stop(ctx, target))
+		equal(t, "forget", maria.Forget(ctx, target.Agent), nil)
+		equal(t, "the secret", maria.PutSecret(ctx, "acme", "KEY", "hunter2"), nil)
+		must(maria.RevokeToken(ctx, issued.Token.ID))
+
+		events := must(root.Audit(ctx, query)).Events
+		equal(t, "the acts", runtimetest.Names(events), "token.created agent.defined agent.moved agent.stopped agent.forgotten secret.set token.revoked")
+		for _, event := range events[1:] {
+			data := string(event.Data)
+			if !strings.Contains(data, `"by":{"id":"acme/@maria"}`) || strings.Contains(data, "hunter2") || strings.Contains(data, issued.Secret) {
+				t.Errorf("%s: %s", event.Type, data)
+			}
+		}
+	})
+}
