@@ -122,11 +122,11 @@ func resultsInCallOrder(turn []model.Message) []string {
 	return results
 }
 
-// streamWords sends each word with the space after it, and pauses before each.
+// streamWords sends each word with the space after it, and pauses between them.
 func streamWords(ctx context.Context, text string, pause time.Duration, onDelta func(model.Delta)) error {
-	for text != "" {
+	for wait := time.Duration(0); text != ""; wait = pause {
 		select {
-		case <-time.After(pause):
+		case <-time.After(wait):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -57,7 +57,7 @@ func TestSlowStreamsWordByWord(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		_, deltas := ask(t, user(" /slow 50\nún  dos\n"))
-		if !slices.Equal(deltas, []string{" /slow ", "50\n", "ún  ", "dos\n"}) || time.Since(start) != 200*time.Millisecond {
+		if !slices.Equal(deltas, []string{" /slow ", "50\n", "ún  ", "dos\n"}) || time.Since(start) != 150*time.Millisecond {
 			t.Errorf("got %q in %v", deltas, time.Since(start))
 		}
 
