@@ -33,6 +33,8 @@ type Config struct {
 	Providers map[string]model.Provider
 	// AllowCommands lets this node run the MCP servers that Settings gives as commands.
 	AllowCommands bool
+	// Tuning is for tests.
+	Tuning owner.Tuning
 }
 
 // Runtime is one node's runtime.
@@ -59,6 +61,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Servers: server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger}),
 	}
 	rt.host = owner.New(node, rt.resolver, cfg.Logger)
+	rt.host.Tuning = cfg.Tuning
 	return rt
 }
 

@@ -55,14 +55,10 @@ func (c *conversation) commit(e *errand, build func(*step) error) (*step, error)
 			return s, refusal
 		}
 
-		var result fsm.Result
-		if err := c.persist(e, func() (err error) {
-			result, err = c.t.node.Commit(c.ctx, &s.Command)
-			return err
-		}); err != nil {
-			return nil, err
-		}
+		result, err := c.propose(s)
 		switch {
+		case err != nil:
+			return nil, err
 		case result.Outcome == fsm.Applied && refusal == nil:
 			return s, c.install(s, result.Position)
 		case result.Outcome == fsm.Applied:
@@ -84,6 +80,21 @@ func (c *conversation) commit(e *errand, build func(*step) error) (*step, error)
 		return nil, errors.New("commit step: the rows that it reads keep changing")
 	}
 	return nil, protocol.Errorf(protocol.Unavailable, "the agent's definition, tools or Settings keep changing; try again")
+}
+
+// propose sends a step's bytes until their outcome is known.
+func (c *conversation) propose(s *step) (result fsm.Result, err error) {
+	if s.HasWrites() {
+		c.probe(c.ctx, "before", "commit")
+	}
+	err = c.persist(s.errand, func() (err error) {
+		result, err = c.t.node.Commit(c.ctx, &s.Command)
+		return err
+	})
+	if s.HasWrites() && result.Outcome == fsm.Applied {
+		c.probe(c.ctx, "after", "commit")
+	}
+	return result, err
 }
 
 func (c *conversation) newStep(e *errand) *step {

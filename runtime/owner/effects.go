@@ -34,20 +34,26 @@ func (c *conversation) reconcileEffects() error {
 		} else {
 			work = c.modelCall(*effect.Thinking)
 		}
-		c.start(effect.Key, work)
+		c.start(effect, work)
 	}
 	return nil
 }
 
 // start runs work beside the conversation, and feeds it the input that work returns, if any.
-func (c *conversation) start(key string, work func(context.Context) (turn.Input, bool)) {
+func (c *conversation) start(effect turn.Effect, work func(context.Context) (turn.Input, bool)) {
 	ctx, abort := context.WithCancel(c.ctx)
 	if c.effects == nil {
 		c.effects = map[string]context.CancelFunc{}
 	}
-	c.effects[key] = abort
+	c.effects[effect.Key] = abort
+	name := "model"
+	if effect.Call != nil {
+		name = effect.Call.Name
+	}
 	c.t.workers.Go(func() {
+		c.probe(ctx, "before", name)
 		if input, ok := work(ctx); ok {
+			c.probe(ctx, "after", name)
 			select {
 			case c.outcomes <- input:
 			case <-c.ctx.Done():

@@ -22,6 +22,9 @@ import (
 
 // Host is this node's share of the agents.
 type Host struct {
+	// Tuning may be set until Run is called.
+	Tuning Tuning
+
 	node     *cluster.Node
 	store    *fsm.Store
 	resolver *resolve.Resolver

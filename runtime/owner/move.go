@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -22,19 +23,25 @@ const (
 type departure struct {
 	// errand is the move that was asked for, or nil when the node is draining or stopping.
 	errand *errand
-	since  time.Time
+	// The ends of the two graces.
+	modelUntil, callsUntil time.Time
 }
 
 // alarm is when the next grace ends, or zero.
 func (d *departure) alarm(now time.Time) time.Time {
-	if d != nil {
-		for _, grace := range [...]time.Duration{modelGrace, callGrace} {
-			if at := d.since.Add(grace); at.After(now) {
-				return at
-			}
-		}
+	switch {
+	case d == nil || !now.Before(d.callsUntil):
+		return time.Time{}
+	case now.Before(d.modelUntil):
+		return d.modelUntil
 	}
-	return time.Time{}
+	return d.callsUntil
+}
+
+// depart begins a departure, in place of any other.
+func (c *conversation) depart(e *errand) {
+	now := time.Now()
+	c.departure = &departure{errand: e, modelUntil: now.Add(cmp.Or(c.t.Tuning.ModelGrace, modelGrace)), callsUntil: now.Add(callGrace)}
 }
 
 // move hands the conversation over at once, or begins a departure that will answer the errand.
@@ -51,7 +58,7 @@ func (c *conversation) move(e *errand) error {
 		if c.departure != nil {
 			c.departure.errand.answer(Response{Error: protocol.Errorf(protocol.Conflict, "another move of this agent took its place")})
 		}
-		c.departure = &departure{errand: e, since: time.Now()}
+		c.depart(e)
 		return nil
 	}
 	return c.conclude(e, Response{}, c.moveNow(e))
@@ -127,7 +134,7 @@ func (c *conversation) tryToDepart() error {
 	case !asked && !relieved && !halting:
 		return c.stay()
 	case c.departure == nil:
-		c.departure = &departure{since: time.Now()}
+		c.depart(nil)
 	}
 	if !c.settled(halting) {
 		return nil
@@ -155,11 +162,11 @@ func (c *conversation) tryToDepart() error {
 
 // settled reports whether nothing in flight is worth waiting for, and calls off tool calls that are past their grace.
 func (c *conversation) settled(halting bool) bool {
-	waited := time.Since(c.departure.since)
+	now := time.Now()
 	if run := c.head.Run; run != nil && run.Thinking != nil {
-		return halting || waited >= modelGrace
+		return halting || !now.Before(c.departure.modelUntil)
 	}
-	if waited >= callGrace {
+	if !now.Before(c.departure.callsUntil) {
 		for _, abort := range c.effects {
 			abort()
 		}

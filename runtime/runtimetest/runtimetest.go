@@ -39,13 +39,13 @@ type Options struct {
 type Cluster struct {
 	*clustertest.Cluster
 	t        testing.TB
-	runtimes sync.Map // by the node's name
+	runtimes *sync.Map // by the node's name
 }
 
 // Start forms a cluster of size nodes, which stops when the test ends.
 func Start(t testing.TB, size int, opts Options) *Cluster {
 	t.Helper()
-	c := &Cluster{t: t}
+	c := &Cluster{t: t, runtimes: &sync.Map{}}
 	client := &http.Client{Transport: &http.Transport{}}
 	t.Cleanup(client.CloseIdleConnections)
 	c.Cluster = clustertest.Start(t, size, clustertest.Options{Configure: opts.Cluster, Setup: func(n *clustertest.Node) {
@@ -64,6 +64,11 @@ func Start(t testing.TB, size int, opts Options) *Cluster {
 		n.OnStop = rt.Close
 	}})
 	return c
+}
+
+// In is the same cluster for a subtest, to which its waits, sockets and failures then belong.
+func (c *Cluster) In(t testing.TB) *Cluster {
+	return &Cluster{Cluster: c.Cluster, t: t, runtimes: c.runtimes}
 }
 
 func lookup(env []string, name string) string {
@@ -122,7 +127,13 @@ func (c *Cluster) Owner(target protocol.Target) (owner *clustertest.Node) {
 // Connect opens a socket from a worker to a node, for every agent. Its tools may take a moment to be offered.
 func (c *Cluster) Connect(worker *tooltest.Worker, n *clustertest.Node) *tooltest.Socket {
 	c.t.Helper()
-	scope := c.Root(n)
+	return c.ConnectFor("*", worker, n)
+}
+
+// ConnectFor is Connect for the agents that a resource pattern reaches.
+func (c *Cluster) ConnectFor(resources string, worker *tooltest.Worker, n *clustertest.Node) *tooltest.Socket {
+	c.t.Helper()
+	scope := c.Runtime(n).As(access.Grant{Principal: protocol.Deployment, Roles: []protocol.Role{protocol.Worker}, Resources: []string{resources}})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := scope.ServeWorker(r.Context(), func() (*websocket.Conn, error) { return websocket.Accept(w, r, nil) }); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)

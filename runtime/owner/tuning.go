@@ -1,0 +1,33 @@
+package owner
+
+import (
+	"context"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+// Tuning is for tests. Production uses the zero value.
+type Tuning struct {
+	// Probe is called before and after each commit and each effect, and may hold the conversation
+	// there. ctx ends when the node loses the conversation, or the effect is called off.
+	Probe func(ctx context.Context, at Point)
+	// ModelGrace replaces the time for which a live move waits for a model call.
+	ModelGrace time.Duration
+}
+
+// Point is a place where an owner may crash with a different result than at any other.
+type Point struct {
+	Target protocol.Target
+	Owner  fsm.Position
+	// Name is "before" or "after", a space, and then "commit", "model" or a tool's name.
+	Name string
+}
+
+// probe may be called from any goroutine.
+func (c *conversation) probe(ctx context.Context, side, what string) {
+	if probe := c.t.Tuning.Probe; probe != nil {
+		probe(ctx, Point{Target: c.id.Target(), Owner: c.t.self.Incarnation, Name: side + " " + what})
+	}
+}
