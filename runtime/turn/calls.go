@@ -92,7 +92,7 @@ func (m *machine) judge(call *Call) {
 	case policy.Deny:
 		m.deny(call, byPolicy, decision.Message)
 	case policy.Ask:
-		m.question(call, protocol.ToolApproval, decision.Message, decision.Labels)
+		m.question(call, protocol.ToolApproval, brief(decision.Message), decision.Labels)
 	}
 }
 
@@ -107,7 +107,7 @@ func (m *machine) sendCalls() {
 			return
 		}
 		call := m.Run.call(id)
-		if call.inFlight() || call.Question != nil || call.Retry != nil && !reached(call.Retry.At, m.Now) {
+		if !reached(call.sendAt(m.Now), m.Now) {
 			continue
 		}
 		if decision, forbidden := m.World.Forbids(m.forPolicy(call)); forbidden {
@@ -160,13 +160,14 @@ func (in CallEnded) apply(m *machine) error {
 // doubt handles a call that may have run. Only a repeatable one goes again without a person.
 func (m *machine) doubt(call *Call, why string, wait time.Duration) {
 	call.Sent, call.Doubtful = time.Time{}, true
+	why = brief(why)
 	cause := &protocol.Error{Type: InDoubt, Message: why}
 	switch {
 	case !call.Hints.Repeatable():
 		m.close(call, call.tool(), cause, nil)
 		call.Approved, call.Note = false, ""
 		m.question(call, protocol.InDoubt, fmt.Sprintf(
-			"%s may or may not have run: %s. Approve to run it again, or deny to go on without it.", call.Name, why), nil)
+			"%s may or may not have run: %s Approve to run it again, or deny to go on without it.", call.Name, sentence(why)), nil)
 	case call.Sends > maxResends:
 		m.abort(call, InDoubt, why)
 	default:
@@ -207,6 +208,17 @@ func (in Kill) apply(m *machine) error {
 }
 
 func (c *Call) inFlight() bool { return !c.Sent.IsZero() }
+
+// sendAt is when the call may go out, or zero while it is in flight or waits for a person.
+func (c *Call) sendAt(now time.Time) time.Time {
+	switch {
+	case c.inFlight() || c.Question != nil:
+		return time.Time{}
+	case c.Retry != nil:
+		return c.Retry.At
+	}
+	return now
+}
 
 func (r *Run) inFlight() (count int) {
 	for i := range r.Calls {

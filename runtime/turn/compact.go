@@ -83,29 +83,34 @@ func (m *machine) summarized(in Thought) {
 		return
 	}
 
-	window, keep := m.window(), m.keepTokens()
-	m.Context = Context{From: cut, Summarized: true, Tokens: len(summary) / BytesPerToken}
-	for _, entry := range m.context() {
-		m.Context.Tokens += entry.estimateTokens()
-	}
+	// The provider also counts the instructions and the tools, which no summary makes smaller.
+	window, entries := m.window(), m.context()
+	fixed := max(before.Tokens-before.Summary-estimateTokens(entries), 0)
+	m.Context = Context{From: cut, Summary: len(summary)/BytesPerToken + 1}
+	m.Context.Tokens = fixed + m.Context.Summary + estimateTokens(entries[cut-before.From:])
 	m.out.Summary, m.Run.Overflow = &summary, nil
 	var trouble *protocol.Error
 	if float64(m.Context.Tokens) > m.Plan.CompactAt*float64(window) {
-		m.Context.Futile = m.Context.Tokens + keep
-		trouble = protocol.Errorf("compaction_failed", "the newest messages alone fill too much of the window")
+		m.awaitGrowth(window)
+		trouble = protocol.Errorf("compaction_failed", "the instructions, tools and newest messages alone fill too much of the window")
 	}
 	m.emitCompacted(before, trouble)
 }
 
-// giveUpCompacting says why, and waits for the context to grow before the next try.
+// awaitGrowth puts off the next try until there is something new to summarize.
+func (m *machine) awaitGrowth(window int) {
+	const leastShare = 0.1
+	m.Context.Futile = m.Context.Tokens + int(max(m.Plan.CompactKeep, leastShare)*float64(window))
+}
+
 func (m *machine) giveUpCompacting(before Context, why *protocol.Error) {
-	m.Context.Futile = m.Context.Tokens + m.keepTokens()
+	m.awaitGrowth(m.window())
 	m.emitCompacted(before, why)
 }
 
 func (m *machine) emitCompacted(before Context, trouble *protocol.Error) {
 	messages := func(c Context) *int {
-		if c.Summarized {
+		if c.Summary > 0 {
 			return new(int(m.History-c.From) + 1)
 		}
 		return new(int(m.History - c.From))
@@ -122,6 +127,13 @@ func (e Entry) Size() (size int) {
 		size += len(part.Text) + len(part.Name) + len(part.Arguments)
 	}
 	return size
+}
+
+func estimateTokens(entries []Entry) (tokens int) {
+	for i := range entries {
+		tokens += entries[i].estimateTokens()
+	}
+	return tokens
 }
 
 func (e Entry) estimateTokens() int {

@@ -54,12 +54,12 @@ func (s State) Due(now time.Time, holding bool) (due time.Time) {
 	}
 	if s.Run.Retry != nil {
 		consider(s.Run.Retry.At)
+	} else if s.Run.needsModel() {
+		consider(now)
 	}
 	if s.Run.inFlight() < MaxParallelCalls {
 		for _, call := range s.Run.Calls {
-			if call.Retry != nil {
-				consider(call.Retry.At)
-			}
+			consider(call.sendAt(now))
 		}
 	}
 	return due

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -173,9 +174,14 @@ func (m *machine) passGate(d protocol.Decision) {
 			continue
 		}
 		run.Waived = append(slices.Clip(run.Waived), gate.Budget)
-		if budget.Per == policy.PerTurn {
-			run.Grants++
-		} else {
+		switch {
+		case budget.Per == policy.PerTurn:
+			grants := map[string]int64{}
+			maps.Copy(grants, run.Grants)
+			grants[gate.Budget]++
+			run.Grants = grants
+		// The question was about one period: a late answer must not double the next.
+		case budget.PeriodStart(gate.Asked).Equal(budget.PeriodStart(m.Now)):
 			m.out.Granted = append(m.out.Granted, budget)
 		}
 		return

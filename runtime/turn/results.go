@@ -129,6 +129,9 @@ func quote(text string) json.RawMessage {
 	return quoted
 }
 
+// brief bounds a text from a provider, a tool or a policy, before it is kept in the state.
+func brief(text string) string { return tool.Shorten(text, 2<<10, "…") }
+
 func sentence(text string) string {
 	if strings.HasSuffix(text, ".") {
 		return text

@@ -12,7 +12,7 @@ import (
 )
 
 // State is what a conversation keeps between steps. Its JSON is a stored format,
-// rewritten by every step, so nothing in it grows with the history or with a text.
+// rewritten by every step, so nothing in it grows with the history, and its texts are short.
 type State struct {
 	// Admitted counts messages. Message n is answered by run n, from 0, so those
 	// from Totals.Runs on are waiting.
@@ -36,8 +36,8 @@ type Context struct {
 	From uint64 `json:"from,omitempty"`
 	// Tokens is the provider's last count, plus an estimate for what came since.
 	Tokens int `json:"tokens,omitempty"`
-	// Summarized means that a summary stands for the entries before From.
-	Summarized bool `json:"summarized,omitempty"`
+	// Summary is the estimated tokens of the summary that stands for the entries before From, or 0 if there is none.
+	Summary int `json:"summary,omitempty"`
 	// Futile is the size below which compaction is not tried again, after it did not help.
 	Futile int `json:"futile,omitempty"`
 }
@@ -69,8 +69,8 @@ type Run struct {
 	// Answers counts the model calls that succeeded, and Failures those that failed since.
 	Answers  int `json:"answers,omitempty"`
 	Failures int `json:"failures,omitempty"`
-	// Grants counts how often a person granted a budget for the turn again.
-	Grants int64 `json:"grants,omitempty"`
+	// Grants counts how often a person granted each budget for the turn again, by its key.
+	Grants map[string]int64 `json:"grants,omitempty"`
 	// Waived are the keys of the budgets that a person just granted again. The next
 	// model call passes them, even if the last one overshot by more than the grant.
 	Waived []string `json:"waived,omitempty"`

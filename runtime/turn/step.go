@@ -133,7 +133,7 @@ func (m *machine) advanceRun() {
 		return
 	}
 	m.sendCalls()
-	if len(m.Run.Calls) == 0 && m.Run.Gate == nil && m.Run.Thinking == nil {
+	if m.Run.needsModel() {
 		m.think()
 	}
 	if m.Run != nil && m.Run.onlyPeopleCanHelp() {

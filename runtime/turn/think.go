@@ -34,6 +34,9 @@ func (in Thought) apply(m *machine) error {
 	return nil
 }
 
+// needsModel reports whether a model call is what comes next.
+func (r *Run) needsModel() bool { return len(r.Calls) == 0 && r.Gate == nil && r.Thinking == nil }
+
 // think starts the next model call, unless something stands before it.
 func (m *machine) think() {
 	run := m.Run
@@ -49,7 +52,11 @@ func (m *machine) think() {
 		return
 	}
 	if run.Overflow != nil {
-		m.fail(protocol.Errorf(run.Overflow.Type, "%s (compaction could not make it fit; clear the conversation)", run.Overflow.Message))
+		advice := "compaction could not make it fit; clear the conversation"
+		if m.Plan.CompactAt == 0 {
+			advice = "compaction is off; turn it on, or clear the conversation"
+		}
+		m.fail(protocol.Errorf(run.Overflow.Type, "%s (%s)", run.Overflow.Message, advice))
 		return
 	}
 	run.Thinking = &Thinking{ID: m.newID("msg_", 12), Since: m.Now}
@@ -83,7 +90,7 @@ func (m *machine) withinBudgets() bool {
 
 func (m *machine) spent(budget policy.Budget) bool {
 	if budget.Per == policy.PerTurn {
-		return budget.Spent(m.Run.InputTokens+m.Run.OutputTokens, m.Run.CostMicroUSD, m.Run.Grants)
+		return budget.Spent(m.Run.InputTokens+m.Run.OutputTokens, m.Run.CostMicroUSD, m.Run.Grants[budget.Key()])
 	}
 	return m.World.Spent(budget, m.out.Spend)
 }
@@ -121,7 +128,7 @@ const longestRetryAfter = time.Hour
 
 func (m *machine) modelFailed(failure *model.Error) {
 	run, id := m.Run, m.Run.Thinking.ID
-	cause := &protocol.Error{Type: protocol.ErrorType(failure.Type), Message: failure.Message}
+	cause := &protocol.Error{Type: protocol.ErrorType(failure.Type), Message: brief(failure.Message)}
 	m.endThinking(m.World.Streamed(), protocol.EventData{Status: "error", Error: cause})
 	switch {
 	case failure.Type == model.ContextOverflow:
@@ -140,7 +147,7 @@ func (m *machine) modelFailed(failure *model.Error) {
 		data.Message = &protocol.Message{ID: id}
 		m.emit(protocol.EventMessageRetrying, "messages/"+id, data)
 	case m.Plan.AskOnFailure:
-		m.raiseGate(fmt.Sprintf("The model call failed, and no retries are left: %s. Approve to try again.", cause.Message), "", cause)
+		m.raiseGate("The model call failed, and no retries are left: "+sentence(cause.Message)+" Approve to try again.", "", cause)
 	default:
 		m.fail(cause)
 	}
