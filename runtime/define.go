@@ -6,17 +6,25 @@ import (
 	"crypto/rand"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/notice"
 	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/trigger"
 )
 
 // CheckDefinition lists the problems that a definition has on any cluster.
-func CheckDefinition(d protocol.Definition) protocol.Problems { return resolve.CheckDefinition(d) }
+func CheckDefinition(d protocol.Definition) protocol.Problems {
+	problems := resolve.CheckDefinition(d)
+	trigger.CheckAll(d.Triggers, "triggers", &problems)
+	notice.Check(d.Notify, &problems)
+	return problems
+}
 
 // Define creates an agent or replaces its definition, and wakes it.
 func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Definition) (snapshot protocol.Snapshot, err error) {
@@ -25,15 +33,23 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 		return snapshot, err
 	}
 	encoded, err := encodeDocument("definition", d)
-	if err = cmp.Or(err, checkSupported(d), s.rt.admit()); err != nil {
+	if err = cmp.Or(err, s.rt.admit()); err != nil {
 		return snapshot, err
 	}
-	problems := CheckDefinition(d)
+	anywhere := CheckDefinition(d)
 	if _, err = s.transact(ctx, func(tx *rows.Tx) error {
-		if err := cmp.Or(slices.Concat(problems, s.rt.resolver.Settings(&tx.Reader).Check(id, d)).Err(), s.checkWorkspace(tx, d)); err != nil {
+		var before protocol.Definition
+		agent, created := tx.Agent(id)
+		if created != 0 {
+			tx.Load(agent.Definition(), &before)
+		}
+		current := s.rt.resolver.Settings(&tx.Reader)
+		problems := slices.Concat(anywhere, current.Check(id, d))
+		s.checkTriggers(tx, id, before.Triggers, d.Triggers, &problems)
+		notice.CheckTargets(d.Notify, current.Settings, id, &problems)
+		if err := cmp.Or(problems.Err(), s.checkWorkspace(tx, d)); err != nil {
 			return err
 		}
-		agent, created := tx.Agent(id)
 		if created == 0 {
 			agent.Generation = rand.Text()[:rows.GenerationSize]
 			tx.Put(rows.AgentKey(id), []byte(agent.Generation))
@@ -41,21 +57,11 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 		}
 		tx.Put(agent.Definition(), encoded)
 		s.audit(tx, eventlog.Defined, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
-		return nil
+		return setClocks(tx, agent, before.Triggers, d.Triggers)
 	}); err != nil {
 		return snapshot, err
 	}
 	return s.commandAndRead(ctx, main, owner.Request{Op: owner.Spawn})
-}
-
-func checkSupported(d protocol.Definition) error {
-	switch {
-	case len(d.Triggers) > 0:
-		return notBuilt("triggers")
-	case d.Notify != nil:
-		return notBuilt("notify")
-	}
-	return nil
 }
 
 func encodeDocument(name string, document any) ([]byte, error) {
@@ -85,6 +91,7 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 		tx.Delete(rows.AgentKey(id))
 		tx.Delete(agent.Definition())
 		tx.Put(agent.Forgotten(), nil)
+		stopClocks(tx, agent)
 		s.audit(tx, eventlog.Forgot, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
 		return nil
 	})
@@ -94,7 +101,7 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 // Definition returns an agent's definition, and the patterns in it that give no tool now.
 func (s *Scope) Definition(ctx context.Context, id protocol.AgentID) (protocol.DefinitionView, error) {
 	found, err := s.readDefinition(ctx, id)
-	return protocol.DefinitionView{Definition: found.Definition, Missing: append([]string{}, found.missing...)}, err
+	return protocol.DefinitionView{Definition: found.Definition, Missing: append([]string{}, found.missing...), NextRuns: found.nextRuns}, err
 }
 
 // Resolved returns what an agent gets from its definition and Settings together.
@@ -114,6 +121,13 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 	for _, name := range found.settings.PolicyNames(id, found.Definition) {
 		resolved.Policies[name] = found.settings.Policies[name]
 	}
+	if found.Notify != nil {
+		for _, name := range found.Notify.To {
+			if _, ok := notice.Lookup(found.settings.Settings, id, name); ok {
+				resolved.Notify = append(resolved.Notify, protocol.Named{Name: name})
+			}
+		}
+	}
 	for _, source := range resolve.Sources(found.Tools) {
 		server := protocol.ResolvedServer{Name: source, Server: source, Tools: []string{}}
 		for _, spec := range found.tools {
@@ -132,26 +146,17 @@ type offeredDefinition struct {
 	settings *resolve.Settings
 	tools    []tool.Spec
 	missing  []string
+	nextRuns map[string]time.Time
 }
 
 func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offeredDefinition, error) {
 	found, err := readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
 		v.Load(c.Agent.Definition(), &found.Definition)
-		found.settings = s.rt.resolver.Settings(v.Reader)
+		found.settings, found.nextRuns = s.rt.resolver.Settings(v.Reader), v.nextRuns(c.Agent)
 		return found, nil
 	})
 	if err == nil {
 		found.tools, found.missing, err = s.rt.resolver.Tools(ctx, id, found.Tools)
 	}
 	return found, s.rt.public(ctx, err)
-}
-
-// SetTrigger adds a trigger to an agent's definition, or replaces the one of that name.
-func (s *Scope) SetTrigger(ctx context.Context, id protocol.AgentID, _ protocol.Trigger) (protocol.Trigger, error) {
-	return protocol.Trigger{}, cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}), notBuilt("triggers"))
-}
-
-// RemoveTrigger takes a trigger out of an agent's definition.
-func (s *Scope) RemoveTrigger(ctx context.Context, id protocol.AgentID, _ string) (protocol.Trigger, error) {
-	return protocol.Trigger{}, cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}), notBuilt("triggers"))
 }

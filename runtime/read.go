@@ -43,7 +43,7 @@ func (v view) cursor(head rows.Head) protocol.Cursor {
 func (rt *Runtime) summary(v view, c rows.Conversation, head rows.Head) protocol.Summary {
 	spent := v.SpentToday(c.Agent, time.Now())
 	summary := protocol.Summary{
-		ID: c.Agent.ID, Conversation: c.Name, Status: protocol.Asleep, Pending: head.Pending(),
+		ID: c.Agent.ID, Conversation: c.Name, Status: protocol.Asleep, Pending: head.Pending(), NextRun: v.nextRun(c),
 		SpentToday: protocol.Spend{Tokens: spent.Tokens, USD: float64(spent.MicroUSD) / 1e6},
 	}
 	if head.Parked() || rt.isActive(head) {

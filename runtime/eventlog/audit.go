@@ -21,6 +21,7 @@ type Act struct {
 	Node         string          `json:"node,omitempty"`
 	Token        *protocol.Token `json:"token,omitempty"`
 	Secret       *protocol.Named `json:"secret,omitempty"`
+	Trigger      *protocol.Named `json:"trigger,omitempty"`
 	Owner        string          `json:"owner,omitempty"`
 }
 
@@ -40,6 +41,8 @@ const (
 	Moved                              = protocol.EventAgentMoved
 	Stopped                            = protocol.EventAgentStopped
 	Cleared                            = protocol.EventConversationCleared
+	SetTrigger      protocol.EventType = "wardrik.trigger.set"
+	RemovedTrigger  protocol.EventType = "wardrik.trigger.removed"
 	Minted          protocol.EventType = "wardrik.token.created"
 	Revoked         protocol.EventType = "wardrik.token.revoked"
 	SetSecret       protocol.EventType = "wardrik.secret.set"
@@ -54,6 +57,7 @@ const (
 func ActTypes() []protocol.EventType {
 	return []protocol.EventType{
 		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained, Undrained, Removed,
+		SetTrigger, RemovedTrigger,
 	}
 }
 

@@ -11,12 +11,14 @@ package owner
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/runtime/notice"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 )
 
@@ -29,6 +31,8 @@ type Host struct {
 	store    *fsm.Store
 	resolver *resolve.Resolver
 	log      *slog.Logger
+	// client posts notices.
+	client *http.Client
 
 	// current is nil before the node's first incarnation, and may be one that has been fenced.
 	current atomic.Pointer[tenure]
@@ -38,7 +42,7 @@ type Host struct {
 
 // New registers the host's methods on node, which must not have started.
 func New(node *cluster.Node, resolver *resolve.Resolver, log *slog.Logger) *Host {
-	h := &Host{node: node, store: node.Store(), resolver: resolver, log: log}
+	h := &Host{node: node, store: node.Store(), resolver: resolver, log: log, client: notice.NewClient()}
 	serveMethod(h, operate)
 	serveMethod(h, tail)
 	serveMethod(h, census)

@@ -23,9 +23,16 @@ const (
 	Stop    Op = "stop"
 	Move    Op = "move"
 	Measure Op = "measure"
+	// Receive admits a webhook's delivery.
+	Receive Op = "receive"
+	// fire offers a trigger's due time.
+	fire Op = "fire"
 	// attend has a conversation take up what failover, a move or a due time left for it.
 	attend Op = "attend"
 )
+
+// bringsMessage reports whether the operation is new work, which a node that is overloaded refuses.
+func (op Op) bringsMessage() bool { return op == Ask || op == Receive || op == fire }
 
 // Request is an operation that has been authorized. It may be delivered more than once.
 type Request struct {
@@ -41,6 +48,7 @@ type Request struct {
 	Decisions []protocol.Decision `json:"decisions,omitempty"`
 	Call      string              `json:"call,omitempty"`
 	Move      protocol.Move       `json:"move,omitzero"`
+	Firing    *Firing             `json:"firing,omitempty"`
 
 	// Route sets the rest. ID makes the operation take effect once, on whichever owner.
 	ID           fsm.ID            `json:"id,omitzero"`

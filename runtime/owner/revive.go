@@ -24,6 +24,7 @@ const (
 // incarnations had in hand, and sleeping conversations whose time has come. These
 // are only hints. Each conversation's next step decides under its own checks.
 func (h *Host) revive(ctx context.Context) {
+	defer h.client.CloseIdleConnections()
 	var chores sync.WaitGroup
 	for _, chore := range []func(context.Context){h.reviveOrphans, h.reviveDue} {
 		chores.Go(func() {
@@ -45,10 +46,6 @@ func (h *Host) revive(ctx context.Context) {
 	chores.Wait()
 }
 
-func (h *Host) reviveDue(ctx context.Context) {
-	h.attendAll(ctx, fsm.Range{From: rows.Due, To: rows.DueBefore(time.Now())}, rows.ParseDue)
-}
-
 // reviveOrphans costs what the fenced had in hand, however many agents there are:
 // their idle conversations simply read as asleep.
 func (h *Host) reviveOrphans(ctx context.Context) {
@@ -57,7 +54,7 @@ func (h *Host) reviveOrphans(ctx context.Context) {
 		if h.node.Barrier(ctx) != nil {
 			return
 		}
-		if _, live := h.node.Roster().Live(incarnation); live || !h.attendAll(ctx, fsm.Prefix(rows.InHand(incarnation)), nodeRow) {
+		if _, live := h.node.Roster().Live(incarnation); live || !h.attendAll(ctx, fsm.Prefix(rows.InHand(incarnation))) {
 			continue
 		}
 		command := fsm.Command{ID: h.store.NewID()}
@@ -90,29 +87,20 @@ func (h *Host) unlisted() (found []fsm.Position) {
 	return found
 }
 
-func nodeRow(key string) rows.Conversation {
-	_, c := rows.ParseNode(key)
-	return c
-}
-
-// attendAll has the conversation of each row in a range attended to, and reports
+// attendAll has the conversation of each of a node's rows attended to, and reports
 // whether all were. It deletes the rows that forgotten agents have left.
-func (h *Host) attendAll(ctx context.Context, keys fsm.Range, parse func(key string) rows.Conversation) bool {
+func (h *Host) attendAll(ctx context.Context, keys fsm.Range) bool {
 	failed := false
 	for ctx.Err() == nil {
-		var batch []string
-		r := rows.NewReader(h.store)
-		r.Scan(keys, func(key string, _ fsm.Row) bool {
-			batch = append(batch, key)
-			return len(batch) < 8*attendAtOnce
-		})
+		batch, err := firstKeys(h.store, keys)
 		if len(batch) == 0 {
-			return r.Err() == nil && !failed
+			return err == nil && !failed
 		}
 		var group errgroup.Group
 		group.SetLimit(attendAtOnce)
 		for _, key := range batch {
-			group.Go(func() error { return h.attendTo(ctx, key, parse(key)) })
+			_, c := rows.ParseNode(key)
+			group.Go(func() error { return h.attendTo(ctx, key, c) })
 		}
 		failed = group.Wait() != nil || failed
 		keys = keys.After(batch[len(batch)-1])

@@ -19,6 +19,10 @@ func (c *conversation) serve(e *errand) error {
 		response, err = c.ask(e)
 	case Move:
 		return c.move(e)
+	case Receive:
+		err = c.receive(e)
+	case fire:
+		err = c.fire(e)
 	case attend:
 		err = c.attend()
 	default:
@@ -101,14 +105,16 @@ func (c *conversation) waitsOnAny(decisions []protocol.Decision) bool {
 
 // attend wakes a sleeping conversation whose approval has timed out. Loading has done all else.
 func (c *conversation) attend() error {
-	if expiry := c.head.Expiry(); c.owned() || expiry.IsZero() || time.Now().Before(expiry) {
+	if c.owned() || !c.timedOut(time.Now()) {
 		return nil
 	}
-	_, err := c.commit(nil, func(s *step) error {
-		s.wakes = true
-		return nil
-	})
-	return err
+	return c.feed()
+}
+
+// timedOut reports whether an approval has expired, so that the next step resumes its run.
+func (c *conversation) timedOut(now time.Time) bool {
+	expiry := c.head.Expiry()
+	return !expiry.IsZero() && !now.Before(expiry)
 }
 
 func (c *conversation) measure() *protocol.Runtime {

@@ -22,6 +22,8 @@ type step struct {
 
 	// Its builder sets these.
 	inputs []turn.Input
+	// causes are logged ahead of the events that the inputs make.
+	causes []turn.Event
 	// wakes claims the conversation for this node, if it sleeps.
 	wakes bool
 	leave *leave
@@ -49,7 +51,7 @@ type leave struct {
 // compute runs the machine, and turns what it did into writes.
 func (s *step) compute() (refusal error) {
 	c := s.c
-	stays := s.leave == nil && (c.owned() || s.wakes)
+	stays := s.leave == nil && (c.owned() || s.wakes || c.timedOut(s.now))
 	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || c.departure != nil}
 	if c.head.Run != nil {
 		env.Plan = &c.plan.Plan
@@ -60,7 +62,7 @@ func (s *step) compute() (refusal error) {
 	s.head = c.head
 	s.head.State = s.out.State
 
-	events := s.out.Events
+	events := append(s.causes, s.out.Events...)
 	switch {
 	case stays && !c.owned():
 		events = append([]turn.Event{s.changeOwner(c.t.self, "failover")}, events...)
@@ -79,6 +81,7 @@ func (s *step) compute() (refusal error) {
 	eventlog.Append(s.Tx, c.id, s.now, c.head.Sequence+1, events)
 	s.saveOutput()
 	s.saveReceipt(events)
+	s.saveNotices(events)
 	s.updateIndexes()
 	s.audit()
 	return nil

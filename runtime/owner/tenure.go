@@ -64,7 +64,7 @@ func (t *tenure) adopt() {
 	watch := t.store.WatchPrefix(handed)
 	defer watch.Close()
 	for prefix := handed; ; {
-		if !t.attendAll(t.ctx, fsm.Prefix(prefix), nodeRow) && pause(t.ctx, choreInterval) {
+		if !t.attendAll(t.ctx, fsm.Prefix(prefix)) && pause(t.ctx, choreInterval) {
 			continue
 		}
 		select {
@@ -108,7 +108,7 @@ func (t *tenure) deliver(ctx context.Context, request Request) (Response, error)
 }
 
 func (t *tenure) admit(ctx context.Context, request Request) (Response, *conversation, error) {
-	if request.Op == Ask {
+	if request.Op.bringsMessage() {
 		defer t.admitting.Add(-1)
 		if t.admitting.Add(1) > maxAdmitting {
 			return Response{Error: overloaded()}, nil, nil
@@ -146,7 +146,7 @@ func (t *tenure) find(e *errand) (c *conversation, started bool) {
 	switch {
 	case t.ctx.Err() != nil || t.halting(e.Conversation.Agent.ID):
 		e.answer(Response{Elsewhere: true})
-	case len(t.awake) >= maxAwake && (e.Op == Ask || e.Op == Spawn):
+	case len(t.awake) >= maxAwake && (e.Op.bringsMessage() || e.Op == Spawn):
 		e.answer(Response{Error: overloaded()})
 	default:
 		c = newConversation(t, e.Conversation)

@@ -71,6 +71,7 @@ func (rs *Resolver) Plan(tx *rows.Tx, agent rows.Agent, d Definition, memo *Memo
 	pin := rows.Pin{Definition: d.Definition, Policies: current.PoliciesOf(agent.ID, d.Definition)}
 	pin.Tools, _ = tool.Select(d.Tools, offers.specs)
 	pin.Definition.Model, pin.Definition.Policy = cmp.Or(d.Model, current.Defaults.Model), nil
+	pin.Definition.Triggers = nil // no run needs them, and their prompts may be long
 	pin.Window = current.rate(pin.Definition.Model).Window
 	if err := current.Check(agent.ID, d.Definition).Err(); err != nil {
 		pin.Broken = protocol.Errorf(protocol.InvalidRequest, "the definition no longer fits Settings: %v", err)

@@ -6,12 +6,14 @@
 //	    d                      its definition
 //	    n                      counts of its conversations, and of the parked ones
 //	    m…                     its meter of spend
+//	    t conv. \0 trigger     a trigger's next time
+//	    r trigger \0 id        a webhook's delivery, for a day
 //	    h conversation         a conversation's head
 //	    c conversation \0      the rest of it: events, history, queue, runs…
 //	E position               the index of all events, in commit order
 //	L position, M            the audit log, and its newest swept act
 //	I conversation           the index of conversations with interrupts
-//	D time conversation      the index of due times
+//	D queue \0 time subject  the index of due times, with the outboxes of notices
 //	N incarnation w|h conv.  work in a node's hands, and handed to it
 //	G agent \0 generation    a forgotten agent, whose rows wait to be swept
 //	T id, K owner \0 name    tokens, and sealed secrets
@@ -25,7 +27,6 @@ package rows
 import (
 	"encoding/binary"
 	"strings"
-	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
@@ -145,15 +146,6 @@ func (c Conversation) Pin() string { return c.row("p", "") }
 
 // Interrupted is present while the conversation has interrupts.
 func (c Conversation) Interrupted() string { return Interrupts + c.Key() }
-
-// DueAt is present while the conversation must be attended to at that time.
-func (c Conversation) DueAt(at time.Time) string { return DueBefore(at) + c.Key() }
-
-// DueBefore is the key that the due times earlier than at sort before.
-func DueBefore(at time.Time) string { return Due + number(uint64(at.UnixMilli())) }
-
-// ParseDue returns the conversation of a DueAt key.
-func ParseDue(key string) Conversation { return ParseConversation(key[len(Due)+numberSize:]) }
 
 // Node starts the rows of one incarnation.
 func Node(incarnation fsm.Position) string { return Nodes + incarnation.Key() }

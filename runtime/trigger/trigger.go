@@ -46,6 +46,27 @@ func WithDefaults(t protocol.Trigger) protocol.Trigger {
 	return t
 }
 
+// Index returns the place of the trigger with that name, or -1.
+func Index(triggers []protocol.Trigger, name string) int {
+	return slices.IndexFunc(triggers, func(t protocol.Trigger) bool { return t.Name == name })
+}
+
+// Find returns the trigger with that name.
+func Find(triggers []protocol.Trigger, name string) (protocol.Trigger, bool) {
+	if i := Index(triggers, name); i >= 0 {
+		return triggers[i], true
+	}
+	return protocol.Trigger{}, false
+}
+
+// Principal is who sends a trigger's messages, and so whose sign-ins its runs use.
+func Principal(agent protocol.AgentID, t protocol.Trigger) string {
+	return cmp.Or(t.RunAs, agent.Owner())
+}
+
+// Seed gives each trigger of each agent a jitter of its own.
+func Seed(agent protocol.AgentID, t protocol.Trigger) string { return string(agent) + " " + t.Name }
+
 // CheckAll adds the problems of an agent's triggers, under path.
 func CheckAll(triggers []protocol.Trigger, path string, problems *protocol.Problems) {
 	if len(triggers) > protocol.MaxTriggers {
@@ -55,7 +76,7 @@ func CheckAll(triggers []protocol.Trigger, path string, problems *protocol.Probl
 	for i, t := range triggers {
 		path := fmt.Sprintf("%s[%d]", path, i)
 		Check(t, path, problems)
-		if t.Name != "" && slices.ContainsFunc(triggers[:i], func(other protocol.Trigger) bool { return other.Name == t.Name }) {
+		if t.Name != "" && Index(triggers, t.Name) < i {
 			problems.Addf(path+".name", "%.64q is the name of an earlier trigger", t.Name)
 		}
 	}

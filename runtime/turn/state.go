@@ -160,6 +160,8 @@ type Message struct {
 	Sender string    `json:"sender,omitempty"`
 	Source string    `json:"source,omitempty"`
 	At     time.Time `json:"at"`
+	// Due is the time of a clock trigger that it was sent for. At is later.
+	Due time.Time `json:"due,omitzero"`
 	// Outside means that it holds outside content.
 	Outside bool `json:"outside,omitempty"`
 }

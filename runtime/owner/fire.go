@@ -1,0 +1,182 @@
+package owner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/trigger"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// What trigger.fired says came of it.
+const (
+	firedAsked  = "asked"
+	firedBusy   = "busy"
+	firedMissed = "missed"
+	firedFailed = "failed"
+)
+
+// Firing is a trigger's call on a conversation.
+type Firing struct {
+	Trigger string `json:"trigger"`
+	// Clock is the revision of the clock that the leader saw come due.
+	Clock fsm.Position `json:"clock,omitempty"`
+
+	// The rest is a webhook's. Verified are the rows by which it proved itself: if one has changed, the answer is a Conflict.
+	Verified []fsm.Check `json:"verified,omitempty"`
+	Delivery string      `json:"delivery,omitempty"`
+	Text     string      `json:"text,omitempty"`
+}
+
+// offerClock tells a conversation that one of its triggers is due, or removes an index row that stands for nothing.
+func (h *Host) offerClock(ctx context.Context, key, subject string) {
+	c, name := rows.ParseSubject(subject)
+	tx := rows.NewTx(h.store, h.store.NewID())
+	var clock rows.Clock
+	revision := tx.Load(c.Clock(name), &clock)
+	switch {
+	case revision == 0 || c.ClockDue(name, clock) != key || !tx.Exists(c.Agent):
+		tx.Delete(key)
+		h.tidy(ctx, tx)
+	case h.node.LowOnDisk(): // the time stays due, and is missed if that lasts
+	default:
+		_, err := h.Route(ctx, c.Target(), Request{Op: fire, Firing: &Firing{Trigger: name, Clock: revision}})
+		if protocol.TypeOf(err) == protocol.InvalidRequest {
+			h.log.Error("a trigger cannot fire", "agent", c.Agent.ID, "trigger", name, "error", err)
+		}
+	}
+}
+
+// fire consumes a trigger's due time, if it has come. The check on its clock
+// makes that happen once, however often and to whomever the time is offered.
+func (c *conversation) fire(e *errand) error {
+	if err := c.persist(e, func() error { return c.t.node.Await(c.ctx, e.Firing.Clock) }); err != nil {
+		return err
+	}
+	if err := c.loadDefinition(); err != nil {
+		return err
+	}
+	_, err := c.commit(nil, func(s *step) error {
+		if t, ok := s.trigger(e.Firing.Trigger); ok {
+			return s.consume(t)
+		}
+		return nil
+	})
+	return err
+}
+
+// trigger returns one of the definition's, and has the step check that it still is.
+func (s *step) trigger(name string) (protocol.Trigger, bool) {
+	d := s.c.definition
+	s.Require(s.c.id.Agent.Definition(), d.Revision)
+	return trigger.Find(d.Triggers, name)
+}
+
+func (s *step) consume(t protocol.Trigger) error {
+	id := s.c.id
+	schedule, err := trigger.NewSchedule(t)
+	if err != nil {
+		return err
+	}
+	due, seed := s.TakeClock(id, t.Name), trigger.Seed(id.Agent.ID, t)
+	advance := schedule.Advance(due, s.now, seed)
+	if advance.Next.Equal(due) {
+		s.DropWrites()
+		return nil
+	}
+	if !advance.Next.IsZero() {
+		s.SetClock(id, t.Name, advance.Next, schedule.FireAt(advance.Next, seed), s.now)
+	}
+
+	data := protocol.EventData{Status: firedMissed}
+	if advance.Missed > 0 {
+		data.Reason = fmt.Sprintf("due times missed: %d, from %s", advance.Missed, due.Format(time.RFC3339))
+	}
+	if advance.Ask {
+		data.Status, data.Error = s.askFor(t, turn.Message{Texts: []string{t.Prompt}, Due: due})
+	}
+	s.recordFiring(t, data)
+	return nil
+}
+
+// receive admits a webhook's delivery, or finds that it has been admitted before.
+func (c *conversation) receive(e *errand) error {
+	f := e.Firing
+	_, err := c.commit(e, func(s *step) error {
+		t, ok := s.trigger(f.Trigger)
+		if !ok || slices.ContainsFunc(f.Verified, func(row fsm.Check) bool { return s.Get(row.Key).Revision != row.Revision }) {
+			return protocol.Errorf(protocol.Conflict, "the trigger or its secret changed while the delivery was on its way")
+		}
+		if f.Delivery != "" && !s.remember(c.id.Agent.Delivery(t.Name, f.Delivery)) {
+			return nil
+		}
+		status, refusal := s.askFor(t, turn.Message{Texts: []string{f.Text}, Outside: true})
+		if refusal != nil {
+			return refusal // unlike a clock, its sender can try again
+		}
+		s.recordFiring(t, protocol.EventData{Status: status})
+		return nil
+	})
+	return err
+}
+
+// remember stores a delivery's row, and reports whether the delivery is new.
+func (s *step) remember(key string) bool {
+	var until time.Time
+	if s.Load(key, &until); s.now.Before(until) {
+		return false
+	}
+	until = s.now.Add(repeatWindow)
+	s.Save(key, until)
+	s.Put(rows.Deliveries.At(until, key), nil)
+	return true
+}
+
+// expireDelivery removes a delivery's row, unless its ID has come again since its day ended.
+func (h *Host) expireDelivery(ctx context.Context, key, delivery string) {
+	tx := rows.NewTx(h.store, h.store.NewID())
+	var until time.Time
+	if tx.Load(delivery, &until); rows.Deliveries.At(until, delivery) == key {
+		tx.Delete(delivery)
+	}
+	tx.Delete(key)
+	h.tidy(ctx, tx)
+}
+
+// askFor sends a trigger's message as its overlap allows, and returns the firing's status.
+func (s *step) askFor(t protocol.Trigger, message turn.Message) (status string, failure *protocol.Error) {
+	head := s.c.head
+	// Even a firing that asks nothing wakes a queue that was stopped: else it would find it busy for ever.
+	s.wakes = head.Busy()
+	switch overlap := trigger.WithDefaults(t).Overlap; {
+	case head.Pending() >= protocol.MaxPendingMessages && overlap == trigger.OverlapQueue:
+		return firedFailed, protocol.Errorf(protocol.RateLimited,
+			"the trigger's conversation has %d messages waiting, which is the limit", head.Pending())
+	case overlap == trigger.OverlapQueue, head.Run == nil && head.Pending() == 0:
+	case overlap == trigger.OverlapSettle && canSettle(head):
+		s.inputs = []turn.Input{turn.Cancel{Resolution: "settled"}}
+	default:
+		return firedBusy, nil
+	}
+	message.ID = fmt.Sprintf("msg_%08x%016x", s.c.rand.Uint32(), s.c.rand.Uint64())
+	message.Sender, message.Source = trigger.Principal(s.c.id.Agent.ID, t), "triggers/"+t.Name
+	s.wakes, s.inputs = true, append(s.inputs, turn.Ask(message))
+	return firedAsked, nil
+}
+
+// canSettle reports whether a parked turn may give way to a new message. One with a call that may have run is a person's to end.
+func canSettle(head rows.Head) bool {
+	return head.Parked() && head.Pending() < protocol.MaxPendingMessages && !slices.ContainsFunc(head.Run.Calls, func(call turn.Call) bool {
+		return call.Doubtful || call.Question != nil && call.Question.Reason == protocol.InDoubt
+	})
+}
+
+func (s *step) recordFiring(t protocol.Trigger, data protocol.EventData) {
+	data.Trigger = &protocol.Named{Name: t.Name}
+	s.causes = []turn.Event{{Type: protocol.EventTriggerFired, Subject: "triggers/" + t.Name, Data: data}}
+}

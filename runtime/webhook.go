@@ -1,0 +1,75 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/settings"
+	"github.com/wardrikd/wardrik/runtime/trigger"
+)
+
+// Deliver takes a webhook for an agent's trigger, and returns once what it asks is
+// committed. It has no caller: the request proves itself with the trigger's secret.
+// A challenge, if there is one, must be sent back.
+func (rt *Runtime) Deliver(ctx context.Context, id protocol.AgentID, name string, request trigger.Request) (challenge string, err error) {
+	for range maxConflicts {
+		// A Conflict means that the trigger or its secret changed, so the request must prove itself again.
+		if challenge, err = rt.deliverOnce(ctx, id, name, request); protocol.TypeOf(err) != protocol.Conflict {
+			break
+		}
+	}
+	switch {
+	case protocol.TypeOf(err) == protocol.Conflict:
+		err = protocol.Errorf(protocol.Unavailable, "the agent's definition keeps changing; try again")
+	case errors.Is(err, trigger.ErrUnverified) || protocol.TypeOf(err) == protocol.NotFound:
+		// Anyone can send these, so they are logged only on request.
+		rt.log.Debug("refused a webhook", "agent", fmt.Sprintf("%.255s", id), "trigger", fmt.Sprintf("%.255s", name), "cause", err)
+		err = protocol.Errorf(protocol.NotFound, "there is no such webhook, or the request did not prove itself with its secret")
+	}
+	return challenge, rt.public(ctx, err)
+}
+
+func (rt *Runtime) deliverOnce(ctx context.Context, id protocol.AgentID, name string, request trigger.Request) (challenge string, err error) {
+	if err := rt.node.Barrier(ctx); err != nil {
+		return "", err
+	}
+	read := rows.NewTx(rt.store, fsm.ID{}) // never committed: the owner makes its checks
+	t, secret, err := rt.webhook(&read.Reader, id, name)
+	if read.Err() != nil {
+		return "", read.Err()
+	}
+	if err != nil {
+		return "", err
+	}
+	delivery, err := trigger.Receive(t, secret, request, time.Now())
+	if err != nil || delivery.Message == "" {
+		return delivery.Challenge, err
+	}
+	if err := rt.admit(); err != nil {
+		return "", err
+	}
+	_, err = rt.host.Route(ctx, protocol.Target{Agent: id, Conversation: delivery.Conversation}, owner.Request{
+		Op: owner.Receive, Firing: &owner.Firing{Trigger: name, Verified: read.Checks, Delivery: delivery.ID, Text: delivery.Message},
+	})
+	return "", err
+}
+
+// webhook returns a trigger that takes deliveries, and the value of its secret.
+func (rt *Runtime) webhook(r *rows.Reader, id protocol.AgentID, name string) (t protocol.Trigger, secret string, err error) {
+	var d protocol.Definition
+	if agent, created := r.Agent(id); created != 0 {
+		r.Load(agent.Definition(), &d)
+	}
+	if t, _ = trigger.Find(d.Triggers, name); t.Webhook == nil {
+		return t, "", fmt.Errorf("%w: no agent has that webhook", trigger.ErrUnverified)
+	}
+	secretName, _ := settings.SecretName(t.Webhook.Secret)
+	secret, _, err = rt.resolver.Secret(r, secretName, id.Owner()) // nothing verifies by one that has been deleted
+	return t, secret, err
+}
