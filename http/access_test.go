@@ -30,8 +30,8 @@ func accessRules() map[string]rule {
 		"agent.spawn":          {definer, "A/spawn", 200, 0},
 		"agent.stop":           {definer, "A/stop", 200, 0},
 		"agent.move":           {owner, `A/move {"node":"a"}`, 200, 0},
-		"agent.trigger_set":    {definer, `A/triggers/daily {"every":"1d","prompt":"hi"}`, 501, 0},
-		"agent.trigger_remove": {definer, "A/triggers/daily", 501, 0},
+		"agent.trigger_set":    {definer, `A/triggers/daily {"every":"1d","prompt":"hi"}`, 200, 0},
+		"agent.trigger_remove": {definer, "A/triggers/daily", 404, 0},
 		"agent.ask":            {messenger, "A/conversations/talk/messages" + message, 202, 0},
 		"agent.reply":          {messenger, "A/conversations/talk/reply" + message, 200, 0},
 		"agent.cancel":         {messenger, "A/cancel", 202, 0},
@@ -71,7 +71,7 @@ func accessRules() map[string]rule {
 		"node.health":   {public, "/healthz", 200, 200},
 		"node.ready":    {public, "/readyz", 200, 200},
 		"node.openapi":  {public, "/v1/openapi.json", 200, 200},
-		"hooks.deliver": {public, "/v1/hooks/acme/triage/issues?token=x", 501, 501},
+		"hooks.deliver": {public, "/v1/hooks/acme/triage/issues?token=x", 404, 404},
 
 		// What is not built tells any token so.
 		"connections.list":       {anyRole, "/v1/connections", 501, 501},

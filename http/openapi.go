@@ -181,6 +181,9 @@ func (d *describer) responses(op *operation) object {
 		success["headers"] = object{"ETag": header("The document's version, for If-Match.")}
 	}
 	out := object{strconv.Itoa(op.status): success, "default": object{"$ref": "#/components/responses/Error"}}
+	if op.otherGives != "" {
+		content = d.content(nil, op.otherGives, "")
+	}
 	if op.otherStatus != 0 {
 		out[strconv.Itoa(op.otherStatus)] = object{"description": http.StatusText(op.otherStatus), "content": content}
 	}

@@ -24,8 +24,9 @@ type operation struct {
 	conversation bool
 	role         protocol.Role // documented here, enforced by the runtime
 	status       int
-	otherStatus  int  // a further status that has the same body
-	versioned    bool // whether the response has an ETag
+	otherStatus  int    // a further status that has the same body
+	otherGives   string // or the media type of its own
+	versioned    bool   // whether the response has an ETag
 	summary      string
 	description  string
 	params       []param // those of the query and headers; the path names its own
@@ -48,7 +49,7 @@ type handler struct {
 
 // operations returns the table.
 func operations() []*operation {
-	return slices.Concat(agentOperations(), turnOperations(), listOperations(), deploymentOperations(), unbuiltOperations())
+	return slices.Concat(agentOperations(), turnOperations(), listOperations(), deploymentOperations(), hookOperations(), unbuiltOperations())
 }
 
 func (op *operation) method() string {

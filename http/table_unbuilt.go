@@ -45,11 +45,6 @@ func unbuiltOperations() []*operation {
 		example: example{response: `{"provider": "github", "connected": false}`},
 		handler: unbuilt("sign-ins", handler{response: shape.Of[connection]()}),
 	}, {
-		id: "hooks.deliver", route: "POST /v1/hooks/{agent}/{trigger}", role: public, status: http.StatusAccepted,
-		summary: "Deliver a webhook", description: "The request proves itself with the trigger's secret. The last segment is the trigger.",
-		params:  []param{{name: "token", doc: "The shared secret, for a sender that cannot set a header."}},
-		handler: unbuilt("webhooks", handler{takes: "*/*"}),
-	}, {
 		id: "files.list", route: "GET A/files", role: protocol.Reader, status: http.StatusOK,
 		summary: "List an agent's files", description: "Lists the agent's own workspace.",
 		handler: unbuilt("files", handler{gives: jsonType}),
