@@ -48,10 +48,10 @@ func (s State) Due(now time.Time, holding bool) (due time.Time) {
 		return due
 	}
 	consider(s.Run.Deadline)
-	consider(s.Expiry())
 	if holding {
 		return due
 	}
+	consider(s.Expiry())
 	if s.Run.Retry != nil {
 		consider(s.Run.Retry.At)
 	} else if s.Run.needsModel() {

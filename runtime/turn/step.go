@@ -128,7 +128,10 @@ func (m *machine) advanceRun() {
 		m.exceedDeadline()
 		return
 	}
-	m.expireInterrupts()
+	// A run that resumed on its way to sleep would have nothing to wake it.
+	if !m.Holding {
+		m.expireInterrupts()
+	}
 	if m.Run == nil || m.Run.Parked {
 		return
 	}
