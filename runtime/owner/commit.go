@@ -147,6 +147,10 @@ func (c *conversation) install(s *step, position fsm.Position) error {
 	c.inputs++
 	c.prepareIfNeeded(s)
 	if s.encodedHead == nil {
+		// A conversation that was handed to this node may need no change.
+		if c.owned() {
+			c.status.Store(c.head.AwakeStatus())
+		}
 		return nil
 	}
 	c.history.update(c.head.State, s.out)
