@@ -43,11 +43,16 @@ func newTenure(ctx context.Context, h *Host, self cluster.Member) *tenure {
 	return t
 }
 
-// run takes up what is handed to this node, and tells its conversations of drains, until the tenure ends.
+// run takes up what is handed to this node, and tells its conversations and workers of drains, until the tenure ends.
 func (t *tenure) run() {
 	t.workers.Go(t.adopt)
-	for t.ctx.Err() == nil {
+	for wasDraining := false; t.ctx.Err() == nil; {
 		roster := t.node.Roster()
+		self, _ := roster.Live(t.self.Incarnation)
+		if self.Draining && !wasDraining {
+			t.workers.Go(func() { t.resolver.Workers.Drain(t.ctx) })
+		}
+		wasDraining = self.Draining
 		t.pokeAll()
 		select {
 		case <-roster.Changed():
