@@ -52,6 +52,8 @@ type conversation struct {
 	effects     map[string]context.CancelFunc
 	waiters     map[uint64]*waiter
 	departure   *departure
+	// hurry is closed while there is a departure.
+	hurry chan struct{}
 	// preparing is set while the next run waits for servers to list their tools.
 	preparing  bool
 	lastActive time.Time
@@ -87,7 +89,7 @@ func newConversation(t *tenure, id rows.Conversation) *conversation {
 	c := &conversation{
 		t: t, id: id, lastActive: time.Now(),
 		inbox: make(chan *errand), outcomes: make(chan turn.Input), prepared: make(chan struct{}),
-		poked: make(chan struct{}, 1), done: make(chan struct{}),
+		poked: make(chan struct{}, 1), done: make(chan struct{}), hurry: make(chan struct{}),
 		rand: rand.New(rand.NewPCG(binary.LittleEndian.Uint64(seed[:]), binary.LittleEndian.Uint64(seed[8:]))),
 	}
 	c.ctx, c.cancel = context.WithCancel(t.ctx)

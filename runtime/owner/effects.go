@@ -90,7 +90,7 @@ func (c *conversation) toolCall(call turn.Call) func(context.Context) (turn.Inpu
 	t, committed := c.t, c.head.Revision
 	sending := tool.Call{
 		ID: call.ID, Name: call.Name, Arguments: call.Arguments, Relies: call.Hints, Approved: call.Approved,
-		Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender,
+		Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender, Hurry: c.hurry,
 	}
 	return func(ctx context.Context) (turn.Input, bool) {
 		outcome := tool.Outcome{Fate: tool.NotSent, Text: "it was called off"}

@@ -12,7 +12,7 @@ import (
 )
 
 // How long a live move waits for what is in flight. A model call is then made
-// again on the new node. A tool call has timed out by then, unless it still waits for a worker.
+// again on the new node. A tool call has timed out by then.
 const (
 	modelGrace = 30 * time.Second
 	callGrace  = 65 * time.Second
@@ -38,8 +38,12 @@ func (d *departure) alarm(now time.Time) time.Time {
 	return d.callsUntil
 }
 
-// depart begins a departure, in place of any other.
+// depart begins a departure, in place of any other. Calls that still wait for
+// a worker give up, so that the next owner sends them and none falls into doubt.
 func (c *conversation) depart(e *errand) {
+	if c.departure == nil {
+		close(c.hurry)
+	}
 	now := time.Now()
 	c.departure = &departure{errand: e, modelUntil: now.Add(cmp.Or(c.t.Tuning.ModelGrace, modelGrace)), callsUntil: now.Add(callGrace)}
 }
@@ -179,6 +183,6 @@ func (c *conversation) stay() error {
 	if c.departure == nil {
 		return nil
 	}
-	c.departure = nil
+	c.departure, c.hurry = nil, make(chan struct{})
 	return c.feed()
 }

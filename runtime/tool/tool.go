@@ -59,6 +59,8 @@ type Call struct {
 	Relies Hints `json:"relies,omitzero"`
 	// Approved means that a person let it run, so it waits longer for a worker.
 	Approved bool `json:"approved,omitempty"`
+	// Hurry, once closed, ends a wait for a worker as NotSent. It does nothing to a call that has left.
+	Hurry <-chan struct{} `json:"-"`
 }
 
 // Fate is what is known of a call once it is over.

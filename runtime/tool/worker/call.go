@@ -51,12 +51,17 @@ func (h *Hub) Call(ctx context.Context, from cluster.Member, call tool.Call, pro
 	defer cancel()
 	rows := h.node.Store().Watch(versionKey)
 	defer rows.Close()
+	giveUp := func() tool.Outcome {
+		return session.Failed(session.NotSent(fmt.Errorf("%s: %s", call.Name, r.Declined)))
+	}
 	for pause := firstPause; r.Declined != ""; pause = min(2*pause, lastPause) {
 		select {
 		case <-rows.C:
 		case <-time.After(pause):
 		case <-patience.Done():
-			return session.Failed(session.NotSent(fmt.Errorf("%s: %s", call.Name, r.Declined)))
+			return giveUp()
+		case <-call.Hurry:
+			return giveUp()
 		case <-h.life.Done():
 			return session.Failed(session.NotSent(errStopping))
 		}
