@@ -99,7 +99,7 @@ func TestScopeHasTheChecksOfAToken(t *testing.T) {
 func TestScopeHasTheOperationsOfTheClient(t *testing.T) {
 	scope := reflect.ValueOf(&wardrik.Scope{})
 	for method, remote := range reflect.ValueOf(&client.Client{}).Methods() {
-		if method.Name == "Close" || method.Name == "Serve" { // about connections
+		if method.Name == "Close" || method.Name == "Serve" || method.Name == "Readiness" { // about connections
 			continue
 		}
 		if local := scope.MethodByName(method.Name); !local.IsValid() || local.Type() != remote.Type() {

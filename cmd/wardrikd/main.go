@@ -1,51 +1,90 @@
 // Command wardrikd runs a Wardrik node, and has the commands that operate one.
 //
 // Each command is a struct with a Run method, in a file of its own, and one
-// field of commands below. Its flags are also WARDRIK_* variables.
+// field of commands below. One that calls a cluster embeds clientFlags, and one
+// that destroys embeds yesFlag. Commands print through the console, which keeps
+// other people's text from steering the terminal, and exit.go maps errors to exit codes.
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/wardrikd/wardrik/http/client"
 )
 
 type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run a node. With no flags, it is a cluster of one."`
+	Status  statusCommand  `cmd:"" help:"Say whether the cluster is well, and what is wrong."`
 	Keygen  keygenCommand  `cmd:"" help:"Print a new value for WARDRIK_KEY."`
 	Token   tokenCommands  `cmd:"" help:"Make tokens."`
 	Version versionCommand `cmd:"" help:"Print the release."`
 }
 
-// console is where a command writes: its result to out, and all else to log.
-type console struct{ out, log io.Writer }
-
 func main() {
 	unsetEmptyVariables()
+	os.Exit(run(untilSignal(), os.Args[1:], newConsole(os.Stdin, os.Stdout, os.Stderr)))
+}
+
+// run carries out a command line, and returns its exit code.
+func run(ctx context.Context, args []string, term console) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
 	parser := kong.Must(&commands{},
 		kong.Name("wardrikd"),
 		kong.Description("A clustered runtime for durable AI agents."),
 		kong.DefaultEnvars("WARDRIK"),
-		kong.Bind(console{out: os.Stdout, log: os.Stderr}),
-		kong.BindFor(untilSignal()),
+		kong.PostBuild(limitVariables),
+		kong.ExplicitGroups([]kong.Group{{Key: "cluster", Title: "Finding the cluster:"}}),
+		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 120},
 	)
-	args := os.Args[1:]
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	command, err := parser.Parse(args)
+	line, err := parser.Parse(args)
 	if err != nil {
-		exit(2, err)
+		return term.report(exitError{exitUsage, err})
 	}
-	if err := command.Run(); err != nil {
-		exit(1, err)
+	line.BindTo(ctx, (*context.Context)(nil))
+	if command, ok := line.Selected().Target.Addr().Interface().(clientCommand); ok {
+		return term.report(runClient(line, command.flags(), term))
 	}
+	return term.report(line.Run(term))
+}
+
+func runClient(line *kong.Context, flags *clientFlags, term console) error {
+	opts, err := flags.options()
+	if err != nil {
+		return exitError{exitUsage, err}
+	}
+	api, err := client.New(opts)
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+	term.json = flags.JSON
+	return flags.explain(cmp.Or(line.Run(term, api, opts), term.out.err), opts)
+}
+
+// limitVariables leaves a client command only the variables that find the
+// cluster, so that a node's WARDRIK_NAME cannot name a token.
+func limitVariables(parser *kong.Kong) error {
+	for _, command := range parser.Model.Leaves(false) {
+		if _, ok := command.Target.Addr().Interface().(clientCommand); !ok {
+			continue
+		}
+		for _, flag := range command.Flags {
+			if flag.Tag.Group != "cluster" {
+				flag.Envs, flag.Tag.Envs = nil, nil
+			}
+		}
+	}
+	return nil
 }
 
 // unsetEmptyVariables makes WARDRIK_EXPECT= mean the default, as it does in a template that is left blank.
@@ -66,12 +105,8 @@ func untilSignal() context.Context {
 		<-signals
 		cancel()
 		<-signals
-		exit(1, "stopped at once by a second signal")
+		fmt.Fprintln(os.Stderr, "wardrikd: stopped at once by a second signal")
+		os.Exit(exitFailed)
 	}()
 	return ctx
-}
-
-func exit(code int, why any) {
-	fmt.Fprintln(os.Stderr, "wardrikd:", why)
-	os.Exit(code)
 }

@@ -9,6 +9,8 @@ package client
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"log/slog"
 	"net"
 	"net/http"
@@ -31,6 +33,8 @@ type Options struct {
 	// Unless set it is 30 s, or 2 s if no node has ever answered. If it is
 	// negative, each node is tried once.
 	RetryFor time.Duration
+	// RootCAs, if set, are what the default HTTPClient trusts in place of the system's certificates.
+	RootCAs *x509.CertPool
 	// HTTPClient replaces the default. Its Timeout must be zero, or it ends streams.
 	HTTPClient *http.Client
 	// Logger is told when a worker loses its connection or a tool panics.
@@ -54,7 +58,7 @@ func New(opts Options) (*Client, error) {
 	c := &Client{
 		token:    strings.TrimSpace(opts.Token),
 		retryFor: opts.RetryFor,
-		http:     cmp.Or(opts.HTTPClient, defaultHTTPClient()),
+		http:     cmp.Or(opts.HTTPClient, defaultHTTPClient(opts.RootCAs)),
 		log:      cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 	}
 	if strings.ContainsFunc(c.token, func(r rune) bool { return r < ' ' || r > '~' }) {
@@ -77,13 +81,14 @@ func New(opts Options) (*Client, error) {
 	return c, nil
 }
 
-func defaultHTTPClient() *http.Client {
+func defaultHTTPClient(roots *x509.CertPool) *http.Client {
 	return &http.Client{
 		// Following a redirect would turn a POST into a GET.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+			TLSClientConfig:     &tls.Config{RootCAs: roots},
 			TLSHandshakeTimeout: 10 * time.Second,
 			MaxIdleConnsPerHost: 128,
 			IdleConnTimeout:     30 * time.Second,
