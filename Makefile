@@ -1,7 +1,7 @@
 # Wardrik has no C in it, and one setting for every target means one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: build demo test lint
+.PHONY: bench build demo test lint
 
 build:
 	go build -o bin/wardrikd ./cmd/wardrikd
@@ -10,6 +10,11 @@ build:
 demo: build
 	@go build -o bin/demo ./cmd/wardrikd/demo
 	@exec bin/demo -wardrikd bin/wardrikd
+
+# BENCH='-rows turns,latency -run 3s' picks rows and sizes; BENCH=-help lists the flags.
+bench: build
+	@go build -o bin/bench ./cmd/wardrikd/bench
+	@exec bin/bench -wardrikd bin/wardrikd $(BENCH)
 
 # Go's test cache cannot see the sources of a binary that a test builds.
 test:

@@ -18,6 +18,7 @@ func (n *Node) Commit(ctx context.Context, cmd *fsm.Command) (fsm.Result, error)
 	if err != nil {
 		return fsm.Result{}, err
 	}
+	n.counters.bytes.Add(uint64(len(encoded)))
 	began := time.Now()
 	r, err := n.propose(ctx, [][]byte{encoded})
 	if err != nil {

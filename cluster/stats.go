@@ -22,6 +22,8 @@ type Stats struct {
 
 	// These count this node's calls of Commit by outcome. One that failed may yet have been applied.
 	CommitsApplied, CommitsRefused, CommitsFailed uint64
+	// CommitBytes is the size of the commands that this node has sent to the log.
+	CommitBytes uint64
 	// CommitLatency covers the commits that were answered.
 	CommitLatency Histogram
 
@@ -50,6 +52,7 @@ const (
 type counters struct {
 	elections, fences, fenced atomic.Uint64
 	applied, refused, failed  atomic.Uint64
+	bytes                     atomic.Uint64
 	latencies                 [latencyBuckets + 1]atomic.Uint64
 	waited                    atomic.Int64
 }
@@ -87,7 +90,8 @@ func (n *Node) Stats() Stats {
 		HasLeader: n.reign.Load().leader != "", InTouch: n.InTouch(),
 		Elections: c.elections.Load(), Fences: c.fences.Load(), Fenced: c.fenced.Load(),
 		CommitsApplied: c.applied.Load(), CommitsRefused: c.refused.Load(), CommitsFailed: c.failed.Load(), CommitLatency: c.latency(),
-		Members: len(members), FailuresTolerated: n.failuresTolerated(""), GossipMembers: len(n.gossip.Peers()) + 1,
+		CommitBytes: c.bytes.Load(),
+		Members:     len(members), FailuresTolerated: n.failuresTolerated(""), GossipMembers: len(n.gossip.Peers()) + 1,
 		FreeDisk: n.freeDisk.Load(), LowOnDisk: n.LowOnDisk(), Store: store,
 	}
 	s.LiveMembers = len(slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Incarnation == 0 }))
