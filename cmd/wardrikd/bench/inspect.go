@@ -73,7 +73,7 @@ func (r *rig) profiled(ctx context.Context, work func() error) error {
 	for _, n := range r.Nodes {
 		saving.Go(func() error {
 			for piece := 1; !done.Load(); piece++ {
-				if err := r.saveProfile(ctx, n, "profile?seconds=3", fmt.Sprint("cpu", piece)); err != nil {
+				if err := r.saveProfile(ctx, n, "cpu?seconds=3", fmt.Sprint("cpu", piece)); err != nil {
 					return err
 				}
 			}
