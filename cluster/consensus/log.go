@@ -6,40 +6,33 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 )
 
-// deleteChunk is the most entries dropped in one transaction, which appends must wait for.
+// deleteChunk is the most entries dropped in one transaction, which a full journal must wait for.
 const deleteChunk = 256
 
 const stalledAfter = 5 * time.Second
 
 // A Log is Raft's entries, term and vote on disk.
 type Log struct {
-	*raftboltdb.BoltStore
+	*store
 	appended atomic.Int64              // bytes since the last snapshot
-	writing  atomic.Pointer[time.Time] // when the append under way began
+	began    atomic.Pointer[time.Time] // when the append under way began
 }
 
 // OpenLog opens or creates the log at path.
 func OpenLog(path string) (*Log, error) {
-	store, err := raftboltdb.New(raftboltdb.Options{
-		Path:                    path,
-		MsgpackUseNewTimeFormat: true,
-		BoltOptions: &bbolt.Options{
-			Timeout:         time.Second,
-			NoFreelistSync:  true, // the list is rebuilt at open; entries are still synced
-			FreelistType:    bbolt.FreelistMapType,
-			InitialMmapSize: 1 << 30, // growing the map stalls every reader and writer
-		},
-	})
+	s, err := openStore(vfs.Default, path)
 	if err != nil {
 		return nil, fmt.Errorf("open Raft log: %w", err)
 	}
-	return &Log{BoltStore: store}, nil
+	return &Log{store: s}, nil
 }
+
+// StoreLog is StoreLogs for one entry.
+func (l *Log) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
 
 // StoreLogs appends entries and syncs them.
 func (l *Log) StoreLogs(entries []*raft.Log) error {
@@ -47,14 +40,14 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 		l.appended.Add(int64(len(entry.Data)))
 	}
 	began := time.Now()
-	l.writing.Store(&began)
-	defer l.writing.Store(nil)
-	return l.BoltStore.StoreLogs(entries)
+	l.began.Store(&began)
+	defer l.began.Store(nil)
+	return l.store.StoreLogs(entries)
 }
 
 // Stalled reports whether the disk has been sitting on an append. Raft does nothing else meanwhile but send heartbeats.
 func (l *Log) Stalled() bool {
-	began := l.writing.Load()
+	began := l.began.Load()
 	return began != nil && time.Since(*began) >= stalledAfter
 }
 
@@ -65,11 +58,11 @@ func (l *Log) DeleteRange(from, to uint64) error {
 		return err
 	}
 	for ; from <= first && to-from >= deleteChunk && from < to; from, first = from+deleteChunk, first+deleteChunk {
-		if err := l.BoltStore.DeleteRange(from, from+deleteChunk-1); err != nil {
+		if err := l.deleteAtOnce(from, from+deleteChunk-1); err != nil {
 			return err
 		}
 	}
-	return l.BoltStore.DeleteRange(from, to)
+	return l.deleteAtOnce(from, to)
 }
 
 // IsMonotonic makes Raft empty the log when it installs a snapshot. Otherwise a deposed leader would keep its
@@ -94,5 +87,5 @@ func (l *Log) dropSuperseded(snapshots raft.SnapshotStore) error {
 			return err
 		}
 	}
-	return l.BoltStore.DeleteRange(first, last)
+	return l.deleteAtOnce(first, last)
 }
