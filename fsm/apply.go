@@ -61,13 +61,13 @@ func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
 // no clock and no randomness. Its buffers are reused from batch to batch.
 type applier struct {
 	progress
-	batch     *pebble.Batch
-	changes   changes
-	revisions revisionCache
-	recent    recentIDs
-	commands  []command
-	key       []byte
-	value     []byte
+	batch    *pebble.Batch
+	changes  changes
+	cache    *rowCache
+	recent   recentIDs
+	commands []command
+	key      []byte
+	value    []byte
 }
 
 func newApplier(db pebble.Reader) (*applier, error) {
@@ -76,7 +76,7 @@ func newApplier(db pebble.Reader) (*applier, error) {
 		return nil, err
 	}
 	recent, err := loadRecentIDs(db)
-	return &applier{progress: p, revisions: revisionCache{}, recent: recent}, err
+	return &applier{progress: p, cache: newRowCache(), recent: recent}, err
 }
 
 func (a *applier) begin(batch *pebble.Batch) { a.batch = batch }

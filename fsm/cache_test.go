@@ -4,13 +4,15 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
 
 func TestRetriesOutliveTheCaches(t *testing.T) {
 	r := newReplica(t)
-	commands := make([]*Command, 2*idsPerGeneration+maxCachedRevisions)
+	commands := make([]*Command, 2*idsPerGeneration+maxCachedRows)
 	for i := range commands {
 		c := &Command{ID: firstID(dawn.Add(time.Duration(i) * time.Millisecond).UnixMilli())}
 		binary.BigEndian.PutUint64(c.ID[8:], uint64(i))
@@ -24,7 +26,7 @@ func TestRetriesOutliveTheCaches(t *testing.T) {
 		}
 	}
 	equal(t, "count", Counters([]byte(value(t, r, "count")), 1)[0], int64(len(commands)))
-	equal(t, "the revisions are bounded", len(r.db.applier.revisions) <= maxCachedRevisions, true)
+	equal(t, "the rows are bounded", len(r.db.applier.cache.rows) <= maxCachedRows, true)
 	equal(t, "the IDs are bounded", len(r.db.applier.recent.young.tails) <= idsPerGeneration, true)
 }
 
@@ -42,4 +44,37 @@ func TestChecksSeeALargeRangeDelete(t *testing.T) {
 	wipe.DeletePrefix("p/")
 	r.run(wipe)
 	equal(t, "after", r.run(check).Outcome, Refused)
+}
+
+func TestACachedRowIsNeitherAheadOfTheDatabaseNorBehindIt(t *testing.T) {
+	r := newReplica(t)
+	revision := func(from Reader) Position {
+		row, err := from.Get("count")
+		if err != nil {
+			t.Error(err)
+		}
+		return row.Revision
+	}
+	stored := func() Position {
+		v := r.View()
+		defer v.Close()
+		return revision(v)
+	}
+	var reader sync.WaitGroup
+	var done atomic.Bool
+	reader.Go(func() {
+		for !done.Load() {
+			if before, cached, after := stored(), revision(r.Store), stored(); cached < before || cached > after {
+				t.Errorf("read revision %v between %v and %v", cached, before, after)
+				return
+			}
+		}
+	})
+	for i := range 5000 {
+		c := &Command{ID: firstID(dawn.Add(time.Duration(i) * time.Millisecond).UnixMilli())}
+		c.Add("count", 1)
+		r.feed(r.entry(c))
+	}
+	done.Store(true)
+	reader.Wait()
 }

@@ -32,6 +32,9 @@ func (s *Store) Get(key string) (Row, error) {
 		return Row{}, err
 	}
 	defer db.release()
+	if row, cached := db.applier.cache.get(key, s.Applied()); cached {
+		return row, nil
+	}
 	return get(db.DB, key)
 }
 

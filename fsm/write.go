@@ -13,18 +13,28 @@ import (
 const maxPointDeletes = 64
 
 func (a *applier) revision(key []byte) (revision Position, err error) {
-	if cached := a.revisions[string(key)]; cached != nil {
-		return *cached, nil
+	if cached := a.cache.rows[string(key)]; cached != nil {
+		return cached.Revision, nil
 	}
-	err = lookUp(a.batch, key, func(stored []byte) error {
+	err = a.load(key, func(row Row) { revision = row.Revision })
+	return revision, err
+}
+
+// load lends a row to use, and caches it. It does not call use if the row is absent.
+func (a *applier) load(key []byte, use func(Row)) error {
+	absent := true
+	err := lookUp(a.batch, key, func(stored []byte) error {
 		row, err := decodeRow(stored)
-		revision = row.Revision
+		if absent = false; err == nil {
+			use(row)
+			a.cache.add(key, row, a.applied)
+		}
 		return err
 	})
-	if err == nil {
-		a.revisions.add(key, revision)
+	if absent && err == nil {
+		a.cache.add(key, Row{}, a.applied)
 	}
-	return revision, err
+	return err
 }
 
 func (a *applier) write(w write, at Position) error {
@@ -48,7 +58,7 @@ func (a *applier) write(w write, at Position) error {
 
 func (a *applier) put(key, value []byte, at Position) error {
 	a.changes.keys = append(a.changes.keys, key)
-	a.revisions.update(key, at)
+	a.cache.update(key, Row{Value: value, Revision: at}, a.applied)
 	set := a.batch.SetDeferred(len(key), positionSize+len(value))
 	copy(set.Key, key)
 	at.appendTo(set.Value[:0])
@@ -58,20 +68,22 @@ func (a *applier) put(key, value []byte, at Position) error {
 
 func (a *applier) add(key, deltas []byte, at Position) error {
 	sums := deltas
-	err := lookUp(a.batch, key, func(stored []byte) error {
-		row, err := decodeRow(stored)
+	sum := func(row Row) {
 		a.value = appendSums(a.value[:0], row.Value, deltas)
 		sums = a.value
-		return err
-	})
-	if err != nil {
-		return err
+	}
+	if cached := a.cache.rows[string(key)]; cached == nil || cached.large {
+		if err := a.load(key, sum); err != nil {
+			return err
+		}
+	} else if cached.Revision != 0 {
+		sum(cached.Row)
 	}
 	return a.put(key, sums, at)
 }
 
 func (a *applier) delete(key []byte) error {
-	a.revisions.update(key, 0)
+	a.cache.update(key, Row{}, a.applied)
 	return a.batch.Delete(key, nil)
 }
 
@@ -96,7 +108,7 @@ func (a *applier) deleteRange(r Range) error {
 
 // deleteRest covers the iterator's row and all after it with one tombstone.
 func (a *applier) deleteRest(it *pebble.Iterator) error {
-	clear(a.revisions)
+	a.cache.clear()
 	from := bytes.Clone(it.Key())
 	if !it.Last() {
 		return it.Error()

@@ -156,6 +156,6 @@ func TestLeaderWithAHungDiskIsReplaced(t *testing.T) {
 		return i >= 0
 	})
 	began := time.Now().Add(-stalledAfter)
-	hung.cfg.Log.writing.Store(&began)
+	hung.cfg.Log.began.Store(&began)
 	eventually(t, "another leader", func() bool { return slices.ContainsFunc(groups, leaderOtherThanHung) })
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
@@ -30,7 +31,7 @@ func (c *conversation) ask(e *errand) (Response, error) {
 	digest := digestOf(e.Message.Texts)
 	s, err := c.commit(e, func(s *step) error {
 		receipt = rows.Receipt{}
-		admitted = s.Load(c.id.Receipt(e.Message.ID), &receipt)
+		admitted = s.loadReceipt(e.Message.ID, &receipt)
 		switch {
 		case admitted == 0 || s.now.Sub(receipt.At) > repeatWindow:
 			receipt = rows.Receipt{Digest: digest}
@@ -47,6 +48,7 @@ func (c *conversation) ask(e *errand) (Response, error) {
 	}
 	if s.receipt != nil {
 		admitted = s.position
+		c.admissions = append(c.admissions, admission{e.Message.ID, admitted})
 	}
 	response := Response{Number: receipt.Number, Reply: &protocol.Reply{
 		Status: protocol.RunRunning, Message: e.Message.ID, Run: receipt.Run,
@@ -60,6 +62,25 @@ func (c *conversation) ask(e *errand) (Response, error) {
 		response.waiter = c.waiterFor(receipt.Number, *response.Reply)
 	}
 	return response, err
+}
+
+// admission is a message whose receipt the replica may not have yet.
+type admission struct {
+	message  string
+	position fsm.Position
+}
+
+// loadReceipt adds no check, which every replica would have to look up: the head's covers the conversation's rows.
+func (s *step) loadReceipt(message string, receipt *rows.Receipt) fsm.Position {
+	c := s.c
+	applied := c.t.store.Applied()
+	c.admissions = slices.DeleteFunc(c.admissions, func(a admission) bool { return a.position <= applied })
+	if slices.ContainsFunc(c.admissions, func(a admission) bool { return a.message == message }) {
+		s.Fail(c.awaitOwnWrites(s.errand))
+	}
+	r := rows.NewReader(c.t.store)
+	defer func() { s.Fail(r.Err()) }()
+	return r.Load(c.id.Receipt(message), receipt)
 }
 
 func digestOf(texts []string) string {

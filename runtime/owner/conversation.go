@@ -51,6 +51,7 @@ type conversation struct {
 	history     history
 	effects     map[string]context.CancelFunc
 	waiters     map[uint64]*waiter
+	admissions  []admission
 	departure   *departure
 	// hurry is closed while there is a departure.
 	hurry chan struct{}

@@ -6,36 +6,10 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// The applier's caches spare it reads, which would otherwise be most of its work. They change no outcome, so
-// replicas need not agree on what they hold.
-const (
-	maxCachedRevisions = 1 << 14
-	maxCachedKeySize   = 512
-	idsPerGeneration   = 1 << 14
-)
-
-// revisionCache holds the revisions of rows that were checked lately, zero for absent ones.
-type revisionCache map[string]*Position
-
-// add starts afresh when the cache is full. The rows that matter are back after one read each.
-func (c revisionCache) add(key []byte, revision Position) {
-	if len(c) == maxCachedRevisions {
-		clear(c)
-	}
-	if len(key) <= maxCachedKeySize {
-		c[string(key)] = &revision
-	}
-}
-
-// update must be told of every write.
-func (c revisionCache) update(key []byte, revision Position) {
-	if cached := c[string(key)]; cached != nil {
-		*cached = revision
-	}
-}
+const idsPerGeneration = 1 << 14
 
 // recentIDs can tell that most new IDs have no stored result. Every ID that has one is either in a generation, or
-// from no later than floor.
+// from no later than floor. It changes no outcome, so replicas need not agree on what it holds.
 type recentIDs struct {
 	floor      int64
 	young, old idGeneration
