@@ -28,7 +28,12 @@ func (m *machine) compact() bool {
 		return false
 	}
 	run.Compacted = true
-	cut := cutPoint(m.context(), m.keepTokens())
+	entries, keep := m.context(), int(m.Plan.CompactKeep*float64(window))
+	if run.Overflow != nil {
+		// Each try costs two model calls, so it takes at least half, even if the instructions are what is too long.
+		keep = min(keep, estimateTokens(entries)/2)
+	}
+	cut := cutPoint(entries, keep)
 	if cut == 0 {
 		m.giveUpCompacting(m.Context, protocol.Errorf("compaction_failed", "there is no older history to summarize"))
 		return false
@@ -44,8 +49,6 @@ func (m *machine) window() int {
 	}
 	return m.Plan.Window
 }
-
-func (m *machine) keepTokens() int { return int(m.Plan.CompactKeep * float64(m.window())) }
 
 // context is the history from Context.From on, with what this step has added.
 func (m *machine) context() []Entry {
