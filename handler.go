@@ -16,9 +16,12 @@ import (
 // [*protocol.Error] is shown to the caller, and any other is a plain 401.
 type Authenticator func(*http.Request) (Grant, error)
 
-// Handler serves the HTTP API at /v1, /healthz and /readyz. To mount it under a
-// prefix, wrap it in [http.StripPrefix].
+// Handler serves the HTTP API at /v1, /healthz, /readyz and /metrics. To mount it
+// under a prefix, wrap it in [http.StripPrefix].
 func (n *Node) Handler() http.Handler { return n.handler }
+
+// MetricsHandler serves the node's Prometheus metrics at any path, and asks for no token.
+func (n *Node) MetricsHandler() http.Handler { return n.runtime.Telemetry().Handler() }
 
 // handler ends the API's requests with the node, which the server that it is mounted in may outlive.
 type handler struct {
@@ -33,7 +36,7 @@ type handler struct {
 }
 
 func newHandler(rt *runtime.Runtime, cfg Config) *handler {
-	options := httpapi.Options{CORSOrigins: cfg.CORSOrigins, Logger: cfg.Logger, Version: Version()}
+	options := httpapi.Options{CORSOrigins: cfg.CORSOrigins, Logger: cfg.Logger, Version: Version(), Telemetry: rt.Telemetry()}
 	if cfg.Authenticator != nil {
 		options.Authenticator = func(r *http.Request) (access.Grant, error) {
 			grant, err := cfg.Authenticator(r)

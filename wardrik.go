@@ -66,7 +66,7 @@ func Open(cfg Config) (*Node, error) {
 	stopping := make(chan struct{})
 	n := &Node{member: member, models: newModelClient(), stop: sync.OnceFunc(func() { close(stopping) }), done: make(chan struct{})}
 	n.runtime = runtime.New(member, runtime.Config{
-		Keys: keys, Logger: cfg.Logger, Getenv: cfg.Getenv, AllowCommands: cfg.AllowCommands,
+		Keys: keys, Logger: cfg.Logger, Getenv: cfg.Getenv, AllowCommands: cfg.AllowCommands, Version: Version(),
 		Providers: map[string]model.Provider{"anthropic": anthropic.New(n.models), "openai": openai.New(n.models)},
 	})
 	n.handler = newHandler(n.runtime, cfg)

@@ -68,6 +68,9 @@ func accessRules() map[string]rule {
 		"deployment.settings_set": {owner, "/v1/deployment/settings {}", 200, 0},
 		"deployment.audit":        {owner, "/v1/deployment/audit", 200, 0},
 
+		"node.metrics": {reader, "/metrics", 200, 0},
+		"node.profile": {owner, "/v1/deployment/pprof/goroutine", 200, 0},
+
 		"node.health":   {public, "/healthz", 200, 200},
 		"node.ready":    {public, "/readyz", 200, 200},
 		"node.openapi":  {public, "/v1/openapi.json", 200, 200},
@@ -86,7 +89,6 @@ func accessRules() map[string]rule {
 		"agent.usage":            {anyRole, "A/usage", 501, 501},
 		"deployment.backup":      {anyRole, "/v1/deployment/backup", 501, 501},
 		"deployment.restore":     {anyRole, "/v1/deployment/backup", 501, 501},
-		"node.metrics":           {anyRole, "/metrics", 501, 501},
 	}
 }
 

@@ -28,9 +28,10 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 func errorType(_ any, err error) protocol.ErrorType { return protocol.TypeOf(err) }
 
 func TestTheClientHasEveryOperationOfAScope(t *testing.T) {
+	withoutClient := map[string]bool{"ServeWorker": true, "Metrics": true, "MayProfile": true}
 	for want := range reflect.ValueOf(&runtime.Scope{}).Methods() {
 		got := reflect.ValueOf(&client.Client{}).MethodByName(want.Name)
-		if want.Name != "ServeWorker" && (!got.IsValid() || got.Type() != reflect.ValueOf(&runtime.Scope{}).MethodByName(want.Name).Type()) {
+		if !withoutClient[want.Name] && (!got.IsValid() || got.Type() != reflect.ValueOf(&runtime.Scope{}).MethodByName(want.Name).Type()) {
 			t.Errorf("the client lacks %s %s", want.Name, want.Type)
 		}
 	}

@@ -142,6 +142,7 @@ func pathParam(name string) param {
 		"token":        {"The token's ID.", "3f9a61c0d4e2"},
 		"secret":       {"The secret's name.", "ANTHROPIC_API_KEY"},
 		"node":         {"The node's name.", "b"},
+		"profile":      {"One of cpu, heap, allocs, goroutine and trace.", "heap"},
 		"provider":     {"The sign-in provider's name in Settings.", "github"},
 		"path":         {"The file's path, which may have slashes.", "notes/today.md"},
 	}[name]

@@ -103,6 +103,7 @@ func (c *checker) RoundTrip(r *http.Request) (*http.Response, error) {
 		return got, err
 	}
 	what, media := fmt.Sprintf("%s %s %d", r.Method, r.URL.Path, got.StatusCode), got.Header.Get("Content-Type")
+	media, _, _ = strings.Cut(media, ";")
 	body, known := c.documented(r, got.StatusCode)
 	content, described := body.Content[media]
 	switch {

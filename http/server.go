@@ -22,6 +22,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/telemetry"
 )
 
 // Options are what differs between servers. The zero value is usable.
@@ -34,6 +35,8 @@ type Options struct {
 	Logger      *slog.Logger
 	// Version is the release, for the OpenAPI document.
 	Version string
+	// Telemetry counts requests, streams and sockets.
+	Telemetry *telemetry.Telemetry
 }
 
 // timeouts bound how long a client can hold a request's memory.
@@ -52,12 +55,20 @@ type server struct {
 	crossSite  *http.CrossOriginProtection
 	document   func() (document, error)
 	timeouts   timeouts
+
+	operationIDs map[route]string
 }
+
+// route is a method and a path as Echo writes it.
+type route struct{ method, path string }
 
 // New returns the handler of the whole API. To serve it under a prefix, wrap it
 // in http.StripPrefix.
 func New(rt *runtime.Runtime, opts Options) http.Handler {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	if opts.Telemetry == nil {
+		opts.Telemetry = telemetry.New()
+	}
 	table := operations()
 	s := &server{
 		Options:    opts,
@@ -67,11 +78,15 @@ func New(rt *runtime.Runtime, opts Options) http.Handler {
 		crossSite:  http.NewCrossOriginProtection(),
 		document:   sync.OnceValues(func() (document, error) { return describe(table, opts.Version) }),
 		timeouts:   timeouts{body: time.Minute, write: 30 * time.Second, perPart: time.Second, silence: 15 * time.Second},
+
+		operationIDs: map[route]string{},
 	}
 	toEcho := strings.NewReplacer("{", ":", "}", "")
 	for _, op := range table {
 		for _, path := range op.paths() {
-			s.echo.Add(op.method(), toEcho.Replace(path), func(c echo.Context) error { return s.serve(op, c) })
+			route := route{op.method(), toEcho.Replace(path)}
+			s.operationIDs[route] = op.id
+			s.echo.Add(route.method, route.path, func(c echo.Context) error { return s.serve(op, c) })
 		}
 	}
 	return s
@@ -95,6 +110,14 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := s.dispatch(c); err != nil {
 		s.fail(c, err)
 	}
+	s.Telemetry.Answered(cmp.Or(s.operationIDs[route{routedMethod(r), c.Path()}], "unknown"), c.Response().Status)
+}
+
+func routedMethod(r *http.Request) string {
+	if r.Method == http.MethodHead {
+		return http.MethodGet
+	}
+	return r.Method
 }
 
 // dispatch drives Echo's router itself, because the path that it routes by is not the request's own.
@@ -105,10 +128,7 @@ func (s *server) dispatch(c echo.Context) (err error) {
 		}
 	}()
 	r := c.Request()
-	method, path := r.Method, escapedPath(r.URL)
-	if method == http.MethodHead {
-		method = http.MethodGet
-	}
+	method, path := routedMethod(r), escapedPath(r.URL)
 	s.echo.Router().Find(method, s.foldAgent(method, path), c)
 	switch err = c.Handler()(c); {
 	case errors.Is(err, echo.ErrNotFound):

@@ -37,6 +37,7 @@ func (c *call) stream(open func() (events, error)) error {
 	if err != nil {
 		return err
 	}
+	defer c.server.Telemetry.StreamOpened()()
 	header := c.http.Response().Header()
 	header.Set("Content-Type", eventStreamType)
 	header.Set("Cache-Control", "no-cache, no-transform")

@@ -80,9 +80,5 @@ func unbuiltOperations() []*operation {
 		id: "deployment.restore", route: "PUT /v1/deployment/backup", role: deployment, status: http.StatusNoContent,
 		summary: "Restore a backup", description: "Needs a cluster that has no agents. The limit on bodies does not apply.",
 		handler: unbuilt("backups", handler{takes: binary}),
-	}, {
-		id: "node.metrics", route: "GET /metrics", role: deployment, status: http.StatusOK,
-		summary: "Read the node's metrics", description: "Gives Prometheus text. A reader on the resource deployment may call it too.",
-		handler: unbuilt("metrics", handler{gives: text}),
 	}}
 }

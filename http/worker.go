@@ -13,9 +13,13 @@ import (
 func serveWorker(c *call) error {
 	var upgraded bool
 	var refusal error
+	closed := func() {}
+	defer func() { closed() }()
 	err := c.scope.ServeWorker(c.ctx, func() (conn *websocket.Conn, err error) {
 		conn, refusal = c.upgrade()
-		upgraded = refusal == nil
+		if upgraded = refusal == nil; upgraded {
+			closed = c.server.Telemetry.SocketOpened()
+		}
 		return conn, refusal
 	})
 	switch {

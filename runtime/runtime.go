@@ -18,6 +18,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool/server"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
 	"github.com/wardrikd/wardrik/runtime/vault"
@@ -33,6 +34,8 @@ type Config struct {
 	Providers map[string]model.Provider
 	// AllowCommands lets this node run the MCP servers that Settings gives as commands.
 	AllowCommands bool
+	// Version is the release, for metrics.
+	Version string
 	// Tuning is for tests.
 	Tuning owner.Tuning
 }
@@ -45,6 +48,8 @@ type Runtime struct {
 	host     *owner.Host
 	log      *slog.Logger
 
+	telemetry *telemetry.Telemetry
+
 	// ctx ends at Close, and with it all streams and background work.
 	ctx        context.Context
 	cancel     context.CancelFunc
@@ -53,7 +58,7 @@ type Runtime struct {
 
 // New registers the runtime with a node that has not started yet.
 func New(node *cluster.Node, cfg Config) *Runtime {
-	rt := &Runtime{node: node, store: node.Store(), log: cfg.Logger}
+	rt := &Runtime{node: node, store: node.Store(), log: cfg.Logger, telemetry: telemetry.New()}
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())
 	rt.resolver = &resolve.Resolver{
 		Store: rt.store, Vault: vault.New(cfg.Keys), Getenv: cfg.Getenv, Providers: cfg.Providers,
@@ -62,6 +67,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	}
 	rt.host = owner.New(node, rt.resolver, cfg.Logger)
 	rt.host.Tuning = cfg.Tuning
+	rt.telemetry.Watch(func() telemetry.Figures { return rt.figures(cfg.Version) })
 	return rt
 }
 

@@ -25,6 +25,7 @@ type serveCommand struct {
 	HTTP      string   `name:"http" placeholder:"HOST:PORT" help:"Where the API listens (default: port 4747)."`
 	RPC       string   `name:"rpc" placeholder:"HOST:PORT" help:"Where other nodes connect (default: port 4748)."`
 	Gossip    string   `placeholder:"HOST:PORT" help:"Where gossip listens, on TCP and UDP (default: port 4749)."`
+	Metrics   string   `placeholder:"HOST:PORT" help:"Also serve /metrics here, with no token."`
 	Advertise string   `placeholder:"HOST" help:"How other nodes reach this one, behind a wildcard address or NAT."`
 	Join      []string `placeholder:"HOST:PORT" help:"Gossip addresses of the cluster's nodes. This one may be among them."`
 	Expect    int      `placeholder:"N" help:"Form a new cluster once this many nodes have met."`
@@ -52,6 +53,11 @@ func (c *serveCommand) Run(ctx context.Context, term console) error {
 		return err
 	}
 	defer listener.Close()
+	metrics, err := c.listenMetrics()
+	if err != nil {
+		return err
+	}
+	defer metrics.close()
 	cfg.HTTP = listener.Addr().String()
 	if cfg.Key, err = c.key(dataDir(cfg.DataDir)); err != nil {
 		return err
@@ -63,6 +69,8 @@ func (c *serveCommand) Run(ctx context.Context, term console) error {
 	httpFailed, stopHTTP := listener.serve(node.Handler(), cfg.Logger)
 	defer stopHTTP()
 	defer node.Close()
+	metricsFailed, stopMetrics := metrics.serve(node.MetricsHandler(), cfg.Logger)
+	defer stopMetrics()
 
 	if awaitReady(ctx, node, cfg.Logger) {
 		c.announce(ctx, term, node, cfg, listener.url(c.Advertise))
@@ -72,6 +80,8 @@ func (c *serveCommand) Run(ctx context.Context, term console) error {
 		return node.Err()
 	case err := <-httpFailed:
 		return fmt.Errorf("serve HTTP: %w", err)
+	case err := <-metricsFailed:
+		return fmt.Errorf("serve metrics: %w", err)
 	case <-ctx.Done():
 		return shutDown(node, cfg.Logger)
 	}

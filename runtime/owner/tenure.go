@@ -204,6 +204,14 @@ func (h *Host) Census(ctx context.Context, of cluster.Member) (Census, error) {
 	return census.call(ctx, h, of, struct{}{})
 }
 
+// OwnCensus is this node's count.
+func (h *Host) OwnCensus() (count Census) {
+	if t := h.current.Load(); t != nil {
+		count, _ = t.census(context.Background(), struct{}{})
+	}
+	return count
+}
+
 func (t *tenure) census(context.Context, struct{}) (count Census, _ error) {
 	for _, c := range t.all() {
 		switch c.status.Load() {
