@@ -80,8 +80,9 @@ func deploymentOperations() []*operation {
 		summary:     "List the cluster's nodes",
 		description: "Also counts conversations by status. A reader on the resource deployment may call it too.",
 		example: example{response: `{"nodes": [{"name": "b", "agents": 12, "status": "alive", "role": "leader", "http": "10.0.0.2:4747",
-			"rpc": "10.0.0.2:4748", "version": "v0.1.0", "applied_index": 1170, "lag": 0}],
-			"running": 2, "idle": 9, "parked": 1, "asleep": 340, "leader": "b", "failures_tolerated": 0}`},
+			"rpc": "10.0.0.2:4748", "version": "v0.1.0", "applied_index": 1170, "lag": 0,
+			"free_disk": 52613349376, "low_on_disk": false, "command_version": 1, "key_ids": ["9f2c41d7"]}],
+			"running": 2, "idle": 9, "parked": 1, "asleep": 340, "leader": "b", "failures_tolerated": 0, "sealed_by_older_key": 0}`},
 		handler: give(func(c *call) (protocol.Nodes, error) { return c.scope.Nodes(c.ctx) }),
 	}, {
 		id: "deployment.drain", route: "POST /v1/deployment/nodes/{node}/drain", role: deployment, status: http.StatusNoContent,
