@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -16,12 +17,14 @@ import (
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 )
 
-// BenchmarkSleepingAgentsDueAtOnce times the last of 10,000 firings on three nodes, and the turns of another agent meanwhile.
+var sleepers = flag.Int("sleepers", 10_000, "how many agents BenchmarkSleepingAgentsDueAtOnce wakes")
+
+// BenchmarkSleepingAgentsDueAtOnce times the last of the firings on three nodes, and the turns of another agent meanwhile.
 func BenchmarkSleepingAgentsDueAtOnce(b *testing.B) {
 	c, ctx := runtimetest.Start(b, 3, runtimetest.Options{}), b.Context()
 	root, bystander := c.Root(c.Nodes[0]), protocol.Target{Agent: "bystander"}
 	must(root.Define(ctx, bystander.Agent, protocol.Definition{Model: "test:echo"}))
-	agents := make([]protocol.AgentID, 10_000)
+	agents := make([]protocol.AgentID, *sleepers)
 	for i := range agents {
 		agents[i] = protocol.AgentID(fmt.Sprint("sleepers/", i))
 	}
@@ -33,7 +36,8 @@ func BenchmarkSleepingAgentsDueAtOnce(b *testing.B) {
 	for round := 1; round <= b.N; round++ {
 		forEachAgent(b, agents, func(id protocol.AgentID) error { return errorOf(root.Stop(ctx, protocol.Target{Agent: id})) })
 		due := makeAllDue(ctx, c.Nodes[0], agents)
-		for time.Sleep(time.Until(due)); isAnyDue(c.Nodes[0], due); {
+		time.Sleep(time.Until(due))
+		for firing := true; firing; firing = isAnyDue(c.Nodes[0], due) {
 			began := time.Now()
 			equal(b, "the bystander's run", must(root.Reply(ctx, bystander, say("hello"))).Status, protocol.RunCompleted)
 			turns = append(turns, time.Since(began))
