@@ -173,10 +173,9 @@ func (d *describer) responses(op *operation) object {
 		success["content"] = content
 	}
 	if op.streams {
-		content[eventStreamType] = object{
-			"schema":  object{"type": "string", "description": "Server-sent events. Each frame's id is a cursor, and its one data line is an Event."},
-			"example": "id: " + exampleCursor + "\ndata: " + exampleEvent + "\n\n",
-		}
+		// Listed under content, a stream would make a generated client's result "JSON or a string" for every caller.
+		success["description"] = "JSON or, with Accept: text/event-stream, server-sent events. Each frame's id is a cursor, and its one data line is an Event."
+		success["x-event-stream"] = object{"schema": d.schemas.Schema(shape.Of[protocol.Event]())}
 	}
 	if op.versioned {
 		success["headers"] = object{"ETag": header("The document's version, for If-Match.")}

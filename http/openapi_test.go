@@ -35,8 +35,11 @@ type specOperation struct {
 }
 
 type specBody struct {
-	Content map[string]struct{ Schema, Example json.RawMessage }
+	Content map[string]specContent
+	Stream  specContent `json:"x-event-stream"`
 }
+
+type specContent struct{ Schema, Example json.RawMessage }
 
 func readSpec(handler http.Handler, path string) (s spec) {
 	w := httptest.NewRecorder()
@@ -106,13 +109,14 @@ func (c *checker) RoundTrip(r *http.Request) (*http.Response, error) {
 	media, _, _ = strings.Cut(media, ";")
 	body, known := c.documented(r, got.StatusCode)
 	content, described := body.Content[media]
+	if media == eventStreamType {
+		content, described = body.Stream, body.Stream.Schema != nil
+	}
 	switch {
 	case !known || got.Header.Get("Request-Id") == "" || described != (media != "" || body.Content != nil):
 		c.t.Errorf("%s: is not as documented: %v", what, got.Header)
 	case media == eventStreamType:
-		got.Body = &frameChecker{ReadCloser: got.Body, check: func(data []byte) {
-			c.validate(what, []byte(`{"$ref": "#/components/schemas/Event"}`), data)
-		}}
+		got.Body = &frameChecker{ReadCloser: got.Body, check: func(data []byte) { c.validate(what, content.Schema, data) }}
 	case media == jsonType:
 		defer got.Body.Close()
 		data, err := io.ReadAll(got.Body)

@@ -67,7 +67,7 @@ func (s *socket) serve(worker context.Context) error {
 	var tending sync.WaitGroup
 	defer tending.Wait()
 	defer stop()
-	defer s.conn.CloseNow()
+	defer func() { _ = s.conn.CloseNow() }()
 	tending.Go(func() { s.tend(ctx, worker) })
 	for {
 		var message rpc

@@ -29,6 +29,8 @@ func (p peer) send(message string) {
 	}
 }
 
+func (p peer) hangUp() { _ = p.CloseNow() }
+
 func (p peer) call(name string) {
 	p.send(`{"id":7,"method":"tools/call","params":{"name":"` + name + `","arguments":{"order":"A1"},"_meta":{"agent":{"key":"acme/triage"},` +
 		`"conversation":"C1","run":"r","principal":"acme/@maria","idempotencyKey":"call_1","progressToken":"call_1"}}}`)
@@ -74,9 +76,9 @@ func TestFunctionsBecomeTools(t *testing.T) {
 		NewTool("fail", "", func(context.Context, order) (string, error) { return "", errors.New("no stock") }),
 		NewTool("crash", "", func(context.Context, struct{}) (int, error) { panic("hunter2") }),
 	)
-	_ = (<-peers).CloseNow()
+	(<-peers).hangUp()
 	p := <-peers
-	defer p.CloseNow()
+	defer p.hangUp()
 	defer stop()
 	p.send(`{"id":"a","method":"tools/list"}`)
 	p.expect(`"id":"a"`, `"required":["order"]`, "The order's number.", `{"idempotentHint":true,"openWorldHint":false,"readOnlyHint":false}`)
@@ -103,7 +105,7 @@ func TestCallsAreCancelledByTheNodeButFinishedOnStop(t *testing.T) {
 		return "done", nil
 	}))
 	p := <-peers
-	defer p.CloseNow()
+	defer p.hangUp()
 	p.send(`{"id":6,"method":"tools/call","params":{"name":"slow"}}`)
 	<-started
 	p.send(`{"method":"notifications/cancelled","params":{"requestId":6}}`)
