@@ -1,7 +1,7 @@
 # Wardrik has no C in it, and one setting for every target means one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: bench build demo test lint
+.PHONY: bench build demo test fuzz lint
 
 build:
 	go build -o bin/wardrikd ./cmd/wardrikd
@@ -19,6 +19,14 @@ bench: build
 # Go's test cache cannot see the sources of a binary that a test builds.
 test:
 	go test -count=1 -timeout 15m ./...
+
+# Go fuzzes one target at a time. `make test` runs only their seeds.
+FUZZTIME ?= 10s
+fuzz:
+	@grep -rEo --include='*_test.go' '^func Fuzz\w+' . | sed -E 's,/[^/]+:func,,' | sort | while read -r package target; do \
+		echo "== $$package $$target"; \
+		go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
 
 lint:
 	go vet ./...
