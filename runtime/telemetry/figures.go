@@ -51,6 +51,7 @@ func (s scrape) raft(f Figures) {
 	s.gauge("raft_applied_index", "The last entry that the node's store has applied.", float64(f.AppliedIndex))
 	s.labelled("commits_total", "Commands that this node proposed. One that failed may yet have been applied.", prometheus.CounterValue, "outcome",
 		map[string]float64{"applied": float64(f.CommitsApplied), "refused": float64(f.CommitsRefused), "failed": float64(f.CommitsFailed)})
+	s.counter("commit_bytes_total", "The size of the commands that this node proposed.", f.CommitBytes)
 	s <- prometheus.MustNewConstHistogram(describe("commit_duration_seconds", "How long this node waited for each commit that was answered."),
 		f.CommitLatency.Count, f.CommitLatency.Seconds, f.CommitLatency.Buckets)
 }
