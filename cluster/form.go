@@ -50,6 +50,12 @@ func (n *Node) ClusterID() string {
 	return n.formation.identity.Cluster
 }
 
+func (n *Node) formerCluster() string {
+	n.formation.mu.Lock()
+	defer n.formation.mu.Unlock()
+	return n.formation.identity.Former
+}
+
 func (f *formation) setSeeds(answers seedAnswers) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -87,7 +93,10 @@ func (n *Node) tryToForm() string {
 	}
 	seeds, _ := n.formation.progress() // before the peers, so that those include every seed that answered
 	peers := n.gossip.Peers()
-	if i := slices.IndexFunc(peers, func(c gossip.Card) bool { return c.Cluster != "" }); i >= 0 {
+	current := func(c gossip.Card) bool {
+		return c.Cluster != "" && !slices.ContainsFunc(peers, func(heir gossip.Card) bool { return heir.Former == c.Cluster })
+	}
+	if i := slices.IndexFunc(peers, current); i >= 0 {
 		n.adopt(peers[i].Cluster, nil)
 		return ""
 	}

@@ -240,12 +240,15 @@ func TestKeyRotatesInThreeRollingRestarts(t *testing.T) {
 	old, next := keyring.Generate(), keyring.Generate()
 	keys := parseKeys(t, old)
 	c := start(t, 3, options{Configure: func(cfg *cluster.Config) { cfg.Keys = keys }})
-	for _, list := range [][]string{{old, next}, {next, old}, {next}} {
+	for round, list := range [][]string{{old, next}, {next, old}, {next}} {
 		keys = parseKeys(t, list...)
-		for _, n := range c.Nodes {
+		for i, n := range c.Nodes {
 			c.Stop(n)
 			c.Run(n)
 			c.WaitReady()
+			if got, want := n.Roster().SealsWith(parseKeys(t, next).IDs()[0]), round == 2 || round == 1 && i == 2; got != want {
+				t.Errorf("after restart %d of round %d, resealing may begin: %v", i+1, round+1, got)
+			}
 		}
 		awaitSurvey(t, c.Nodes[0], "the key list to show", func(s cluster.Survey) bool {
 			return strings.Join(s.Members[2].KeyIDs, ",") == strings.Join(keys.IDs(), ",")

@@ -25,12 +25,28 @@ type identity struct {
 	Cluster string   `json:"cluster,omitempty"`
 	Starts  uint64   `json:"starts"` // processes that have used the directory
 	KeyIDs  []string `json:"key_ids"`
+	// Former is the cluster that this node was recovered from. Recovering is set until that has been done.
+	Former     string `json:"former,omitempty"`
+	Recovering bool   `json:"recovering,omitempty"`
 }
 
 func randomID() string { return strings.ToLower(rand.Text()[:20]) }
 
 // claimIdentity reads or creates the directory's identity, and records a new process. The directory must be locked.
 func claimIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
+	id, err := readIdentity(dir, hasLog, keyIDs)
+	if err != nil {
+		return id, err
+	}
+	if id.Recovering {
+		return id, fmt.Errorf("the recovery of %s was cut short: run `wardrikd recover` again", dir)
+	}
+	id.Starts++
+	id.KeyIDs = keyIDs
+	return id, id.save(dir)
+}
+
+func readIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
 	id := identity{Format: identityFormat, ID: randomID()}
 	path := filepath.Join(dir, identityFile)
 	data, err := os.ReadFile(path)
@@ -48,9 +64,7 @@ func claimIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
 		return id, fmt.Errorf("WARDRIK_KEY is not the key that %s was last used with (ID %s): set that key, or add it to the list if it has been rotated",
 			dir, strings.Join(id.KeyIDs, " or "))
 	}
-	id.Starts++
-	id.KeyIDs = keyIDs
-	return id, id.save(dir)
+	return id, nil
 }
 
 // checkLogPresent refuses an identity whose log is gone: the node would vote having forgotten what it acknowledged.

@@ -9,21 +9,29 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/fsm"
 )
 
 func remove(n *node, name string) func(context.Context) error {
 	return func(ctx context.Context) error { return n.Remove(ctx, name) }
 }
 
-func TestOneNodeGrowsToThreeAndBack(t *testing.T) {
+func TestOneNodeGrowsToFiveAndBack(t *testing.T) {
 	c := start(t, 1, options{})
 	put(t, c.Nodes[0], "k", "v")
 	c.Add()
 	c.Add()
 	awaitSurvey(t, c.Nodes[2], "promotion", func(s cluster.Survey) bool { return voters(s) == 3 && s.FailuresTolerated == 1 })
+	c.Add()
+	c.Add()
+	awaitSurvey(t, c.Nodes[4], "five voters", func(s cluster.Survey) bool { return voters(s) == 5 && s.FailuresTolerated == 2 })
 	expectEverywhere(t, c, "k", "v")
+	if version := c.Nodes[4].Roster().CommandVersion(); version != fsm.CommandVersion {
+		t.Errorf("the members all apply version %d", version)
+	}
 
-	for _, pick := range []func() *node{func() *node { return c.Leader() }, c.Follower} {
+	leader := func() *node { return c.Leader() }
+	for _, pick := range []func() *node{leader, c.Follower, leader, c.Follower} {
 		victim := pick()
 		must(t, remove(c.Running(victim)[0], victim.Name))
 		expectFailure(t, victim, "was removed")

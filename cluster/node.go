@@ -43,8 +43,7 @@ type Node struct {
 	self   profile
 	opened time.Time
 
-	store    *fsm.Store
-	raftLog  *consensus.Log
+	disk
 	raft     *consensus.Group
 	listener net.Listener
 	channel  *channel.Endpoint
@@ -145,6 +144,9 @@ func (n *Node) sayFarewell() {
 
 // Store is the local replica.
 func (n *Node) Store() *fsm.Store { return n.store }
+
+// Dir is the data directory.
+func (n *Node) Dir() string { return n.cfg.Dir }
 
 // ID is this node's member ID.
 func (n *Node) ID() string { return n.self.ID }

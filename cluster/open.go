@@ -38,26 +38,50 @@ func Open(cfg Config) (*Node, error) {
 	return n, nil
 }
 
-func (n *Node) openDisk() (err error) {
+// disk is an open, locked data directory.
+type disk struct {
+	store   *fsm.Store
+	raftLog *consensus.Log
+}
+
+// open reports whether Raft has stored anything. Call close whatever it returns.
+func (d *disk) open(dir string, opts fsm.Options) (hasLog bool, err error) {
+	d.store, err = fsm.Open(filepath.Join(dir, "state"), opts)
+	if errors.Is(err, fsm.ErrLocked) {
+		return false, fmt.Errorf("another process is using the data directory %s: stop it, or give this node its own --data", dir)
+	} else if err != nil {
+		return false, fmt.Errorf("open the data directory %s: %w", dir, err)
+	}
+	if err := checkLogPresent(dir); err != nil {
+		return false, err
+	}
+	if d.raftLog, err = consensus.OpenLog(filepath.Join(dir, logFile)); err != nil {
+		return false, err
+	}
+	if hasLog, err = raft.HasExistingState(d.raftLog, d.raftLog, d.store.Snapshots()); err != nil {
+		return false, fmt.Errorf("read Raft log: %w", err)
+	}
+	return hasLog, nil
+}
+
+func (d *disk) close() (err error) {
+	if d.raftLog != nil {
+		err = d.raftLog.Close()
+	}
+	if d.store != nil {
+		err = errors.Join(err, d.store.Close())
+	}
+	return err
+}
+
+func (n *Node) openDisk() error {
 	dir := n.cfg.Dir
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("create the data directory: %w", err)
 	}
-	n.store, err = fsm.Open(filepath.Join(dir, "state"), fsm.Options{Logger: n.log, OnFatal: n.fail})
-	if errors.Is(err, fsm.ErrLocked) {
-		return fmt.Errorf("another process is using the data directory %s: stop it, or give this node its own --data", dir)
-	} else if err != nil {
-		return fmt.Errorf("open the data directory %s: %w", dir, err)
-	}
-	if err := checkLogPresent(dir); err != nil {
-		return err
-	}
-	if n.raftLog, err = consensus.OpenLog(filepath.Join(dir, logFile)); err != nil {
-		return err
-	}
-	hasLog, err := raft.HasExistingState(n.raftLog, n.raftLog, n.store.Snapshots())
+	hasLog, err := n.disk.open(dir, fsm.Options{Logger: n.log, OnFatal: n.fail})
 	if err != nil {
-		return fmt.Errorf("read Raft log: %w", err)
+		return err
 	}
 	if n.formation.identity, err = claimIdentity(dir, hasLog, n.cfg.Keys.IDs()); err != nil {
 		return err
@@ -101,7 +125,7 @@ func (n *Node) openNetwork() error {
 func (n *Node) card() gossip.Card {
 	return gossip.Card{
 		ID: n.self.ID, Boot: n.self.Boot, Starts: n.self.Starts, Name: n.self.Name, Started: n.opened.UnixMilli(),
-		RPC: n.self.RPC, Cluster: n.ClusterID(), Expect: n.cfg.Expect,
+		RPC: n.self.RPC, Cluster: n.ClusterID(), Former: n.formerCluster(), Expect: n.cfg.Expect,
 	}
 }
 
@@ -145,11 +169,5 @@ func (n *Node) release() error {
 	if n.raft != nil {
 		errs = append(errs, n.raft.Close())
 	}
-	if n.raftLog != nil {
-		errs = append(errs, n.raftLog.Close())
-	}
-	if n.store != nil {
-		errs = append(errs, n.store.Close())
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, n.disk.close())...)
 }

@@ -83,6 +83,14 @@ func (r *Roster) CommandVersion() int {
 	return version
 }
 
+// SealsWith reports whether every member can open what a key seals, and every live one seals with it.
+func (r *Roster) SealsWith(keyID string) bool {
+	return !slices.ContainsFunc(r.members, func(m Member) bool {
+		rank := slices.Index(r.byID[m.ID].KeyIDs, keyID)
+		return rank < 0 || rank > 0 && m.Incarnation != 0
+	})
+}
+
 // Place picks a live member for key, evenly and alike on every node. It picks one that is draining only when there
 // is no other. When a member comes or goes, only its own share of the keys moves.
 func (r *Roster) Place(key string) (Member, bool) {

@@ -49,11 +49,20 @@ func (s seedAnswers) objection() (reason error, most bool) {
 
 // contactSeeds keeps joining the gossip, because memberlist forgets the far side of a partition.
 func (n *Node) contactSeeds() {
-	metMember, objections := false, 0
+	metMember, objections := n.formerCluster() != "", 0 // a survivor does not yield to those that it left behind
+	warned := false
 	for {
 		answers := seedAnswers(n.gossip.Join(n.ctx, n.cfg.Join))
 		n.formation.setSeeds(answers)
 		n.gossip.Join(n.ctx, n.membersOutOfGossip())
+
+		// A cluster that has been working all along is not stopped by what may be a drill, or a mistake.
+		if heir := n.gossip.Heir(); heir != "" && (!n.InTouch() || n.uptime() <= newcomerTime) {
+			n.fail(fmt.Errorf("this node's cluster was given up for lost and recovered on %s: to join that one, start with an empty --data directory", heir))
+		} else if heir != "" && !warned {
+			n.log.Error("another cluster was recovered from this one, and both run its agents: stop one of them", "survivor", heir)
+			warned = true
+		}
 
 		// Of two sides that refuse each other, the one to stop is the node that has yet to meet its own kind.
 		// The second round gives it time to.

@@ -52,6 +52,12 @@ func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
 	if err := a.commit(); err != nil {
 		return nil, s.fail(fmt.Errorf("write state: %w", err))
 	}
+	if a.successor != nil {
+		if err := s.succeed(a); err != nil {
+			return nil, s.fail(err)
+		}
+		return results, nil
+	}
 	s.publish(a.progress)
 	s.watches.notify(&a.changes)
 	return results, nil
@@ -61,22 +67,24 @@ func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
 // no clock and no randomness. Its buffers are reused from batch to batch.
 type applier struct {
 	progress
-	batch    *pebble.Batch
-	changes  changes
-	cache    *rowCache
-	recent   recentIDs
-	commands []command
-	key      []byte
-	value    []byte
+	store     *Store
+	batch     *pebble.Batch
+	successor *database // the one that batch is for, once a command has replaced the state
+	changes   changes
+	cache     *rowCache
+	recent    recentIDs
+	commands  []command
+	key       []byte
+	value     []byte
 }
 
-func newApplier(db pebble.Reader) (*applier, error) {
+func newApplier(store *Store, db pebble.Reader) (*applier, error) {
 	p, err := readProgress(db)
 	if err != nil {
 		return nil, err
 	}
 	recent, err := loadRecentIDs(db)
-	return &applier{progress: p, cache: newRowCache(), recent: recent}, err
+	return &applier{progress: p, store: store, cache: newRowCache(), recent: recent}, err
 }
 
 func (a *applier) begin(batch *pebble.Batch) { a.batch = batch }
@@ -92,7 +100,10 @@ func (a *applier) commit() error {
 // end lets go of the batch and of the entries' memory.
 func (a *applier) end() {
 	a.batch.Close()
-	a.batch = nil
+	if a.successor != nil {
+		a.successor.abandon()
+	}
+	a.batch, a.successor = nil, nil
 	a.changes.reset()
 	clear(a.commands[:cap(a.commands)])
 }
@@ -121,6 +132,7 @@ func (a *applier) applyEntry(log *raft.Log) ([]Result, error) {
 			return nil, err
 		}
 	}
+	a.applied = position(a.era, log.Index, lastSlot) // a command may have begun an era
 	return results, a.sweepResults()
 }
 
@@ -137,12 +149,17 @@ func (a *applier) applyCommand(c *command, at Position) (Result, error) {
 		return result, err
 	}
 	if result.Outcome == Applied {
+		if result, err = a.enterEra(c, result); err != nil {
+			return Result{}, err
+		}
+	}
+	if result.Outcome == Applied {
 		for w := range c.eachWrite() {
-			if err := a.write(w, at); err != nil {
+			if err := a.write(w, result.Position); err != nil {
 				return Result{}, err
 			}
 		}
-		a.lastWrite = at
+		a.lastWrite = result.Position
 	}
 	return result, a.remember(c.id, sum, result)
 }

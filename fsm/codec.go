@@ -35,6 +35,7 @@ const (
 	opDeleteRange  op = 4
 	opAppend       op = 5
 	opAdd          op = 6
+	opBeginEra     op = 7
 )
 
 var (
@@ -150,9 +151,14 @@ func decodeCommand(data []byte) (command, error) {
 
 func validateWrites(writes []byte) error {
 	for d := (decoder{rest: writes}); len(d.rest) > 0; {
+		first := len(d.rest) == len(writes)
 		switch w := d.write(); {
 		case d.broken, w.op == opAdd && len(w.arg)%counterSize != 0:
 			return errFraming
+		case w.op == opBeginEra:
+			if _, _, ok := decodeEra(w); !ok || !first {
+				return errors.New("a new era is ill described, or is not the first write")
+			}
 		case w.op < opPut || w.op > opAdd:
 			return fmt.Errorf("unknown kind of write %d", w.op)
 		case !isCallerKey(w.key):

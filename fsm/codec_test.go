@@ -56,7 +56,7 @@ func TestValidate(t *testing.T) {
 		"reserved check":   {func(c *Command) { c.Require(progressKey, 0) }, "zero byte"},
 		"empty prefix":     {func(c *Command) { c.DeletePrefix("") }, "empty"},
 		"range from start": {func(c *Command) { c.DeleteRange("", "z") }, "empty"},
-		"unknown write":    {func(c *Command) { c.write(opAdd+1, "k", nil) }, "unknown kind"},
+		"unknown write":    {func(c *Command) { c.write(opBeginEra+1, "k", nil) }, "unknown kind"},
 		"ragged counters":  {func(c *Command) { c.write(opAdd, "k", []byte{1}) }, "lengths"},
 		"no ID":            {func(c *Command) { c.ID = ID{} }, "no ID"},
 		"too large":        {func(c *Command) { c.Put("k", make([]byte, MaxCommandSize)) }, "too large"},

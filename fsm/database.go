@@ -33,6 +33,12 @@ type database struct {
 
 func (db *database) release() { db.users.release() }
 
+// abandon is release, for a database whose files should go with its last user.
+func (db *database) abandon() {
+	db.obsolete.Store(true)
+	db.release()
+}
+
 // openDatabase returns the database with one user, the caller.
 func (s *Store) openDatabase(name string, mustExist bool) (*database, error) {
 	opts := s.pebbleOptions()
@@ -52,7 +58,7 @@ func (s *Store) openDatabase(name string, mustExist bool) (*database, error) {
 			s.discard(s.dir.sub(name))
 		}
 	})
-	if db.applier, err = newApplier(opened); err != nil {
+	if db.applier, err = newApplier(s, opened); err != nil {
 		db.release()
 		return nil, err
 	}

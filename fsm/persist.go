@@ -43,14 +43,22 @@ func (s *Store) checkpoint(into directory) (Position, error) {
 	}
 	defer db.release()
 	// With no write-ahead log, a checkpoint holds only what has been flushed.
+	if err := s.flush(db); err != nil {
+		return 0, err
+	}
+	return reached, db.Checkpoint(into.path)
+}
+
+// flush makes all that db holds durable, unless the store stops first.
+func (s *Store) flush(db *database) error {
 	flushed, err := db.AsyncFlush()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	select {
 	case <-flushed:
+		return nil
 	case <-s.stopped:
-		return 0, s.stopErr
+		return s.stopErr
 	}
-	return reached, db.Checkpoint(into.path)
 }

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,10 @@ func makeHistory(t *testing.T, random *rand.Rand) *history {
 	for leader.index < historyLength {
 		leader.now = leader.now.Add(20 * time.Second)
 		c := leader.command()
+		if leader.index%25 == 24 {
+			c.BeginEra(0, Replacement{Staged: "staged/", Keep: "0", Vacant: "vacant/"})
+		}
+		c.Append("staged/", AppendPacked(nil, fmt.Sprint("restored/", leader.index), Row{Revision: 1}))
 		for range 30 {
 			c.Put(fmt.Sprintf("%d/%d", random.IntN(3), random.IntN(500)), fmt.Append(nil, random.Uint64()))
 		}
@@ -68,7 +73,7 @@ type flakyPower struct {
 }
 
 func (p *flakyPower) wrap() vfs.FS {
-	return errorfs.Wrap(linkGuard{p.disk, &p.mu}, errorfs.InjectorFunc(func(op errorfs.Op) error {
+	return errorfs.Wrap(cloneGuard{p.disk, &p.mu}, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
 			p.maybeFail(op.Path)
 		}
@@ -88,16 +93,22 @@ func (p *flakyPower) maybeFail(during string) {
 	p.outages = append(p.outages, outage{disk, fmt.Sprintf("%s, keeping %d%% of unsynced data", during, survives), logCut})
 }
 
-// linkGuard keeps CrashClone away from MemFS.Link, which takes its read lock twice and would deadlock with it.
-type linkGuard struct {
+// cloneGuard keeps CrashClone away from MemFS.Link and Lock, which take its read lock twice and would deadlock with it.
+type cloneGuard struct {
 	vfs.FS
 	mu *sync.RWMutex
 }
 
-func (g linkGuard) Link(oldname, newname string) error {
+func (g cloneGuard) Link(oldname, newname string) error {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
 	return g.FS.Link(oldname, newname)
+}
+
+func (g cloneGuard) Lock(name string) (io.Closer, error) {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return g.FS.Lock(name)
 }
 
 // live restarts a node from an outage, takes it to the end of the history through snapshots and restores, and

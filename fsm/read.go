@@ -57,16 +57,10 @@ func (s *Store) Hash() (Position, [32]byte, error) {
 	}
 	defer v.users.release()
 	h := sha256.New()
-	err := iterate(v.snapshot, nil, func(it *pebble.Iterator) error {
-		var row []byte
-		for ok := it.First(); ok; ok = it.Next() {
-			value, err := it.ValueAndErr()
-			if err != nil {
-				return err
-			}
-			row = appendField(appendField(row[:0], it.Key()), value)
-			h.Write(row)
-		}
+	var row []byte
+	err := eachStored(v.snapshot, nil, func(key, stored []byte) error {
+		row = appendField(appendField(row[:0], key), stored)
+		h.Write(row)
 		return nil
 	})
 	if err != nil {

@@ -50,11 +50,15 @@ func (s *Store) restore(snapshot io.ReadCloser) error {
 	}
 	s.restores.Add(1)
 	if db.applier.applied < s.Applied() {
-		db.obsolete.Store(true)
-		db.release()
+		db.abandon()
 		return nil
 	}
-	if err := s.dir.setMarker(stateMarker, name); err != nil {
+	return s.switchTo(db)
+}
+
+// switchTo makes a durable database the current one, and takes over the caller's use of it.
+func (s *Store) switchTo(db *database) error {
+	if err := s.dir.setMarker(stateMarker, db.name); err != nil {
 		// The marker may name either database now, so both must stay.
 		db.release()
 		return s.fail(fmt.Errorf("switch to the restored state: %w", err))

@@ -138,8 +138,7 @@ func (s *Store) install(db *database) {
 	s.publish(db.applier.progress)
 	s.watches.notifyAll()
 	if old != nil {
-		old.obsolete.Store(true)
-		old.release()
+		old.abandon()
 	}
 }
 

@@ -52,6 +52,8 @@ func (a *applier) write(w write, at Position) error {
 		return a.deleteRange(Prefix(string(w.key)))
 	case opDeleteRange:
 		return a.deleteRange(Range{From: string(w.key)}.Before(string(w.arg)))
+	case opBeginEra: // enterEra has done it
+		return nil
 	}
 	return errors.New("unknown kind of write")
 }

@@ -66,6 +66,8 @@ func accessRules() map[string]rule {
 		"deployment.node_remove":  {owner, "/v1/deployment/nodes/z", 404, 0},
 		"deployment.settings":     {owner, "/v1/deployment/settings", 200, 0},
 		"deployment.settings_set": {owner, "/v1/deployment/settings {}", 200, 0},
+		"deployment.backup":       {owner, "/v1/deployment/backup", 200, 0},
+		"deployment.restore":      {owner, "/v1/deployment/backup", 409, 0},
 		"deployment.audit":        {owner, "/v1/deployment/audit", 200, 0},
 
 		"node.metrics": {reader, "/metrics", 200, 0},
@@ -87,8 +89,6 @@ func accessRules() map[string]rule {
 		"agent.fork":             {anyRole, "A/fork", 501, 501},
 		"agent.export":           {anyRole, "A/export", 501, 501},
 		"agent.usage":            {anyRole, "A/usage", 501, 501},
-		"deployment.backup":      {anyRole, "/v1/deployment/backup", 501, 501},
-		"deployment.restore":     {anyRole, "/v1/deployment/backup", 501, 501},
 	}
 }
 

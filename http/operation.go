@@ -49,7 +49,7 @@ type handler struct {
 
 // operations returns the table.
 func operations() []*operation {
-	return slices.Concat(agentOperations(), turnOperations(), listOperations(), deploymentOperations(), inspectOperations(), hookOperations(), unbuiltOperations())
+	return slices.Concat(agentOperations(), turnOperations(), listOperations(), deploymentOperations(), inspectOperations(), hookOperations(), backupOperations(), unbuiltOperations())
 }
 
 func (op *operation) method() string {

@@ -28,7 +28,7 @@ func unbuilt(feature string, h handler) handler {
 
 // unbuiltOperations keep their routes and route words, so that no agent takes them.
 func unbuiltOperations() []*operation {
-	const text, binary = "text/plain", "application/octet-stream"
+	const text = "text/plain"
 	return []*operation{{
 		id: "connections.list", route: "GET /v1/connections", role: anyRole, status: http.StatusOK,
 		summary: "List the caller's sign-ins", description: "Gives one row for each provider in Settings.",
@@ -72,13 +72,5 @@ func unbuiltOperations() []*operation {
 		id: "agent.usage", route: "GET A/usage", role: protocol.Reader, status: http.StatusOK,
 		summary: "Read an agent's usage", description: "The route word is reserved. The runs route has totals of tokens and cost.",
 		handler: unbuilt("usage reports; the runs route has totals", handler{}),
-	}, {
-		id: "deployment.backup", route: "GET /v1/deployment/backup", role: deployment, status: http.StatusOK,
-		summary: "Take a backup", description: "Streams the cluster's whole state.",
-		handler: unbuilt("backups", handler{gives: binary}),
-	}, {
-		id: "deployment.restore", route: "PUT /v1/deployment/backup", role: deployment, status: http.StatusNoContent,
-		summary: "Restore a backup", description: "Needs a cluster that has no agents. The limit on bodies does not apply.",
-		handler: unbuilt("backups", handler{takes: binary}),
 	}}
 }

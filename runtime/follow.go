@@ -38,7 +38,7 @@ func (s *Scope) FollowAll(ctx context.Context, selection protocol.Selection, q p
 		return nil, err
 	}
 	return query(ctx, s, func(v view) (iter.Seq2[protocol.Event, error], error) {
-		return s.newFollower(v, eventlog.All(s.rt.node.ClusterID(), sel.includes), filter, q).events(ctx), nil
+		return s.newFollower(v, eventlog.All(s.rt.origin(v.Reader), sel.includes), filter, q).events(ctx), nil
 	})
 }
 
@@ -48,14 +48,14 @@ func (s *Scope) subscribe(ctx context.Context, target protocol.Target, q protoco
 		return nil, err
 	}
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (*follower, error) {
-		f := s.newFollower(v, eventlog.Of(s.rt.node.ClusterID(), c), filter, q)
+		f := s.newFollower(v, eventlog.Of(s.rt.origin(v.Reader), c), filter, q)
 		f.conversation, f.activity = &c, v.FullHead(c).Activity()
 		return f, nil
 	})
 }
 
 func (s *Scope) newFollower(v view, log eventlog.Log, filter eventFilter, q protocol.EventQuery) *follower {
-	f := &follower{scope: s, log: log, filter: filter, cursor: filter.after}
+	f := &follower{scope: s, log: log, filter: filter, cursor: filter.after, era: v.position.Era()}
 	if q.After == "" {
 		f.cursor = eventlog.End(v.position)
 	}
@@ -68,6 +68,7 @@ type follower struct {
 	log    eventlog.Log
 	filter eventFilter
 	cursor eventlog.Cursor
+	era    uint16 // a later one has another log
 	yield  func(protocol.Event, error) bool
 
 	// conversation is nil when many agents are followed. Then there are no live events.
@@ -133,6 +134,9 @@ func (f *follower) stream(ctx context.Context) error {
 // sendStored sends one page, and returns the head that goes with it if the page is the last.
 func (f *follower) sendStored(ctx context.Context) (head rows.Head, more bool, err error) {
 	page, err := peek(f.scope.rt, func(v view) (eventlog.Page, error) {
+		if v.position.Era() > f.era {
+			return eventlog.Page{}, protocol.Errorf(protocol.Unavailable, "the cluster was restored from a backup; follow its events again")
+		}
 		if c := f.conversation; c != nil {
 			if head = v.FullHead(*c); !v.Exists(c.Agent) {
 				return eventlog.Page{}, errStreamOver

@@ -44,6 +44,7 @@ type Config struct {
 type Runtime struct {
 	node     *cluster.Node
 	store    *fsm.Store
+	keys     keyring.Keyring
 	resolver *resolve.Resolver
 	host     *owner.Host
 	log      *slog.Logger
@@ -58,7 +59,7 @@ type Runtime struct {
 
 // New registers the runtime with a node that has not started yet.
 func New(node *cluster.Node, cfg Config) *Runtime {
-	rt := &Runtime{node: node, store: node.Store(), log: cfg.Logger, telemetry: telemetry.New()}
+	rt := &Runtime{node: node, store: node.Store(), keys: cfg.Keys, log: cfg.Logger, telemetry: telemetry.New()}
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())
 	rt.resolver = &resolve.Resolver{
 		Store: rt.store, Vault: vault.New(cfg.Keys), Getenv: cfg.Getenv, Providers: cfg.Providers,
@@ -75,6 +76,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 func (rt *Runtime) Start() {
 	rt.background.Go(func() { rt.host.Run(rt.ctx) })
 	rt.background.Go(func() { rt.sweep(rt.ctx) })
+	rt.background.Go(func() { rt.keepSealed(rt.ctx) })
 }
 
 // Handover prepares for a shutdown: it moves this node's agents to others with

@@ -26,7 +26,7 @@ func (rt *Runtime) sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		for _, step := range []func(*rows.Tx) bool{rt.sweepEvents, sweepForgotten} {
+		for _, step := range []func(*rows.Tx) bool{rt.sweepEvents, sweepForgotten, rt.sweepStaged} {
 			for more := true; more && rt.node.IsLeader(); {
 				more = rt.sweepOnce(ctx, step)
 			}

@@ -35,6 +35,7 @@ type Card struct {
 	Started int64  `json:"started"` // Unix milliseconds; decides which of two new nodes keeps a name
 	RPC     string `json:"rpc"`
 	Cluster string `json:"cluster,omitempty"`
+	Former  string `json:"former,omitempty"` // the cluster that it was recovered from
 	Expect  int    `json:"expect,omitempty"`
 }
 
@@ -60,6 +61,7 @@ type Pool struct {
 	mu    sync.Mutex
 	self  Card
 	cards map[string]Card
+	heir  string
 }
 
 // Open listens and answers, but contacts nobody until Join.
@@ -123,6 +125,14 @@ func (p *Pool) SetCluster(id string) {
 	_ = p.list.UpdateNode(time.Nanosecond) // the update is queued; the error only says that it has not spread yet
 }
 
+// Heir names a node, met since the last call, that was recovered from this node's cluster. It is usually empty.
+func (p *Pool) Heir() (name string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	name, p.heir = p.heir, ""
+	return name
+}
+
 // Close stops gossiping. Stopping is not leaving, so it announces nothing.
 func (p *Pool) Close() error {
 	p.cancel()
@@ -156,6 +166,11 @@ func (d delegate) NodeMeta(int) []byte {
 func (d delegate) NotifyAlive(n *memberlist.Node) error {
 	c, err := readCard(n)
 	if ours := d.card().Cluster; err == nil && ours != "" && c.Cluster != "" && c.Cluster != ours {
+		if c.Former == ours {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.heir = c.Name
+		}
 		return errOtherCluster
 	}
 	return err

@@ -86,12 +86,13 @@ func defaultHTTPClient(roots *x509.CertPool) *http.Client {
 		// Following a redirect would turn a POST into a GET.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
-			TLSClientConfig:     &tls.Config{RootCAs: roots},
-			TLSHandshakeTimeout: 10 * time.Second,
-			MaxIdleConnsPerHost: 128,
-			IdleConnTimeout:     30 * time.Second,
+			Proxy:                 http.ProxyFromEnvironment,
+			DialContext:           (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+			TLSClientConfig:       &tls.Config{RootCAs: roots},
+			TLSHandshakeTimeout:   10 * time.Second,
+			MaxIdleConnsPerHost:   128,
+			IdleConnTimeout:       30 * time.Second,
+			ExpectContinueTimeout: 5 * time.Second,
 		},
 	}
 }

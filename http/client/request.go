@@ -157,7 +157,12 @@ func (c *Client) send(ctx context.Context, node string, r *request) (*http.Respo
 		}
 		r.header.Set("Content-Type", "application/json")
 	}
-	sent, err := http.NewRequestWithContext(ctx, r.method, node+r.path, &body)
+	return c.sendBytes(ctx, node, r, &body)
+}
+
+// sendBytes is send, for a body that is ready.
+func (c *Client) sendBytes(ctx context.Context, node string, r *request, body io.Reader) (*http.Response, error) {
+	sent, err := http.NewRequestWithContext(ctx, r.method, node+r.path, body)
 	if err != nil {
 		return nil, protocol.Errorf(protocol.InvalidRequest, "%v", err)
 	}

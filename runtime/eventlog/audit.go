@@ -51,13 +51,16 @@ const (
 	Drained         protocol.EventType = "wardrik.node.drained"
 	Undrained       protocol.EventType = "wardrik.node.undrained"
 	Removed         protocol.EventType = "wardrik.node.removed"
+	BackedUp        protocol.EventType = "wardrik.backup.taken"
+	Restored        protocol.EventType = "wardrik.backup.restored"
+	Recovered       protocol.EventType = "wardrik.cluster.recovered"
 )
 
 // ActTypes lists every event that the audit log can hold.
 func ActTypes() []protocol.EventType {
 	return []protocol.EventType{
 		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained, Undrained, Removed,
-		SetTrigger, RemovedTrigger,
+		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered,
 	}
 }
 

@@ -52,7 +52,7 @@ type leave struct {
 func (s *step) compute() (refusal error) {
 	c := s.c
 	stays := s.leave == nil && (c.owned() || s.wakes || c.timedOut(s.now))
-	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || c.departure != nil}
+	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || c.departure != nil, Rewound: c.t.rewound}
 	if c.head.Run != nil {
 		env.Plan = &c.plan.Plan
 	}

@@ -27,6 +27,8 @@ type tenure struct {
 	self cluster.Member
 	ctx  context.Context
 	end  context.CancelFunc
+	// rewound is when the state was last restored or recovered. Either one ends every tenure.
+	rewound time.Time
 	// workers counts every goroutine of every conversation.
 	workers   sync.WaitGroup
 	admitting atomic.Int32
@@ -40,6 +42,10 @@ type tenure struct {
 func newTenure(ctx context.Context, h *Host, self cluster.Member) *tenure {
 	t := &tenure{Host: h, self: self, dropped: make(chan struct{}, 1), awake: map[rows.Conversation]*conversation{}}
 	t.ctx, t.end = context.WithCancel(ctx)
+	r := rows.NewReader(h.store)
+	if t.rewound = r.Lineage().Rewound; r.Err() != nil {
+		t.rewound = time.Now() // doubting too much is the safe side
+	}
 	return t
 }
 

@@ -17,6 +17,7 @@
 //	N incarnation w|h conv.  work in a node's hands, and handed to it
 //	G agent \0 generation    a forgotten agent, whose rows wait to be swept
 //	T id, K owner \0 name    tokens, and sealed secrets
+//	O, R                     where the state came from, and a backup that is being restored
 //	S, X, Z                  Settings, the newest swept event, and the cluster's counts
 //
 // Lower-case c at the top belongs to the cluster, and w to workers.

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -114,10 +115,21 @@ func (m *machine) sendCalls() {
 			m.deny(call, byPolicy, decision.Message)
 			continue
 		}
+		if m.mayHaveRunElsewhere(call) {
+			m.putInDoubt(call, "it is for a message from before the cluster was restored, and the lost cluster may have gone further")
+			continue
+		}
 		m.open(call)
 		call.Sent, call.Retry = m.Now, nil
 		call.Sends++
 	}
+}
+
+// mayHaveRunElsewhere reports whether a cluster that went on from the restored state may have made the change already.
+// Being idempotent is no excuse: that cluster's call may have had another key.
+func (m *machine) mayHaveRunElsewhere(call *Call) bool {
+	wanted := cmp.Or(m.Run.Wanted, m.Run.StartedAt)
+	return !call.Hints.ReadOnly && wanted.Before(m.Rewound) && !call.Risked.Equal(m.Rewound)
 }
 
 // CallEnded is the outcome of one sending of a call.
@@ -161,21 +173,25 @@ func (in CallEnded) apply(m *machine) error {
 func (m *machine) doubt(call *Call, why string, wait time.Duration) {
 	call.Sent, call.Doubtful = time.Time{}, true
 	why = brief(why)
-	cause := &protocol.Error{Type: InDoubt, Message: why}
 	switch {
 	case !call.Hints.Repeatable():
-		m.close(call, call.tool(), cause, nil)
-		call.Approved, call.Note = false, ""
-		m.question(call, protocol.InDoubt, fmt.Sprintf(
-			"%s may or may not have run: %s Approve to run it again, or deny to go on without it.", call.Name, sentence(why)), nil)
+		m.putInDoubt(call, why)
 	case call.Sends > maxResends:
 		m.abort(call, InDoubt, why)
 	default:
 		call.Retry = m.newRetry(call.Sends, maxResends, wait)
-		data := call.Retry.eventData(cause)
+		data := call.Retry.eventData(&protocol.Error{Type: InDoubt, Message: why})
 		data.Tool = &protocol.Tool{Name: call.Name, Call: protocol.ToolCall{ID: call.ID}}
 		m.emit(protocol.EventToolCallRetrying, call.subject(), data)
 	}
+}
+
+// putInDoubt leaves a call that may have run to a person.
+func (m *machine) putInDoubt(call *Call, why string) {
+	m.close(call, call.tool(), &protocol.Error{Type: InDoubt, Message: why}, nil)
+	call.Doubtful, call.Retry, call.Approved, call.Note = true, nil, false, ""
+	m.question(call, protocol.InDoubt, fmt.Sprintf(
+		"%s may or may not have run: %s Approve to run it again, or deny to go on without it.", call.Name, sentence(why)), nil)
 }
 
 // distrust handles a call whose tool has withdrawn a promise: from now on it has made none.

@@ -142,8 +142,12 @@ func (m *machine) resolve(decisions []protocol.Decision, principal, by string) {
 	}
 	for _, d := range decisions {
 		call := m.Run.asking(d.ID)
+		reason := call.Question.Reason
 		call.Question = nil
 		if d.Decision == protocol.Approved {
+			if reason == protocol.InDoubt {
+				call.Risked = m.Rewound
+			}
 			call.Approved, call.Note = true, d.Note
 		} else {
 			m.deny(call, by, d.Reason)

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -138,6 +139,9 @@ func (m *machine) openRun(message Message) {
 		MessageID: message.ID,
 		From:      m.History,
 	}}
+	if wanted := cmp.Or(message.Due, message.At); wanted.Before(m.Now) {
+		m.Run.Wanted = wanted
+	}
 	m.emitRun(protocol.EventRunStarted, protocol.EventData{})
 }
 

@@ -62,6 +62,8 @@ type Ended struct {
 type Run struct {
 	Record
 	Sender string `json:"sender,omitempty"`
+	// Wanted is when its message came, or was due, if that was before the run started.
+	Wanted time.Time `json:"wanted,omitzero"`
 	// Deadline is when its timeout passes. While Parked, Remaining holds the rest instead.
 	Deadline  time.Time     `json:"deadline,omitzero"`
 	Remaining time.Duration `json:"remaining,omitempty"`
@@ -149,6 +151,8 @@ type Call struct {
 	Doubtful bool   `json:"doubtful,omitempty"`
 	Approved bool   `json:"approved,omitempty"`
 	Note     string `json:"note,omitempty"`
+	// Risked is the Env.Rewound under which a person approved it, knowing that it may have run.
+	Risked time.Time `json:"risked,omitzero"`
 }
 
 // Message is what a caller or a trigger sent. Its JSON is a stored format.

@@ -27,6 +27,8 @@ type Env struct {
 	// Holding starts no run, model call or tool call, because the conversation
 	// is about to sleep or move.
 	Holding bool
+	// Rewound is when the state was last restored or recovered, or zero.
+	Rewound time.Time
 	World   World
 }
 

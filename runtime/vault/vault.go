@@ -63,7 +63,7 @@ func newAEAD(secret [32]byte) cipher.AEAD {
 }
 
 // Seal encrypts plain for place, the key of the row that will hold it. Copied
-// to another row, it does not open.
+// to another row, it does not open. Rows are written with rows.Tx.PutSealed, so that a rotation finds them.
 func (v *Vault) Seal(place string, plain []byte) []byte {
 	k := v.keys[0]
 	return k.aead.Seal(slices.Clone(k.header), nil, plain, k.bind(place))

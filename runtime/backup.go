@@ -1,0 +1,75 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/backup"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/rows"
+)
+
+// Backup writes everything that was acknowledged before it began, as of one moment, sealed with the cluster's key.
+// It writes nothing unless the caller may have it. An error of to's is returned as it is.
+func (s *Scope) Backup(ctx context.Context, to io.Writer) error {
+	if err := s.authorizeOperator(ctx); err != nil {
+		return err
+	}
+	position, err := s.transact(ctx, func(tx *rows.Tx) error {
+		s.audit(tx, eventlog.BackedUp, eventlog.Act{})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.rt.node.Await(ctx, position); err != nil {
+		return s.rt.public(ctx, err)
+	}
+	allowed, release := s.bound(ctx)
+	defer release()
+	state, out := s.rt.store.View(), &boundWriter{ctx: allowed, to: to}
+	defer state.Close()
+	manifest := backup.Manifest{Cluster: s.rt.node.ClusterID(), Position: state.Position(), Taken: stamp()}
+	if err = backup.Save(out, s.rt.keys, manifest, state); out.failure != nil {
+		return out.failure
+	}
+	return s.rt.public(ctx, err)
+}
+
+// boundWriter writes until ctx ends, and keeps its writer's failure apart from our own.
+type boundWriter struct {
+	ctx     context.Context
+	to      io.Writer
+	failure error
+}
+
+func (w *boundWriter) Write(p []byte) (n int, err error) {
+	if err := context.Cause(w.ctx); err != nil {
+		return 0, err
+	}
+	n, w.failure = w.to.Write(p)
+	return n, w.failure
+}
+
+// origin is the cluster that events name as their source. It stays the same through restores and recoveries.
+func (rt *Runtime) origin(r *rows.Reader) string {
+	return cmp.Or(r.Lineage().Cluster, rt.node.ClusterID())
+}
+
+// Recover makes a survivor a cluster of one, which doubts what the lost cluster may already have done.
+func Recover(survivor *cluster.Survivor) error {
+	return survivor.Recover(func(state *fsm.Store, cmd *fsm.Command, former string) error {
+		tx := rows.NewTx(state, cmd.ID)
+		tx.Command = *cmd
+		now := state.Now().UTC()
+		tx.Save(rows.Origin, rows.Lineage{Cluster: cmp.Or(tx.Lineage().Cluster, former), Rewound: now})
+		tx.DeletePrefix(rows.Workers)
+		eventlog.AppendAct(tx, now, eventlog.Recovered, eventlog.ActBy(protocol.Deployment, fsm.Check{}))
+		*cmd = tx.Command
+		return tx.Err()
+	})
+}

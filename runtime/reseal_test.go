@@ -1,0 +1,56 @@
+package runtime_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/wardrikd/wardrik/cluster/clustertest"
+	"github.com/wardrikd/wardrik/cluster/keyring"
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/vault"
+)
+
+func TestTheLeaderResealsEverySealedRow(t *testing.T) {
+	t.Parallel()
+	c := runtimetest.Start(t, 1, runtimetest.Options{})
+	ctx, n := c.Context(), c.Nodes[0]
+	old, next := keyring.Generate(), keyring.Generate()
+	restart := func(keys ...string) *vault.Vault {
+		c.Stop(n)
+		n.Config.Keys = must(keyring.Parse(strings.Join(keys, ",")))
+		c.Run(n)
+		c.WaitReady()
+		return vault.New(n.Config.Keys)
+	}
+	c.Wipe(n)
+	sealer := restart(old)
+
+	// More than one command's worth, under each prefix.
+	const each = 300
+	tx := rows.NewTx(n.Store(), n.Store().NewID())
+	for _, prefix := range rows.SealedPrefixes() {
+		for i := range each {
+			key := fmt.Sprint(prefix, "owner\x00", i)
+			tx.PutSealed(sealer, key, []byte(key))
+		}
+	}
+	equal(t, "the outcome", must(n.Commit(ctx, &tx.Command)).Outcome, fsm.Applied)
+	tx.PutSealed(sealer, rows.Settings, nil)
+	equal(t, "sealing where no rotation looks fails", tx.Err() != nil, true)
+
+	restart(next, old)
+	clustertest.Eventually(t, "nothing is left to reseal", func() bool { return must(c.Root(n).Nodes(ctx)).SealedByOlderKey == 0 })
+	sealer = restart(next)
+	opened := 0
+	for _, prefix := range rows.SealedPrefixes() {
+		equal(t, "the scan", n.Store().Scan(fsm.Prefix(prefix), func(key string, row fsm.Row) bool {
+			equal(t, "the value", string(must(sealer.Open(key, row.Value))), key)
+			opened++
+			return true
+		}), nil)
+	}
+	equal(t, "the rows that open", opened, each*len(rows.SealedPrefixes()))
+}

@@ -1,0 +1,223 @@
+package runtime
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/backup"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/rows"
+)
+
+const (
+	// restorePatience is how long one command of a restore waits out the lack of a quorum.
+	restorePatience = time.Minute
+	// stagedLife is how long the packs of a restore that has gone quiet are kept.
+	stagedLife = 2 * restorePatience
+	// settleTime bounds the waits of a restore whose outcome is already known.
+	settleTime = 10 * time.Second
+)
+
+// Restore replaces the state of a cluster that has no agents with a backup's, and keeps its members.
+//
+// The backup is spooled to disk and verified whole. Its packs are then staged in the log, where no client can see
+// them, and one command swaps them in. So whatever dies meanwhile, the cluster has all of the backup or none of it.
+func (s *Scope) Restore(ctx context.Context, from io.Reader) error {
+	if err := s.authorizeOperator(ctx); err != nil {
+		return err
+	}
+	if err := s.restorable(ctx); err != nil {
+		return err
+	}
+	return s.rt.public(ctx, s.restore(ctx, from))
+}
+
+// restorable says why the caller cannot restore now, if there is a reason.
+func (s *Scope) restorable(ctx context.Context) error {
+	_, err := query(ctx, s, func(v view) (_ struct{}, refusal error) {
+		v.Scan(fsm.Prefix(rows.Agents), func(key string, _ fsm.Row) bool {
+			refusal = protocol.Errorf(protocol.Conflict,
+				"this cluster has agents, such as %q; restore into a new cluster, or forget them all first", key[len(rows.Agents):])
+			return false
+		})
+		return struct{}{}, cmp.Or(refusal, s.rt.admit())
+	})
+	return err
+}
+
+func (s *Scope) restore(ctx context.Context, from io.Reader) error {
+	file, err := os.CreateTemp(s.rt.node.Dir(), "restore-*")
+	if err != nil {
+		return fmt.Errorf("spool the backup: %w", err)
+	}
+	defer file.Close()
+	if err := os.Remove(file.Name()); err != nil { // the space is freed when it closes, however the process ends
+		return fmt.Errorf("spool the backup: %w", err)
+	}
+	contents, err := backup.Verify(bufio.NewReaderSize(&spool{ctx: ctx, rt: s.rt, from: from, file: file}, 1<<20), s.rt.keys)
+	if errors.Is(err, backup.ErrInvalid) {
+		return protocol.Errorf(protocol.InvalidRequest, "%v", err)
+	} else if err != nil {
+		return err
+	}
+	if contents.Unreadable > 0 {
+		s.rt.log.Warn("the backup has secrets whose key is not in WARDRIK_KEY: add that key, or set them again", "secrets", contents.Unreadable)
+	}
+
+	r := &restoration{Scope: s}
+	defer r.tidy(ctx)
+	if err := r.stage(ctx, io.NewSectionReader(file, 0, 1<<62)); err != nil {
+		return err
+	}
+	return r.swap(ctx, contents)
+}
+
+// spool copies what is read through it to a file, for as long as the disk has room.
+type spool struct {
+	ctx  context.Context
+	rt   *Runtime
+	from io.Reader
+	file *os.File
+}
+
+func (s *spool) Read(p []byte) (int, error) {
+	if err := cmp.Or(s.ctx.Err(), s.rt.admit()); err != nil {
+		return 0, err
+	}
+	n, err := s.from.Read(p)
+	if _, err := s.file.Write(p[:n]); err != nil {
+		return 0, fmt.Errorf("spool the backup: %w", err)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = protocol.Errorf(protocol.InvalidRequest, "the backup could not be read to its end: %v", err)
+	}
+	return n, err
+}
+
+// A restoration is one attempt. A later one takes its place, and its commands are then refused.
+type restoration struct {
+	*Scope
+	claim fsm.Position // the revision of rows.Restoring, while there may be packs to remove
+}
+
+func (r *restoration) begin() *rows.Tx {
+	tx := rows.NewTx(r.rt.store, r.rt.store.NewID())
+	if r.token.Key != "" {
+		tx.Checks = append(tx.Checks, r.token)
+	}
+	if r.claim != 0 {
+		tx.Require(rows.Restoring, r.claim)
+	}
+	return tx
+}
+
+func (r *restoration) stage(ctx context.Context, verified io.Reader) error {
+	reader, err := backup.NewReader(verified, r.rt.keys)
+	if err != nil {
+		return err
+	}
+	tx := r.begin()
+	tx.DeletePrefix(rows.Restoring)
+	tx.Put(rows.Restoring, nil)
+	tx.Save(rows.RestoreProgress, r.rt.store.Now())
+	if r.claim, err = r.commit(ctx, tx); err != nil {
+		return err
+	}
+	var count uint64
+	return reader.Packs(func(pack []byte) error {
+		if err := r.rt.admit(); err != nil {
+			return err
+		}
+		count++
+		tx := r.begin()
+		tx.Put(rows.StagedPack(count), pack)
+		tx.Save(rows.RestoreProgress, r.rt.store.Now())
+		_, err := r.commit(ctx, tx)
+		return err
+	})
+}
+
+func (r *restoration) swap(ctx context.Context, contents backup.Contents) error {
+	now := r.rt.store.Now().UTC()
+	if now.Before(contents.Taken) { // the lost cluster's clocks ran ahead of these
+		now = contents.Taken
+	}
+	tx := r.begin()
+	tx.BeginEra(contents.Position, fsm.Replacement{Staged: rows.Staged, Keep: cluster.KeyPrefix, Vacant: rows.Agents})
+	cluster.ResetMembers(&tx.Command)
+	tx.Save(rows.Origin, rows.Lineage{Cluster: cmp.Or(contents.Lineage.Cluster, contents.Cluster), Rewound: now})
+	if contents.Settings != nil {
+		// Settings are cached by revision, and two clusters can have given the same one to different documents.
+		tx.Put(rows.Settings, contents.Settings)
+	}
+	r.audit(tx, eventlog.Restored, eventlog.Act{})
+	position, err := r.commit(ctx, tx)
+	if err != nil {
+		return err
+	}
+	r.claim = 0
+	r.rt.log.Info("restored a backup", "taken", contents.Taken, "agents", contents.Agents, "era", position.Era())
+
+	// It is done, whatever comes of these waits. They spare the caller's next request a node that is not ready.
+	ctx, cancel := context.WithTimeout(ctx, settleTime)
+	defer cancel()
+	if r.rt.node.Await(ctx, position) == nil {
+		_, _, _ = r.rt.node.Incarnation(ctx)
+	}
+	return nil
+}
+
+// commit sends the same bytes until their outcome is known, so that an election does not cost the whole upload.
+func (r *restoration) commit(ctx context.Context, tx *rows.Tx) (fsm.Position, error) {
+	if err := tx.Err(); err != nil {
+		return 0, err
+	}
+	result, err := r.rt.node.Commit(ctx, &tx.Command)
+	for giveUp := time.Now().Add(restorePatience); errors.Is(err, cluster.ErrNoQuorum) && time.Now().Before(giveUp); {
+		select {
+		case <-time.After(followPause):
+		case <-ctx.Done():
+		}
+		result, err = r.rt.node.Commit(ctx, &tx.Command)
+	}
+	switch {
+	case err != nil:
+		return 0, err
+	case result.Outcome == fsm.Applied:
+		return result.Position, nil
+	case result.Outcome != fsm.Refused:
+		return 0, fmt.Errorf("restore: %v", result.Outcome)
+	}
+	return 0, cmp.Or[error](r.restorable(ctx), protocol.Errorf(protocol.Conflict, "another restore has taken this one's place"))
+}
+
+// tidy removes the packs of an attempt that failed. What it cannot, sweepStaged will.
+func (r *restoration) tidy(ctx context.Context) {
+	if r.claim == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime)
+	defer cancel()
+	var cmd fsm.Command
+	cmd.Require(rows.Restoring, r.claim)
+	cmd.DeletePrefix(rows.Restoring)
+	_, _ = r.rt.node.Commit(ctx, &cmd)
+}
+
+// sweepStaged removes the packs of a restore whose node has died.
+func (rt *Runtime) sweepStaged(tx *rows.Tx) (more bool) {
+	var progress time.Time
+	if tx.Load(rows.RestoreProgress, &progress) != 0 && rt.store.Now().Sub(progress) > stagedLife {
+		tx.DeletePrefix(rows.Restoring)
+	}
+	return false
+}
