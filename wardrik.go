@@ -70,6 +70,7 @@ func Open(cfg Config) (*Node, error) {
 		Providers: map[string]model.Provider{"anthropic": anthropic.New(n.models), "openai": openai.New(n.models)},
 	})
 	n.handler = newHandler(n.runtime, cfg)
+	n.handler.api = probed(n.handler.api, member.Store())
 	operator.Handle(member, n.runtime)
 	member.Start()
 	n.runtime.Start()

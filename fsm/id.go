@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"sync"
 	"time"
+
+	"github.com/wardrikd/wardrik/fsm/wall"
 )
 
 // ID names an operation, so that it takes effect once: six bytes of log time in milliseconds, then random bytes.
@@ -48,7 +50,7 @@ type logClock struct {
 func (c *logClock) observe(millis int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	stamp, now := time.UnixMilli(millis), time.Now()
+	stamp, now := time.UnixMilli(millis), wall.Now()
 	if c.seen.IsZero() || stamp.Sub(c.stamp) > now.Sub(c.seen) {
 		c.stamp, c.seen = stamp, now
 	}
@@ -57,7 +59,7 @@ func (c *logClock) observe(millis int64) {
 func (c *logClock) now() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now := time.Now()
+	now := wall.Now()
 	if estimate := c.stamp.Add(now.Sub(c.seen)); estimate.After(now) {
 		return estimate
 	}

@@ -3,8 +3,8 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"time"
 
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
 	"github.com/wardrikd/wardrik/runtime/owner"
@@ -23,7 +23,7 @@ func (s *Scope) Calls(ctx context.Context, target protocol.Target) ([]protocol.R
 		if !s.rt.isActive(head) {
 			return nil, owner.Asleep(target.Agent)
 		}
-		return head.RunningCalls(time.Now()), nil
+		return head.RunningCalls(wall.Now()), nil
 	})
 }
 
@@ -41,7 +41,7 @@ func (v view) cursor(head rows.Head) protocol.Cursor {
 }
 
 func (rt *Runtime) summary(v view, c rows.Conversation, head rows.Head) protocol.Summary {
-	spent := v.SpentToday(c.Agent, time.Now())
+	spent := v.SpentToday(c.Agent, wall.Now())
 	summary := protocol.Summary{
 		ID: c.Agent.ID, Conversation: c.Name, Status: protocol.Asleep, Pending: head.Pending(), NextRun: v.nextRun(c),
 		SpentToday: protocol.Spend{Tokens: spent.Tokens, USD: float64(spent.MicroUSD) / 1e6},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/access"
 	"github.com/wardrikd/wardrik/runtime/owner"
@@ -77,7 +78,7 @@ func (s *Scope) standing() error {
 		return nil
 	}
 	row, err := s.rt.store.Get(s.token.Key)
-	if err == nil && (row.Revision != s.token.Revision || !s.expires.IsZero() && !time.Now().Before(s.expires)) {
+	if err == nil && (row.Revision != s.token.Revision || !s.expires.IsZero() && !wall.Now().Before(s.expires)) {
 		return owner.Revoked()
 	}
 	return err
@@ -98,7 +99,7 @@ func (s *Scope) bound(parent context.Context) (context.Context, func()) {
 				cancel(s.rt.public(ctx, err))
 			}
 			if !s.expires.IsZero() {
-				expiry = time.After(time.Until(s.expires))
+				expiry = time.After(s.expires.Sub(wall.Now()))
 			}
 			select {
 			case <-revocation.C:

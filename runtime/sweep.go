@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
 	"github.com/wardrikd/wardrik/runtime/rows"
 	"github.com/wardrikd/wardrik/runtime/settings"
@@ -49,7 +50,7 @@ func (rt *Runtime) sweepOnce(ctx context.Context, step func(*rows.Tx) (more bool
 }
 
 func (rt *Runtime) sweepEvents(tx *rows.Tx) (more bool) {
-	return eventlog.Sweep(tx, time.Now().Add(-settings.Retention(rt.resolver.Settings(&tx.Reader).Settings)))
+	return eventlog.Sweep(tx, wall.Now().Add(-settings.Retention(rt.resolver.Settings(&tx.Reader).Settings)))
 }
 
 func sweepForgotten(tx *rows.Tx) (more bool) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/access"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
@@ -49,7 +50,7 @@ func (rt *Runtime) Authenticate(ctx context.Context, secret string) (*Scope, err
 	switch {
 	case r.Err() != nil:
 		return nil, rt.public(ctx, r.Err())
-	case subtle.ConstantTimeCompare(hash[:], token.Hash) != 1, !token.Expires.IsZero() && !time.Now().Before(token.Expires):
+	case subtle.ConstantTimeCompare(hash[:], token.Hash) != 1, !token.Expires.IsZero() && !wall.Now().Before(token.Expires):
 		return nil, owner.Revoked()
 	}
 	return &Scope{
@@ -194,4 +195,4 @@ func randomBytes(size int) []byte {
 }
 
 // stamp is the time, as it is stored.
-func stamp() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+func stamp() time.Time { return wall.Now().UTC().Truncate(time.Millisecond) }

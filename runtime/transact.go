@@ -3,9 +3,9 @@ package runtime
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
 	"github.com/wardrikd/wardrik/runtime/owner"
@@ -51,7 +51,7 @@ func (s *Scope) transact(ctx context.Context, build func(tx *rows.Tx) error) (fs
 func (s *Scope) audit(tx *rows.Tx, kind protocol.EventType, act eventlog.Act) {
 	by := eventlog.ActBy(s.grant.Principal, s.token)
 	act.By, act.With = by.By, by.With
-	eventlog.AppendAct(tx, time.Now(), kind, act)
+	eventlog.AppendAct(tx, wall.Now(), kind, act)
 }
 
 // view is a consistent reading of the replica.

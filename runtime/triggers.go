@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
 	"github.com/wardrikd/wardrik/runtime/owner"
@@ -118,7 +119,7 @@ func setClocks(tx *rows.Tx, agent rows.Agent, before, after []protocol.Trigger) 
 			tx.TakeClock(agent.Conversation(old.AskIn), old.Name)
 		}
 	}
-	now := time.Now().UTC().Truncate(time.Millisecond)
+	now := wall.Now().UTC().Truncate(time.Millisecond)
 	for _, t := range after {
 		old, existed := trigger.Find(before, t.Name)
 		same := existed && trigger.SameTimes(old, t)

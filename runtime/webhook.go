@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/rows"
@@ -47,7 +47,7 @@ func (rt *Runtime) deliverOnce(ctx context.Context, id protocol.AgentID, name st
 	if err != nil {
 		return "", err
 	}
-	delivery, err := trigger.Receive(t, secret, request, time.Now())
+	delivery, err := trigger.Receive(t, secret, request, wall.Now())
 	if err != nil || delivery.Message == "" {
 		return delivery.Challenge, err
 	}

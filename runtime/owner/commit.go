@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/rows"
 	"github.com/wardrikd/wardrik/runtime/turn"
@@ -103,7 +104,7 @@ func (c *conversation) newStep(e *errand) *step {
 		id = e.ID
 	}
 	// Rounding up keeps a step from seeming earlier than the alarm that caused it.
-	now := time.Now().UTC().Add(time.Millisecond - 1).Truncate(time.Millisecond)
+	now := wall.Now().UTC().Add(time.Millisecond - 1).Truncate(time.Millisecond)
 	s := &step{Tx: rows.NewTx(c.t.store, id), c: c, errand: e, now: now}
 	s.Checks = append(make([]fsm.Check, 0, 8),
 		c.t.self.Alive(),
@@ -154,7 +155,7 @@ func (c *conversation) install(s *step, position fsm.Position) error {
 		return nil
 	}
 	c.history.update(c.head.State, s.out)
-	c.head, c.encodedHead, c.lastActive = s.head, s.encodedHead, time.Now()
+	c.head, c.encodedHead, c.lastActive = s.head, s.encodedHead, wall.Now()
 	c.head.Revision = position
 	if s.out.Plan != nil {
 		c.plan = s.next

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/policy"
 	"github.com/wardrikd/wardrik/runtime/resolve"
@@ -88,7 +89,7 @@ func newConversation(t *tenure, id rows.Conversation) *conversation {
 	var seed [16]byte
 	_, _ = crand.Read(seed[:]) // it never fails
 	c := &conversation{
-		t: t, id: id, lastActive: time.Now(),
+		t: t, id: id, lastActive: wall.Now(),
 		inbox: make(chan *errand), outcomes: make(chan turn.Input), prepared: make(chan struct{}),
 		poked: make(chan struct{}, 1), done: make(chan struct{}), hurry: make(chan struct{}),
 		rand: rand.New(rand.NewPCG(binary.LittleEndian.Uint64(seed[:]), binary.LittleEndian.Uint64(seed[8:]))),
@@ -114,7 +115,7 @@ func (c *conversation) run(first *errand) {
 		if err = c.tryToDepart(); err != nil || !c.owned() {
 			break
 		}
-		timer.Reset(time.Until(c.nextAlarm()))
+		timer.Reset(c.nextAlarm().Sub(wall.Now()))
 		select {
 		case e := <-c.inbox:
 			err = c.serve(e)
@@ -209,7 +210,7 @@ func (c *conversation) due(now time.Time) time.Time {
 }
 
 func (c *conversation) nextAlarm() time.Time {
-	now := time.Now()
+	now := wall.Now()
 	alarm := now.Add(time.Hour)
 	consider := func(at time.Time) {
 		if !at.IsZero() && at.Before(alarm) {
@@ -228,7 +229,7 @@ func (c *conversation) nextAlarm() time.Time {
 }
 
 func (c *conversation) onAlarm() error {
-	now := time.Now()
+	now := wall.Now()
 	idle := now.Sub(c.lastActive)
 	switch due := c.due(now); {
 	case !due.IsZero() && !due.After(now):

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/runtime/notice"
 	"github.com/wardrikd/wardrik/runtime/rows"
 )
@@ -99,7 +100,7 @@ func (l *lane) run(ctx context.Context) {
 	var from string
 	var lastWhole time.Time
 	for {
-		now := time.Now()
+		now := wall.Now()
 		if now.Sub(lastWhole) > wholePassInterval {
 			from, lastWhole = l.queue.All().From, now
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
 	"github.com/wardrikd/wardrik/runtime/turn"
@@ -44,7 +45,7 @@ func (c *conversation) depart(e *errand) {
 	if c.departure == nil {
 		close(c.hurry)
 	}
-	now := time.Now()
+	now := wall.Now()
 	c.departure = &departure{errand: e, modelUntil: now.Add(cmp.Or(c.t.Tuning.ModelGrace, modelGrace)), callsUntil: now.Add(callGrace)}
 }
 
@@ -166,7 +167,7 @@ func (c *conversation) tryToDepart() error {
 
 // settled reports whether nothing in flight is worth waiting for, and calls off tool calls that are past their grace.
 func (c *conversation) settled(halting bool) bool {
-	now := time.Now()
+	now := wall.Now()
 	if run := c.head.Run; run != nil && run.Thinking != nil {
 		return halting || !now.Before(c.departure.modelUntil)
 	}

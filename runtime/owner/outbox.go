@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
 	"github.com/wardrikd/wardrik/runtime/notice"
@@ -72,7 +73,7 @@ func nextTry(waiting *rows.Notice, failure error, log *slog.Logger) (at time.Tim
 	if failure == nil {
 		return at, false
 	}
-	now := time.Now()
+	now := wall.Now()
 	if waiting.Failures++; waiting.Failures == 1 {
 		waiting.FirstFailure = now
 		log.Warn("a notice failed, and will be tried again", "error", failure)
@@ -92,7 +93,7 @@ func (h *Host) address(r *rows.Reader, c rows.Conversation, target string, waiti
 		return to, event, "Settings no longer gives the agent that target"
 	case len(batch.Records) == 0:
 		return to, event, "its event is past retention"
-	case time.Since(batch.At) > notice.MaxAge:
+	case wall.Now().Sub(batch.At) > notice.MaxAge:
 		return to, event, "it is over a day old"
 	}
 	source := eventlog.Source{Cluster: h.node.ClusterID(), Target: c.Target()}

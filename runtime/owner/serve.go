@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
 	"github.com/wardrikd/wardrik/runtime/turn"
@@ -64,7 +65,7 @@ func (c *conversation) operate(e *errand) (Response, error) {
 		case Decide:
 			s.wakes, s.inputs = c.waitsOnAny(e.Decisions), []turn.Input{turn.Decide{Decisions: e.Decisions, By: e.Principal}}
 		case Spawn:
-			s.wakes, c.lastActive = true, time.Now()
+			s.wakes, c.lastActive = true, wall.Now()
 		case Stop:
 			if c.owned() {
 				s.act, s.leave = eventlog.Stopped, &leave{reason: "stopped"}
@@ -105,7 +106,7 @@ func (c *conversation) waitsOnAny(decisions []protocol.Decision) bool {
 
 // attend wakes a sleeping conversation whose approval has timed out. Loading has done all else.
 func (c *conversation) attend() error {
-	if c.owned() || !c.timedOut(time.Now()) {
+	if c.owned() || !c.timedOut(wall.Now()) {
 		return nil
 	}
 	return c.feed()
