@@ -1,7 +1,7 @@
 # Wardrik has no C in it, and one setting for every target means one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: bench build demo test fuzz lint
+.PHONY: bench build demo faults test fuzz lint
 
 build:
 	go build -o bin/wardrikd ./cmd/wardrikd
@@ -15,6 +15,12 @@ demo: build
 bench: build
 	@go build -o bin/bench ./cmd/wardrikd/bench
 	@exec bin/bench -wardrikd bin/wardrikd $(BENCH)
+
+# FAULTS='-seed 7 -nodes 5' makes one run, not two; FAULTS=-help lists the flags.
+faults:
+	@go build -tags faults -o bin/wardrikd-faults ./cmd/wardrikd
+	@go build -o bin/faults ./cmd/wardrikd/faults
+	$(if $(FAULTS),bin/faults $(FAULTS),bin/faults -nodes 3 && bin/faults -nodes 5)
 
 # Go's test cache cannot see the sources of a binary that a test builds.
 test:
