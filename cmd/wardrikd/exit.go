@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
 )
@@ -55,15 +56,13 @@ func (c console) report(err error) int {
 	if err == nil {
 		return 0
 	}
-	all := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == err.Error() {
-		all = joined.Unwrap()
-	}
-	for _, one := range all {
-		if one == context.Canceled { //nolint:errorlint // a wrapped one has more to say
-			one = errors.New("interrupted")
+	joined, ok := err.(interface{ Unwrap() []error })
+	if ok && errors.Join(joined.Unwrap()...).Error() == err.Error() { // and not a sentence that wraps several
+		for _, one := range joined.Unwrap() {
+			c.report(one)
 		}
-		c.note("wardrikd: %v", one)
+	} else {
+		c.note("wardrikd: %s", strings.Replace(err.Error(), context.Canceled.Error(), "interrupted", 1))
 	}
 	return exitCode(err)
 }

@@ -9,6 +9,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -20,12 +21,30 @@ import (
 	"github.com/wardrikd/wardrik/http/client"
 )
 
+const description = `A clustered runtime for durable AI agents. To try it:
+
+	wardrikd serve &
+	wardrikd agent define hello --model test:echo
+	wardrikd chat hello
+
+For a cluster elsewhere, set WARDRIK_URL and WARDRIK_TOKEN.`
+
 type commands struct {
-	Serve   serveCommand   `cmd:"" help:"Run a node. With no flags, it is a cluster of one."`
-	Status  statusCommand  `cmd:"" help:"Say whether the cluster is well, and what is wrong."`
-	Keygen  keygenCommand  `cmd:"" help:"Print a new value for WARDRIK_KEY."`
-	Token   tokenCommands  `cmd:"" help:"Make tokens."`
-	Version versionCommand `cmd:"" help:"Print the release."`
+	Serve      serveCommand      `cmd:"" help:"Run a node. With no flags, it is a cluster of one."`
+	Status     statusCommand     `cmd:"" help:"Say whether the cluster is well, and what is wrong."`
+	Node       nodeCommands      `cmd:"" help:"List, drain and remove nodes."`
+	Agent      agentCommands     `cmd:"" help:"Define, ask, inspect and control agents."`
+	Chat       chatCommand       `cmd:"" help:"Talk with an agent, and decide its approvals."`
+	Approvals  approvalsCommand  `cmd:"" help:"List what waits for a person."`
+	Approve    approveCommand    `cmd:"" help:"Let a waiting call run."`
+	Deny       denyCommand       `cmd:"" help:"Reject a waiting call."`
+	Secret     secretCommands    `cmd:"" help:"Set, list and delete secrets."`
+	Settings   settingsCommands  `cmd:"" help:"Read and replace the cluster's Settings."`
+	Keygen     keygenCommand     `cmd:"" help:"Print a new value for WARDRIK_KEY."`
+	Token      tokenCommands     `cmd:"" help:"Make, list and revoke tokens."`
+	Version    versionCommand    `cmd:"" help:"Print the release."`
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands in a shell."`
+	Complete   completeCommand   `cmd:"" hidden:"" passthrough:""`
 }
 
 func main() {
@@ -40,7 +59,7 @@ func run(ctx context.Context, args []string, term console) int {
 	}
 	parser := kong.Must(&commands{},
 		kong.Name("wardrikd"),
-		kong.Description("A clustered runtime for durable AI agents."),
+		kong.Description(description),
 		kong.DefaultEnvars("WARDRIK"),
 		kong.PostBuild(limitVariables),
 		kong.ExplicitGroups([]kong.Group{{Key: "cluster", Title: "Finding the cluster:"}}),
@@ -48,13 +67,26 @@ func run(ctx context.Context, args []string, term console) int {
 	)
 	line, err := parser.Parse(args)
 	if err != nil {
-		return term.report(exitError{exitUsage, err})
+		return term.report(exitError{exitUsage, misuse(err)})
 	}
 	line.BindTo(ctx, (*context.Context)(nil))
 	if command, ok := line.Selected().Target.Addr().Interface().(clientCommand); ok {
 		return term.report(runClient(line, command.flags(), term))
 	}
 	return term.report(line.Run(term))
+}
+
+// misuse points from a mistake in the command line to the help for that command.
+func misuse(err error) error {
+	mistake, ok := errors.AsType[*kong.ParseError](err)
+	if !ok || mistake.Context == nil {
+		return err
+	}
+	command := cmp.Or(mistake.Context.Selected(), mistake.Context.Model.Node).FullPath()
+	if command == "wardrikd secret set" && strings.HasPrefix(err.Error(), "unexpected argument") { // which it would repeat
+		return errSecretInArguments
+	}
+	return fmt.Errorf("%w (see `%s --help`)", err, command)
 }
 
 func runClient(line *kong.Context, flags *clientFlags, term console) error {

@@ -13,7 +13,10 @@ import (
 )
 
 type tokenCommands struct {
-	Bootstrap bootstrapCommand `cmd:"" help:"Prove the cluster's key to a node, and print a new root token."`
+	Bootstrap bootstrapCommand   `cmd:"" help:"Prove the cluster's key to a node, and print a new root token."`
+	Create    tokenCreateCommand `cmd:"" help:"Make a token, no wider than the caller's."`
+	List      tokenListCommand   `cmd:"" help:"List the tokens, without their secrets."`
+	Revoke    tokenRevokeCommand `cmd:"" help:"End a token at once, with its streams and sockets."`
 }
 
 type bootstrapCommand struct {
