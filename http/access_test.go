@@ -73,6 +73,11 @@ func accessRules() map[string]rule {
 		"node.metrics": {reader, "/metrics", 200, 0},
 		"node.profile": {owner, "/v1/deployment/pprof/goroutine", 200, 0},
 
+		"caller.read":        {anyRole, "/v1/caller", 200, 200},
+		"agent.usage":        {reader, "A/usage", 200, 0},
+		"deployment.workers": {reader, "/v1/deployment/workers", 200, 0},
+		"deployment.traffic": {reader, "/v1/deployment/traffic", 200, 0},
+
 		"node.health":   {public, "/healthz", 200, 200},
 		"node.ready":    {public, "/readyz", 200, 200},
 		"node.openapi":  {public, "/v1/openapi.json", 200, 200},
@@ -88,7 +93,6 @@ func accessRules() map[string]rule {
 		"files.delete":           {anyRole, "A/files/a", 501, 501},
 		"agent.fork":             {anyRole, "A/fork", 501, 501},
 		"agent.export":           {anyRole, "A/export", 501, 501},
-		"agent.usage":            {anyRole, "A/usage", 501, 501},
 	}
 }
 

@@ -49,7 +49,8 @@ type handler struct {
 
 // operations returns the table.
 func operations() []*operation {
-	return slices.Concat(agentOperations(), turnOperations(), listOperations(), deploymentOperations(), inspectOperations(), hookOperations(), backupOperations(), unbuiltOperations())
+	return slices.Concat(agentOperations(), turnOperations(), listOperations(), deploymentOperations(),
+		overviewOperations(), inspectOperations(), hookOperations(), backupOperations(), unbuiltOperations())
 }
 
 func (op *operation) method() string {

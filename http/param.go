@@ -45,6 +45,7 @@ func eventParams() []param {
 		{name: "after", doc: "The cursor to start after. Without one, a page starts at the oldest event and a stream at the next."},
 		limitParam(),
 		typesParam(),
+		{name: "order", doc: "With newest, a page goes backwards: from after, or else from the end of the log.", enum: []string{"oldest", "newest"}},
 	}
 }
 
@@ -153,7 +154,10 @@ func (c *call) selection() protocol.Selection {
 }
 
 func (c *call) eventQuery() protocol.EventQuery {
-	return protocol.EventQuery{After: protocol.Cursor(c.query.Get("after")), Limit: c.limit(), Types: typed[protocol.EventType](c.query["types"])}
+	return protocol.EventQuery{
+		After: protocol.Cursor(c.query.Get("after")), Limit: c.limit(), Types: typed[protocol.EventType](c.query["types"]),
+		NewestFirst: c.query.Get("order") == "newest",
+	}
 }
 
 // followQuery lets the header win, because a browser reconnects to its first URL.

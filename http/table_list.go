@@ -18,6 +18,7 @@ func listOperations() []*operation {
 		summary:     "List agents",
 		description: "Gives a row for each conversation: up to 10,000, unless limit is set.",
 		params: slices.Concat(selectionParams(), pageParams(), []param{
+			{name: "search", doc: "Only those whose agent's ID contains this text, in any case.", example: "triage"},
 			{name: "node", doc: "Only those that are awake on this node.", example: "b"},
 			{name: "status", doc: "Only those with this status.", enum: []string{"idle", "running", "parked", "asleep"}},
 		}),
@@ -25,6 +26,7 @@ func listOperations() []*operation {
 		handler: give(func(c *call) (protocol.Agents, error) {
 			return c.scope.Agents(c.ctx, protocol.AgentQuery{
 				Selection: c.selection(), Page: c.page(), Node: c.query.Get("node"), Status: protocol.Status(c.query.Get("status")),
+				Search: c.query.Get("search"),
 			})
 		}),
 	}, {

@@ -68,9 +68,5 @@ func unbuiltOperations() []*operation {
 		id: "agent.export", route: "GET A/export", role: protocol.Reader, status: http.StatusOK,
 		summary: "Export an agent", description: "The route word is reserved.",
 		handler: unbuilt("exporting an agent", handler{}),
-	}, {
-		id: "agent.usage", route: "GET A/usage", role: protocol.Reader, status: http.StatusOK,
-		summary: "Read an agent's usage", description: "The route word is reserved. The runs route has totals of tokens and cost.",
-		handler: unbuilt("usage reports; the runs route has totals", handler{}),
 	}}
 }

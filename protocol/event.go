@@ -186,6 +186,6 @@ type Decided struct {
 
 // Events is a page of events. It is empty only at the end of the log.
 type Events struct {
-	Events []Event `json:"events" doc:"The events, oldest first. Empty only at the end of the log."`
+	Events []Event `json:"events" doc:"The events, oldest first unless order says otherwise. Empty only at the end of the log."`
 	Next   Cursor  `json:"next" doc:"The after of the next page."`
 }

@@ -25,13 +25,17 @@ type AgentQuery struct {
 	Page
 	Node   string
 	Status Status
+	// Search is text that the agent's ID must contain, in any case.
+	Search string
 }
 
-// EventQuery filters and pages events. A stream ignores Limit.
+// EventQuery filters and pages events. A stream ignores Limit and NewestFirst.
 type EventQuery struct {
 	After Cursor
 	Limit int
 	Types []EventType
+	// NewestFirst pages backwards: from After, or else from the end of the log.
+	NewestFirst bool
 }
 
 // Agents is a page of conversations.

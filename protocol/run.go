@@ -33,6 +33,7 @@ type Run struct {
 	InputTokens  int64     `json:"input_tokens" doc:"The tokens sent, cached ones included."`
 	OutputTokens int64     `json:"output_tokens" doc:"The tokens written."`
 	CostMicroUSD int64     `json:"cost_micro_usd" doc:"Its cost in millionths of a US dollar, tools included."`
+	Cursor       Cursor    `json:"cursor,omitempty" doc:"The place after its latest event: read back from it with order=newest."`
 }
 
 // Totals sums all of a conversation's runs.

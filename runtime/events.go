@@ -57,6 +57,7 @@ type eventFilter struct {
 	after eventlog.Cursor
 	limit int
 	types []protocol.EventType
+	back  bool
 }
 
 func parseEventQuery(q protocol.EventQuery, known []protocol.EventType) (filter eventFilter, err error) {
@@ -65,7 +66,7 @@ func parseEventQuery(q protocol.EventQuery, known []protocol.EventType) (filter 
 			return filter, protocol.Errorf(protocol.InvalidRequest, "types: there is no event %.80q; give full names, such as %s", kind, known[0])
 		}
 	}
-	filter.types = q.Types
+	filter.types, filter.back = q.Types, q.NewestFirst
 	if filter.after, err = eventlog.ParseCursor(q.After); err == nil {
 		filter.limit, err = pageSize(q.Limit, protocol.DefaultPageSize)
 	}
@@ -78,9 +79,12 @@ func (f eventFilter) wants(kind protocol.EventType) bool {
 
 // page reads on past what the filter leaves out, so that it is empty only at the end of the log.
 func (v view) page(ctx context.Context, log eventlog.Log, filter eventFilter) (protocol.Events, error) {
-	page := eventlog.Page{Next: filter.after, More: true}
+	page, read := eventlog.Page{Next: filter.after, More: true}, log.Read
+	if filter.back {
+		read = log.ReadBack
+	}
 	for page.More && len(page.Events) == 0 && v.Err() == nil && ctx.Err() == nil {
-		page = log.Read(v.Reader, page.Next, filter.limit, filter.wants)
+		page = read(v.Reader, page.Next, filter.limit, filter.wants)
 	}
 	return protocol.Events{Events: append([]protocol.Event{}, page.Events...), Next: page.Next.Encode()}, ctx.Err()
 }

@@ -36,11 +36,12 @@ func (s *Scope) Runs(ctx context.Context, target protocol.Target, page protocol.
 // record returns a run that has started.
 func (v view) record(c rows.Conversation, head rows.Head, number uint64) (record turn.Record) {
 	if head.Ended(number) {
-		v.Load(c.Run(number), &record)
+		ended := v.Load(c.Run(number), &record)
+		record.Cursor = eventlog.End(ended).Encode()
 		return record
 	}
 	record = head.Run.Record
-	record.To = head.History
+	record.To, record.Cursor = head.History, v.cursor(head)
 	return record
 }
 

@@ -22,8 +22,14 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 	if !slices.Contains([]protocol.Status{"", protocol.Idle, protocol.Running, protocol.Parked, protocol.Asleep}, q.Status) {
 		return protocol.Agents{}, protocol.Errorf(protocol.InvalidRequest, "status: must be idle, running, parked or asleep")
 	}
+	sel.search = strings.ToLower(q.Search)
 	return query(ctx, s, func(v view) (protocol.Agents, error) {
 		list := protocol.Agents{Agents: []protocol.Summary{}}
+		if ids, ok := s.rt.shortlist(ctx, v, q); ok {
+			if sel.Agents = ids; len(ids) == 0 {
+				return list, nil
+			}
+		}
 		add := func(c rows.Conversation, head rows.Head) bool {
 			summary := s.rt.summary(v, c, head)
 			switch {

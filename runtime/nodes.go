@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
@@ -48,18 +47,12 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 	return nodes, s.rt.public(ctx, err)
 }
 
-func (rt *Runtime) census(ctx context.Context, members []cluster.MemberReport) []owner.Census {
-	ctx, cancel := context.WithTimeout(ctx, censusPatience)
-	defer cancel()
-	counts := make([]owner.Census, len(members))
-	var asking sync.WaitGroup
-	for i, member := range members {
-		if member.Incarnation != 0 {
-			asking.Go(func() { counts[i], _ = rt.host.Census(ctx, member.Member) })
-		}
+func (rt *Runtime) census(ctx context.Context, reports []cluster.MemberReport) []owner.Census {
+	members := make([]cluster.Member, len(reports))
+	for i, report := range reports {
+		members[i] = report.Member
 	}
-	asking.Wait()
-	return counts
+	return askEach(ctx, members, rt.host.Census)
 }
 
 // Drain has a node hand its agents to the others, and take none until Undrain.

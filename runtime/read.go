@@ -41,10 +41,9 @@ func (v view) cursor(head rows.Head) protocol.Cursor {
 }
 
 func (rt *Runtime) summary(v view, c rows.Conversation, head rows.Head) protocol.Summary {
-	spent := v.SpentToday(c.Agent, wall.Now())
 	summary := protocol.Summary{
 		ID: c.Agent.ID, Conversation: c.Name, Status: protocol.Asleep, Pending: head.Pending(), NextRun: v.nextRun(c),
-		SpentToday: protocol.Spend{Tokens: spent.Tokens, USD: float64(spent.MicroUSD) / 1e6},
+		SpentToday: inDollars(v.SpentToday(c.Agent, wall.Now())),
 	}
 	if head.Parked() || rt.isActive(head) {
 		summary.Status = head.AwakeStatus()

@@ -22,6 +22,8 @@ const maxListed = 10_000
 type selector struct {
 	protocol.Selection
 	grant access.Grant
+	// search is in lower case.
+	search string
 }
 
 // selector checks a selection, and the caller's role.
@@ -45,6 +47,9 @@ func (s *Scope) selector(ctx context.Context, role protocol.Role, selection prot
 
 // includes narrows by each filter that is given.
 func (sel selector) includes(id protocol.AgentID) bool {
+	if sel.search != "" && !strings.Contains(strings.ToLower(string(id)), sel.search) {
+		return false
+	}
 	_, named := slices.BinarySearch(sel.Agents, id)
 	return (named || len(sel.Agents) == 0) && access.Permits(sel.Resources, id) && sel.grant.Reaches(id.Resource())
 }
@@ -69,7 +74,10 @@ func soleOrg(patterns []string) (prefix string) {
 // agents visits the selected agents from that ID on, in order, until visit returns false.
 func (v view) agents(sel selector, from protocol.AgentID, visit func(rows.Agent) bool) {
 	for _, id := range sel.Agents {
-		if agent, created := v.Agent(id); created != 0 && id >= from && sel.includes(id) && !visit(agent) {
+		if id < from || !sel.includes(id) {
+			continue
+		}
+		if agent, created := v.Agent(id); created != 0 && !visit(agent) {
 			return
 		}
 	}

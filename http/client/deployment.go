@@ -11,7 +11,7 @@ import (
 // Agents returns a page of the conversations that the token reaches.
 func (c *Client) Agents(ctx context.Context, query protocol.AgentQuery) (protocol.Agents, error) {
 	r := route(http.MethodGet, "/v1/agents").selecting(query.Selection).paged("after", query.After, query.Limit)
-	return fetch[protocol.Agents](ctx, c, r.with("node", query.Node).with("status", string(query.Status)))
+	return fetch[protocol.Agents](ctx, c, r.with("node", query.Node).with("status", string(query.Status)).with("search", query.Search))
 }
 
 // CancelAgents cancels the turns of the selected agents. The selection must not be empty.

@@ -81,6 +81,9 @@ func (r *request) selecting(selection protocol.Selection) *request {
 }
 
 func (r *request) filtering(query protocol.EventQuery) *request {
+	if query.NewestFirst {
+		r = r.with("order", "newest")
+	}
 	for _, kind := range query.Types {
 		r.query.Add("types", string(kind))
 	}

@@ -160,6 +160,7 @@ func (c *conversation) install(s *step, position fsm.Position) error {
 	if s.out.Plan != nil {
 		c.plan = s.next
 	}
+	c.t.traffic.Record(s.now, s.out.Ended, s.out.Spend)
 	c.settleWaiters(s.out.Ended)
 	if !c.owned() {
 		return nil

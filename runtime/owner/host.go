@@ -20,6 +20,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/runtime/notice"
 	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/traffic"
 )
 
 // Host is this node's share of the agents.
@@ -32,7 +33,8 @@ type Host struct {
 	resolver *resolve.Resolver
 	log      *slog.Logger
 	// client posts notices.
-	client *http.Client
+	client  *http.Client
+	traffic traffic.Recorder
 
 	// current is nil before the node's first incarnation, and may be one that has been fenced.
 	current atomic.Pointer[tenure]
@@ -46,6 +48,8 @@ func New(node *cluster.Node, resolver *resolve.Resolver, log *slog.Logger) *Host
 	serveMethod(h, operate)
 	serveMethod(h, tail)
 	serveMethod(h, census)
+	serveMethod(h, recent)
+	serveMethod(h, residents)
 	return h
 }
 

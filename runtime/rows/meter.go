@@ -50,7 +50,12 @@ func (r *Reader) SpentToday(a Agent, now time.Time) (spend turn.Spend) {
 
 // Spent reports whether a budget that outlasts a turn is used up, once unsaved is added.
 func (r *Reader) Spent(a Agent, now time.Time, budget policy.Budget, unsaved turn.Spend) bool {
-	spend := unsaved
+	spend, grants := r.Used(a, now, budget)
+	return budget.Spent(spend.Tokens+unsaved.Tokens, spend.MicroUSD+unsaved.MicroUSD, grants)
+}
+
+// Used returns the spend in a budget's current period, and how often its amount was granted again.
+func (r *Reader) Used(a Agent, now time.Time, budget policy.Budget) (spend turn.Spend, grants int64) {
 	sum := func(_ string, row fsm.Row) bool {
 		addTo(&spend, row)
 		return true
@@ -62,8 +67,7 @@ func (r *Reader) Spent(a Agent, now time.Time, budget policy.Budget, unsaved tur
 		r.Scan(fsm.Range{From: a.meterQuarter(start), To: a.meterQuarter(firstWholeDay)}, sum)
 		r.Scan(fsm.Range{From: a.meterDay(firstWholeDay), To: a.meterDay(now.Add(2 * day))}, sum)
 	}
-	grants := fsm.Counters(r.Get(a.grants(budget, now)).Value, 1)[0]
-	return budget.Spent(spend.Tokens, spend.MicroUSD, grants)
+	return spend, fsm.Counters(r.Get(a.grants(budget, now)).Value, 1)[0]
 }
 
 func addTo(spend *turn.Spend, row fsm.Row) {
