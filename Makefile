@@ -1,15 +1,15 @@
 # Wardrik has no C in it, and one setting for every target means one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: bench build demo faults test fuzz lint
+.PHONY: bench build demo faults test fuzz lint ui ui-check ui-test
 
 build:
 	go build -o bin/wardrikd ./cmd/wardrikd
 
-# MODEL=anthropic:claude-haiku-4-5 gives the demo a real model.
+# MODEL=anthropic:claude-haiku-4-5 gives the demo a real model. STAY=1 keeps it up, and prints its dashboard's address.
 demo: build
 	@go build -o bin/demo ./cmd/wardrikd/demo
-	@exec bin/demo -wardrikd bin/wardrikd
+	@exec bin/demo -wardrikd bin/wardrikd $(if $(STAY),-stay)
 
 # BENCH='-rows turns,latency -run 3s' picks rows and sizes; BENCH=-help lists the flags.
 bench: build
@@ -37,3 +37,18 @@ fuzz:
 lint:
 	go vet ./...
 	golangci-lint run ./...
+
+# The dashboard's bundle is committed, so only these need Node.
+ui: http/ui/node_modules
+	npm --prefix http/ui run build
+
+ui-check: http/ui/node_modules
+	npm --prefix http/ui run check
+
+# SCREENSHOTS=/a/folder saves a picture of every view.
+ui-test: ui
+	WARDRIK_INTEROP=$(CURDIR)/.ci/interop go test -count=1 -v -run TestDashboard ./cmd/wardrikd/e2e
+
+http/ui/node_modules: http/ui/package-lock.json
+	npm ci --prefix http/ui --no-audit --no-fund
+	@touch $@

@@ -2,6 +2,8 @@ module github.com/wardrikd/wardrik
 
 go 1.26.6
 
+ignore node_modules
+
 require (
 	charm.land/catwalk v0.52.1
 	github.com/alecthomas/kong v1.17.0

@@ -16,8 +16,8 @@ import (
 // [*protocol.Error] is shown to the caller, and any other is a plain 401.
 type Authenticator func(*http.Request) (Grant, error)
 
-// Handler serves the HTTP API at /v1, /healthz, /readyz and /metrics. To mount it
-// under a prefix, wrap it in [http.StripPrefix].
+// Handler serves the HTTP API at /v1, /healthz, /readyz and /metrics, and the
+// dashboard at /ui/. To mount it under a prefix, wrap it in [http.StripPrefix].
 func (n *Node) Handler() http.Handler { return n.handler }
 
 // MetricsHandler serves the node's Prometheus metrics at any path, and asks for no token.

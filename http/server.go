@@ -19,6 +19,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/wardrikd/wardrik/http/ui"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/access"
@@ -101,7 +102,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 {
 		_ = control.SetReadDeadline(time.Now().Add(s.timeouts.body))
 	}
-	if s.answerCORS(w, r) {
+	if ui.Serve(w, r, escapedPath(r.URL)) || s.answerCORS(w, r) {
 		return
 	}
 	c := s.echo.AcquireContext()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik"
+	"github.com/wardrikd/wardrik/http/ui"
 )
 
 const (
@@ -146,7 +147,7 @@ func awaitReady(ctx context.Context, node *wardrik.Node, logger *slog.Logger) bo
 }
 
 func (c *serveCommand) announce(ctx context.Context, term console, node *wardrik.Node, cfg wardrik.Config, url string) {
-	cfg.Logger.Info("ready", "node", node.Readiness().Name, "url", url, "gossip", node.GossipAddr(), "version", wardrik.Version())
+	cfg.Logger.Info("ready", "node", node.Readiness().Name, "url", url, "dashboard", url+ui.Path, "gossip", node.GossipAddr(), "version", wardrik.Version())
 	if !c.alone() {
 		return
 	}

@@ -12,6 +12,7 @@ import (
 
 const welcomeText = `
 Wardrik is listening on %[1]s
+Its dashboard is at %[1]s/ui/
 Its root token is in %[2]s
 
 Define an agent and ask it something, from another terminal:

@@ -1,0 +1,130 @@
+// The parts of the API's shapes that the dashboard reads. docs/http.md has them whole.
+
+export type Role = "reader" | "messenger" | "approver" | "definer" | "worker" | "owner";
+export type Status = "idle" | "running" | "parked" | "asleep";
+export type RunStatus = "running" | "waiting" | "completed" | "failed" | "cancelled";
+export type Ref = { id: string };
+export type Problem = { type: string; message: string };
+export type Spend = { tokens: number; usd: number };
+export type Target = { agent: string; conversation?: string };
+export type Paged = { next: string | null };
+
+export type Token = { id: string; name: string; principal: Ref; roles: Role[]; resources: string[]; created_at: string; expires?: string };
+export type Caller = { principal: Ref; roles: Role[]; resources: string[]; token?: Token };
+
+export type Node = {
+  name: string;
+  agents: number;
+  status: "alive" | "suspect" | "dead" | "draining";
+  role: "leader" | "voter" | "nonvoter";
+  http: string;
+  version: string;
+  lag: number;
+  free_disk: number;
+  low_on_disk: boolean;
+};
+export type Nodes = Record<Status, number> & { nodes: Node[]; failures_tolerated: number };
+export type Point = { at: string; turns: number; failed: number; median_ms: number; p95_ms: number; spent: Spend };
+export type Traffic = { interval: number; points: Point[] };
+
+export type Summary = {
+  id: string;
+  conversation?: string;
+  status: Status;
+  pending: number;
+  node: string | null;
+  next_run: string | null;
+  spent_today: Spend;
+};
+export type Agents = Paged & { agents: Summary[] };
+
+export type Trigger = { name: string; prompt: string; every?: string; at?: string; timezone?: string; ask_in?: string; webhook?: { verify?: string } };
+export type Definition = {
+  model?: string;
+  display_name?: string;
+  description?: string;
+  instructions?: string;
+  tools?: string[];
+  policy?: unknown;
+  triggers?: Trigger[];
+};
+export type Defined = { definition: Definition; missing: string[]; next_runs?: Record<string, string> };
+
+export type Budget = { usd?: number; tokens?: number; per: string; spent?: Spend; grants: number; exhausted: boolean };
+export type Spending = { today: Spend; total: Spend; budgets: Budget[] };
+
+export type Interrupt = {
+  id: string;
+  reason: "tool_approval" | "model_approval" | "authorization" | "in_doubt";
+  message: string;
+  tool_call_id?: string;
+  name?: string;
+  arguments?: unknown;
+  labels?: string[];
+};
+export type Interrupts = Paged & { interrupts: { agent: Ref; conversation?: string; interrupt: Interrupt }[] };
+
+export type TextStep = { id: string; type: "text" | "thinking"; text: string; live: boolean };
+export type ToolStep = { id: string; type: "tool"; name: string; status: string; arguments?: unknown; result?: unknown; error?: Problem };
+export type Step = TextStep | ToolStep;
+export type UserItem = { id: string; kind: "user"; text?: string; sender?: Ref; at: string };
+export type RunItem = {
+  id: string;
+  kind: "run";
+  status: RunStatus;
+  steps: Step[];
+  model?: string;
+  cost_micro_usd?: number;
+  started_at: string;
+  finished_at?: string;
+  error?: Problem;
+  interrupts?: Interrupt[];
+};
+export type Item = UserItem | RunItem;
+export type Timeline = Paged & { items: Item[]; cursor: string };
+
+type Counts = { tool_calls: number; input_tokens: number; output_tokens: number; cost_micro_usd: number };
+export type Run = Counts & {
+  id: string;
+  status: RunStatus;
+  started_at: string;
+  finished_at?: string;
+  duration_ms?: number;
+  source?: string;
+  error?: Problem;
+  cursor: string;
+};
+export type Runs = Paged & { runs: Run[]; totals: Counts & { runs: number; failed: number } };
+
+export type Event = {
+  id: string;
+  type: string;
+  time: string;
+  sequence?: string;
+  traceparent: string;
+  data: {
+    message?: Ref & { parts?: { type: string; content?: string; name?: string }[] };
+    delta?: string;
+    request?: { model: string };
+    tool?: { name: string; call: Ref };
+    interrupt?: Ref;
+    interrupts?: Interrupt[];
+    status?: string;
+    decision?: string;
+    error?: Problem;
+    wait_ms?: number;
+    cost?: { micro_usd: number } | null;
+    node?: string;
+    agent?: Ref;
+    by?: Ref;
+    resolved_by?: Ref;
+    trigger?: { name: string };
+    token?: { name: string };
+    secret?: { name: string };
+  };
+};
+export type Events = { events: Event[]; next: string };
+
+export type OfferedTool = { name: string; description?: string; schema: unknown; read_only: boolean; idempotent: boolean; open_world: boolean };
+export type Fleet = { nodes: string[]; resources: string[]; tools: OfferedTool[] };
+export type Files = Paged & { files: { path: string; size: number; updated_at: string; outside?: boolean }[] };

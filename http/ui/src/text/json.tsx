@@ -1,0 +1,33 @@
+import { useMemo } from "preact/hooks";
+import { Clipped } from "./clipped";
+
+/** JSON in which characters that do not show, or that reorder their neighbours, are spelt out. */
+export function exact(value: unknown, indent = 2) {
+  const spell = (hidden: string) => hidden.split("").map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`).join("");
+  return (JSON.stringify(value, null, indent) ?? "").replace(/[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u007f-\u009f]/gu, spell);
+}
+
+export function Json({ value }: { value: unknown }) {
+  const text = useMemo(() => exact(value), [value]);
+  return (
+    <div class="code">
+      <Clipped text={text} render={coloured} />
+    </div>
+  );
+}
+
+function coloured(text: string) {
+  const pieces = text.split(/("(?:[^"\\]|\\.)*"?)/);
+  const colour = (piece: string, i: number) => (i % 2 ? <span class={pieces[i + 1]?.startsWith(":") ? "key" : "string"}>{piece}</span> : piece);
+  return <div class="plain">{pieces.map(colour)}</div>;
+}
+
+/** A tool's result, which is text or JSON. */
+export function Value({ value }: { value: unknown }) {
+  if (typeof value !== "string") return <Json value={value} />;
+  return (
+    <div class="code">
+      <Clipped text={value} />
+    </div>
+  );
+}

@@ -1,0 +1,85 @@
+import { agentPath } from "../../api/http";
+import type { Defined, Summary, Target } from "../../api/types";
+import { Status } from "../../parts/marks";
+import { Page } from "../../parts/page";
+import { Empty, Loaded } from "../../parts/states";
+import { useGet } from "../../state/resource";
+import { agentLink } from "../../state/route";
+import { plural } from "../../text/format";
+import { Log } from "../log";
+import { Actions } from "./actions";
+import { Chat } from "./chat";
+import { Conversations } from "./conversations";
+import { EditDefinition } from "./definition";
+import { Files } from "./files";
+import { Runs } from "./runs";
+import { Spend } from "./spend";
+import { Triggers } from "./triggers";
+
+const tabs = { "": "Chat", runs: "Runs", events: "Events", definition: "Definition", triggers: "Triggers", files: "Files" };
+
+export function Agent({ tab, ...target }: Target & { tab: string }) {
+  const { agent, conversation } = target;
+  const summary = useGet<Summary>(agentPath(target), 2000).data;
+  const defined = useGet<Defined>(agentPath({ agent }, "/definition"), 5000);
+  const { display_name, description, model } = defined.data?.definition ?? {};
+  return (
+    <Page
+      title={agent}
+      beside={summary && <Standing {...summary} />}
+      about={[display_name, description, model].filter(Boolean).join(" · ").slice(0, 300)}
+      actions={summary && <Actions target={target} summary={summary} />}
+    >
+      <Loaded from={defined}>
+        {(found) => (
+          <>
+            <nav class="tabs" aria-label="This agent">
+              {Object.entries(tabs).map(([path, title]) => (
+                <a href={agentLink(target, path)} aria-current={path === tab ? "page" : undefined}>{title}</a>
+              ))}
+            </nav>
+            <div class="agent">
+              <div class="stack" key={conversation ?? ""}>
+                {found.missing.length > 0 && <p class="notice warn">Nothing offers {found.missing.join(", ")} at the moment.</p>}
+                <Tab {...{ tab, target, summary }} defined={found} />
+              </div>
+              <div class="stack">
+                <Spend agent={agent} />
+                <Conversations target={target} tab={tab} />
+              </div>
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Standing({ status, node, pending, conversation }: Summary) {
+  return (
+    <span class="row standing">
+      {conversation && <span class="tag accent">{conversation}</span>}
+      <Status is={status} />
+      <span class="muted">{[node && `on node ${node}`, pending && `${plural(pending, "message")} queued`].filter(Boolean).join(" · ")}</span>
+    </span>
+  );
+}
+
+function Tab({ tab, target, defined, summary }: { tab: string; target: Target; defined: Defined; summary?: Summary }) {
+  switch (tab) {
+    case "":
+      return <Chat target={target} busy={summary?.status === "running" || summary?.status === "parked"} />;
+    case "runs":
+      return <Runs target={target} />;
+    case "events":
+      return <Log path={(query) => agentPath(target, "/events", query)} />;
+    case "definition":
+      return <EditDefinition agent={target.agent} stored={defined.definition} />;
+    case "triggers":
+      return <Triggers agent={target.agent} defined={defined} />;
+    case "files":
+      return <Files agent={target.agent} />;
+    default:
+      return <Empty title="There is no such page" />;
+  }
+}

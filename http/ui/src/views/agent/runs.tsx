@@ -1,0 +1,56 @@
+import { agentPath } from "../../api/http";
+import type { Run, Runs as RunPage, Target } from "../../api/types";
+import { Status, Time } from "../../parts/marks";
+import { Stats } from "../../parts/page";
+import { Empty, Loaded } from "../../parts/states";
+import { type Column, Pager, Table } from "../../parts/table";
+import { useGet } from "../../state/resource";
+import { here, useRoute } from "../../state/route";
+import { count, duration, microDollars, roughly } from "../../text/format";
+import { Waterfall } from "./waterfall";
+
+export function Runs({ target }: { target: Target }) {
+  const { page, run: chosen } = useRoute().query;
+  const columns: Column<Run>[] = [
+    [
+      "Started",
+      (run) => (
+        <a class="opener" href={here({ run: run.id === chosen ? null : run.id })} aria-expanded={run.id === chosen}>
+          <Time at={run.started_at} />
+        </a>
+      ),
+    ],
+    ["Status", (run) => <Status is={run.status} />],
+    ["Source", (run) => run.source ?? "message", "extra"],
+    ["Tool calls", (run) => count(run.tool_calls), "number extra"],
+    ["Tokens in, out", (run) => `${roughly(run.input_tokens)}, ${roughly(run.output_tokens)}`, "number extra"],
+    ["Took", (run) => (run.duration_ms === undefined ? "–" : duration(run.duration_ms)), "number extra"],
+    ["Cost", (run) => microDollars(run.cost_micro_usd), "number"],
+  ];
+  return (
+    <Loaded from={useGet<RunPage>(agentPath(target, "/runs", { before: page, limit: 50 }))}>
+      {({ runs, totals, next }) =>
+        runs.length ? (
+          <>
+            <Stats
+              of={[
+                ["Runs", count(totals.runs)],
+                ["Failed", count(totals.failed), totals.failed ? "bad" : undefined],
+                ["Tool calls", count(totals.tool_calls)],
+                ["Tokens", roughly(totals.input_tokens + totals.output_tokens)],
+                ["Cost", microDollars(totals.cost_micro_usd)],
+              ]}
+            />
+            {chosen && !runs.some((run) => run.id === chosen) && <p class="notice warn">The run that you opened is on another page.</p>}
+            <Table rows={runs} id={(run) => run.id} columns={columns} below={(run) => run.id === chosen && <Waterfall target={target} run={run} />} />
+            <Pager next={next} words={["Newest", "Older"]} />
+          </>
+        ) : (
+          <Empty title="No runs yet">
+            <p>Each message gets one.</p>
+          </Empty>
+        )
+      }
+    </Loaded>
+  );
+}

@@ -1,0 +1,65 @@
+import { agentPath, apiRoot, send } from "../../api/http";
+import type { Defined, Trigger } from "../../api/types";
+import { Confirm } from "../../parts/buttons";
+import { Time } from "../../parts/marks";
+import { Empty } from "../../parts/states";
+import { useAccess } from "../../state/access";
+import { agentLink } from "../../state/route";
+import { Clipped } from "../../text/clipped";
+
+export function Triggers({ agent, defined: { definition, next_runs } }: { agent: string; defined: Defined }) {
+  if (!definition.triggers?.length) {
+    return (
+      <Empty title="No triggers">
+        <p>
+          A trigger sends the agent a message by the clock, or when a webhook arrives. They are part of <a href={agentLink({ agent }, "definition")}>its definition</a>.
+        </p>
+      </Empty>
+    );
+  }
+  const nextRuns = new Map(Object.entries(next_runs ?? {}));
+  return <>{definition.triggers.map((trigger) => <Card key={trigger.name} agent={agent} trigger={trigger} next={nextRuns.get(trigger.name)} />)}</>;
+}
+
+function Card({ agent, trigger, next }: { agent: string; trigger: Trigger; next?: string }) {
+  const name = encodeURIComponent(trigger.name);
+  return (
+    <section class="card panel">
+      <div class="row apart">
+        <h2>{trigger.name}</h2>
+        {useAccess().has("definer") && (
+          <Confirm small danger label="Remove" title={`Remove the trigger ${trigger.name}?`} run={() => send("DELETE", agentPath({ agent }, `/triggers/${name}`))}>
+            <p>It is taken out of the definition, and fires no more.</p>
+          </Confirm>
+        )}
+      </div>
+      <dl class="choices">
+        {trigger.webhook ? (
+          <>
+            <dt>Webhook</dt>
+            <dd>
+              <code>{`${apiRoot}hooks/${agent.split("/").map(encodeURIComponent).join("/")}/${name}`}</code>
+            </dd>
+            <dt>Verified as</dt>
+            <dd>{trigger.webhook.verify ?? "shared"}</dd>
+          </>
+        ) : (
+          <>
+            <dt>{trigger.every ? "Every" : "Once, at"}</dt>
+            <dd>
+              <code>{trigger.every ?? trigger.at}</code> {trigger.timezone}
+            </dd>
+            <dt>Next</dt>
+            <dd>{next ? <><Time at={next} />, <Time at={next} relative /></> : "Never again"}</dd>
+          </>
+        )}
+        <dt>Asks in</dt>
+        <dd>{trigger.ask_in ?? "The main conversation"}</dd>
+        <dt>Prompt</dt>
+        <dd>
+          <Clipped text={trigger.prompt} />
+        </dd>
+      </dl>
+    </section>
+  );
+}

@@ -1,0 +1,47 @@
+import type { Nodes } from "../../api/types";
+import { Page, Stats } from "../../parts/page";
+import { Loaded } from "../../parts/states";
+import { useGet } from "../../state/resource";
+import { count, plural } from "../../text/format";
+import { Begin } from "../begin";
+import { NodeCard } from "./node";
+import { Charts } from "./traffic";
+
+export function Cluster() {
+  const cluster = useGet<Nodes>("deployment/nodes", 1500);
+  return (
+    <Page title="Cluster" about={cluster.data && verdict(cluster.data)}>
+      <Loaded from={cluster}>
+        {({ nodes, failures_tolerated, running, idle, parked, asleep }) => (
+          <>
+            <Stats
+              of={[
+                ["Nodes up", `${up(nodes)} of ${nodes.length}`, up(nodes) < nodes.length ? "bad" : undefined],
+                ["Failures it can take", count(failures_tolerated), failures_tolerated ? undefined : "warn"],
+                ["Running", count(running)],
+                ["Parked", count(parked)],
+                ["Idle", count(idle)],
+                ["Asleep", count(asleep)],
+              ]}
+            />
+            <section class="cards" aria-label="Nodes">
+              {nodes.map((node) => (
+                <NodeCard key={node.name} node={node} />
+              ))}
+            </section>
+            {running + idle + parked + asleep === 0 ? <Begin /> : <Charts />}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+const up = (nodes: Nodes["nodes"]) => nodes.filter((node) => node.status === "alive" || node.status === "draining").length;
+
+function verdict({ nodes, failures_tolerated }: Nodes) {
+  if (nodes.length === 1) return "One node, with no spare. Three survive the loss of one.";
+  const down = nodes.length - up(nodes);
+  const health = down ? `${plural(down, "node")} ${down === 1 ? "is" : "are"} out of touch.` : "Every node is up.";
+  return `${health} ${failures_tolerated ? `It keeps working if ${plural(failures_tolerated, "voter")} should fail.` : "It stops if another voter fails."}`;
+}

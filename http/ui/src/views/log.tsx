@@ -1,0 +1,56 @@
+import type { Query } from "../api/http";
+import { eventName } from "../api/stream";
+import type { Event, Events } from "../api/types";
+import { Fold } from "../parts/buttons";
+import { Time } from "../parts/marks";
+import { Empty, Loaded } from "../parts/states";
+import { Pager } from "../parts/table";
+import { once, useGet } from "../state/resource";
+import { useRoute } from "../state/route";
+import { Json } from "../text/json";
+
+/** An event log of any length, a page at a time and newest first. */
+export function Log({ path }: { path: (query: Query) => string }) {
+  const { page } = useRoute().query;
+  const log = useGet<Events>(path({ order: "newest", after: page, limit: 100 }), page ? once : 3000);
+  return (
+    <Loaded from={log}>
+      {({ events, next }) => (
+        <>
+          {events.length ? <div class="card log">{events.map(row)}</div> : <Empty title={page ? "No older events are kept" : "No events yet"} />}
+          <Pager next={events.length && Number(events.at(-1)?.sequence) !== 1 ? next : null} words={["Newest", "Older"]} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function row(event: Event) {
+  const summary = (
+    <>
+      <Time at={event.time} />
+      <span class={event.data.error ? "mono bad" : "mono"}>{eventName(event)}</span>
+      <span class="muted cut">{gist(event)}</span>
+    </>
+  );
+  return (
+    <Fold key={event.id} summary={summary}>
+      <Json value={event} />
+    </Fold>
+  );
+}
+
+function gist({ data }: Event) {
+  const by = data.by ?? data.resolved_by;
+  const said = data.message?.parts?.find((part) => part.type === "text")?.content;
+  const facts = [
+    by && data.agent?.id,
+    (data.tool ?? data.trigger ?? data.token ?? data.secret ?? data.interrupts?.[0])?.name,
+    data.request?.model,
+    data.decision ?? data.status,
+    data.node && `node ${data.node}`,
+    by && `by ${by.id}`,
+    (data.error?.message ?? said)?.slice(0, 160),
+  ];
+  return facts.filter(Boolean).join(" · ");
+}

@@ -1,0 +1,67 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { after, type TestContext } from "node:test";
+import axe from "axe-core";
+import { type Browser, chromium, type Page } from "playwright-core";
+import { home, patience, stage } from "./cluster";
+
+export const desktop = { width: 1280, height: 800 };
+export const phone = { width: 390, height: 800 };
+
+let browser: Promise<Browser> | undefined;
+after(async () => (await browser)?.close());
+
+/** Opens the dashboard. The test fails if the page throws, breaks its policy, calls another host or puts a token in a URL. */
+export async function open(t: TestContext, base = home) {
+  browser ??= chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
+  const page = await (await browser).newPage({ viewport: desktop, reducedMotion: "reduce" });
+  const faults: string[] = [];
+  page.setDefaultTimeout(patience);
+  page.on("pageerror", (error) => faults.push(String(error)));
+  page.on("dialog", (dialog) => faults.push(`a script ran: ${dialog.message()}`));
+  page.on("console", (line) => line.type() === "error" && !line.text().startsWith("Failed to load resource") && faults.push(line.text()));
+  page.on("request", (request) => (!request.url().startsWith(base) || request.url().includes("wrk_")) && faults.push(request.url()));
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.goto(`${base}/ui`);
+  return page;
+}
+
+export async function signIn(page: Page, token = stage.token) {
+  await page.getByLabel("Token").fill(token);
+  await page.keyboard.press("Enter");
+  await button(page, "Sign out").waitFor();
+  return page;
+}
+
+export const button = (within: Pick<Page, "getByRole">, name: string) => within.getByRole("button", { name, exact: true });
+export const see = (within: Pick<Page, "getByText">, text: string | RegExp) => within.getByText(text).first().waitFor();
+export const visit = (page: Page, address: string) => page.evaluate((hash) => void (location.hash = hash), `#/${address}`);
+
+export async function confirm(page: Page, name: string) {
+  await button(page.getByRole("dialog"), name).click();
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+}
+
+/** Runs axe-core on what is shown: light on a desktop, and dark on a phone. SCREENSHOTS names a folder for pictures of it. */
+export async function inspect(page: Page, name: string) {
+  await page.locator(".loading").first().waitFor({ state: "detached" });
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  const folder = process.env.SCREENSHOTS;
+  const looks = [["dark", phone], ...(folder ? ([["light", phone], ["dark", desktop]] as const) : []), ["light", desktop]] as const;
+  for (const [colorScheme, viewport] of looks) {
+    await Promise.all([page.emulateMedia({ colorScheme }), page.setViewportSize(viewport)]);
+    const look = `${name}-${colorScheme}-${viewport.width}`;
+    if (folder) await page.screenshot({ path: `${folder}/${look}.png` });
+    if ((colorScheme === "dark") !== (viewport === phone)) continue;
+    const { violations, overflow } = await page.evaluate(async () => ({
+      violations: (await (window as unknown as { axe: typeof axe }).axe.run({ resultTypes: ["violations"], preload: false })).violations,
+      overflow: document.documentElement.scrollWidth > innerWidth,
+    }));
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`), [], look);
+    assert(!overflow, `${look} is wider than the screen`);
+  }
+}

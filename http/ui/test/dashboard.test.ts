@@ -1,0 +1,6 @@
+// TestDashboard, in cmd/wardrikd/e2e, runs this against three daemons and a fake model.
+// The parts share that cluster, so their order matters: the first finds it empty, and the last kills a node.
+import "./views";
+import "./hostile";
+import "./access";
+import "./journey";
