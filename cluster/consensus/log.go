@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -14,6 +15,8 @@ import (
 const deleteChunk = 256
 
 const stalledAfter = 5 * time.Second
+
+const roomPoll = 100 * time.Millisecond
 
 // A Log is Raft's entries, term and vote on disk.
 type Log struct {
@@ -43,6 +46,28 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 	l.began.Store(&began)
 	defer l.began.Store(nil)
 	return l.store.StoreLogs(entries)
+}
+
+// Set stores a vote. Like SetUint64, it waits while the disk is full, because Raft panics if it cannot store its term.
+func (l *Log) Set(key, value []byte) error {
+	return l.awaitRoom(func() error { return l.store.Set(key, value) })
+}
+
+// SetUint64 stores a term.
+func (l *Log) SetUint64(key []byte, value uint64) error {
+	return l.awaitRoom(func() error { return l.store.SetUint64(key, value) })
+}
+
+// awaitRoom makes a full disk look like one that hangs. Bolt rolls back a write that fails.
+func (l *Log) awaitRoom(write func() error) error {
+	l.began.Store(new(time.Now()))
+	defer l.began.Store(nil)
+	for {
+		if err := write(); !errors.Is(err, syscall.ENOSPC) {
+			return err
+		}
+		time.Sleep(roomPoll)
+	}
 }
 
 // Stalled reports whether the disk has been sitting on an append. Raft does nothing else meanwhile but send heartbeats.
