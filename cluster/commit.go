@@ -132,7 +132,11 @@ func (n *Node) blocked(ctx context.Context, r *reign) error {
 
 // appendEntry commits one entry through the local Raft, which must be the leader.
 func (n *Node) appendEntry(commands [][]byte) (receipt, error) {
-	future := n.raft.Apply(fsm.EncodeEntry(n.store.Now(), commands), 0)
+	now := n.store.Now
+	if n.cfg.Tuning.Now != nil {
+		now = n.cfg.Tuning.Now
+	}
+	future := n.raft.Apply(fsm.EncodeEntry(now(), commands), 0)
 	if err := future.Error(); err != nil {
 		return receipt{}, err
 	}

@@ -42,6 +42,7 @@ type Tuning struct {
 	MinFreeDisk       uint64           // bytes below which the node is low on disk
 	ReplaceAfter      time.Duration    // silence after which a voter's vote may go to another member
 	Dial              channel.DialFunc // opens every connection of the node channel
+	Now               func() time.Time // replaces the clock by which a leader stamps entries
 }
 
 const (

@@ -37,6 +37,8 @@ func (s *Scope) transact(ctx context.Context, build func(tx *rows.Tx) error) (fs
 			return 0, s.rt.public(ctx, err)
 		case result.Outcome == fsm.Applied:
 			return result.Position, s.rt.public(ctx, refusal)
+		case result.Outcome == fsm.Expired:
+			return 0, owner.TooLate()
 		case result.Outcome != fsm.Refused:
 			return 0, s.rt.public(ctx, fmt.Errorf("commit: %v", result.Outcome))
 		}

@@ -66,6 +66,10 @@ func (c *conversation) commit(e *errand, build func(*step) error) (*step, error)
 			return nil, refusal
 		case result.Outcome == fsm.AppliedEarlier:
 			return nil, errEarlier
+		case result.Outcome == fsm.Expired:
+			if err := c.afterExpiry(e, result.Position); err != nil {
+				return nil, err
+			}
 		case result.Outcome != fsm.Refused:
 			return nil, fmt.Errorf("commit step: %v", result.Outcome)
 		case result.FailedCheck <= checkHead:
@@ -81,6 +85,25 @@ func (c *conversation) commit(e *errand, build func(*step) error) (*step, error)
 		return nil, errors.New("commit step: the rows that it reads keep changing")
 	}
 	return nil, protocol.Errorf(protocol.Unavailable, "the agent's definition, tools or Settings keep changing; try again")
+}
+
+// afterExpiry returns nil if a step that the log found too old can be taken anew. An earlier
+// copy of it may have been applied and forgotten since, and then the head has moved.
+func (c *conversation) afterExpiry(e *errand, at fsm.Position) error {
+	if err := c.persist(e, func() error { return c.t.node.Await(c.ctx, at) }); err != nil {
+		return err
+	}
+	head, err := c.t.store.Get(c.id.Head())
+	switch {
+	case err != nil:
+		return err
+	case head.Revision != c.head.Revision:
+		e.answer(Response{Error: TooLate()})
+		return errors.New("commit step: it is too old, and the conversation has changed")
+	case e != nil && e.ID != (fsm.ID{}): // an earlier owner may have carried it out
+		return TooLate()
+	}
+	return nil
 }
 
 // propose sends a step's bytes until their outcome is known.

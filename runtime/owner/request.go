@@ -94,3 +94,8 @@ func NoQuorum() *protocol.Error {
 	return protocol.Errorf(protocol.Unavailable,
 		"this node cannot reach a quorum of the cluster; try again, or try another node (a write may still take effect)")
 }
+
+// TooLate is the answer to a request whose command the log no longer remembers: it was held up for minutes, or the leader's clock jumped.
+func TooLate() *protocol.Error {
+	return protocol.Errorf(protocol.Unavailable, "the request is too old by the leader's clock; try again (a write may have taken effect)")
+}
