@@ -20,7 +20,7 @@ import (
 
 const (
 	// writesBetween are acknowledged before the next episode, so that each finds work in flight.
-	writesBetween = 150
+	writesBetween = 100
 	// shownOfEach bounds how many violations of one check are printed.
 	shownOfEach = 3
 )
