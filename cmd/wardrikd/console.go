@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -56,9 +57,13 @@ func (c console) result(value any, forPeople func()) error {
 		forPeople()
 		return c.out.err
 	}
-	text, err := json.MarshalIndent(value, "", "  ")
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false) // so that amount > 100 reads as it was written
+	err := encoder.Encode(value)
 	if err == nil {
-		_, err = fmt.Fprintln(c.out, safeJSON(text))
+		_, err = fmt.Fprint(c.out, safeJSON(text.Bytes()))
 	}
 	return err
 }

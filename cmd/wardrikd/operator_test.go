@@ -47,12 +47,13 @@ func TestOperatorCommands(t *testing.T) {
 			said := sh.exits(exitUsage, append([]string{"secret", "set"}, args...)...).says("standard input").log
 			equal(t, "the value is repeated", strings.Contains(said, "sk-123"), false)
 		}
+		sh.exits(exitNotFound, "secret", "delete", "HOOK").says("--owner")
 		sh.ok("secret", "delete", "HOOK", "--owner", "acme")
 		sh.ok("secret", "list", "--owner", "acme").says("no secrets")
 	})
 	sh.test("settings", func(t *testing.T, sh shell) {
 		got := sh.ok("settings", "get").out
-		mine, theirs := sh.file("mine.yaml", got+"retention_days: 7\n"), sh.file("theirs.yaml", got+"policies: {careful: {ask: ['*']}}\n")
+		mine, theirs := sh.file("mine.yaml", got+"retention_days: 7\n"), sh.file("theirs.yaml", got+"policies: {careful: {ask: ['workers/refund(amount > 100)']}}\n")
 		sh.ok("settings", "apply", theirs).shows("added policies")
 		sh.ok("settings", "apply", theirs).shows("already")
 		sh.exits(exitFailed, "settings", "apply", mine).says("--force")
@@ -60,7 +61,7 @@ func TestOperatorCommands(t *testing.T) {
 		sh.typing("").exits(exitUsage, "settings", "apply", "-").says("is empty")
 		sh.typing("prices:\n  'local:qwen2.5':\n    output: 1\n    input: -1\nendpoints:\n  local:\n    api: openai\n    base_url: ftp://x\n").
 			exits(exitUsage, "settings", "apply", "-").says("standard input:4: prices", "standard input:8: endpoints")
-		sh.ok("settings", "get").shows("careful")
+		sh.ok("settings", "get", "--json").shows("amount > 100")
 		sh.ok("settings", "apply", mine, "--force").shows("added retention_days, removed policies")
 		equal(t, "retention", *decoded[protocol.Settings](sh.ok("settings", "get", "--json")).RetentionDays, 7)
 	})

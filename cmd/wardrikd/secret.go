@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	xterm "golang.org/x/term"
@@ -93,6 +94,14 @@ type secretDeleteCommand struct {
 }
 
 func (c *secretDeleteCommand) Run(ctx context.Context, term console, api *client.Client) error {
+	// The API deletes what is not there without a word, and a slip in the name would leave a secret in force.
+	secrets, err := api.Secrets(ctx, c.Owner)
+	if err == nil && !slices.Contains(secrets, protocol.Named{Name: c.Secret}) {
+		return protocol.Errorf(protocol.NotFound, "%s has no secret %q: see `wardrikd secret list`, and --owner", c.Owner, c.Secret)
+	}
+	if err != nil && protocol.TypeOf(err) != protocol.Forbidden {
+		return err
+	}
 	if err := api.DeleteSecret(ctx, c.Owner, c.Secret); err != nil {
 		return err
 	}

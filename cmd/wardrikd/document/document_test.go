@@ -49,6 +49,7 @@ func TestErrorsGiveTheLine(t *testing.T) {
 		{"f.yaml", "model: a\ndescription: \"open\ntools: []\n\n", "f.yaml:2: is not YAML"},
 		{"f.yaml", "model: a\ntools:\n- *all\n- b\n", "f.yaml:3: is not YAML"},
 		{"f.yaml", "instructions: Rule: be brief\nmodel: a\n", "f.yaml:1: is not YAML"},
+		{"f.yaml", "model:\u00a0a\ntools: []\n", "no-break space"},
 		{"f.yaml", "model: a\ntimeout: 010\n", "f.yaml:2: 010 could be octal"},
 		{"f.yaml", "model: a\ntimeout: .inf\n", "f.yaml:2: .inf is not a finite"},
 		{"f.yaml", "model: a\ninstructions: !important be brief\n", "f.yaml:2: the tag"},

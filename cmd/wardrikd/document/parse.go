@@ -60,13 +60,21 @@ func (d *Document) locateSyntax(err error) error {
 		_, sooner := parseYAML(strings.Join(lines[:last+1], ""))
 		return sooner != nil && sooner.Error() == err.Error()
 	})
-	hint := ""
-	if text := lines[line-1]; strings.HasPrefix(strings.TrimLeft(text, " "), "\t") {
-		hint = "; indent with spaces, not tabs"
-	} else if strings.ContainsAny(text, "*@`") || strings.Count(text, ": ") > 1 {
-		hint = `; put quotes around text that starts with * or @, or that holds ": "`
+	return invalid(d.name, line, "is not YAML: %s%s", yamlPrefix.ReplaceAllString(err.Error(), ""), likelyFix(lines[max(line-2, 0)], lines[line-1]))
+}
+
+func likelyFix(previous, line string) string {
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return "; indent with spaces, not tabs"
+	case strings.Contains(previous+line, ":\u00a0"):
+		return "; a colon on this line or the one before is followed by a no-break space, so type a plain one"
+	case strings.HasPrefix(line, "```"):
+		return "; take out the Markdown fence"
+	case strings.ContainsAny(line, "*@`") || strings.Count(line, ": ") > 1:
+		return `; put quotes around text that starts with * or @, or that holds ": "`
 	}
-	return invalid(d.name, line, "is not YAML: %s%s", yamlPrefix.ReplaceAllString(err.Error(), ""), hint)
+	return ""
 }
 
 // parseJSON gives well-formed JSON as the tree that YAML would have.
