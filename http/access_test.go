@@ -46,6 +46,11 @@ func accessRules() map[string]rule {
 		"agent.calls":          {reader, "A/calls", 200, 0},
 		"agent.kill":           {messenger, "A/calls/call_1", 404, 0},
 
+		"files.list":   {reader, "A/files", 200, 0},
+		"files.read":   {reader, "A/files/a/messages", 404, 0},
+		"files.write":  {definer, "A/files/a/b.md text", 204, 0},
+		"files.delete": {definer, "A/files/a", 204, 0},
+
 		"agents.list":     {reader, "/v1/agents", 200, 200},
 		"agents.cancel":   {messenger, "/v1/agents/cancel" + named, 202, 202},
 		"agents.forget":   {definer, "/v1/agents?resources=*", 200, 200},
@@ -87,10 +92,6 @@ func accessRules() map[string]rule {
 		"connections.list":       {anyRole, "/v1/connections", 501, 501},
 		"connections.connect":    {anyRole, "/v1/connections/github", 501, 501},
 		"connections.disconnect": {anyRole, "/v1/connections/github", 501, 501},
-		"files.list":             {anyRole, "A/files", 501, 501},
-		"files.read":             {anyRole, "A/files/a/messages", 501, 501},
-		"files.write":            {anyRole, "A/files/a/b.md text", 501, 501},
-		"files.delete":           {anyRole, "A/files/a", 501, 501},
 		"agent.fork":             {anyRole, "A/fork", 501, 501},
 		"agent.export":           {anyRole, "A/export", 501, 501},
 	}

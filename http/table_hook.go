@@ -9,7 +9,7 @@ import (
 func hookOperations() []*operation {
 	return []*operation{{
 		id: "hooks.deliver", route: "POST /v1/hooks/{agent}/{trigger}", role: public, status: http.StatusAccepted,
-		otherStatus: http.StatusOK, otherGives: challengeType,
+		otherStatus: http.StatusOK, otherGives: textType,
 		summary: "Deliver a webhook",
 		description: "The request proves itself with the trigger's secret, and the last segment is the trigger. The 202 comes once the " +
 			"message is committed. A failed check is the same 404 as an unknown trigger. Slack's URL challenge is answered with a 200.",
@@ -17,8 +17,6 @@ func hookOperations() []*operation {
 		handler: handler{takes: "*/*", serve: deliverHook},
 	}}
 }
-
-const challengeType = "text/plain; charset=utf-8"
 
 func deliverHook(c *call) error {
 	body, err := c.body()
@@ -32,7 +30,7 @@ func deliverHook(c *call) error {
 	case err != nil:
 		return err
 	case challenge != "":
-		c.http.Response().Header().Set("Content-Type", challengeType)
+		c.http.Response().Header().Set("Content-Type", textType)
 		c.server.send(c.http, c.op.otherStatus, []byte(challenge))
 	default:
 		c.server.send(c.http, c.op.status, nil)

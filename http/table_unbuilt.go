@@ -45,22 +45,6 @@ func unbuiltOperations() []*operation {
 		example: example{response: `{"provider": "github", "connected": false}`},
 		handler: unbuilt("sign-ins", handler{response: shape.Of[connection]()}),
 	}, {
-		id: "files.list", route: "GET A/files", role: protocol.Reader, status: http.StatusOK,
-		summary: "List an agent's files", description: "Lists the agent's own workspace.",
-		handler: unbuilt("files", handler{gives: jsonType}),
-	}, {
-		id: "files.read", route: "GET A/files/{path}", role: protocol.Reader, status: http.StatusOK,
-		summary: "Read a file", description: "Gives its text.",
-		handler: unbuilt("files", handler{gives: text}),
-	}, {
-		id: "files.write", route: "PUT A/files/{path}", role: protocol.Definer, status: http.StatusNoContent,
-		summary: "Write a file", description: "Takes text of up to 1 MB.",
-		handler: unbuilt("files", handler{takes: text}),
-	}, {
-		id: "files.delete", route: "DELETE A/files/{path}", role: protocol.Definer, status: http.StatusNoContent,
-		summary: "Delete a file", description: "Removes it from the workspace.",
-		handler: unbuilt("files", handler{}),
-	}, {
 		id: "agent.fork", route: "POST A/fork", role: protocol.Definer, status: http.StatusOK,
 		summary: "Fork an agent", description: "The route word is reserved.",
 		handler: unbuilt("forking an agent", handler{}),

@@ -47,13 +47,16 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 		problems := slices.Concat(anywhere, current.Check(id, d))
 		s.checkTriggers(tx, id, before.Triggers, d.Triggers, &problems)
 		notice.CheckTargets(d.Notify, current.Settings, id, &problems)
-		if err := cmp.Or(problems.Err(), s.checkWorkspace(tx, d)); err != nil {
+		if err := problems.Err(); err != nil {
 			return err
 		}
 		if created == 0 {
 			agent.Generation = rand.Text()[:rows.GenerationSize]
 			tx.Put(rows.AgentKey(id), []byte(agent.Generation))
 			tx.Count(agent, rows.Counts{Conversations: 1})
+		}
+		if err := s.bindMounts(tx, agent, d); err != nil {
+			return err
 		}
 		tx.Put(agent.Definition(), encoded)
 		s.audit(tx, eventlog.Defined, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
@@ -101,7 +104,8 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 // Definition returns an agent's definition, and the patterns in it that give no tool now.
 func (s *Scope) Definition(ctx context.Context, id protocol.AgentID) (protocol.DefinitionView, error) {
 	found, err := s.readDefinition(ctx, id)
-	return protocol.DefinitionView{Definition: found.Definition, Missing: append([]string{}, found.missing...), NextRuns: found.nextRuns}, err
+	missing := append(append([]string{}, found.missing...), found.lostMounts...)
+	return protocol.DefinitionView{Definition: found.Definition, Missing: missing, NextRuns: found.nextRuns}, err
 }
 
 // Resolved returns what an agent gets from its definition and Settings together.
@@ -113,7 +117,7 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 	resolved := protocol.Resolved{
 		Agent: id, Principal: &protocol.Ref{ID: id.Owner()}, Defaults: found.settings.Defaults,
 		Policy: found.settings.PoliciesOf(id, found.Definition), Policies: map[string]protocol.Policy{},
-		Servers: []protocol.ResolvedServer{}, Notify: []protocol.Named{}, Workspaces: workspacesOf(id, found.Definition),
+		Servers: []protocol.ResolvedServer{}, Notify: []protocol.Named{}, Workspaces: found.workspaces,
 	}
 	if found.Policy == nil {
 		resolved.Policy = resolved.Policy[1:]
@@ -143,16 +147,19 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 // offeredDefinition is a definition with what is on offer for it now.
 type offeredDefinition struct {
 	protocol.Definition
-	settings *resolve.Settings
-	tools    []tool.Spec
-	missing  []string
-	nextRuns map[string]time.Time
+	settings   *resolve.Settings
+	tools      []tool.Spec
+	missing    []string
+	workspaces map[protocol.AgentID]string
+	lostMounts []string
+	nextRuns   map[string]time.Time
 }
 
 func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offeredDefinition, error) {
 	found, err := readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
 		v.Load(c.Agent.Definition(), &found.Definition)
 		found.settings, found.nextRuns = s.rt.resolver.Settings(v.Reader), v.nextRuns(c.Agent)
+		found.workspaces, found.lostMounts = workspacesOf(v, c.Agent, found.Definition)
 		return found, nil
 	})
 	if err == nil {

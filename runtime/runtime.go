@@ -22,6 +22,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/tool/server"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
 	"github.com/wardrikd/wardrik/runtime/vault"
+	"github.com/wardrikd/wardrik/runtime/workspace"
 )
 
 // Config is what a runtime needs beside its node.
@@ -64,6 +65,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	rt.resolver = &resolve.Resolver{
 		Store: rt.store, Vault: vault.New(cfg.Keys), Getenv: cfg.Getenv, Providers: cfg.Providers,
 		Workers: worker.New(node, cfg.Logger),
+		Files:   workspace.NewTurnstile(),
 		Servers: server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger}),
 	}
 	rt.host = owner.New(node, rt.resolver, cfg.Logger)

@@ -140,7 +140,9 @@ func (c *Client) exchange(ctx context.Context, node string, r *request, out any)
 	if r.etag != nil {
 		*r.etag = response.Header.Get("ETag")
 	}
-	if out != nil && json.Unmarshal(data, out) != nil {
+	if text, ok := out.(*plainText); ok {
+		*text = plainText(data)
+	} else if out != nil && json.Unmarshal(data, out) != nil {
 		return stranger(node, response)
 	}
 	return nil
@@ -149,7 +151,10 @@ func (c *Client) exchange(ctx context.Context, node string, r *request, out any)
 // send returns a successful response, whose body the caller closes.
 func (c *Client) send(ctx context.Context, node string, r *request) (*http.Response, error) {
 	var body bytes.Buffer
-	if r.body != nil {
+	if text, ok := r.body.(plainText); ok {
+		body.WriteString(string(text))
+		r.header.Set("Content-Type", "text/plain; charset=utf-8")
+	} else if r.body != nil {
 		encoder := json.NewEncoder(&body)
 		encoder.SetEscapeHTML(false) // which could make a message six times its size
 		if err := encoder.Encode(r.body); err != nil {

@@ -34,7 +34,7 @@ type conversation struct {
 	cancel context.CancelFunc
 
 	inbox    chan *errand
-	outcomes chan turn.Input
+	outcomes chan outcome
 	prepared chan struct{}
 	poked    chan struct{}
 	done     chan struct{}
@@ -90,7 +90,7 @@ func newConversation(t *tenure, id rows.Conversation) *conversation {
 	_, _ = crand.Read(seed[:]) // it never fails
 	c := &conversation{
 		t: t, id: id, lastActive: wall.Now(),
-		inbox: make(chan *errand), outcomes: make(chan turn.Input), prepared: make(chan struct{}),
+		inbox: make(chan *errand), outcomes: make(chan outcome), prepared: make(chan struct{}),
 		poked: make(chan struct{}, 1), done: make(chan struct{}), hurry: make(chan struct{}),
 		rand: rand.New(rand.NewPCG(binary.LittleEndian.Uint64(seed[:]), binary.LittleEndian.Uint64(seed[8:]))),
 	}
@@ -119,8 +119,9 @@ func (c *conversation) run(first *errand) {
 		select {
 		case e := <-c.inbox:
 			err = c.serve(e)
-		case input := <-c.outcomes:
-			err = c.feed(input)
+		case o := <-c.outcomes:
+			err = c.advance(o.build)
+			close(o.taken)
 		case <-timer.C:
 			err = c.onAlarm()
 		case <-redefined.C:
@@ -195,9 +196,12 @@ func (c *conversation) loadDefinition() error {
 	return r.Err()
 }
 
-// feed takes a step that no caller waits for.
-func (c *conversation) feed(inputs ...turn.Input) error {
-	_, err := c.commit(nil, applying(inputs...))
+// feed takes a step of inputs that no caller waits for.
+func (c *conversation) feed(inputs ...turn.Input) error { return c.advance(applying(inputs...)) }
+
+// advance takes a step that no caller waits for.
+func (c *conversation) advance(build func(*step) error) error {
+	_, err := c.commit(nil, build)
 	if errors.Is(err, fsm.ErrTooLarge) {
 		_, err = c.commit(nil, applying(turn.Fail{Error: protocol.Errorf("too_large", "the model's answer is too large to store")}))
 	}

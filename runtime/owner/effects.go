@@ -26,21 +26,32 @@ func (c *conversation) reconcileEffects() error {
 		if c.effects[effect.Key] != nil {
 			continue
 		}
-		var work func(context.Context) (turn.Input, bool)
-		if effect.Call != nil {
-			work = c.toolCall(*effect.Call)
-		} else if err := c.loadHistory(nil); err != nil {
-			return err
-		} else {
-			work = c.modelCall(*effect.Thinking)
+		switch {
+		case effect.Call == nil:
+			if err := c.loadHistory(nil); err != nil {
+				return err
+			}
+			c.start(effect, c.modelCall(*effect.Thinking))
+		case effect.Call.OnFiles():
+			c.start(effect, c.fileCall(effect.Key, *effect.Call))
+		default:
+			c.start(effect, c.toolCall(*effect.Call))
 		}
-		c.start(effect, work)
 	}
 	return nil
 }
 
-// start runs work beside the conversation, and feeds it the input that work returns, if any.
-func (c *conversation) start(effect turn.Effect, work func(context.Context) (turn.Input, bool)) {
+// work is an effect. It runs beside the conversation until it is done or ctx calls it
+// off. It may call end once, which returns when the step of its outcome has been taken.
+type work func(ctx context.Context, end func(build func(*step) error))
+
+// outcome is the step that ends an effect.
+type outcome struct {
+	build func(*step) error
+	taken chan struct{}
+}
+
+func (c *conversation) start(effect turn.Effect, do work) {
 	ctx, abort := context.WithCancel(c.ctx)
 	if c.effects == nil {
 		c.effects = map[string]context.CancelFunc{}
@@ -52,27 +63,31 @@ func (c *conversation) start(effect turn.Effect, work func(context.Context) (tur
 	}
 	c.t.workers.Go(func() {
 		c.probe(ctx, "before", name)
-		if input, ok := work(ctx); ok {
+		do(ctx, func(build func(*step) error) {
 			c.probe(ctx, "after", name)
+			o := outcome{build: build, taken: make(chan struct{})}
 			select {
-			case c.outcomes <- input:
+			case c.outcomes <- o:
+				<-o.taken
 			case <-c.ctx.Done():
 			}
-		}
+		})
 	})
 }
 
-func (c *conversation) modelCall(thinking turn.Thinking) func(context.Context) (turn.Input, bool) {
+func calledOff() tool.Outcome { return tool.Outcome{Fate: tool.NotSent, Text: "it was called off"} }
+
+func (c *conversation) modelCall(thinking turn.Thinking) work {
 	t, agent, plan, committed := c.t, c.id.Agent.ID, c.plan, c.head.Revision
 	entries := c.history.entries
 	if thinking.Cut != 0 {
 		entries = entries[:thinking.Cut-c.head.Context.From]
 	}
 	summary := c.history.summary
-	return func(ctx context.Context) (turn.Input, bool) {
+	return func(ctx context.Context, end func(func(*step) error)) {
 		// A key that was saved before the message was sent must be the one that is used.
 		if plan.NeedsSettings() && !t.awaitReplica(ctx, committed) {
-			return nil, false
+			return
 		}
 		var thought turn.Thought
 		if messages := resolve.Prompt(summary, entries); thinking.Cut != 0 {
@@ -80,25 +95,26 @@ func (c *conversation) modelCall(thinking turn.Thinking) func(context.Context) (
 		} else {
 			thought = t.resolver.Answer(ctx, agent, plan, messages, func(delta model.Delta) { c.live.write(thinking.ID, delta) })
 		}
-		thought.ID = thinking.ID
-		return thought, ctx.Err() == nil
+		if thought.ID = thinking.ID; ctx.Err() == nil {
+			end(applying(thought))
+		}
 	}
 }
 
 // toolCall reports the outcome even of a call that was called off, since a live move needs to know its fate.
-func (c *conversation) toolCall(call turn.Call) func(context.Context) (turn.Input, bool) {
+func (c *conversation) toolCall(call turn.Call) work {
 	t, committed := c.t, c.head.Revision
 	sending := tool.Call{
 		ID: call.ID, Name: call.Name, Arguments: call.Arguments, Relies: call.Hints, Approved: call.Approved,
 		Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender, Hurry: c.hurry,
 	}
-	return func(ctx context.Context) (turn.Input, bool) {
-		outcome := tool.Outcome{Fate: tool.NotSent, Text: "it was called off"}
+	return func(ctx context.Context, end func(func(*step) error)) {
+		outcome := calledOff()
 		// The hub guards a worker's call at the socket. A server's call leaves from here.
 		if strings.HasPrefix(call.Name, tool.Workers+"/") || t.awaitReplica(ctx, committed) && t.awaitContact(ctx) {
 			outcome = t.resolver.CallTool(ctx, t.self, sending, func(p tool.Progress) { c.live.progress(call.ID, p) })
 		}
-		return turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}, true
+		end(applying(turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/access"
 	"github.com/wardrikd/wardrik/runtime/policy"
 	"github.com/wardrikd/wardrik/runtime/settings"
+	"github.com/wardrikd/wardrik/runtime/workspace"
 )
 
 // CheckDefinition lists the problems that a definition has whatever Settings says.
@@ -54,6 +55,7 @@ func CheckDefinition(d protocol.Definition) (problems protocol.Problems) {
 	require(at > 0 && at <= 1, "compaction.at", "must be a share of the window: more than 0, and at most 1")
 	require(compaction.Keep == nil || keep >= 0 && keep < at, "compaction.keep", "must be 0 or more, and less than compaction.at")
 	require(positive(compaction.Window), "compaction.window", "must be 1 token or more")
+	workspace.CheckMounts(d.Workspace, &problems)
 	return problems
 }
 

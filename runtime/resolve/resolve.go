@@ -16,6 +16,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/tool/server"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
 	"github.com/wardrikd/wardrik/runtime/vault"
+	"github.com/wardrikd/wardrik/runtime/workspace"
 )
 
 // Resolver is safe for concurrent use. Its fields are set once, before the first use.
@@ -27,6 +28,7 @@ type Resolver struct {
 	Providers map[string]model.Provider
 	Workers   *worker.Hub
 	Servers   *server.Pool
+	Files     *workspace.Turnstile
 
 	settings atomic.Pointer[Settings]
 	plans    planCache

@@ -14,6 +14,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/rows"
 	"github.com/wardrikd/wardrik/runtime/settings"
 	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/workspace"
 )
 
 // offers is the tools of the sources that a definition names.
@@ -28,6 +29,10 @@ type offers struct {
 // knownOffers never waits for a server.
 func (rs *Resolver) knownOffers(tx *rows.Tx, current *Settings, agent protocol.AgentID, patterns []string) (found offers) {
 	for _, source := range Sources(patterns) {
+		if source == tool.Files {
+			found.specs = append(found.specs, workspace.Tools()...)
+			continue
+		}
 		if source == tool.Workers {
 			specs, check, err := rs.Workers.Offered(agent)
 			tx.Fail(err)

@@ -5,6 +5,7 @@
 //	a agent \0 generation    everything that the agent has:
 //	    d                      its definition
 //	    n                      counts of its conversations, and of the parked ones
+//	    f…                     its files, their usage, and its mounts of others'
 //	    m…                     its meter of spend
 //	    t conv. \0 trigger     a trigger's next time
 //	    r trigger \0 id        a webhook's delivery, for a day

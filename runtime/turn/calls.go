@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -98,7 +99,7 @@ func (m *machine) judge(call *Call) {
 }
 
 func (m *machine) forPolicy(call *Call) policy.Call {
-	return policy.Call{Name: call.Name, Arguments: call.Arguments, Changes: !call.Hints.ReadOnly, Outside: m.Outside}
+	return policy.Call{Name: call.Name, Arguments: call.Arguments, Changes: !call.Hints.ReadOnly && !call.OnFiles(), Outside: m.Outside}
 }
 
 // sendCalls puts in flight the calls that are cleared, as far as there is room.
@@ -109,6 +110,10 @@ func (m *machine) sendCalls() {
 		}
 		call := m.Run.call(id)
 		if !reached(call.sendAt(m.Now), m.Now) {
+			continue
+		}
+		// Calls on files go one at a time, so that each sees what those before it wrote.
+		if call.OnFiles() && slices.ContainsFunc(m.Run.Calls, func(c Call) bool { return c.OnFiles() && c.inFlight() }) {
 			continue
 		}
 		if decision, forbidden := m.World.Forbids(m.forPolicy(call)); forbidden {
@@ -222,6 +227,10 @@ func (in Kill) apply(m *machine) error {
 	}
 	return protocol.Errorf(protocol.NotFound, "call: %q is not running", in.ID)
 }
+
+// OnFiles reports whether the call is of a tool over the workspace. Such a call
+// takes effect in the step that ends it, so until then it has not run.
+func (c *Call) OnFiles() bool { return strings.HasPrefix(c.Name, tool.Files+"/") }
 
 func (c *Call) inFlight() bool { return !c.Sent.IsZero() }
 

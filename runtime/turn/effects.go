@@ -85,7 +85,10 @@ func (Resume) apply(m *machine) error {
 	}
 	m.abandonThinking(false)
 	for _, id := range m.Run.callIDs() {
-		if call := m.Run.call(id); call.inFlight() {
+		switch call := m.Run.call(id); {
+		case call.OnFiles():
+			call.Sent = time.Time{}
+		case call.inFlight():
 			m.doubt(call, "its node stopped before an answer came", 0)
 		}
 	}

@@ -98,7 +98,7 @@ func (m *machine) answerCall(call *Call, text string, result Result) {
 }
 
 func (c *Call) caveat() string {
-	if c.Doubtful || c.inFlight() {
+	if c.Doubtful || c.inFlight() && !c.OnFiles() {
 		return " It may have run."
 	}
 	return " It did not run."

@@ -1,0 +1,62 @@
+package owner
+
+import (
+	"context"
+
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/turn"
+	"github.com/wardrikd/wardrik/runtime/workspace"
+)
+
+// fileCall reads beside the conversation, since a search can take long. A write
+// only waits there for its turn: the step that records its result makes it.
+func (c *conversation) fileCall(key string, call turn.Call) work {
+	t := c.t
+	files := workspace.Call{Name: call.Name, Arguments: call.Arguments, Agent: c.id.Agent, Workspace: c.plan.Pin.Definition.Workspace}
+	ended := func(outcome tool.Outcome) turn.Input {
+		return turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}
+	}
+	if !workspace.Changes(call.Name) {
+		return func(ctx context.Context, end func(func(*step) error)) { end(applying(ended(t.look(ctx, files)))) }
+	}
+	return func(ctx context.Context, end func(func(*step) error)) {
+		leave, err := t.resolver.Files.Enter(ctx, files.Target())
+		if err != nil {
+			end(applying(ended(calledOff())))
+			return
+		}
+		defer leave()
+		t.awaitLog(ctx) // so that the step reads what the last writer left
+		end(func(s *step) error {
+			switch {
+			case c.effects[key] == nil: // it was killed or cancelled first
+			case t.node.LowOnDisk() && files.Grows():
+				s.inputs = []turn.Input{ended(tool.Outcome{Fate: tool.Answered, IsError: true, Text: "the cluster is low on disk space"})}
+			default:
+				s.inputs = []turn.Input{ended(files.Change(s.Tx, c.head.Outside))}
+			}
+			return nil
+		})
+	}
+}
+
+// look shows every write that was acknowledged, on any node, before the call.
+func (t *tenure) look(ctx context.Context, files workspace.Call) tool.Outcome {
+	if !t.awaitLog(ctx) {
+		return calledOff()
+	}
+	view := t.store.View()
+	defer view.Close()
+	return files.Look(ctx, rows.NewReader(view))
+}
+
+// awaitLog reports whether the replica caught up with the log before ctx ended.
+func (t *tenure) awaitLog(ctx context.Context) bool {
+	for t.node.Barrier(ctx) != nil {
+		if !pause(ctx, retryPause) {
+			return false
+		}
+	}
+	return true
+}
