@@ -16,7 +16,7 @@ import (
 // [*protocol.Error] is shown to the caller, and any other is a plain 401.
 type Authenticator func(*http.Request) (Grant, error)
 
-// Handler serves the HTTP API at /v1, /healthz, /readyz and /metrics, and the
+// Handler serves the HTTP API at /v1, /oauth, /healthz, /readyz and /metrics, and the
 // dashboard at /ui/. To mount it under a prefix, wrap it in [http.StripPrefix].
 func (n *Node) Handler() http.Handler { return n.handler }
 

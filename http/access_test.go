@@ -42,7 +42,7 @@ func accessRules() map[string]rule {
 		"agent.decide":         {approver, `A/decisions {"decisions":[{"id":"call_1","decision":"approve"}]}`, 409, 0},
 		"agent.approve":        {approver, "A/interrupts/call_1/approve", 409, 0},
 		"agent.deny":           {approver, "A/interrupts/call_1/deny", 409, 0},
-		"agent.authorization":  {approver, "A/interrupts/call_1/authorization", 501, 0},
+		"agent.authorization":  {approver, "A/interrupts/call_1/authorization", 404, 0},
 		"agent.calls":          {reader, "A/calls", 200, 0},
 		"agent.kill":           {messenger, "A/calls/call_1", 404, 0},
 
@@ -83,17 +83,21 @@ func accessRules() map[string]rule {
 		"deployment.workers": {reader, "/v1/deployment/workers", 200, 0},
 		"deployment.traffic": {reader, "/v1/deployment/traffic", 200, 0},
 
+		"connections.list":       {anyRole, "/v1/connections", 200, 200},
+		"connections.connect":    {anyRole, "/v1/connections/github", 404, 404},
+		"connections.disconnect": {anyRole, "/v1/connections/github", 404, 404},
+		"oauth.start":            {public, "/oauth/start/x", 400, 400},
+		"oauth.callback":         {public, "/oauth/callback", 400, 400},
+		"oauth.device":           {public, "/oauth/device/x", 400, 400},
+
 		"node.health":   {public, "/healthz", 200, 200},
 		"node.ready":    {public, "/readyz", 200, 200},
 		"node.openapi":  {public, "/v1/openapi.json", 200, 200},
 		"hooks.deliver": {public, "/v1/hooks/acme/triage/issues?token=x", 404, 404},
 
 		// What is not built tells any token so.
-		"connections.list":       {anyRole, "/v1/connections", 501, 501},
-		"connections.connect":    {anyRole, "/v1/connections/github", 501, 501},
-		"connections.disconnect": {anyRole, "/v1/connections/github", 501, 501},
-		"agent.fork":             {anyRole, "A/fork", 501, 501},
-		"agent.export":           {anyRole, "A/export", 501, 501},
+		"agent.fork":   {anyRole, "A/fork", 501, 501},
+		"agent.export": {anyRole, "A/export", 501, 501},
 	}
 }
 

@@ -88,7 +88,7 @@ func TestClientOnAgents(t *testing.T) {
 	equal(t, "next runs", len(must(c.Definition(ctx, target.Agent)).NextRuns), 1)
 	equal(t, "removed trigger", must(c.RemoveTrigger(ctx, target.Agent, "t 1")).Every, "1d")
 	equal(t, "no trigger", errorType(c.RemoveTrigger(ctx, target.Agent, "t 1")), protocol.NotFound)
-	equal(t, "sign-in", errorType(c.Authorization(ctx, target, "call_1")), protocol.NotSupported)
+	equal(t, "sign-in", errorType(c.Authorization(ctx, target, "call_1")), protocol.NotFound)
 	equal(t, "forgotten", len(must(c.ForgetAgents(ctx, only)).Forgotten), 1)
 	equal(t, "forget", protocol.TypeOf(c.Forget(ctx, target.Agent)), protocol.NotFound)
 	equal(t, "follow", errorType(c.Follow(ctx, target, protocol.EventQuery{After: first.Cursor})), protocol.NotFound)

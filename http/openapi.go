@@ -144,6 +144,7 @@ func pathParam(name string) param {
 		"node":         {"The node's name.", "b"},
 		"profile":      {"One of cpu, heap, allocs, goroutine and trace.", "heap"},
 		"provider":     {"The sign-in provider's name in Settings.", "github"},
+		"signin":       {"What the link has in that place.", "k3Vd"},
 		"path":         {"The file's path, which may have slashes.", "notes/today.md"},
 	}[name]
 	return param{name: name, doc: about[0], example: about[1]}
@@ -194,6 +195,7 @@ func (d *describer) responses(op *operation) object {
 func (d *describer) content(s *shape.Shape, media, example string) object {
 	switch {
 	case media != "":
+		media, _, _ = strings.Cut(media, ";")
 		return object{media: object{}}
 	case s == nil:
 		return nil

@@ -49,7 +49,7 @@ type handler struct {
 
 // operations returns the table.
 func operations() []*operation {
-	return slices.Concat(agentOperations(), turnOperations(), fileOperations(), listOperations(), deploymentOperations(),
+	return slices.Concat(agentOperations(), turnOperations(), fileOperations(), signInOperations(), listOperations(), deploymentOperations(),
 		overviewOperations(), inspectOperations(), hookOperations(), backupOperations(), unbuiltOperations())
 }
 

@@ -109,6 +109,13 @@ type Authorization struct {
 	Code string `json:"code,omitempty" doc:"The code to enter there."`
 }
 
+// Connection is whether a caller is signed in to a provider.
+type Connection struct {
+	Provider      string         `json:"provider" doc:"The provider's name in Settings."`
+	Connected     bool           `json:"connected" doc:"Whether the caller is signed in there."`
+	Authorization *Authorization `json:"authorization,omitempty" doc:"Where to finish signing in."`
+}
+
 // RunningCall is a tool call in flight.
 type RunningCall struct {
 	ID        string `json:"id" doc:"The call's ID."`

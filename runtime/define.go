@@ -163,7 +163,7 @@ func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offere
 		return found, nil
 	})
 	if err == nil {
-		found.tools, found.missing, err = s.rt.resolver.Tools(ctx, id, found.Tools)
+		found.tools, found.missing, err = s.rt.resolver.Tools(ctx, id, s.grant.Principal, found.Tools)
 	}
 	return found, s.rt.public(ctx, err)
 }

@@ -7,6 +7,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/oauth"
 	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
@@ -68,6 +70,8 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Files:   workspace.NewTurnstile(),
 		Servers: server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger}),
 	}
+	rt.resolver.SignIns = oauth.New(node, rt.resolver.Vault, rt.resolver, cfg.Logger)
+	rt.resolver.SignIns.Lifetime = cmp.Or(cfg.Tuning.SignInLifetime, rt.resolver.SignIns.Lifetime)
 	rt.host = owner.New(node, rt.resolver, cfg.Logger)
 	rt.host.Tuning = cfg.Tuning
 	rt.telemetry.Watch(func() telemetry.Figures { return rt.figures(cfg.Version) })
@@ -101,6 +105,7 @@ func (rt *Runtime) Handover(ctx context.Context) {
 func (rt *Runtime) Close() {
 	rt.cancel()
 	rt.background.Wait()
+	rt.resolver.SignIns.Close()
 	rt.resolver.Workers.Close()
 	rt.resolver.Servers.Close()
 }

@@ -148,7 +148,3 @@ func (rt *Runtime) admit() error {
 	}
 	return nil
 }
-
-func notBuilt(what string) error {
-	return protocol.Errorf(protocol.NotSupported, "this version does not support %s", what)
-}

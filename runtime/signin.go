@@ -1,13 +1,120 @@
 package runtime
 
 import (
-	"cmp"
 	"context"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/oauth"
+	"github.com/wardrikd/wardrik/runtime/rows"
 )
 
-// Authorization returns where to sign in for a call that waits on it.
-func (s *Scope) Authorization(ctx context.Context, target protocol.Target, _ string) (protocol.Authorization, error) {
-	return protocol.Authorization{}, cmp.Or(s.authorize(ctx, protocol.Approver, target), notBuilt("sign-ins"))
+// Authorization returns where to sign in for a call that waits on it. Whoever has
+// the link chooses the account that the sender will act with, so only they and root get it.
+func (s *Scope) Authorization(ctx context.Context, target protocol.Target, interrupt string) (protocol.Authorization, error) {
+	if err := s.authorize(ctx, protocol.Approver, target); err != nil {
+		return protocol.Authorization{}, err
+	}
+	account, err := queryAgent(ctx, s, target, func(v view, c rows.Conversation) (account oauth.Account, _ error) {
+		head := v.Head(c)
+		question, waiting := head.Waiting(interrupt)
+		switch {
+		case !waiting:
+			return account, protocol.Errorf(protocol.NotFound, "interrupt %.80q is not waiting", interrupt)
+		case question.Reason != protocol.NeedsSignIn:
+			return account, protocol.Errorf(protocol.Conflict, "interrupt %q waits for a decision, not for a sign-in", interrupt)
+		case head.Run.Sender != s.grant.Principal && !s.grant.IsRoot():
+			return account, protocol.Errorf(protocol.Forbidden, "this sign-in is for %s; only they or a root token get its link", head.Run.Sender)
+		}
+		account = oauth.Account{Principal: head.Run.Sender, Provider: question.Provider}
+		if s.rt.resolver.SignIns.Connected(v.Reader, account) {
+			return account, protocol.Errorf(protocol.Conflict, "%s has signed in, and the call is about to resume", account.Principal)
+		}
+		return account, nil
+	})
+	if err != nil {
+		return protocol.Authorization{}, err
+	}
+	return s.beginSignIn(ctx, account)
+}
+
+// Connections says, for each provider, whether the caller is signed in there.
+func (s *Scope) Connections(ctx context.Context) ([]protocol.Connection, error) {
+	return query(ctx, s, func(v view) (connections []protocol.Connection, _ error) {
+		for _, provider := range slices.Sorted(maps.Keys(s.rt.resolver.OAuth(v.Reader).Providers)) {
+			connections = append(connections, s.connection(v, provider))
+		}
+		return connections, nil
+	})
+}
+
+// Connect gives the link at which the caller signs in to a provider, unless they are signed in.
+func (s *Scope) Connect(ctx context.Context, provider string) (protocol.Connection, error) {
+	connection, err := query(ctx, s, func(v view) (protocol.Connection, error) { return s.connection(v, provider), nil })
+	if err != nil || connection.Connected {
+		return connection, err
+	}
+	link, err := s.beginSignIn(ctx, s.account(provider))
+	if err == nil {
+		connection.Authorization = &link
+	}
+	return connection, err
+}
+
+// Disconnect forgets the caller's grant from a provider, and withdraws their link.
+func (s *Scope) Disconnect(ctx context.Context, provider string) (protocol.Connection, error) {
+	_, err := s.transact(ctx, func(tx *rows.Tx) error {
+		was, err := s.rt.resolver.SignIns.Disconnect(tx, s.account(provider))
+		if was {
+			s.audit(tx, eventlog.Disconnected, eventlog.Act{Provider: provider})
+		}
+		return err
+	})
+	return protocol.Connection{Provider: provider}, err
+}
+
+func (s *Scope) account(provider string) oauth.Account {
+	return oauth.Account{Principal: s.grant.Principal, Provider: provider}
+}
+
+func (s *Scope) connection(v view, provider string) protocol.Connection {
+	return protocol.Connection{Provider: provider, Connected: s.rt.resolver.SignIns.Connected(v.Reader, s.account(provider))}
+}
+
+func (s *Scope) beginSignIn(ctx context.Context, account oauth.Account) (protocol.Authorization, error) {
+	if account.Principal == "" {
+		return protocol.Authorization{}, protocol.Errorf(protocol.Forbidden, "the caller has no principal, whose sign-in this could be")
+	}
+	if err := s.rt.admit(); err != nil {
+		return protocol.Authorization{}, err
+	}
+	link, err := s.rt.resolver.SignIns.Begin(ctx, account)
+	return link, s.rt.public(ctx, err)
+}
+
+// StartPage is what a browser flow's link shows. The link is the only proof that the pages ask for.
+func (rt *Runtime) StartPage(ctx context.Context, id, browser string) (oauth.Page, error) {
+	page, err := rt.resolver.SignIns.Start(ctx, id, browser)
+	return page, rt.public(ctx, err)
+}
+
+// CallbackPage ends a browser flow.
+func (rt *Runtime) CallbackPage(ctx context.Context, query url.Values, browser string) (oauth.Page, error) {
+	page, err := rt.resolver.SignIns.Callback(ctx, query, browser)
+	return page, rt.public(ctx, err)
+}
+
+// DevicePage is what a device flow's link shows.
+func (rt *Runtime) DevicePage(ctx context.Context, id string) (oauth.Page, error) {
+	page, err := rt.resolver.SignIns.Device(ctx, id)
+	return page, rt.public(ctx, err)
+}
+
+// PagesAreSecure reports whether Settings has the pages under https, whatever a proxy in between speaks.
+func (rt *Runtime) PagesAreSecure() bool {
+	return strings.HasPrefix(strings.ToLower(rt.resolver.OAuth(rows.NewReader(rt.store)).Page), "https://")
 }

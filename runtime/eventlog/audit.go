@@ -23,6 +23,7 @@ type Act struct {
 	Secret       *protocol.Named `json:"secret,omitempty"`
 	Trigger      *protocol.Named `json:"trigger,omitempty"`
 	Owner        string          `json:"owner,omitempty"`
+	Provider     string          `json:"provider,omitempty"`
 }
 
 // ActBy starts the act of a principal. token checks their token's row, or is zero.
@@ -47,6 +48,8 @@ const (
 	Revoked         protocol.EventType = "wardrik.token.revoked"
 	SetSecret       protocol.EventType = "wardrik.secret.set"
 	DeletedSecret   protocol.EventType = "wardrik.secret.deleted"
+	Connected       protocol.EventType = "wardrik.connection.created"
+	Disconnected    protocol.EventType = "wardrik.connection.deleted"
 	ChangedSettings protocol.EventType = "wardrik.settings.changed"
 	Drained         protocol.EventType = "wardrik.node.drained"
 	Undrained       protocol.EventType = "wardrik.node.undrained"
@@ -60,7 +63,7 @@ const (
 func ActTypes() []protocol.EventType {
 	return []protocol.EventType{
 		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained, Undrained, Removed,
-		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered,
+		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered, Connected, Disconnected,
 	}
 }
 

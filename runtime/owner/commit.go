@@ -180,8 +180,8 @@ func (c *conversation) install(s *step, position fsm.Position) error {
 	c.history.update(c.head.State, s.out)
 	c.head, c.encodedHead, c.lastActive = s.head, s.encodedHead, wall.Now()
 	c.head.Revision = position
-	if s.out.Plan != nil {
-		c.plan = s.next
+	if plan := s.newPlan(); plan != nil {
+		c.plan = plan
 	}
 	c.t.traffic.Record(s.now, s.out.Ended, s.out.Spend)
 	c.settleWaiters(s.out.Ended)

@@ -41,7 +41,7 @@ func (h *Host) reviveDue(ctx context.Context) {
 			}
 		}
 	}
-	start(rows.Timeouts, rows.Clocks, rows.Deliveries)
+	start(rows.Timeouts, rows.Clocks, rows.Deliveries, rows.SignInFlows, rows.SignedIn)
 	for searched := (time.Time{}); ; {
 		for target := range h.resolver.Settings(rows.NewReader(h.store)).Notify {
 			start(rows.Outbox(target))
@@ -91,6 +91,10 @@ func (h *Host) newLane(queue rows.Queue) *lane {
 		act, atOnce = h.offerClock, attendAtOnce
 	case rows.Deliveries:
 		act, atOnce = h.expireDelivery, attendAtOnce
+	case rows.SignInFlows:
+		act = h.resolver.SignIns.Attend
+	case rows.SignedIn:
+		act = h.offerSignIn
 	}
 	return &lane{store: h.store, queue: queue, act: act, slots: make(chan struct{}, atOnce)}
 }

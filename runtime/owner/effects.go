@@ -35,7 +35,7 @@ func (c *conversation) reconcileEffects() error {
 		case effect.Call.OnFiles():
 			c.start(effect, c.fileCall(effect.Key, *effect.Call))
 		default:
-			c.start(effect, c.toolCall(*effect.Call))
+			c.start(effect, c.toolCall(effect.Key, *effect.Call))
 		}
 	}
 	return nil
@@ -102,11 +102,11 @@ func (c *conversation) modelCall(thinking turn.Thinking) work {
 }
 
 // toolCall reports the outcome even of a call that was called off, since a live move needs to know its fate.
-func (c *conversation) toolCall(call turn.Call) work {
+func (c *conversation) toolCall(key string, call turn.Call) work {
 	t, committed := c.t, c.head.Revision
 	sending := tool.Call{
 		ID: call.ID, Name: call.Name, Arguments: call.Arguments, Relies: call.Hints, Approved: call.Approved,
-		Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender, Hurry: c.hurry,
+		Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender, Hurry: c.hurry, InTouch: t.awaitContact,
 	}
 	return func(ctx context.Context, end func(func(*step) error)) {
 		outcome := calledOff()
@@ -114,7 +114,7 @@ func (c *conversation) toolCall(call turn.Call) work {
 		if strings.HasPrefix(call.Name, tool.Workers+"/") || t.awaitReplica(ctx, committed) && t.awaitContact(ctx) {
 			outcome = t.resolver.CallTool(ctx, t.self, sending, func(p tool.Progress) { c.live.progress(call.ID, p) })
 		}
-		end(applying(turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}))
+		end(c.callEnded(key, turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}))
 	}
 }
 
@@ -125,9 +125,9 @@ func (c *conversation) prepareIfNeeded(s *step) {
 		return
 	}
 	c.preparing = true
-	t, patterns := c.t, c.definition.Tools
+	t, patterns, sender := c.t, c.definition.Tools, s.sender
 	t.workers.Go(func() {
-		t.resolver.Prepare(c.ctx, c.id.Agent.ID, patterns)
+		t.resolver.Prepare(c.ctx, c.id.Agent.ID, sender, patterns)
 		select {
 		case c.prepared <- struct{}{}:
 		case <-c.ctx.Done():

@@ -54,7 +54,7 @@ func (h *Host) reviveOrphans(ctx context.Context) {
 		if h.node.Barrier(ctx) != nil {
 			return
 		}
-		if _, live := h.node.Roster().Live(incarnation); live || !h.attendAll(ctx, fsm.Prefix(rows.InHand(incarnation))) {
+		if _, live := h.node.Roster().Live(incarnation); live || !h.attendAll(ctx, fsm.Prefix(rows.InHand(incarnation)), inNodeRow) {
 			continue
 		}
 		command := fsm.Command{ID: h.store.NewID()}
@@ -87,9 +87,9 @@ func (h *Host) unlisted() (found []fsm.Position) {
 	return found
 }
 
-// attendAll has the conversation of each of a node's rows attended to, and reports
+// attendAll has the conversation of each of an index's rows attended to, and reports
 // whether all were. It deletes the rows that forgotten agents have left.
-func (h *Host) attendAll(ctx context.Context, keys fsm.Range) bool {
+func (h *Host) attendAll(ctx context.Context, keys fsm.Range, parse func(key string) rows.Conversation) bool {
 	failed := false
 	for ctx.Err() == nil {
 		batch, err := firstKeys(h.store, keys)
@@ -99,13 +99,17 @@ func (h *Host) attendAll(ctx context.Context, keys fsm.Range) bool {
 		var group errgroup.Group
 		group.SetLimit(attendAtOnce)
 		for _, key := range batch {
-			_, c := rows.ParseNode(key)
-			group.Go(func() error { return h.attendTo(ctx, key, c) })
+			group.Go(func() error { return h.attendTo(ctx, key, parse(key)) })
 		}
 		failed = group.Wait() != nil || failed
 		keys = keys.After(batch[len(batch)-1])
 	}
 	return false
+}
+
+func inNodeRow(key string) rows.Conversation {
+	_, c := rows.ParseNode(key)
+	return c
 }
 
 func (h *Host) attendTo(ctx context.Context, key string, c rows.Conversation) error {

@@ -25,7 +25,7 @@ func (c *conversation) serve(e *errand) error {
 	case fire:
 		err = c.fire(e)
 	case attend:
-		err = c.attend()
+		err = c.attend(e)
 	default:
 		response, err = c.operate(e)
 	}
@@ -104,8 +104,16 @@ func (c *conversation) waitsOnAny(decisions []protocol.Decision) bool {
 	return false
 }
 
-// attend wakes a sleeping conversation whose approval has timed out. Loading has done all else.
-func (c *conversation) attend() error {
+// attend resumes the calls whose sender has signed in, and wakes a sleeping
+// conversation whose approval has timed out. Loading has done all else.
+func (c *conversation) attend(e *errand) error {
+	if providers := c.head.SignIns(); len(providers) > 0 {
+		_, err := c.commit(e, func(s *step) error {
+			s.noteSignIns(providers...)
+			return nil
+		})
+		return err
+	}
 	if c.owned() || !c.timedOut(wall.Now()) {
 		return nil
 	}

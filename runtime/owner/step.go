@@ -2,6 +2,7 @@ package owner
 
 import (
 	"bytes"
+	"cmp"
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
@@ -31,10 +32,13 @@ type step struct {
 	receipt *rows.Receipt
 	// act goes into the audit log, if the step changes anything.
 	act protocol.EventType
+	// widened replaces the current run's plan, once a sign-in has brought it more tools.
+	widened *resolve.Plan
 
 	// Computing it sets these. encodedHead stays nil if nothing changed.
 	out         turn.Output
 	next        *resolve.Plan
+	sender      string // for whom next was planned
 	unprepared  bool
 	head        rows.Head
 	encodedHead []byte
@@ -54,7 +58,7 @@ func (s *step) compute() (refusal error) {
 	stays := s.leave == nil && (c.owned() || s.wakes || c.timedOut(s.now))
 	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || c.departure != nil, Rewound: c.t.rewound}
 	if c.head.Run != nil {
-		env.Plan = &c.plan.Plan
+		env.Plan = &cmp.Or(s.widened, c.plan).Plan
 	}
 	if s.out, refusal = turn.Step(c.head.State, env, s.inputs...); refusal != nil {
 		return refusal
@@ -109,14 +113,22 @@ func (s *step) changeOwner(to cluster.Member, reason string) turn.Event {
 
 // savePin writes a plan once for all the runs that follow it while the conversation is awake.
 func (s *step) savePin() {
-	switch {
+	switch plan := s.newPlan(); {
 	case s.head.Owner == 0 && s.head.Run == nil && s.head.Pin != "":
 		s.head.Pin = ""
 		s.Delete(s.c.id.Pin())
-	case s.out.Plan != nil && s.next.Hash != s.head.Pin:
-		s.head.Pin = s.next.Hash
-		s.Put(s.c.id.Pin(), s.next.Encoded)
+	case plan != nil && plan.Hash != s.head.Pin:
+		s.head.Pin = plan.Hash
+		s.Put(s.c.id.Pin(), plan.Encoded)
 	}
+}
+
+// newPlan is the plan that the conversation follows after the step, or nil if it keeps its own.
+func (s *step) newPlan() *resolve.Plan {
+	if s.out.Plan != nil {
+		return s.next
+	}
+	return s.widened
 }
 
 func (s *step) saveOutput() {

@@ -75,7 +75,7 @@ func (t *tenure) adopt() {
 	watch := t.store.WatchPrefix(handed)
 	defer watch.Close()
 	for prefix := handed; ; {
-		if !t.attendAll(t.ctx, fsm.Prefix(prefix)) && pause(t.ctx, choreInterval) {
+		if !t.attendAll(t.ctx, fsm.Prefix(prefix), inNodeRow) && pause(t.ctx, choreInterval) {
 			continue
 		}
 		select {

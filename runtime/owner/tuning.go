@@ -15,6 +15,8 @@ type Tuning struct {
 	Probe func(ctx context.Context, at Point)
 	// ModelGrace replaces the time for which a live move waits for a model call.
 	ModelGrace time.Duration
+	// SignInLifetime replaces the time for which a sign-in's link lasts.
+	SignInLifetime time.Duration
 }
 
 // Point is a place where an owner may crash with a different result than at any other.

@@ -16,7 +16,8 @@ var _ turn.World = (*step)(nil)
 
 func (s *step) NextPlan() *turn.Plan {
 	c := s.c
-	if s.next = c.t.resolver.Plan(s.Tx, c.id.Agent, c.definition, &c.memo); s.next == nil {
+	s.sender = s.nextSender()
+	if s.next = c.t.resolver.Plan(s.Tx, c.id.Agent, s.sender, c.definition, &c.memo); s.next == nil {
 		s.unprepared = true
 		return nil
 	}

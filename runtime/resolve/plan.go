@@ -56,10 +56,10 @@ type Memo struct {
 
 // Plan returns what a run that starts now would pin, and has tx check that it is
 // current. It returns nil if some server's tools are not known yet: see Prepare.
-func (rs *Resolver) Plan(tx *rows.Tx, agent rows.Agent, d Definition, memo *Memo) *Plan {
+func (rs *Resolver) Plan(tx *rows.Tx, agent rows.Agent, sender string, d Definition, memo *Memo) *Plan {
 	tx.Require(agent.Definition(), d.Revision)
 	current := rs.Settings(&tx.Reader)
-	offers := rs.knownOffers(tx, current, agent.ID, d.Tools)
+	offers := rs.knownOffers(tx, current, agent.ID, sender, d.Tools)
 	from := [...]fsm.Position{d.Revision, current.Revision, offers.workersRevision}
 	switch {
 	case offers.incomplete:
@@ -69,7 +69,7 @@ func (rs *Resolver) Plan(tx *rows.Tx, agent rows.Agent, d Definition, memo *Memo
 	}
 
 	pin := rows.Pin{Definition: d.Definition, Policies: current.PoliciesOf(agent.ID, d.Definition)}
-	pin.Tools, _ = tool.Select(d.Tools, offers.specs)
+	pin.Tools, _ = choose(d.Tools, offers.specs)
 	pin.Definition.Model, pin.Definition.Policy = cmp.Or(d.Model, current.Defaults.Model), nil
 	pin.Definition.Triggers = nil // no run needs them, and their prompts may be long
 	pin.Window = current.rate(pin.Definition.Model).Window

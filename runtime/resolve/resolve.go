@@ -12,6 +12,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/oauth"
 	"github.com/wardrikd/wardrik/runtime/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/server"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
@@ -27,6 +28,7 @@ type Resolver struct {
 	// Providers has one for each wire format: anthropic and openai.
 	Providers map[string]model.Provider
 	Workers   *worker.Hub
+	SignIns   *oauth.Service
 	Servers   *server.Pool
 	Files     *workspace.Turnstile
 

@@ -26,8 +26,8 @@ type offers struct {
 	incomplete bool
 }
 
-// knownOffers never waits for a server.
-func (rs *Resolver) knownOffers(tx *rows.Tx, current *Settings, agent protocol.AgentID, patterns []string) (found offers) {
+// knownOffers never waits for a server. One with oauth shows each principal tools of their own.
+func (rs *Resolver) knownOffers(tx *rows.Tx, current *Settings, agent protocol.AgentID, principal string, patterns []string) (found offers) {
 	for _, source := range Sources(patterns) {
 		if source == tool.Files {
 			found.specs = append(found.specs, workspace.Tools()...)
@@ -42,32 +42,43 @@ func (rs *Resolver) knownOffers(tx *rows.Tx, current *Settings, agent protocol.A
 		}
 		found.fromServers = true
 		if config, err := rs.server(&tx.Reader, current, agent, source); err == nil {
-			specs, known := rs.Servers.Known(source, config)
+			specs, known := rs.known(&tx.Reader, principal, source, config)
 			found.specs, found.incomplete = append(found.specs, specs...), found.incomplete || !known
 		}
 	}
 	return found
 }
 
+// choose is tool.Select, but it keeps the tool that connects to a server whichever of its tools are named.
+func choose(patterns []string, offered []tool.Spec) (chosen []tool.Spec, missing []string) {
+	chosen, missing = tool.Select(patterns, offered)
+	for _, spec := range offered {
+		if spec.Hints.Connects && !slices.ContainsFunc(chosen, func(other tool.Spec) bool { return other.Name == spec.Name }) {
+			chosen = append(chosen, spec)
+		}
+	}
+	return chosen, missing
+}
+
 // Prepare waits, for a bounded time, until the tools of the servers that patterns
 // name are known. A server that cannot be reached is known to have none for now.
-func (rs *Resolver) Prepare(ctx context.Context, agent protocol.AgentID, patterns []string) {
+func (rs *Resolver) Prepare(ctx context.Context, agent protocol.AgentID, principal string, patterns []string) {
 	r := rows.NewReader(rs.Store)
 	current := rs.Settings(r)
 	var listings sync.WaitGroup
 	for _, source := range Sources(patterns) {
 		if config, err := rs.server(r, current, agent, source); err == nil {
-			listings.Go(func() { _, _ = rs.Servers.Tools(ctx, source, config) })
+			listings.Go(func() { rs.prepare(ctx, principal, source, config) })
 		}
 	}
 	listings.Wait()
 }
 
-// Tools returns the tools that patterns give an agent now, and the patterns that give none.
-func (rs *Resolver) Tools(ctx context.Context, agent protocol.AgentID, patterns []string) (chosen []tool.Spec, missing []string, err error) {
-	rs.Prepare(ctx, agent, patterns)
+// Tools returns the tools that patterns give an agent now for a principal's message, and the patterns that give none.
+func (rs *Resolver) Tools(ctx context.Context, agent protocol.AgentID, principal string, patterns []string) (chosen []tool.Spec, missing []string, err error) {
+	rs.Prepare(ctx, agent, principal, patterns)
 	tx := rows.NewTx(rs.Store, fsm.ID{})
-	chosen, missing = tool.Select(patterns, rs.knownOffers(tx, rs.Settings(&tx.Reader), agent, patterns).specs)
+	chosen, missing = choose(patterns, rs.knownOffers(tx, rs.Settings(&tx.Reader), agent, principal, patterns).specs)
 	return chosen, missing, tx.Err()
 }
 
@@ -81,6 +92,9 @@ func (rs *Resolver) CallTool(ctx context.Context, from cluster.Member, call tool
 	config, err := rs.server(r, rs.Settings(r), call.Target.Agent, source)
 	if err != nil {
 		return tool.Outcome{Fate: tool.NotSent, Text: err.Error()}
+	}
+	if config.OAuth != "" || call.Relies.Connects {
+		return rs.callAs(ctx, source, config, call, progress)
 	}
 	return rs.Servers.Call(ctx, source, config, call, progress)
 }

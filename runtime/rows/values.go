@@ -40,7 +40,7 @@ func (h Head) AwakeStatus() protocol.Status {
 func (h Head) Waits() bool { return h.Parked() || h.Owner == 0 }
 
 // IndexKeys is the head's key in each index, or "" where it has none.
-func (h Head) IndexKeys(c Conversation) (keys [3]string) {
+func (h Head) IndexKeys(c Conversation) (keys [4]string) {
 	if h.Owner != 0 && h.Busy() {
 		keys[0] = InHand(h.Owner) + c.Key()
 	}
@@ -49,6 +49,9 @@ func (h Head) IndexKeys(c Conversation) (keys [3]string) {
 	}
 	if expiry := h.Expiry(); !expiry.IsZero() {
 		keys[2] = c.DueAt(expiry)
+	}
+	if len(h.SignIns()) > 0 {
+		keys[3] = Awaiting(h.Run.Sender) + c.Key()
 	}
 	return keys
 }

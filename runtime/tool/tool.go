@@ -5,6 +5,7 @@
 package tool
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -27,6 +28,8 @@ type Hints struct {
 	Idempotent bool `json:"idempotent,omitempty"`
 	// Outside means that results are outside content.
 	Outside bool `json:"outside,omitempty"`
+	// Connects marks the tool of our own that signs in to a server, and lists its tools.
+	Connects bool `json:"connects,omitempty"`
 }
 
 // Repeatable reports whether a call that may have run can be sent again.
@@ -61,6 +64,8 @@ type Call struct {
 	Approved bool `json:"approved,omitempty"`
 	// Hurry, once closed, ends a wait for a worker as NotSent. It does nothing to a call that has left.
 	Hurry <-chan struct{} `json:"-"`
+	// InTouch waits until the node may still send for the conversation, and reports whether it may.
+	InTouch func(context.Context) bool `json:"-"`
 }
 
 // Fate is what is known of a call once it is over.
@@ -89,6 +94,10 @@ type Outcome struct {
 	Outside bool `json:"outside,omitempty"`
 	// Unauthorized means that the call was NotSent because a server refused its credentials.
 	Unauthorized bool `json:"unauthorized,omitempty"`
+	// SignIn is the provider at which the principal must sign in before a call that was NotSent can be.
+	SignIn string `json:"-"`
+	// Offers are the tools that a call which Connects has found.
+	Offers []Spec `json:"-"`
 }
 
 // Progress is how far a running call has come.

@@ -163,7 +163,9 @@ func (in CallEnded) apply(m *machine) error {
 		}
 	case tool.NotSent:
 		// While holding, it was called off for a move, and the next owner sends it.
-		if !m.Holding {
+		if outcome.SignIn != "" {
+			m.awaitSignIn(call, outcome.SignIn)
+		} else if !m.Holding {
 			m.abort(call, NotRun, outcome.Text)
 		}
 	case tool.Changed:

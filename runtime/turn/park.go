@@ -96,6 +96,10 @@ func (in Decide) apply(m *machine) error {
 	for _, decision := range in.Decisions {
 		i := slices.IndexFunc(waiting, func(q Question) bool { return q.ID == decision.ID })
 		if i >= 0 && !reached(waiting[i].Expires, m.Now) {
+			if waiting[i].Reason == protocol.NeedsSignIn && decision.Decision == protocol.Approved {
+				return protocol.Errorf(protocol.Conflict,
+					"interrupt %q waits for a sign-in, which no approval replaces; get the link from its authorization route, or deny it", decision.ID)
+			}
 			waiting = slices.Delete(waiting, i, i+1)
 			fresh = append(fresh, decision)
 			continue
@@ -144,13 +148,13 @@ func (m *machine) resolve(decisions []protocol.Decision, principal, by string) {
 		call := m.Run.asking(d.ID)
 		reason := call.Question.Reason
 		call.Question = nil
-		if d.Decision == protocol.Approved {
+		if d.Decision != protocol.Approved {
+			m.deny(call, by, d.Reason)
+		} else if reason != protocol.NeedsSignIn {
 			if reason == protocol.InDoubt {
 				call.Risked = m.Rewound
 			}
 			call.Approved, call.Note = true, d.Note
-		} else {
-			m.deny(call, by, d.Reason)
 		}
 	}
 }

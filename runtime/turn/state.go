@@ -114,6 +114,8 @@ type Question struct {
 	Reason  protocol.InterruptReason `json:"reason"`
 	Message string                   `json:"message"`
 	Labels  []string                 `json:"labels,omitempty"`
+	// Provider is where the run's sender must sign in, if that is the reason.
+	Provider string `json:"provider,omitempty"`
 	// Asked is when the run parked on it. Until then nobody can see or decide it.
 	Asked   time.Time `json:"asked,omitzero"`
 	Expires time.Time `json:"expires,omitzero"`

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/rows"
 )
@@ -75,7 +76,7 @@ func Write(tx *rows.Tx, agent rows.Agent, path, text string, outside bool) error
 	if err := checkRoom(tx, agent, grown, added); err != nil {
 		return err
 	}
-	tx.Save(agent.File(path), rows.File{Size: len(text), Updated: time.Now().UTC().Truncate(time.Millisecond), Outside: outside})
+	tx.Save(agent.File(path), rows.File{Size: len(text), Updated: wall.Now().UTC().Truncate(time.Millisecond), Outside: outside})
 	tx.Put(agent.FileText(path), []byte(text))
 	tx.Add(agent.FileUsage(), grown, added)
 	return nil

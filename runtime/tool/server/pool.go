@@ -90,6 +90,15 @@ func (p *Pool) Known(name string, config protocol.Server) (specs []tool.Spec, ok
 	return s.known()
 }
 
+// Refuses reports whether the last listing of a server's tools met a 401.
+func (p *Pool) Refuses(name string, config protocol.Server) bool {
+	s := p.use(name, config)
+	defer p.release(s)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return s.listed != nil && errors.Is(s.listed.err, ErrUnauthorized)
+}
+
 // Tools returns a server's tools, and waits if they are due to be listed again.
 func (p *Pool) Tools(ctx context.Context, name string, config protocol.Server) ([]tool.Spec, error) {
 	s := p.use(name, config)

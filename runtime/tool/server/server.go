@@ -118,7 +118,8 @@ func (s *server) fill(l *list) {
 	}
 	s.listed, s.listing = l, nil
 	s.pool.mu.Unlock()
-	if l.err != nil && !wasFailing && s.life.Err() == nil {
+	needsSignIn := s.config.OAuth != "" && errors.Is(l.err, ErrUnauthorized)
+	if l.err != nil && !wasFailing && !needsSignIn && s.life.Err() == nil {
 		s.log.Warn("cannot list an MCP server's tools", "error", session.Failed(l.err).Text)
 	}
 	close(l.done)

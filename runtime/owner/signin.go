@@ -1,0 +1,60 @@
+package owner
+
+import (
+	"context"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/runtime/oauth"
+	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/turn"
+)
+
+// A call that waits for a sign-in is never left behind. The step that makes it wait checks
+// that there is no grant, and enters the conversation in an index. The command that stores
+// a grant leaves a due row, which stays until the leader has been through that index.
+
+// callEnded builds the step of a sending's outcome.
+func (c *conversation) callEnded(key string, ended turn.CallEnded) func(*step) error {
+	return func(s *step) error {
+		s.inputs = []turn.Input{ended}
+		switch outcome := ended.Outcome; {
+		case c.effects[key] == nil: // it was killed or cancelled first
+		case outcome.SignIn != "":
+			s.noteSignIns(outcome.SignIn)
+		case len(outcome.Offers) > 0:
+			s.widened = c.t.resolver.Widen(&s.Reader, c.plan, outcome.Offers)
+		}
+		return nil
+	}
+}
+
+// noteSignIns tells the machine of those providers at which the run's sender has an account.
+func (s *step) noteSignIns(providers ...string) {
+	for _, provider := range providers {
+		if s.c.t.resolver.SignIns.Connected(&s.Reader, oauth.Account{Principal: s.c.head.Run.Sender, Provider: provider}) {
+			s.wakes, s.inputs = true, append(s.inputs, turn.SignedIn{Provider: provider})
+		}
+	}
+}
+
+// nextSender is who sent the message whose run the step would start.
+func (s *step) nextSender() string {
+	if head := s.c.head; head.Pending() > 0 {
+		return s.Queued(head.Started()).Sender
+	}
+	for _, input := range s.inputs {
+		if ask, ok := input.(turn.Ask); ok {
+			return ask.Sender
+		}
+	}
+	return ""
+}
+
+// offerSignIn has each conversation that waits for a principal look at their grants.
+func (h *Host) offerSignIn(ctx context.Context, key, principal string) {
+	if h.attendAll(ctx, fsm.Prefix(rows.Awaiting(principal)), func(key string) rows.Conversation { return rows.ParseAwaiting(principal, key) }) {
+		tx := rows.NewTx(h.store, h.store.NewID())
+		tx.Delete(key)
+		h.tidy(ctx, tx)
+	}
+}
