@@ -21,11 +21,12 @@ const timeLimit = 5 * time.Minute
 
 func main() {
 	binary := flag.String("wardrikd", "bin/wardrikd", "the daemon to run")
+	stay := flag.Bool("stay", false, "keep the cluster up at the end, to look at its dashboard")
 	flag.Parse()
 	// SIGPIPE is here so that `make demo | head` cleans up too.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	switch err := run(ctx, *binary, cmp.Or(os.Getenv("MODEL"), echoModel)); {
+	switch err := run(ctx, *binary, cmp.Or(os.Getenv("MODEL"), echoModel), *stay); {
 	case ctx.Err() != nil:
 		os.Exit(130)
 	case err != nil:
@@ -34,8 +35,8 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, binary, model string) error {
-	ctx, cancel := context.WithTimeout(ctx, timeLimit)
+func run(untilStopped context.Context, binary, model string, stay bool) error {
+	ctx, cancel := context.WithTimeout(untilStopped, timeLimit)
 	defer cancel()
 	dir, err := os.MkdirTemp("", "wardrik-demo-")
 	if err != nil {
@@ -58,6 +59,10 @@ func run(ctx context.Context, binary, model string) error {
 		if err := step.run(ctx); err != nil {
 			return err
 		}
+	}
+	if stay {
+		d.stopFollowing()
+		return d.stay(untilStopped, dir)
 	}
 	return nil
 }

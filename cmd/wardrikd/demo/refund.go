@@ -24,13 +24,15 @@ func (s *shop) refund(_ context.Context, args refundArguments) (string, error) {
 	return fmt.Sprintf("Refunded $%.2f for order %s.", args.Dollars, args.Order), nil
 }
 
+func (s *shop) tool() client.Tool { return client.NewTool("refund", "Pays back an order.", s.refund) }
+
 func (d *demo) refund(ctx context.Context) error {
 	var shop shop
 	var worker sync.WaitGroup
 	defer worker.Wait()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	worker.Go(func() { stop(d.clients["a"].Serve(ctx, client.NewTool("refund", "Pays back an order.", shop.refund))) })
+	worker.Go(func() { stop(d.clients["a"].Serve(ctx, shop.tool())) })
 	if err := d.awaitTools(ctx); err != nil {
 		return err
 	}

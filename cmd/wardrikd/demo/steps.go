@@ -16,6 +16,7 @@ type demo struct {
 	cluster *loopback.Cluster
 	model   string
 	script  script
+	token   string
 	clients map[string]*client.Client // by node; each knows only its own
 	agent   protocol.Target
 	stream  *stream // from node c, and open from the first message to the last
@@ -41,7 +42,7 @@ func (d *demo) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.clients = map[string]*client.Client{}
+	d.token, d.clients = token, map[string]*client.Client{}
 	for _, n := range d.cluster.Nodes {
 		if d.clients[n.Name], err = client.New(client.Options{URLs: []string{n.URL()}, Token: token}); err != nil {
 			return err

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,14 +22,25 @@ func TestDemo(t *testing.T) {
 	demo := filepath.Join(t.TempDir(), "demo")
 	check(t, loopback.Build(demo, "cmd/wardrikd/demo"))
 
-	t.Run("to the end", func(t *testing.T) {
+	t.Run("to the end, and staying up", func(t *testing.T) {
 		t.Parallel()
 		cmd, scratch := demoCommand(t, demo)
-		out, err := cmd.CombinedOutput()
-		t.Logf("%s", out)
+		cmd.Args = append(cmd.Args, "-stay")
+		pipe, err := cmd.StdoutPipe()
 		check(t, err)
-		contains(t, "the demo", strings.Join(strings.Fields(string(out)), " "), "kill -9", "is void", "Refunds made: 0", "Refunds made: 1")
-		checkCleanedUp(t, string(out), scratch)
+		check(t, cmd.Start())
+		var out strings.Builder
+		for lines := bufio.NewScanner(io.TeeReader(pipe, &out)); lines.Scan() && !strings.Contains(lines.Text(), "Ctrl-C"); {
+		}
+		contains(t, "the demo", strings.Join(strings.Fields(out.String()), " "), "kill -9", "is void", "Refunds made: 0", "Refunds made: 1", "/ui/")
+		page, err := http.Get(regexp.MustCompile(`http://\S+/ui/`).FindString(out.String()))
+		check(t, err)
+		page.Body.Close()
+		equal(t, "the dashboard's status", page.StatusCode, http.StatusOK)
+		check(t, cmd.Process.Signal(os.Interrupt))
+		_, _ = io.Copy(&out, pipe)
+		_ = cmd.Wait()
+		checkCleanedUp(t, out.String(), scratch)
 	})
 
 	t.Run("with a model", func(t *testing.T) {
