@@ -20,7 +20,9 @@ export function Shell() {
   const main = useRef<HTMLElement>(null);
   // As on a new page, the keyboard and screen readers start from the top.
   useLayoutEffect(() => main.current?.focus({ preventScroll: true }), [segments[0], segments[1]]);
-  useLayoutEffect(() => scrollTo(0, 0), [segments[0], segments[1], query.page]);
+  // On a phone the sections are a strip that scrolls sideways.
+  useLayoutEffect(() => void document.querySelector(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" }), [current]);
+  useLayoutEffect(() => void scrollTo(0, 0), [segments[0], segments[1], query.page]);
 
   const entry = (section: Section) => (
     <a href={link(section.path)} aria-current={section === current ? "page" : undefined}>

@@ -104,7 +104,7 @@ export function Check({ name, value, on, children }: { name: string; value?: str
 
 export function Save({ action, label = "Save" }: { action: Action; label?: string }) {
   return (
-    <div class="row">
+    <div class="row save">
       <button class="primary">{label}</button>
       <span class="good" role="status">
         {action.done && "Saved."}

@@ -6,6 +6,8 @@ export type Resource<T> = { data?: T; failure?: Failure };
 
 export const once = Infinity;
 const retryAfter = 1500;
+/** A busy conversation changes many times a second. */
+const leastGap = 250;
 const patience = 20_000;
 
 /** Keeps what load gives up to date, with one request at a time. A null key loads nothing. */
@@ -17,9 +19,10 @@ export function useLoad<T>(key: string | null, load: (signal: AbortSignal) => Pr
     let timer: ReturnType<typeof setTimeout> | undefined;
     let loading = false;
     let outdated = false;
+    let began = -Infinity;
 
     async function attempt() {
-      const began = performance.now();
+      began = performance.now();
       try {
         const data = await load(AbortSignal.any([left.signal, AbortSignal.timeout(patience)]));
         if (left.signal.aborted) return once;
@@ -40,11 +43,13 @@ export function useLoad<T>(key: string | null, load: (signal: AbortSignal) => Pr
       clearTimeout(timer);
       outdated = loading;
       if (loading) return;
+      const early = began + leastGap - performance.now();
+      if (early > 0) return void (timer = setTimeout(refresh, early));
       loading = true;
       const pause = await attempt();
       loading = false;
       if (left.signal.aborted) return;
-      if (outdated || pause !== once) timer = setTimeout(refreshIfSeen, outdated ? 50 : pause);
+      if (outdated || pause !== once) timer = setTimeout(refreshIfSeen, outdated ? 0 : pause);
     }
 
     const refreshIfSeen = () => void (visible.value && refresh());

@@ -20,7 +20,7 @@ export function Agents() {
   if (segments[1]) return <Agent key={segments[1]} agent={segments[1]} tab={segments[2] ?? ""} conversation={query.conversation} />;
   if (query.new && defines) return <NewAgent />;
   return (
-    <Page title="Agents" about="A row for each conversation." actions={defines && <a class="button primary" href={newAgentLink}>New agent</a>}>
+    <Page title="Agents" about="A row for each conversation. Spend is the whole agent's." actions={defines && <a class="button primary" href={newAgentLink}>New agent</a>}>
       <Filters />
       <List />
     </Page>
@@ -33,8 +33,8 @@ const columns: Column<Summary>[] = [
   ["Node", (row) => row.node ?? <span class="muted">–</span>],
   ["Next trigger", (row) => <Time at={row.next_run} relative />, "extra"],
   ["Queued", (row) => count(row.pending), "number extra"],
-  ["Tokens today", (row) => roughly(row.spent_today.tokens), "number extra"],
-  ["Spent today", (row) => dollars(row.spent_today.usd), "number extra"],
+  ["Tokens today", (row) => !row.conversation && roughly(row.spent_today.tokens), "number extra"],
+  ["Spent today", (row) => !row.conversation && dollars(row.spent_today.usd), "number extra"],
 ];
 
 function List() {

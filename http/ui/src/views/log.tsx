@@ -1,24 +1,30 @@
-import type { Query } from "../api/http";
+import { get, type Query } from "../api/http";
 import { eventName } from "../api/stream";
 import type { Event, Events } from "../api/types";
 import { Fold } from "../parts/buttons";
 import { Time } from "../parts/marks";
 import { Empty, Loaded } from "../parts/states";
 import { Pager } from "../parts/table";
-import { once, useGet } from "../state/resource";
+import { once, useLoad } from "../state/resource";
 import { useRoute } from "../state/route";
 import { Json } from "../text/json";
 
 /** An event log of any length, a page at a time and newest first. */
 export function Log({ path }: { path: (query: Query) => string }) {
   const { page } = useRoute().query;
-  const log = useGet<Events>(path({ order: "newest", after: page, limit: 100 }), page ? once : 3000);
+  async function read(signal: AbortSignal) {
+    const { events, next } = await get<Events>(path({ order: "newest", after: page, limit: 100 }), signal);
+    // Only an empty page says that a log has ended.
+    const beyond = events.length && (await get<Events>(path({ order: "newest", after: next, limit: 1 }), signal)).events.length;
+    return { events, next: beyond ? next : null };
+  }
+  const log = useLoad(path({ after: page }), read, page ? once : 3000);
   return (
     <Loaded from={log}>
       {({ events, next }) => (
         <>
           {events.length ? <div class="card log">{events.map(row)}</div> : <Empty title={page ? "No older events are kept" : "No events yet"} />}
-          <Pager next={events.length && Number(events.at(-1)?.sequence) !== 1 ? next : null} words={["Newest", "Older"]} />
+          <Pager next={next} words={["Newest", "Older"]} />
         </>
       )}
     </Loaded>

@@ -27,10 +27,10 @@ export function Question({ target, interrupt, named, paused }: Props) {
     <article class={`card question ${interrupt.reason}`} aria-label={`${kind}: ${interrupt.name ?? "the model"}`}>
       <div class="row">
         <span class={`status ${doubtful ? "bad" : "warn"}`}>{kind}</span>
+        {interrupt.name && <h2 class="mono">{interrupt.name}</h2>}
         <span class="grow" />
         {named && <AgentName {...target} />}
       </div>
-      {interrupt.name && <h2 class="mono">{interrupt.name}</h2>}
       <p class="plain">{interrupt.message}</p>
       {interrupt.arguments !== undefined && <Json value={interrupt.arguments} />}
       {interrupt.labels?.includes("outside") && (
@@ -66,13 +66,15 @@ function Answer({ target, interrupt, paused }: Props) {
     return form.get("verdict") === "approve" ? send("POST", route("approve"), { note: text }) : send("POST", route("deny"), { reason: text });
   }
   const disabled = paused || action.done;
+  // Neither answer to a doubt is the safe one, so neither is urged.
+  const urged = interrupt.reason === "in_doubt" ? undefined : "primary";
   return (
     <Form action={action} submit={decide} class="stack tight">
       {/* In a text area, Enter decides nothing. */}
       <Field name="text" label="Note or reason" placeholder="Optional. The model reads it." rows={1} />
       <Refusal failure={action.failure} />
       <div class="row verdicts">
-        {yes ? <button class="primary" name="verdict" value="approve" disabled={disabled}>{yes}</button> : <SignInLink path={route("authorization")} />}
+        {yes ? <button class={urged} name="verdict" value="approve" disabled={disabled}>{yes}</button> : <SignInLink path={route("authorization")} />}
         <button name="verdict" value="deny" disabled={disabled}>{no}</button>
       </div>
     </Form>

@@ -33,7 +33,7 @@ export function DefinitionFields({ definition, problems, readOnly }: { definitio
   return (
     <>
       <div class="pair">
-        <Field {...field("model", model)} label="Model" code hint="Such as anthropic:claude-haiku-4-5. test:echo needs no key." />
+        <Field {...field("model", model)} label="Model" code hint="Such as anthropic:claude-haiku-4-5." />
         <Field {...field("display_name", display_name)} label="Display name" />
       </div>
       <Field {...field("description", description)} label="Description" rows={1} />

@@ -57,7 +57,7 @@ function Bar({ span, start, end }: { span: Span; start: number; end: number }) {
   const notes = [span.outcome !== "ok" && span.outcome, span.microUSD && microDollars(span.microUSD), duration(length)];
   return (
     <li class={`${span.kind} ${span.outcome ?? ""}`}>
-      <span class="cut">
+      <span class="cut" title={span.name}>
         <span class="kind">{span.kind}</span> {span.name}
       </span>
       <span class="track">

@@ -19,8 +19,9 @@ export function Chart({ title, figure, note, span, points, series, format }: Pro
     <figure class="card chart">
       <figcaption>
         <span class="muted">{title}</span>
-        <p>
-          <strong>{figure}</strong> <span class="muted">{note}</span>
+        <p class="row apart">
+          <strong>{figure}</strong>
+          <span class="hint">{note}</span>
         </p>
       </figcaption>
       <svg viewBox={`0 0 ${points.length} 100`} preserveAspectRatio="none" role="img" aria-label={`${title} over ${span}: at most ${format(peak)}`}>

@@ -43,5 +43,5 @@ function verdict({ nodes, failures_tolerated }: Nodes) {
   if (nodes.length === 1) return "One node, with no spare. Three survive the loss of one.";
   const down = nodes.length - up(nodes);
   const health = down ? `${plural(down, "node")} ${down === 1 ? "is" : "are"} out of touch.` : "Every node is up.";
-  return `${health} ${failures_tolerated ? `It keeps working if ${plural(failures_tolerated, "voter")} should fail.` : "It stops if another voter fails."}`;
+  return `${health} ${failures_tolerated ? `It can lose ${plural(failures_tolerated, "voter")}.` : "It stops if another voter fails."}`;
 }

@@ -30,9 +30,9 @@ function Drawn({ points: all, interval }: Traffic) {
       />
       <Chart
         {...shared}
-        title="Latest turn time"
+        title="Median turn, lately"
         figure={latest ? duration(latest.median_ms) : "–"}
-        note={latest ? `median; p95 ${duration(latest.p95_ms)}` : ""}
+        note={latest ? `p95 ${duration(latest.p95_ms)}` : ""}
         format={duration}
         series={[["p95", "faint", (point) => point.p95_ms], ["median", "strong", (point) => point.median_ms]]}
       />
