@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -55,18 +54,13 @@ func (w *boundWriter) Write(p []byte) (n int, err error) {
 	return n, w.failure
 }
 
-// origin is the cluster that events name as their source. It stays the same through restores and recoveries.
-func (rt *Runtime) origin(r *rows.Reader) string {
-	return cmp.Or(r.Lineage().Cluster, rt.node.ClusterID())
-}
-
 // Recover makes a survivor a cluster of one, which doubts what the lost cluster may already have done.
 func Recover(survivor *cluster.Survivor) error {
 	return survivor.Recover(func(state *fsm.Store, cmd *fsm.Command, former string) error {
 		tx := rows.NewTx(state, cmd.ID)
 		tx.Command = *cmd
 		now := state.Now().UTC()
-		tx.Save(rows.Origin, rows.Lineage{Cluster: cmp.Or(tx.Lineage().Cluster, former), Rewound: now})
+		tx.Save(rows.Origin, rows.Lineage{Cluster: tx.Source(former), Rewound: now})
 		tx.DeletePrefix(rows.Workers)
 		eventlog.AppendAct(tx, now, eventlog.Recovered, eventlog.ActBy(protocol.Deployment, fsm.Check{}))
 		*cmd = tx.Command

@@ -38,7 +38,7 @@ func (s *Scope) FollowAll(ctx context.Context, selection protocol.Selection, q p
 		return nil, err
 	}
 	return query(ctx, s, func(v view) (iter.Seq2[protocol.Event, error], error) {
-		return s.newFollower(v, eventlog.All(s.rt.origin(v.Reader), sel.includes), filter, q).events(ctx), nil
+		return s.newFollower(v, eventlog.All(v.Source(s.rt.node.ClusterID()), sel.includes), filter, q).events(ctx), nil
 	})
 }
 
@@ -48,7 +48,7 @@ func (s *Scope) subscribe(ctx context.Context, target protocol.Target, q protoco
 		return nil, err
 	}
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (*follower, error) {
-		f := s.newFollower(v, eventlog.Of(s.rt.origin(v.Reader), c), filter, q)
+		f := s.newFollower(v, eventlog.Of(v.Source(s.rt.node.ClusterID()), c), filter, q)
 		f.conversation, f.activity = &c, v.FullHead(c).Activity()
 		return f, nil
 	})

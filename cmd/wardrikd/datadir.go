@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/wardrikd/wardrik/cluster/keyring"
 )
 
 // The files that a node started alone keeps in its data directory.
@@ -51,6 +53,18 @@ func (f dataFlag) clusterKey() (string, error) {
 		return "", fmt.Errorf("there is no key in %s: set WARDRIK_KEY to the cluster's key, or --data to the directory that holds it", dir)
 	}
 	return key, err
+}
+
+func (f dataFlag) keys() (keyring.Keyring, error) {
+	key, err := f.clusterKey()
+	if err != nil {
+		return keyring.Keyring{}, err
+	}
+	keys, err := keyring.Parse(key)
+	if err != nil {
+		return keys, fmt.Errorf("WARDRIK_KEY: %w", err)
+	}
+	return keys, nil
 }
 
 type dataDir string

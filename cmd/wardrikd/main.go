@@ -40,6 +40,8 @@ type commands struct {
 	Deny       denyCommand       `cmd:"" help:"Reject a waiting call."`
 	Secret     secretCommands    `cmd:"" help:"Set, list and delete secrets."`
 	Settings   settingsCommands  `cmd:"" help:"Read and replace the cluster's Settings."`
+	Backup     backupCommands    `cmd:"" help:"Save, verify and restore backups."`
+	Recover    recoverCommand    `cmd:"" help:"Make a stopped node a cluster of one, after the quorum is lost for good."`
 	Keygen     keygenCommand     `cmd:"" help:"Print a new value for WARDRIK_KEY."`
 	Token      tokenCommands     `cmd:"" help:"Make, list and revoke tokens."`
 	Version    versionCommand    `cmd:"" help:"Print the release."`

@@ -8,7 +8,6 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/cluster/channel"
-	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/runtime/operator"
 )
 
@@ -31,13 +30,9 @@ func (c *bootstrapCommand) Run(ctx context.Context, term console) error {
 	if err != nil {
 		return err
 	}
-	key, err := c.clusterKey()
+	keys, err := c.keys()
 	if err != nil {
 		return err
-	}
-	keys, err := keyring.Parse(key)
-	if err != nil {
-		return fmt.Errorf("WARDRIK_KEY: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()

@@ -96,7 +96,7 @@ func (h *Host) address(r *rows.Reader, c rows.Conversation, target string, waiti
 	case wall.Now().Sub(batch.At) > notice.MaxAge:
 		return to, event, "it is over a day old"
 	}
-	source := eventlog.Source{Cluster: h.node.ClusterID(), Target: c.Target()}
+	source := eventlog.Source{Cluster: r.Source(h.node.ClusterID()), Target: c.Target()}
 	return notice.Destination{Name: target, NotifyTarget: listed, Secrets: h.resolver.DeploymentSecrets(r)},
 		source.Stored(batch, eventlog.Cursor{Position: waiting.Position, Ordinal: waiting.Ordinal}), ""
 }

@@ -1,6 +1,9 @@
 package rows
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	// Origin holds a Lineage, once the state has been restored or recovered.
@@ -33,3 +36,6 @@ func (r *Reader) Lineage() (lineage Lineage) {
 	r.Load(Origin, &lineage)
 	return lineage
 }
+
+// Source is the cluster that events name, given the ID of this one. It stays the same through restores and recoveries.
+func (r *Reader) Source(own string) string { return cmp.Or(r.Lineage().Cluster, own) }
