@@ -242,7 +242,7 @@ func (c *Call) sendAt(now time.Time) time.Time {
 	case c.inFlight() || c.Question != nil:
 		return time.Time{}
 	case c.Retry != nil:
-		return c.Retry.At
+		return c.Retry.due(now)
 	}
 	return now
 }

@@ -53,7 +53,7 @@ func (s State) Due(now time.Time, holding bool) (due time.Time) {
 	}
 	consider(s.Expiry())
 	if s.Run.Retry != nil {
-		consider(s.Run.Retry.At)
+		consider(s.Run.Retry.due(now))
 	} else if s.Run.needsModel() {
 		consider(now)
 	}

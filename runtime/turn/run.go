@@ -212,6 +212,15 @@ func (m *machine) newRetry(attempt, attempts int, wait time.Duration) *Retry {
 	return &Retry{Since: m.Now, At: m.Now.Add(wait), Attempt: attempt, Attempts: attempts}
 }
 
+// due is when to try again. If the wait began well in the future, it was set by a clock that
+// has since gone back, or by another node's: a pause of a second must not last until then.
+func (r *Retry) due(now time.Time) time.Time {
+	if r.Since.Sub(now) > time.Second {
+		return now
+	}
+	return r.At
+}
+
 func (r *Retry) eventData(cause *protocol.Error) protocol.EventData {
 	return protocol.EventData{Attempt: r.Attempt, Attempts: r.Attempts, WaitMS: new(r.At.Sub(r.Since).Milliseconds()), Error: cause}
 }

@@ -44,7 +44,7 @@ func (m *machine) think() {
 		m.fail(protocol.Errorf(MaxIterations, "the turn made %d model calls and was not done; raise max_iterations", run.Answers))
 		return
 	}
-	if m.Holding || run.Retry != nil && !reached(run.Retry.At, m.Now) {
+	if m.Holding || run.Retry != nil && !reached(run.Retry.due(m.Now), m.Now) {
 		return
 	}
 	run.Retry = nil
