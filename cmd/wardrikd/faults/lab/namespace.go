@@ -15,6 +15,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"syscall"
 
@@ -38,9 +39,13 @@ func Isolate() error {
 	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), isolatedVariable+"=1"), os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS, Pdeathsig: unix.SIGKILL}
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, os.Interrupt, unix.SIGTERM)
+	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("make namespaces, which needs root or `unshare -r`: %w", err)
 	}
+	go func() { _ = cmd.Process.Signal(<-stop) }() // so that it tidies up; it may have ended already
+	_ = cmd.Wait()                                 // the exit code says how it went
 	os.Exit(cmd.ProcessState.ExitCode())
 	return nil
 }

@@ -54,7 +54,7 @@ func (a *actor) revokeTokens() {
 // storeSecrets makes writes that depend on no row. Only the store's memory of
 // commands keeps one that a node resends from being applied twice.
 func (a *actor) storeSecrets() {
-	for a.pause(10 * time.Millisecond) {
+	for a.pause(20 * time.Millisecond) {
 		a.storeSecret(strings.ToUpper(a.unique()))
 	}
 }

@@ -26,6 +26,11 @@ func (w *Work) Settle(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(liveness, err)
 	}
+	if liveness != nil { // a cluster that is stuck may never be still
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+	}
 	// The checks tell of a reader that is left behind, and of replicas that never meet.
 	streams := make([]history.Stream, len(w.readers))
 	_ = lab.Await(ctx, "the readers", func() (err error) {
@@ -48,8 +53,8 @@ func (w *Work) Settle(ctx context.Context) error {
 }
 
 // quieten ends drains and triggers, and decides interrupts until every agent sleeps. It sends no message.
-func (w *Work) quieten(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, lab.Patience)
+func (w *Work) quieten(run context.Context) error {
+	ctx, cancel := context.WithTimeout(run, lab.Patience)
 	defer cancel()
 	a := w.actor(ctx, "last")
 	for _, m := range w.lab.Members() {
@@ -70,7 +75,7 @@ func (w *Work) quieten(ctx context.Context) error {
 	finishing.Wait()
 	return lab.Await(ctx, "every agent to sleep", func() error {
 		var survey protocol.Nodes
-		if err := w.fetch(ctx, w.lab.Members()[0], "/v1/deployment/nodes", &survey); err != nil {
+		if err := w.fetch(run, w.lab.Members()[0], "/v1/deployment/nodes", &survey); err != nil {
 			return err
 		}
 		if survey.Running+survey.Idle+survey.Parked > 0 {
