@@ -82,7 +82,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		MaxManifestFileSize: 4 << 20,
 		Logger:              pebbleLogger{s},
 		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) { s.log.Error("state database", "error", err) },
+			BackgroundError: func(err error) { s.log.Error("state database", "error", err.Error()) },
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
 				_ = s.fail(fmt.Errorf("%s is corrupt; empty this node's data directory and join it again", info.Path))
 			},
