@@ -13,8 +13,9 @@ import (
 
 const (
 	sweepInterval = time.Second
-	// sweepAgents bounds how many forgotten agents one command removes.
-	sweepAgents = 64
+	// These bound how many forgotten agents, and conversations of theirs, one command removes.
+	sweepAgents        = 64
+	sweepConversations = 512
 )
 
 // sweep has the leader remove what is no longer kept, one bounded command at a time, until ctx ends.
@@ -54,14 +55,28 @@ func (rt *Runtime) sweepEvents(tx *rows.Tx) (more bool) {
 }
 
 func sweepForgotten(tx *rows.Tx) (more bool) {
-	count := 0
+	agents, conversations := 0, 0
 	tx.Scan(fsm.Prefix(rows.Forgotten), func(key string, _ fsm.Row) bool {
 		agent := rows.ParseConversation(key[len(rows.Forgotten):]).Agent
-		tx.DeletePrefix(agent.Prefix())
-		tx.DeletePrefix(agent.Interrupted())
-		tx.Delete(key)
-		count++
-		return count < sweepAgents
+		// Only a head says where its conversation stands in the indexes, so those rows go with it.
+		tx.Heads(agent, fsm.Prefix(agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
+			for _, indexed := range head.IndexKeys(c) {
+				if indexed != "" {
+					tx.Delete(indexed)
+				}
+			}
+			tx.Delete(c.Head())
+			conversations++
+			more = conversations == sweepConversations
+			return !more
+		})
+		if !more {
+			tx.DeletePrefix(agent.Prefix())
+			tx.Delete(key)
+			agents++
+			more = agents == sweepAgents
+		}
+		return !more
 	})
-	return count == sweepAgents
+	return more
 }

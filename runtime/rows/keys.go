@@ -82,9 +82,6 @@ func (a Agent) Heads() string { return a.Prefix() + "h" }
 // Forgotten marks the agent's rows for the sweeper.
 func (a Agent) Forgotten() string { return Forgotten + a.key() }
 
-// Interrupted starts the agent's part of the index of interrupts.
-func (a Agent) Interrupted() string { return Interrupts + a.key() }
-
 // Conversation returns one of the agent's conversations. The main one has no name.
 func (a Agent) Conversation(name string) Conversation { return Conversation{Agent: a, Name: name} }
 
