@@ -1,12 +1,14 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
 	"github.com/wardrikd/wardrik/runtime/oauth"
@@ -19,6 +21,7 @@ func (s *Scope) Authorization(ctx context.Context, target protocol.Target, inter
 	if err := s.authorize(ctx, protocol.Approver, target); err != nil {
 		return protocol.Authorization{}, err
 	}
+	connected := false
 	account, err := queryAgent(ctx, s, target, func(v view, c rows.Conversation) (account oauth.Account, _ error) {
 		head := v.Head(c)
 		question, waiting := head.Waiting(interrupt)
@@ -31,15 +34,22 @@ func (s *Scope) Authorization(ctx context.Context, target protocol.Target, inter
 			return account, protocol.Errorf(protocol.Forbidden, "this sign-in is for %s; only they or a root token get its link", head.Run.Sender)
 		}
 		account = oauth.Account{Principal: head.Run.Sender, Provider: question.Provider}
-		if s.rt.resolver.SignIns.Connected(v.Reader, account) {
-			return account, protocol.Errorf(protocol.Conflict, "%s has signed in, and the call is about to resume", account.Principal)
-		}
+		connected = s.rt.resolver.SignIns.Connected(v.Reader, account)
 		return account, nil
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return protocol.Authorization{}, err
+	case !connected:
+		return s.beginSignIn(ctx, account)
 	}
-	return s.beginSignIn(ctx, account)
+	// A grant can count again with no sign-in to announce it: when a provider's old Settings, or a key, are put back.
+	_, err = s.transact(ctx, func(tx *rows.Tx) error {
+		tx.Put(rows.SignedIn.At(wall.Now(), account.Principal), nil)
+		return nil
+	})
+	return protocol.Authorization{}, cmp.Or[error](err,
+		protocol.Errorf(protocol.Conflict, "%s has signed in, and the call is about to resume", account.Principal))
 }
 
 // Connections says, for each provider, whether the caller is signed in there.

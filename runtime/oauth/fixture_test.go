@@ -9,11 +9,13 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/cluster/clustertest"
+	"github.com/wardrikd/wardrik/fsm"
 	httpapi "github.com/wardrikd/wardrik/http"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/access"
 	"github.com/wardrikd/wardrik/runtime/oauth/oauthtest"
+	"github.com/wardrikd/wardrik/runtime/rows"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 )
 
@@ -122,6 +124,18 @@ func (d *desk) answered(target protocol.Target, want string) {
 		return events[len(events)-1].Type == protocol.EventRunCompleted
 	})
 	has(d, string(events[len(events)-1].Data), want)
+}
+
+// awaitNone waits until the leader has no row in these ranges.
+func (d *desk) awaitNone(ranges ...fsm.Range) {
+	d.Helper()
+	clustertest.Eventually(d, "the rows are gone", func() bool {
+		left, r := false, rows.NewReader(d.c.Leader().Store())
+		for _, keys := range ranges {
+			r.Scan(keys, func(string, fsm.Row) bool { left = true; return false })
+		}
+		return !left
+	})
 }
 
 func (d *desk) link(principal string) protocol.Authorization {

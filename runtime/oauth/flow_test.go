@@ -147,9 +147,25 @@ func TestBrowserFlow(t *testing.T) {
 		must(d.as(maria).Disconnect(d.c.Context(), d.provider))
 		equal(d, "connected after a disconnect", d.connected(maria), false)
 		d.signIn(maria, "m")
+		first := d.settings.OAuth.Providers[d.provider]
 		d.change(func(p *protocol.OAuthProvider) { p.ClientID = "another" })
 		equal(d, "connected to another application", d.connected(maria), false)
-		d.parked(d.call(maria, d.target, "connect"), protocol.NeedsSignIn)
+		id := d.parked(d.call(maria, d.target, "connect"), protocol.NeedsSignIn)
+
+		d.awaitNone(rows.SignedIn.All())
+		d.change(func(p *protocol.OAuthProvider) { *p = first })
+		equal(d, "the link, with the first put back", errorType(d.as(maria).Authorization(d.c.Context(), d.target, id)), protocol.Conflict)
+		d.answered(d.target, "Connected to issues")
+	})
+
+	s.run("leaves nothing of a forgotten agent that waited", "", func(d *desk) {
+		const absent = "acme/@absent"
+		for _, conversation := range []string{"", "C1"} {
+			d.parked(d.call(absent, d.in(conversation), "connect"), protocol.NeedsSignIn)
+		}
+		must(0, d.root().Forget(d.c.Context(), d.target.Agent))
+		d.awaitNone(fsm.Prefix(rows.Awaiting(absent)), fsm.Prefix(rows.Interrupts+string(d.target.Agent)+"\x00"))
+		d.define(protocol.Definition{})
 	})
 }
 
@@ -199,13 +215,7 @@ func TestALinkExpiresAndLeavesNothing(t *testing.T) {
 	s.run("browser", "", func(d *desk) {
 		link := d.link(maria).URL
 		callback := d.browser.Approve(link, "m")
-		clustertest.Eventually(d, "its rows are gone", func() bool {
-			left, r := false, rows.NewReader(d.c.Nodes[0].Store())
-			for _, keys := range []fsm.Range{fsm.Prefix(rows.SignIns), rows.SignInFlows.All()} {
-				r.Scan(keys, func(string, fsm.Row) bool { left = true; return false })
-			}
-			return !left
-		})
+		d.awaitNone(fsm.Prefix(rows.SignIns), rows.SignInFlows.All())
 		d.shows(d.browser.Open(link), http.StatusBadRequest, "expired")
 		d.shows(d.browser.Open(callback), http.StatusBadRequest, "expired")
 		equal(d, "connected", d.connected(maria), false)
