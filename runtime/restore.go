@@ -15,6 +15,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/backup"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
+	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/rows"
 )
 
@@ -147,6 +148,9 @@ func (r *restoration) stage(ctx context.Context, verified io.Reader) error {
 }
 
 func (r *restoration) swap(ctx context.Context, contents backup.Contents) error {
+	if r.expired() { // an upload may take any time
+		return owner.Revoked()
+	}
 	now := r.rt.store.Now().UTC()
 	if now.Before(contents.Taken) { // the lost cluster's clocks ran ahead of these
 		now = contents.Taken

@@ -50,6 +50,10 @@ func (s *Scope) authorizeOperator(ctx context.Context) error {
 }
 
 func (s *Scope) require(ctx context.Context, role protocol.Role) error {
+	// The log checks a write's token for revocation alone, and a body can arrive long after its header.
+	if s.expired() {
+		return owner.Revoked()
+	}
 	if !s.grant.Has(role) {
 		return s.refuse(ctx, protocol.Errorf(protocol.Forbidden, "this needs the role %s", role))
 	}
@@ -78,11 +82,13 @@ func (s *Scope) standing() error {
 		return nil
 	}
 	row, err := s.rt.store.Get(s.token.Key)
-	if err == nil && (row.Revision != s.token.Revision || !s.expires.IsZero() && !wall.Now().Before(s.expires)) {
+	if err == nil && (row.Revision != s.token.Revision || s.expired()) {
 		return owner.Revoked()
 	}
 	return err
 }
+
+func (s *Scope) expired() bool { return !s.expires.IsZero() && !wall.Now().Before(s.expires) }
 
 // bound returns a context for a stream or a socket. It also ends, with a
 // *protocol.Error as its cause, when the caller's token does or the runtime closes.

@@ -75,8 +75,8 @@ func TestTokens(t *testing.T) {
 		equal(t, "the log", k.log(), before)
 	})
 
-	t.Run("expiry ends a stream", func(t *testing.T) {
-		brief := request(protocol.Reader, "*")
+	t.Run("expiry ends a stream, and a write that was authenticated before it", func(t *testing.T) {
+		brief := request(protocol.Owner, "*")
 		brief.ExpiresIn = new(protocol.Seconds(1))
 		// On a slow machine the token may expire at any of these steps.
 		scope, err := c.Runtime(c.Nodes[1]).Authenticate(ctx, must(root.CreateToken(ctx, brief)).Secret)
@@ -85,6 +85,7 @@ func TestTokens(t *testing.T) {
 			if err = followErr; err == nil {
 				_, err = drain(stream)
 			}
+			refused(t, scope.PutSecret(ctx, "acme", "LATE", "value"), protocol.Unauthorized)
 		}
 		refused(t, err, protocol.Unauthorized)
 	})
