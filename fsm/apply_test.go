@@ -188,13 +188,15 @@ func TestConfigurationEntriesAdvanceThePosition(t *testing.T) {
 
 func TestUndecodableEntryStopsTheStore(t *testing.T) {
 	const secret = "s3cret"
+	entryOf := func(command []byte) []byte { return EncodeEntry(dawn, [][]byte{command}) }
 	for name, tc := range map[string]struct {
-		spoil func(entry []byte)
+		spoil func(command []byte) (entry []byte)
 		want  string
 	}{
-		"entry version":   {func(e []byte) { e[0] = 9 }, "the entry has version 9"},
-		"command version": {func(e []byte) { e[11] = 9 }, "the command has version 9"},
-		"framing":         {func(e []byte) { e[9] = 2 }, "malformed command"},
+		"entry version":   {func(c []byte) []byte { return append([]byte{9}, entryOf(c)[1:]...) }, "the entry has version 9"},
+		"compression":     {func(c []byte) []byte { return append(entryOf(c), 0) }, "malformed entry"},
+		"command version": {func(c []byte) []byte { return entryOf(append([]byte{9}, c[1:]...)) }, "the command has version 9"},
+		"framing":         {func(c []byte) []byte { return entryOf(append(c, 0)) }, "malformed command"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReplica(t)
@@ -203,7 +205,7 @@ func TestUndecodableEntryStopsTheStore(t *testing.T) {
 			c := r.command()
 			c.Put(secret, []byte(secret))
 			bad := r.entry(c)
-			tc.spoil(bad.Data)
+			bad.Data = tc.spoil(c.Encode())
 
 			err, _ := r.Apply(bad).(error)
 			if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), secret) {

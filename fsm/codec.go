@@ -5,19 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"time"
 )
 
-// The log's formats. A field is a uvarint length and that many bytes; fixed numbers are big-endian.
+// A command's format. A field is a uvarint length and that many bytes; fixed numbers are big-endian.
 //
-//	entry    version(1) stamp(8, Unix milliseconds) uvarint(count) field(command)...
 //	command  version(1) id(16) uvarint(count) check... field(write...)
 //	check    field(key) revision(8)
 //	write    op(1) field(key) field(argument)
 const (
 	// CommandVersion is the newest command format that this build applies.
 	CommandVersion = 1
-	entryVersion   = 1
 
 	// MaxCommandSize bounds an encoded command.
 	MaxCommandSize = 16 << 20
@@ -53,22 +50,6 @@ func unknownVersion(what string, got, newest int) error {
 		ErrUnknownVersion, what, got, newest)
 }
 
-// EncodeEntry packs up to [MaxCommandsPerEntry] commands that passed [Validate] into one Raft entry, with the
-// leader's time. An entry with no commands is a barrier.
-func EncodeEntry(stamp time.Time, commands [][]byte) []byte {
-	size := 1 + 8 + binary.MaxVarintLen16
-	for _, c := range commands {
-		size += binary.MaxVarintLen32 + len(c)
-	}
-	b := append(make([]byte, 0, size), entryVersion)
-	b = binary.BigEndian.AppendUint64(b, uint64(stamp.UnixMilli()))
-	b = binary.AppendUvarint(b, uint64(len(commands)))
-	for _, c := range commands {
-		b = appendField(b, c)
-	}
-	return b
-}
-
 // Validate reports why an encoded command may not enter the log. A leader must call it on every command, its own
 // included: one that cannot be decoded stops every replica.
 func Validate(encoded []byte) error {
@@ -82,12 +63,7 @@ func Validate(encoded []byte) error {
 	return err
 }
 
-// entry and command are checked views of encoded bytes, which they share.
-type entry struct {
-	stamp    int64
-	commands []command
-}
-
+// command is a checked view of encoded bytes, which it shares.
 type command struct {
 	encoded []byte
 	id      ID
@@ -98,30 +74,6 @@ type command struct {
 type write struct {
 	op       op
 	key, arg []byte
-}
-
-// decodeEntry reuses the memory of spare.
-func decodeEntry(data []byte, spare []command) (entry, error) {
-	d := decoder{rest: data}
-	if v := d.byte(); !d.broken && v != entryVersion {
-		return entry{}, unknownVersion("the entry", int(v), entryVersion)
-	}
-	e := entry{stamp: int64(d.uint64()), commands: spare[:0]}
-	count := d.uvarint()
-	if count > MaxCommandsPerEntry {
-		return entry{}, fmt.Errorf("malformed entry: %d commands, and the limit is %d", count, MaxCommandsPerEntry)
-	}
-	for slot := range count {
-		c, err := decodeCommand(d.field())
-		if err != nil {
-			return entry{}, fmt.Errorf("slot %d: %w", slot, err)
-		}
-		e.commands = append(e.commands, c)
-	}
-	if !d.finished() {
-		return entry{}, fmt.Errorf("malformed entry: %w", errFraming)
-	}
-	return e, nil
 }
 
 func decodeCommand(data []byte) (command, error) {

@@ -46,7 +46,13 @@ func (c *Command) Add(key string, deltas ...int64) { c.write(opAdd, key, encodeC
 // HasWrites reports whether the command is more than checks.
 func (c *Command) HasWrites() bool { return len(c.writes) > 0 }
 
+// usualWritesSize is room for most commands, which would otherwise be copied at each doubling.
+const usualWritesSize = 3 << 10
+
 func (c *Command) write(op op, key string, arg []byte) {
+	if c.writes == nil {
+		c.writes = make([]byte, 0, usualWritesSize)
+	}
 	c.writes = appendField(appendField(append(c.writes, byte(op)), key), arg)
 }
 

@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/hashicorp/raft"
-
-	"github.com/wardrikd/wardrik/cluster/consensus"
+	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
@@ -83,13 +80,10 @@ func TestTheBytesCommittedGrowLinearlyOverALongTurn(t *testing.T) {
 	s.completes("done")
 	m.Stop(m.Nodes[0])
 
-	log := must(consensus.OpenLog(filepath.Join(m.Nodes[0].Config.Dir, "raft.db")))
-	defer log.Close()
 	var sizes []int
-	for index := must(log.FirstIndex()); index <= must(log.LastIndex()); index++ {
-		var entry raft.Log
-		if s.ok(log.GetLog(index, &entry)); bytes.Contains(entry.Data, []byte(s.target.Agent)) {
-			sizes = append(sizes, len(entry.Data))
+	for _, entry := range clustertest.ReadLog(t, m.Nodes[0].Config.Dir) {
+		if bytes.Contains(entry, []byte(s.target.Agent)) {
+			sizes = append(sizes, len(entry))
 		}
 	}
 	sum := func(sizes []int) (total int) {

@@ -58,6 +58,7 @@ type Runtime struct {
 	ctx        context.Context
 	cancel     context.CancelFunc
 	background sync.WaitGroup
+	vigils     vigils
 }
 
 // New registers the runtime with a node that has not started yet.

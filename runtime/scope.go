@@ -90,38 +90,6 @@ func (s *Scope) standing() error {
 
 func (s *Scope) expired() bool { return !s.expires.IsZero() && !wall.Now().Before(s.expires) }
 
-// bound returns a context for a stream or a socket. It also ends, with a
-// *protocol.Error as its cause, when the caller's token does or the runtime closes.
-func (s *Scope) bound(parent context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(parent)
-	ended := make(chan struct{})
-	revocation := s.rt.store.Watch(s.token.Key)
-	go func() {
-		defer close(ended)
-		defer revocation.Close()
-		var expiry <-chan time.Time
-		for ctx.Err() == nil {
-			if err := s.standing(); err != nil {
-				cancel(s.rt.public(ctx, err))
-			}
-			if !s.expires.IsZero() {
-				expiry = time.After(s.expires.Sub(wall.Now()))
-			}
-			select {
-			case <-revocation.C:
-			case <-expiry:
-			case <-s.rt.ctx.Done():
-				cancel(stopping())
-			case <-ctx.Done():
-			}
-		}
-	}()
-	return ctx, func() {
-		cancel(nil)
-		<-ended
-	}
-}
-
 // public turns any error into one that a caller may see.
 func (rt *Runtime) public(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[*protocol.Error](err)

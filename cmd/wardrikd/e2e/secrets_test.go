@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/hex"
@@ -16,6 +17,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/oauth/oauthtest"
@@ -109,6 +111,7 @@ func TestNoSecretIsLeftWhereItCanBeRead(t *testing.T) {
 			seen[file] = string(data)
 			return err
 		}))
+		seen[n.Data+", its log unpacked"] = string(bytes.Join(clustertest.ReadLog(t, n.Data), nil))
 	}
 
 	onDisk := false

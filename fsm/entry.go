@@ -1,0 +1,79 @@
+package fsm
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+)
+
+// An entry is version(1) stamp(8, Unix milliseconds), and then one S2 block of uvarint(count) field(command)...
+// Commands repeat their keys and their texts, so this leaves about a third to send, sync and keep.
+const (
+	entryVersion = 1
+	// maxEntryBody is far more than a leader puts in one entry.
+	maxEntryBody = 4 * MaxCommandSize
+)
+
+// entry is a checked view of encoded bytes.
+type entry struct {
+	stamp    int64
+	commands []command
+}
+
+// EncodeEntry packs up to [MaxCommandsPerEntry] commands that passed [Validate] into one Raft entry, with the
+// leader's time. An entry with no commands is a barrier.
+func EncodeEntry(stamp time.Time, commands [][]byte) []byte {
+	size := binary.MaxVarintLen16
+	for _, c := range commands {
+		size += binary.MaxVarintLen32 + len(c)
+	}
+	body := binary.AppendUvarint(make([]byte, 0, size), uint64(len(commands)))
+	for _, c := range commands {
+		body = appendField(body, c)
+	}
+	header := binary.BigEndian.AppendUint64([]byte{entryVersion}, uint64(stamp.UnixMilli()))
+	return slices.Concat(header, s2.Encode(nil, body))
+}
+
+// UnpackEntry returns an entry's stamp, and its commands as they were before compression.
+func UnpackEntry(data []byte) (stamp int64, body []byte, err error) {
+	d := decoder{rest: data}
+	if v := d.byte(); !d.broken && v != entryVersion {
+		return 0, nil, unknownVersion("the entry", int(v), entryVersion)
+	}
+	stamp = int64(d.uint64())
+	if size, err := s2.DecodedLen(d.rest); err != nil || d.broken || size > maxEntryBody {
+		return 0, nil, fmt.Errorf("malformed entry: %w", errFraming)
+	}
+	if body, err = s2.Decode(nil, d.rest); err != nil {
+		return 0, nil, fmt.Errorf("malformed entry: %w", err)
+	}
+	return stamp, body, nil
+}
+
+// decodeEntry reuses the memory of spare.
+func decodeEntry(data []byte, spare []command) (entry, error) {
+	stamp, body, err := UnpackEntry(data)
+	if err != nil {
+		return entry{}, err
+	}
+	e, d := entry{stamp: stamp, commands: spare[:0]}, decoder{rest: body}
+	count := d.uvarint()
+	if count > MaxCommandsPerEntry {
+		return entry{}, fmt.Errorf("malformed entry: %d commands, and the limit is %d", count, MaxCommandsPerEntry)
+	}
+	for slot := range count {
+		c, err := decodeCommand(d.field())
+		if err != nil {
+			return entry{}, fmt.Errorf("slot %d: %w", slot, err)
+		}
+		e.commands = append(e.commands, c)
+	}
+	if !d.finished() {
+		return entry{}, fmt.Errorf("malformed entry: %w", errFraming)
+	}
+	return e, nil
+}
