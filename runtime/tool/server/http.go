@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -33,13 +34,18 @@ var (
 
 var blamesSession = regexp.MustCompile(`(?i)session|not initialized`)
 
+// defaultClient owes nothing to http.DefaultTransport, which a program that embeds a node may have replaced.
 func defaultClient() *http.Client {
-	base := http.DefaultTransport.(*http.Transport).Clone()
-	// Node and uvicorn close a connection after five idle seconds. A call that
-	// crossed with that close would be in doubt, so this end closes first.
-	base.IdleConnTimeout = 4 * time.Second
-	base.MaxIdleConnsPerHost = 16
-	return &http.Client{Transport: base}
+	return &http.Client{Transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 16,
+		// Node and uvicorn close a connection after five idle seconds. A call that
+		// crossed with that close would be in doubt, so this end closes first.
+		IdleConnTimeout: 4 * time.Second,
+	}}
 }
 
 // httpTransport is mcp-go's streamable HTTP, made to say whether a failed

@@ -380,3 +380,14 @@ func TestTenMegabyteResultIsCut(t *testing.T) {
 func dump(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	return mcp.NewToolResultText(strings.Repeat("x", 10<<20)), nil
 }
+
+func TestAPoolOpensInAProgramThatWrappedTheDefaultTransport(t *testing.T) {
+	before := http.DefaultTransport
+	http.DefaultTransport = struct{ http.RoundTripper }{before}
+	defer func() { http.DefaultTransport = before }()
+	pool := NewPool(Options{})
+	defer pool.Close()
+	if pool.opts.Client.Transport == http.DefaultTransport {
+		t.Error("the pool shares the program's transport")
+	}
+}
