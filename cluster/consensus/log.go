@@ -3,6 +3,7 @@ package consensus
 import (
 	"errors"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -30,6 +31,10 @@ func OpenLog(path string) (*Log, error) {
 	s, err := openStore(vfs.Default, path)
 	if err != nil {
 		return nil, fmt.Errorf("open Raft log: %w", err)
+	}
+	// The journal holds what Bolt's file does, and the directory may be one that others can read.
+	if err := os.Chmod(path+journalSuffix, 0o600); err != nil {
+		return nil, errors.Join(fmt.Errorf("open Raft log: %w", err), s.Close())
 	}
 	return &Log{store: s}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +12,8 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 )
+
+const journalSuffix = ".journal"
 
 // journalKey holds the journal's format version, once the file exists.
 var journalKey = []byte("JournalVersion")
@@ -46,7 +47,7 @@ func openStore(fs vfs.FS, path string) (*store, error) {
 		return nil, err
 	}
 	s := &store{StableStore: bolt, bolt: bolt}
-	if err := s.recoverJournal(fs, path+".journal"); err != nil {
+	if err := s.recoverJournal(fs, path+journalSuffix); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -68,7 +69,7 @@ func (s *store) recoverJournal(fs vfs.FS, path string) error {
 	if s.journal, s.tail, err = openJournal(fs, path); err != nil {
 		return fmt.Errorf("its newest entries are lost; empty this node's data directory and join it again: %w", err)
 	}
-	return s.drain(nil)
+	return s.drain()
 }
 
 // StoreLogs appends entries and syncs them.
@@ -77,7 +78,13 @@ func (s *store) StoreLogs(entries []*raft.Log) error {
 	defer s.writing.Unlock()
 	follows := len(s.tail) == 0 || len(entries) == 0 || entries[0].Index == s.tail[len(s.tail)-1].Index+1
 	if !follows || !s.journal.fits(entries) {
-		return s.drain(entries)
+		// Emptying comes first: if it failed later, Bolt would hold entries that Raft takes for lost.
+		if err := s.drain(); err != nil {
+			return err
+		}
+		if !s.journal.fits(entries) {
+			return s.bolt.StoreLogs(entries)
+		}
 	}
 	if err := s.journal.append(entries); err != nil {
 		return err
@@ -86,10 +93,10 @@ func (s *store) StoreLogs(entries []*raft.Log) error {
 	return nil
 }
 
-// drain moves the tail to Bolt, with more after it. A crash between its two steps only has the tail stored again.
-func (s *store) drain(more []*raft.Log) error {
-	if entries := slices.Concat(s.tail, more); len(entries) > 0 {
-		if err := s.bolt.StoreLogs(entries); err != nil {
+// drain moves the tail to Bolt. A crash between its two steps only has the tail stored again.
+func (s *store) drain() error {
+	if len(s.tail) > 0 {
+		if err := s.bolt.StoreLogs(s.tail); err != nil {
 			return err
 		}
 	}
@@ -152,7 +159,7 @@ func (s *store) drainThrough(index uint64) error {
 	if s.journal.end < journalSize && (len(s.tail) == 0 || index < s.tail[0].Index) {
 		return nil
 	}
-	return s.drain(nil)
+	return s.drain()
 }
 
 // Close leaves the journal for the next start to read.

@@ -126,3 +126,31 @@ func TestALogWithoutItsJournalIsRefused(t *testing.T) {
 		t.Fatalf("opening it gave %v", err)
 	}
 }
+
+func TestAFailedAppendLeavesNothingInBolt(t *testing.T) {
+	log, err := OpenLog(filepath.Join(t.TempDir(), "raft.db"))
+	check(t, err)
+	defer log.Close()
+	half := make([]byte, journalSize/2)
+	check(t, log.StoreLog(&raft.Log{Index: 1, Data: half}))
+	log.journal.file = unsyncable{log.journal.file}
+	if log.StoreLog(&raft.Log{Index: 2, Data: half}) == nil {
+		t.Fatal("an append needed no sync")
+	}
+	if last, err := log.LastIndex(); last != 1 {
+		t.Errorf("the log ends at %d, %v", last, err)
+	}
+}
+
+func TestOnlyItsOwnerCanReadTheLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "raft.db")
+	log, err := OpenLog(path)
+	check(t, err)
+	defer log.Close()
+	for _, file := range []string{path, path + journalSuffix} {
+		info, err := os.Stat(file)
+		if check(t, err); info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has mode %v", file, info.Mode())
+		}
+	}
+}
