@@ -71,6 +71,22 @@ func TestStreams(t *testing.T) {
 		equal(k, "the kept step", fmt.Sprint(*kept.Text, *kept.Live), fmt.Sprint(begun, false))
 	})
 
+	test("a stop keeps all the text that a reader was shown", func(k talk) {
+		query := protocol.EventQuery{After: k.ask("m1", "/slow 1\n"+strings.Repeat("word ", 5000)).Cursor}
+		stopped, shown := make(chan error, 1), ""
+		for event, err := range must(c.Root(c.Nodes[1]).Follow(k.ctx, k.target, query)) {
+			data := must(must(event, err).Decode())
+			if shown == "" && data.Delta != "" {
+				go func() { stopped <- errorOf(k.root.Stop(k.ctx, k.target)) }()
+			}
+			if shown += data.Delta; event.Type == protocol.EventMessageCompleted {
+				equal(k, "the kept text", data.Message.Text(), shown)
+				break
+			}
+		}
+		equal(k, "stop", <-stopped, nil)
+	})
+
 	test("a reply's stream has its own run and then ends", func(k talk) {
 		k.begin("m1")
 		stream := must(k.root.ReplyEvents(k.ctx, k.target, say("two")))

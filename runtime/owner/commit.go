@@ -185,6 +185,8 @@ func (c *conversation) install(s *step, position fsm.Position) error {
 	}
 	c.t.traffic.Record(s.now, s.out.Ended, s.out.Spend)
 	c.settleWaiters(s.out.Ended)
+	// Even on the way out: readers must not be shown text that came after the step had kept the rest.
+	c.live.follow(c.head.State)
 	if !c.owned() {
 		return nil
 	}

@@ -15,7 +15,6 @@ import (
 // else starts a model call or a tool call, so none comes before its commit.
 func (c *conversation) reconcileEffects() error {
 	wanted := c.head.Effects()
-	c.live.follow(c.head.State)
 	for key, abort := range c.effects {
 		if !slices.ContainsFunc(wanted, func(e turn.Effect) bool { return e.Key == key }) {
 			abort()
