@@ -172,3 +172,29 @@ func TestALongConversationNeverOutgrowsItsWindow(t *testing.T) {
 		chat(s, 1)
 	})
 }
+
+// A control character takes six bytes to store, which makes these cases cheap to send.
+func TestWhatIsTooLargeToStoreFailsItsRunAlone(t *testing.T) {
+	m := openMall(t, 1, runtimetest.Options{})
+	m.run("an answer with a long message behind it", func(s *shop) {
+		s.define(`{}`)
+		s.send(endless)
+		for range 2 {
+			s.send(strings.Repeat("\x01", 950_000))
+		}
+		s.ok(s.root().Cancel(s.ctx, s.target, false))
+		reply := s.reply()
+		s.equal("the last run", reply.Status, protocol.RunFailed)
+		s.holds(fmt.Sprint(reply.Error), "too large to store")
+	})
+	m.run("the tools together", func(s *shop) {
+		tools := make([]tooltest.Tool, 22)
+		for i := range tools {
+			tools[i] = tooltest.Tool{Name: fmt.Sprint("tool", i), Description: strings.Repeat("\x01", 32<<10)}
+		}
+		s.offer(tools...)
+		s.define(`{}`)
+		s.send("hello")
+		s.ends(protocol.RunFailed, "name fewer")
+	})
+}

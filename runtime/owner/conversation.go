@@ -203,7 +203,11 @@ func (c *conversation) feed(inputs ...turn.Input) error { return c.advance(apply
 func (c *conversation) advance(build func(*step) error) error {
 	_, err := c.commit(nil, build)
 	if errors.Is(err, fsm.ErrTooLarge) {
-		_, err = c.commit(nil, applying(turn.Fail{Error: protocol.Errorf("too_large", "the model's answer is too large to store")}))
+		_, err = c.commit(nil, func(s *step) error {
+			s.holds = true // with the start of the next run, this step too might not fit
+			s.inputs = []turn.Input{turn.Fail{Error: protocol.Errorf("too_large", "the model's answer is too large to store")}}
+			return nil
+		})
 	}
 	return err
 }

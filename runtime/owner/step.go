@@ -27,6 +27,8 @@ type step struct {
 	causes []turn.Event
 	// wakes claims the conversation for this node, if it sleeps.
 	wakes bool
+	// holds leaves whatever could start to the next step.
+	holds bool
 	leave *leave
 	// receipt is saved for the Ask among the inputs, with the rest of it filled in.
 	receipt *rows.Receipt
@@ -56,7 +58,7 @@ type leave struct {
 func (s *step) compute() (refusal error) {
 	c := s.c
 	stays := s.leave == nil && (c.owned() || s.wakes || c.timedOut(s.now))
-	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || c.departure != nil, Rewound: c.t.rewound}
+	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || s.holds || c.departure != nil, Rewound: c.t.rewound}
 	if c.head.Run != nil {
 		env.Plan = &cmp.Or(s.widened, c.plan).Plan
 	}

@@ -28,6 +28,9 @@ const (
 	defaultCompactKeep       = 0.25
 )
 
+// maxPinBytes leaves room for a message in the step that starts its run. Each source's tools have a bound, but not their sum.
+const maxPinBytes = 4 << 20
+
 // Plan is a pin, made ready to follow. It is immutable, and shared by all runs that pin the same.
 type Plan struct {
 	turn.Plan
@@ -78,6 +81,12 @@ func (rs *Resolver) Plan(tx *rows.Tx, agent rows.Agent, sender string, d Definit
 		pin.Policies = nil
 	}
 	plan := rs.Follow(&tx.Reader, pin)
+	if plan != nil && len(plan.Encoded) > maxPinBytes {
+		pin.Tools = nil
+		pin.Broken = protocol.Errorf(protocol.InvalidRequest,
+			"tools: with their descriptions and schemas the definition is %d bytes, and the limit is %d; name fewer", len(plan.Encoded), maxPinBytes)
+		plan = rs.Follow(&tx.Reader, pin)
+	}
 	if tx.Err() == nil {
 		*memo = Memo{from: from, plan: plan}
 	}
