@@ -391,3 +391,11 @@ func TestAPoolOpensInAProgramThatWrappedTheDefaultTransport(t *testing.T) {
 		t.Error("the pool shares the program's transport")
 	}
 }
+
+func TestANodeThatIsFencedDuringTheHandshakeSendsNoCall(t *testing.T) {
+	s, refund := newRemote(t), call("refund", "{}")
+	refund.InTouch = func(context.Context) bool { return s.sessions.Load() == 0 }
+	if got := testPool(t, nil).Call(t.Context(), "s", s.config, refund, nil); got.Fate != tool.NotSent || s.runs.Load() != 0 {
+		t.Errorf("got %+v after %d runs", got, s.runs.Load())
+	}
+}

@@ -13,7 +13,10 @@ import (
 	"github.com/wardrikd/wardrik/runtime/tool/session"
 )
 
-var errTimedOut = errors.New("it did not answer in time")
+var (
+	errTimedOut  = errors.New("it did not answer in time")
+	errCalledOff = errors.New("the call was called off")
+)
 
 // server is one configuration of one MCP server: its session and its tools.
 type server struct {
@@ -156,6 +159,10 @@ func (s *server) call(ctx context.Context, call tool.Call, progress func(tool.Pr
 		}
 	}
 	err = s.inSession(ctx, func(open *session.Session) error {
+		// Listing and the handshake can each take far longer than a failover.
+		if call.InTouch != nil && !call.InTouch(ctx) {
+			return session.NotSent(errCalledOff)
+		}
 		outcome, err = open.Call(ctx, call, progress)
 		return err
 	})
