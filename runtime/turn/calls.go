@@ -109,11 +109,7 @@ func (m *machine) sendCalls() {
 			return
 		}
 		call := m.Run.call(id)
-		if !reached(call.sendAt(m.Now), m.Now) {
-			continue
-		}
-		// Calls on files go one at a time, so that each sees what those before it wrote.
-		if call.OnFiles() && slices.ContainsFunc(m.Run.Calls, func(c Call) bool { return c.OnFiles() && c.inFlight() }) {
+		if !reached(m.Run.sendAt(call, m.Now), m.Now) {
 			continue
 		}
 		if decision, forbidden := m.World.Forbids(m.forPolicy(call)); forbidden {
@@ -236,10 +232,13 @@ func (c *Call) OnFiles() bool { return strings.HasPrefix(c.Name, tool.Files+"/")
 
 func (c *Call) inFlight() bool { return !c.Sent.IsZero() }
 
-// sendAt is when the call may go out, or zero while it is in flight or waits for a person.
-func (c *Call) sendAt(now time.Time) time.Time {
+// sendAt is when a call may go out, or zero while it is in flight or waits for a person or another call.
+func (r *Run) sendAt(c *Call, now time.Time) time.Time {
 	switch {
 	case c.inFlight() || c.Question != nil:
+		return time.Time{}
+	// Calls on files go one at a time, so that each sees what those before it wrote.
+	case c.OnFiles() && slices.ContainsFunc(r.Calls, func(other Call) bool { return other.OnFiles() && other.inFlight() }):
 		return time.Time{}
 	case c.Retry != nil:
 		return c.Retry.due(now)

@@ -59,7 +59,7 @@ func (s State) Due(now time.Time, holding bool) (due time.Time) {
 	}
 	if s.Run.inFlight() < MaxParallelCalls {
 		for _, call := range s.Run.Calls {
-			consider(call.sendAt(now))
+			consider(s.Run.sendAt(&call, now))
 		}
 	}
 	return due
