@@ -78,6 +78,11 @@ func (m *machine) summarized(in Thought) {
 	m.Run.Thinking = nil
 	summary := strings.TrimSpace(Publish(model.Message{Parts: in.Response.Parts}).Text())
 	switch {
+	case in.Error != nil && in.Error.Retryable && m.Run.Overflow != nil && m.Run.Failures < m.Plan.Retries:
+		// Unlike any other, this turn cannot go on without the summary.
+		m.Run.Compacted = false
+		m.retryLater(in.Error)
+		return
 	case in.Error != nil:
 		m.giveUpCompacting(before, protocol.Errorf("compaction_failed", "no summary could be made: %s", in.Error.Message))
 		return

@@ -137,12 +137,7 @@ func (m *machine) modelFailed(failure *model.Error) {
 	case !failure.Retryable:
 		m.fail(cause)
 	case run.Failures < m.Plan.Retries:
-		run.Failures++
-		wait := min(failure.RetryAfter, longestRetryAfter)
-		if wait <= 0 {
-			wait = m.backoff(run.Failures)
-		}
-		run.Retry = m.newRetry(run.Failures, m.Plan.Retries, wait)
+		m.retryLater(failure)
 		data := run.Retry.eventData(cause)
 		data.Message = &protocol.Message{ID: id}
 		m.emit(protocol.EventMessageRetrying, "messages/"+id, data)
@@ -151,6 +146,16 @@ func (m *machine) modelFailed(failure *model.Error) {
 	default:
 		m.fail(cause)
 	}
+}
+
+// retryLater spends one of the run's retries.
+func (m *machine) retryLater(failure *model.Error) {
+	m.Run.Failures++
+	wait := min(failure.RetryAfter, longestRetryAfter)
+	if wait <= 0 {
+		wait = m.backoff(m.Run.Failures)
+	}
+	m.Run.Retry = m.newRetry(m.Run.Failures, m.Plan.Retries, wait)
 }
 
 // abandonThinking voids the model call in flight, if there is one. With keep,
