@@ -59,15 +59,7 @@ func run(ctx context.Context, args []string, term console) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	parser := kong.Must(&commands{},
-		kong.Name("wardrikd"),
-		kong.Description(description),
-		kong.DefaultEnvars("WARDRIK"),
-		kong.PostBuild(limitVariables),
-		kong.ExplicitGroups([]kong.Group{{Key: "cluster", Title: "Finding the cluster:"}}),
-		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 120},
-	)
-	line, err := parser.Parse(args)
+	line, err := newParser().Parse(args)
 	if err != nil {
 		return term.report(exitError{exitUsage, misuse(err)})
 	}
@@ -76,6 +68,17 @@ func run(ctx context.Context, args []string, term console) int {
 		return term.report(runClient(line, command.flags(), term))
 	}
 	return term.report(line.Run(term))
+}
+
+func newParser() *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("wardrikd"),
+		kong.Description(description),
+		kong.DefaultEnvars("WARDRIK"),
+		kong.PostBuild(limitVariables),
+		kong.ExplicitGroups([]kong.Group{{Key: "cluster", Title: "Finding the cluster:"}}),
+		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 120},
+	)
 }
 
 // misuse points from a mistake in the command line to the help for that command.
