@@ -25,6 +25,7 @@ func (n *Node) Commit(ctx context.Context, cmd *fsm.Command) (fsm.Result, error)
 		n.counters.failed.Add(1)
 		return fsm.Result{}, err
 	}
+	n.marks.note(began, r.Results[0].Position)
 	n.counters.committed(r.Results[0].Outcome, time.Since(began))
 	return r.Results[0], nil
 }

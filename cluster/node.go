@@ -65,6 +65,7 @@ type Node struct {
 	reseating  sync.Mutex // the leader makes one change of membership at a time
 	leaving    atomic.Bool
 	counters   counters
+	marks      marks
 
 	ctx       context.Context // ends when the node closes or fails
 	cancel    context.CancelCauseFunc

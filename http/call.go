@@ -25,23 +25,40 @@ type call struct {
 	scope  *runtime.Scope  // nil if the operation is public
 	target protocol.Target // zero unless the path names an agent
 	query  url.Values
+	share  share
+	// reading is set once the body has been asked for.
+	reading bool
 }
 
 func (c *call) header(name string) string { return c.http.Request().Header.Get(name) }
 
-// body reads the whole body. Memory is taken as bytes arrive, not as they are promised.
+// body reads the whole body, and then waits for the call's turn. Every handler of JSON begins with it.
 func (c *call) body() ([]byte, error) {
+	data, err := c.readBody()
+	if err != nil {
+		return nil, err
+	}
+	return data, c.awaitTurn()
+}
+
+// readBody takes memory as bytes arrive, not as they are promised.
+func (c *call) readBody() ([]byte, error) {
 	r := c.http.Request()
 	switch {
 	case r.ContentLength == 0:
 		return nil, nil
 	case r.ContentLength > protocol.MaxBodyBytes:
-		return nil, tooLarge(r)
+		return nil, c.tooLarge()
 	}
-	data, err := io.ReadAll(io.LimitReader(r.Body, protocol.MaxBodyBytes+1))
+	c.reading = true
+	data, err := io.ReadAll(&meteredBody{Reader: io.LimitReader(r.Body, protocol.MaxBodyBytes+1), share: &c.share})
 	switch {
 	case len(data) > protocol.MaxBodyBytes:
-		return nil, tooLarge(r)
+		return nil, c.tooLarge()
+	case protocol.TypeOf(err) == protocol.Unavailable:
+		c.share.releaseBytes()
+		c.discardBody()
+		return nil, err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, protocol.Errorf(protocol.InvalidRequest, "body: did not arrive within %g s", c.server.timeouts.body.Seconds())
 	case err != nil:
@@ -50,12 +67,9 @@ func (c *call) body() ([]byte, error) {
 	return data, nil
 }
 
-// tooLarge first throws away the rest of the body, within bounds, because most
-// clients read no answer until they have sent it all, and would see only a reset.
-func tooLarge(r *http.Request) error {
-	if waits := r.ContentLength > 0 && r.Header.Get("Expect") != ""; !waits {
-		_, _ = io.CopyN(io.Discard, r.Body, 8*protocol.MaxBodyBytes)
-	}
+func (c *call) tooLarge() error {
+	c.share.releaseBytes()
+	c.discardBody()
 	return invalidAs(http.StatusRequestEntityTooLarge, "body: is larger than the limit of %d MB", protocol.MaxBodyBytes>>20)
 }
 

@@ -43,7 +43,9 @@ func (n *testNode) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	api.ServeHTTP(w, r)
 }
 
-func start(t *testing.T, size int) *testAPI {
+func start(t *testing.T, size int) *testAPI { return startWith(t, size, runtimetest.Options{}) }
+
+func startWith(t *testing.T, size int, opts runtimetest.Options) *testAPI {
 	t.Parallel()
 	a := &testAPI{}
 	for range size {
@@ -52,7 +54,7 @@ func start(t *testing.T, size int) *testAPI {
 		t.Cleanup(n.Close)
 		a.nodes = append(a.nodes, n)
 	}
-	a.cluster = runtimetest.Start(t, size, runtimetest.Options{})
+	a.cluster = runtimetest.Start(t, size, opts)
 	for i := range size {
 		a.attach(i)
 	}

@@ -109,7 +109,7 @@ func handleOrFollow[In, Out any](do func(*call, In) (Out, error), follow func(*c
 			c.server.send(c.http, c.op.status, nil)
 			return nil
 		}
-		return c.server.sendJSON(c.http, c.op.status, out)
+		return c.answer(out)
 	}
 	return h
 }

@@ -96,11 +96,31 @@ func (s *server) sendJSON(c echo.Context, status int, body any) error {
 	if err := encode(&out, body); err != nil {
 		return err
 	}
+	s.sendEncoded(c, status, out.Bytes())
+	return nil
+}
+
+// answer sends an operation's result. A large read needs room for as long as its client takes over it.
+func (c *call) answer(body any) error {
+	var out bytes.Buffer
+	if err := encode(&out, body); err != nil {
+		return err
+	}
+	c.share.leaveGate()
+	if out.Len() > smallBody && c.op.method() == http.MethodGet && c.op.urgency() == paced {
+		if err := c.share.takeBytes(out.Len()); err != nil {
+			return err
+		}
+	}
+	c.server.sendEncoded(c.http, c.op.status, out.Bytes())
+	return nil
+}
+
+func (s *server) sendEncoded(c echo.Context, status int, body []byte) {
 	header := c.Response().Header()
 	header.Set("Content-Type", jsonType)
-	header.Set("Content-Length", strconv.Itoa(out.Len()))
-	s.send(c, status, out.Bytes())
-	return nil
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	s.send(c, status, body)
 }
 
 // encode appends v as one line of JSON.

@@ -152,6 +152,10 @@ func (s *server) serve(op *operation, ec echo.Context) (err error) {
 	if err := c.readURL(); err != nil {
 		return err
 	}
+	defer c.share.release()
+	if err := c.admit(); err != nil {
+		return err
+	}
 	return op.shed(op.serve(c))
 }
 

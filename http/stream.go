@@ -34,6 +34,7 @@ func (c *call) stream(open func() (events, error)) error {
 	defer stop(nil)
 	c.ctx = ctx
 	all, err := open()
+	c.share.leaveGate()
 	if err != nil {
 		return err
 	}

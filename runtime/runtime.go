@@ -16,6 +16,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/oauth"
 	"github.com/wardrikd/wardrik/runtime/owner"
@@ -39,6 +40,8 @@ type Config struct {
 	AllowCommands bool
 	// Version is the release, for metrics.
 	Version string
+	// Limits, unless they are zero, replace those that suit the process.
+	Limits admit.Limits
 	// Tuning is for tests.
 	Tuning owner.Tuning
 }
@@ -53,6 +56,7 @@ type Runtime struct {
 	log      *slog.Logger
 
 	telemetry *telemetry.Telemetry
+	admission *admit.Control
 
 	// ctx ends at Close, and with it all streams and background work.
 	ctx        context.Context
@@ -73,7 +77,8 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	}
 	rt.resolver.SignIns = oauth.New(node, rt.resolver.Vault, rt.resolver, cfg.Logger)
 	rt.resolver.SignIns.Lifetime = cmp.Or(cfg.Tuning.SignInLifetime, rt.resolver.SignIns.Lifetime)
-	rt.host = owner.New(node, rt.resolver, cfg.Logger)
+	rt.admission = admit.New(cmp.Or(cfg.Limits, admit.ForProcess()))
+	rt.host = owner.New(node, rt.resolver, rt.admission, cfg.Logger)
 	rt.host.Tuning = cfg.Tuning
 	rt.telemetry.Watch(func() telemetry.Figures { return rt.figures(cfg.Version) })
 	return rt
@@ -82,6 +87,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 // Start begins to run agents. Call it once the node has started.
 func (rt *Runtime) Start() {
 	rt.background.Go(func() { rt.host.Run(rt.ctx) })
+	rt.background.Go(func() { rt.admission.WatchMemory(rt.ctx, rt.host.Reconsider) })
 	rt.background.Go(func() { rt.sweep(rt.ctx) })
 	rt.background.Go(func() { rt.keepSealed(rt.ctx) })
 }

@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/wardrikd/wardrik/runtime/admit"
 )
 
 // httpListener is the API's socket. It opens before the node does, so that a
@@ -61,12 +63,13 @@ func (l httpListener) serve(handler http.Handler, logger *slog.Logger) (failed <
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 	}
+	limited := limitConnections(server, l.Listener, int(admit.ForProcess().Connections))
 	ended := make(chan error, 1)
 	go func() {
 		if l.tls != nil {
-			ended <- server.ServeTLS(l.Listener, "", "")
+			ended <- server.ServeTLS(limited, "", "")
 		} else {
-			ended <- server.Serve(l.Listener)
+			ended <- server.Serve(limited)
 		}
 	}()
 	return ended, func() {

@@ -228,7 +228,7 @@ func (c *conversation) nextAlarm() time.Time {
 	consider(c.due(now))
 	consider(c.departure.alarm(now))
 	if !c.head.Busy() {
-		consider(c.lastActive.Add(c.definition.IdleAfter()))
+		consider(c.lastActive.Add(c.idleAfter()))
 		if c.history.loaded {
 			consider(c.lastActive.Add(historyLinger))
 		}
@@ -243,7 +243,7 @@ func (c *conversation) onAlarm() error {
 	case !due.IsZero() && !due.After(now):
 		return c.feed()
 	case c.head.Busy():
-	case idle >= c.definition.IdleAfter():
+	case idle >= c.idleAfter():
 		_, err := c.commit(nil, func(s *step) error {
 			s.leave = &leave{reason: "idle"}
 			return nil

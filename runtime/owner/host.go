@@ -18,6 +18,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/notice"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/traffic"
@@ -32,6 +33,8 @@ type Host struct {
 	store    *fsm.Store
 	resolver *resolve.Resolver
 	log      *slog.Logger
+	// room says how much new work the node can take.
+	room *admit.Control
 	// client posts notices.
 	client  *http.Client
 	traffic traffic.Recorder
@@ -43,8 +46,8 @@ type Host struct {
 }
 
 // New registers the host's methods on node, which must not have started.
-func New(node *cluster.Node, resolver *resolve.Resolver, log *slog.Logger) *Host {
-	h := &Host{node: node, store: node.Store(), resolver: resolver, log: log, client: notice.NewClient()}
+func New(node *cluster.Node, resolver *resolve.Resolver, room *admit.Control, log *slog.Logger) *Host {
+	h := &Host{node: node, store: node.Store(), resolver: resolver, room: room, log: log, client: notice.NewClient()}
 	serveMethod(h, operate)
 	serveMethod(h, tail)
 	serveMethod(h, census)

@@ -5,20 +5,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/rows"
-)
-
-// A node refuses new work beyond these bounds.
-const (
-	maxAwake = 200_000
-	// maxAdmitting counts messages on their way to a commit, not the waits for their answers.
-	maxAdmitting = 4096
 )
 
 // tenure is all that the node holds under one incarnation.
@@ -30,8 +22,7 @@ type tenure struct {
 	// rewound is when the state was last restored or recovered. Either one ends every tenure.
 	rewound time.Time
 	// workers counts every goroutine of every conversation.
-	workers   sync.WaitGroup
-	admitting atomic.Int32
+	workers sync.WaitGroup
 	// dropped is signalled when a conversation had to be let go with work in hand.
 	dropped chan struct{}
 
@@ -120,10 +111,12 @@ func (t *tenure) deliver(ctx context.Context, request Request) (Response, error)
 
 func (t *tenure) admit(ctx context.Context, request Request) (Response, *conversation, error) {
 	if request.Op.bringsMessage() {
-		defer t.admitting.Add(-1)
-		if t.admitting.Add(1) > maxAdmitting {
-			return Response{Error: overloaded()}, nil, nil
+		// The place is held on the way to a commit, not during the wait for an answer.
+		org := request.Conversation.Agent.ID.Org()
+		if err := t.awaitTurn(ctx, org); err != nil {
+			return refusing(err), nil, ctx.Err()
 		}
+		defer t.room.Messages.Leave(org)
 	}
 	errand := &errand{Request: request, response: make(chan Response, 1)}
 	for {
@@ -154,21 +147,16 @@ func (t *tenure) find(e *errand) (c *conversation, started bool) {
 	if c := t.awake[e.Conversation]; c != nil {
 		return c, false
 	}
-	switch {
-	case t.ctx.Err() != nil || t.halting(e.Conversation.Agent.ID):
+	if t.ctx.Err() != nil || t.halting(e.Conversation.Agent.ID) {
 		e.answer(Response{Elsewhere: true})
-	case len(t.awake) >= maxAwake && (e.Op.bringsMessage() || e.Op == Spawn):
-		e.answer(Response{Error: overloaded()})
-	default:
+	} else if err := t.makeRoom(e); err != nil {
+		e.answer(refusing(err))
+	} else {
 		c = newConversation(t, e.Conversation)
 		t.awake[e.Conversation] = c
 		t.workers.Go(func() { c.run(e) })
 	}
 	return c, true
-}
-
-func overloaded() *protocol.Error {
-	return protocol.Errorf(protocol.Unavailable, "the agent's node has all the work that it can take; try again shortly")
 }
 
 func (t *tenure) lookup(id rows.Conversation) *conversation {
@@ -181,6 +169,7 @@ func (t *tenure) remove(id rows.Conversation) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.awake, id)
+	t.room.Awake.Release(id.Agent.ID.Org(), 1)
 }
 
 func (t *tenure) all() []*conversation {

@@ -20,6 +20,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/anthropic"
 	"github.com/wardrikd/wardrik/runtime/model/openai"
@@ -55,6 +56,9 @@ func Start(t testing.TB, size int, opts Options) *Cluster {
 			Getenv:    func(name string) string { return lookup(opts.Env, name) },
 			Providers: map[string]model.Provider{"anthropic": anthropic.New(client), "openai": openai.New(client)},
 		}
+		// On a slow machine a test's burst should wait, not be refused.
+		cfg.Limits = admit.ForProcess()
+		cfg.Limits.Patience = clustertest.Patience
 		if opts.Runtime != nil {
 			opts.Runtime(&cfg)
 		}

@@ -19,6 +19,8 @@ type conn struct {
 	ctx            context.Context
 	address, token string
 	patience       time.Duration
+	// insists makes it ask again when it is refused for load, as it may while it prepares a row.
+	insists bool
 
 	socket  net.Conn // nil until the next request dials
 	release func() bool
@@ -44,11 +46,16 @@ type heading struct {
 
 // do returns the body of a success, which is good until the next request.
 func (c *conn) do(method, path, body string) ([]byte, error) {
-	h, err := c.send(method, path, "", body)
-	if err != nil {
-		return nil, err
+	for began := time.Now(); ; {
+		h, err := c.send(method, path, "", body)
+		if err != nil {
+			return nil, err
+		}
+		answer, err := c.finish(h, method, path)
+		if !c.insists || !isOrderly(err) || time.Since(began) > c.patience || pause(c.ctx, 100*time.Millisecond) != nil {
+			return answer, err
+		}
 	}
-	return c.finish(h, method, path)
 }
 
 func (c *conn) finish(h heading, method, path string) ([]byte, error) {

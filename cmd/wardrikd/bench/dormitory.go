@@ -15,7 +15,7 @@ import (
 )
 
 // sleepers is the group of agents that fill makes.
-const sleepers = "sleeper"
+const sleepers = "bench/sleeper"
 
 // drowsy falls asleep as soon as it has nothing to do.
 var drowsy = work{definition: `{"model":"test:echo","idle_timeout":0.001}`}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,22 +23,29 @@ const (
 var answer = strings.Repeat("r", 200)
 
 // work is a kind of turn: an agent's definition, and its messages' content as it stands in JSON.
-type work struct{ definition, content string }
+type work struct {
+	definition, content string
+	org                 string // of the agents that a load makes, unless it is bench
+}
 
 var plain = work{definition: `{"model":"test:echo"}`, content: answer}
 
 var (
 	completed = []byte(`"status":"completed"`)
-	answered  = []byte(`"text":"` + answer + `"`)
+	answered  = []byte(answer + `"`)
 )
 
 // agentPath gives each group of agents names of one length.
-func agentPath(group string, i int) string { return fmt.Sprintf("/v1/agents/bench/%s-%07d", group, i) }
+func agentPath(group string, i int) string { return fmt.Sprintf("/v1/agents/%s-%07d", group, i) }
 
 var groups atomic.Int64
 
 // newGroup names agents that no earlier run has used.
-func newGroup() string { return fmt.Sprintf("g%04d", groups.Add(1)) }
+func newGroup() string { return plain.newGroup() }
+
+func (w work) newGroup() string {
+	return fmt.Sprintf("%s/g%04d", cmp.Or(w.org, "bench"), groups.Add(1))
+}
 
 func (w work) define(c *conn, agent string) error {
 	_, err := c.do("PUT", agent, w.definition)
@@ -80,7 +88,7 @@ func (r *rig) load(ctx context.Context, w work, clients int, stop func() bool) (
 	times := make([][]time.Duration, clients)
 	spent, err := r.costOf(func() error {
 		return r.together(ctx, clients, func(c *conn, client int) error {
-			for i, group := 0, newGroup(); i == 0 || !stop(); i++ {
+			for i, group := 0, w.newGroup(); i == 0 || !stop(); i++ {
 				began := time.Now()
 				if err := w.step(c, group, i); err != nil {
 					return err
@@ -146,7 +154,7 @@ func (r *rig) together(ctx context.Context, clients int, run func(c *conn, clien
 func (r *rig) each(ctx context.Context, n int, do func(c *conn, i int) error) error {
 	var taken atomic.Int64
 	return r.together(ctx, min(n, 3*fullLoad), func(c *conn, _ int) (err error) {
-		for err == nil {
+		for c.insists = true; err == nil; {
 			i := int(taken.Add(1)) - 1
 			if i >= n {
 				break

@@ -38,6 +38,7 @@ var rows = []row{
 	{"drain", drain},
 	{"due", due},
 	{"five", five},
+	{"overload", overload},
 	{"sleeping", sleeping},
 	{"steady", steady},
 }

@@ -12,6 +12,8 @@ type usage struct {
 	cpu time.Duration // of all nodes, since they started
 	// Resident bytes: of all nodes, of the largest, and the most that any has had.
 	total, largest, peak int64
+	// private is the most that a node has resident now, apart from mapped files, which the kernel can take back.
+	private int64
 }
 
 // tick is the unit of times in /proc, on every Linux.
@@ -23,11 +25,11 @@ func (r *rig) usage() (u usage, _ error) {
 		if err != nil {
 			return u, fmt.Errorf("read node %s's CPU time: %w", n.Name, err)
 		}
-		resident, peak, err := memory(n.PID())
+		resident, peak, private, err := memory(n.PID())
 		if err != nil {
 			return u, fmt.Errorf("read node %s's memory: %w", n.Name, err)
 		}
-		u = usage{cpu: u.cpu + cpu, total: u.total + resident, largest: max(u.largest, resident), peak: max(u.peak, peak)}
+		u = usage{cpu: u.cpu + cpu, total: u.total + resident, largest: max(u.largest, resident), peak: max(u.peak, peak), private: max(u.private, private)}
 	}
 	return u, nil
 }
@@ -44,14 +46,14 @@ func cpuTime(pid int) (time.Duration, error) {
 	return (user + system) * tick, err
 }
 
-func memory(pid int) (resident, peak int64, err error) {
+func memory(pid int) (resident, peak, private int64, err error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
-		return 0, 0, err
+		return 0, 0, 0, err
 	}
 	_, figures, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscanf(figures, "%d kB\nVmRSS: %d kB", &peak, &resident)
-	return resident << 10, peak << 10, err
+	_, err = fmt.Sscanf(figures, "%d kB\nVmRSS: %d kB\nRssAnon: %d kB", &peak, &resident, &private)
+	return resident << 10, peak << 10, private << 10, err
 }
 
 // cost is what a piece of work took.

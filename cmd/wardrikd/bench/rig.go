@@ -112,10 +112,10 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// complaints is the last few lines that each node logged above the level info.
+// complaints is the last few lines that each node logged about leaders, or above the level info.
 func (r *rig) complaints() (text string) {
 	for _, n := range r.Nodes {
-		lines := slices.DeleteFunc(slices.Collect(strings.Lines(n.Log())), func(l string) bool { return strings.Contains(l, "INFO") })
+		lines := slices.DeleteFunc(slices.Collect(strings.Lines(n.Log())), func(l string) bool { return strings.Contains(l, "INFO") && !strings.Contains(l, "leader") })
 		for _, l := range lines[max(len(lines)-5, 0):] {
 			text += fmt.Sprintf("\n  %s: %s", n.Name, strings.TrimSpace(l))
 		}

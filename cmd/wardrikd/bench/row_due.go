@@ -30,8 +30,8 @@ func due(ctx context.Context, b *bench) error {
 	}
 	ctx, cancel := context.WithDeadline(ctx, at.Add(patience))
 	defer cancel()
-	stream, err := r.connect(ctx, 0).follow(fmt.Sprintf("/v1/events?resources=bench/agent/%s-*&types=%s&types=%s",
-		sleepers, protocol.EventTriggerFired, protocol.EventRunCompleted))
+	stream, err := r.connect(ctx, 0).follow(fmt.Sprintf("/v1/events?resources=%s-*&types=%s&types=%s",
+		protocol.AgentID(sleepers).Resource(), protocol.EventTriggerFired, protocol.EventRunCompleted))
 	if err != nil {
 		return err
 	}

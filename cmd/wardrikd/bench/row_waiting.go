@@ -82,7 +82,7 @@ func beginRun(c, reader *conn, agent string) (*bufio.Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.do("POST", agent+"/messages", `{"content":"`+answer+`"}`); err != nil {
+	if _, err := c.do("POST", agent+"/messages", `{"id":"m1","content":"`+answer+`"}`); err != nil {
 		return nil, err
 	}
 	return stream, awaitLine(stream, string(protocol.EventMessageDelta))

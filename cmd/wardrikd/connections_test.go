@@ -1,0 +1,42 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+)
+
+func TestIdleConnectionsShutNobodyOut(t *testing.T) {
+	const limit = 16
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	server.Listener = limitConnections(server.Config, server.Listener, limit)
+	server.Start()
+	defer server.Close()
+
+	var first net.Conn
+	for i := range 3 * limit {
+		conn, err := net.Dial("tcp", server.Listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(time.Minute))
+		fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: node\r\n\r\n")
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		if err != nil {
+			t.Fatalf("connection %d: %v", i+1, err)
+		}
+		response.Body.Close()
+		if i == 0 {
+			first = conn
+		}
+	}
+	if _, err := first.Read(make([]byte, 1)); err != io.EOF {
+		t.Errorf("reading the oldest idle connection gives %v, want its end", err)
+	}
+}

@@ -1,0 +1,133 @@
+package httpapi
+
+import (
+	"io"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime"
+)
+
+// urgency is how an operation fares on a node that has too much to do.
+type urgency int
+
+const (
+	// paced waits its turn at the gate for operations.
+	paced urgency = iota
+	// message waits only at its owner's gate: only the owner knows when a reply is no more than waiting, or whose a webhook is.
+	message
+	// vital ends work, brings outcomes or runs the cluster, and is never refused for load.
+	vital
+)
+
+const (
+	// smallBody is what any request or answer may have without asking for room.
+	smallBody = 16 << 10
+	// strangers share one org's room, because they could name any. No real org has a slash.
+	strangers = "/"
+)
+
+func (op *operation) urgency() urgency {
+	switch op.id {
+	case "agent.reply", "hooks.deliver":
+		return message
+	case "agent.cancel", "agents.cancel", "agent.kill", "agent.stop", "agent.forget", "agents.forget", "agent.trigger_remove",
+		"agent.decide", "agent.approve", "agent.deny", "workers.connect", "node.health", "node.ready", "node.openapi":
+		return vital
+	}
+	if op.role == deployment {
+		return vital
+	}
+	return paced
+}
+
+// share is what a call holds of its org's share of the node.
+type share struct {
+	node         *runtime.Runtime
+	org          string
+	open, inGate bool
+	bytes        int64
+}
+
+// admit counts the call among the open requests. Whatever it returns, release must follow.
+func (c *call) admit() error {
+	c.share = share{node: c.server.runtime, org: strangers}
+	if c.scope != nil {
+		c.share.org = runtime.OrgOf(c.scope, c.target.Agent)
+	}
+	if c.op.urgency() == vital {
+		return nil
+	}
+	err := c.share.node.Admission().Requests.Take(c.share.org, 1)
+	if c.share.open = err == nil; err != nil {
+		c.discardBody()
+		// Its connection would otherwise stay, in the room that is kept for others.
+		c.http.Response().Header().Set("Connection", "close")
+	}
+	return err
+}
+
+// awaitTurn comes after the body has arrived, and leaveGate before the answer is sent, so a slow client holds no place.
+func (c *call) awaitTurn() error {
+	if c.op.urgency() != paced {
+		return nil
+	}
+	err := c.share.node.Admission().Operations.Enter(c.ctx, c.share.org)
+	c.share.inGate = err == nil
+	return err
+}
+
+func (s *share) leaveGate() {
+	if s.inGate {
+		s.inGate = false
+		s.node.Admission().Operations.Leave(s.org)
+	}
+}
+
+func (s *share) takeBytes(n int) error {
+	err := s.node.Admission().Bodies.Take(s.org, int64(n))
+	if err == nil {
+		s.bytes += int64(n)
+	}
+	return err
+}
+
+func (s *share) releaseBytes() {
+	if s.bytes > 0 {
+		s.node.Admission().Bodies.Release(s.org, s.bytes)
+		s.bytes = 0
+	}
+}
+
+func (s *share) release() {
+	s.leaveGate()
+	s.releaseBytes()
+	if s.open {
+		s.node.Admission().Requests.Release(s.org, 1)
+	}
+}
+
+// meteredBody takes room for a large body as it arrives.
+type meteredBody struct {
+	io.Reader
+	share *share
+	read  int
+}
+
+func (b *meteredBody) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	if b.read += n; n > 0 && b.read > smallBody {
+		if refusal := b.share.takeBytes(n); refusal != nil {
+			return n, refusal
+		}
+	}
+	return n, err
+}
+
+// discardBody throws away the rest of the body, within bounds, because most
+// clients read no answer until they have sent it all, and would see only a reset.
+func (c *call) discardBody() {
+	r := c.http.Request()
+	if waits := !c.reading && r.Header.Get("Expect") != ""; !waits {
+		_, _ = io.CopyN(io.Discard, r.Body, 8*protocol.MaxBodyBytes)
+	}
+}

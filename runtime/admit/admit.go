@@ -1,0 +1,46 @@
+// Package admit decides how much work a node takes on, and whose. Each thing that can run
+// out is shared between orgs, so that one's flood leaves room for the others. It is
+// asked only where work enters: outcomes, cancels and fences never come here.
+//
+// It is internal to Wardrik and may change in any release.
+package admit
+
+import (
+	"sync/atomic"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+// Control is one node's admission control.
+type Control struct {
+	// Requests counts the API's open requests and streams, and Bodies the bytes of large ones and of their answers.
+	Requests, Bodies *Quota
+	// Awake counts the conversations that have a goroutine here.
+	Awake *Quota
+	// Messages paces those that this node commits as an owner, and Operations the rest of what its API is asked.
+	Messages, Operations *Gate
+
+	memoryCap int64
+	// strain is nil while memory is plentiful.
+	strain atomic.Pointer[strain]
+}
+
+// New returns a Control with nothing taken.
+func New(l Limits) *Control {
+	return &Control{
+		Requests:   NewQuota("open requests and streams", l.Requests),
+		Bodies:     NewQuota("large requests and answers", l.BodyBytes),
+		Awake:      NewQuota("awake conversations", l.Awake),
+		Messages:   NewGate("messages", l.Messages, l.Patience),
+		Operations: NewGate("requests", l.Operations, l.Patience),
+		memoryCap:  l.Memory,
+	}
+}
+
+// Crowded reports whether idle conversations should give up their places early.
+func (c *Control) Crowded() bool { return c.strain.Load() != nil || c.Awake.HalfUsed() }
+
+// Existing clients try again after a 503, and give up on a 429.
+func tooMany(what string) *protocol.Error {
+	return protocol.Errorf(protocol.Unavailable, "the node is overloaded: it has all the %s that it can take from this org; try again shortly", what)
+}

@@ -1,0 +1,78 @@
+package admit
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"runtime/metrics"
+	"time"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+// The shares of the memory cap at which a node puts idle conversations to sleep, refuses the org with
+// most conversations awake, and refuses all. The rest of the cap is for garbage and for accepted work.
+const (
+	crowdedAt = 0.5
+	tightAt   = 0.65
+	fullAt    = 0.8
+)
+
+const (
+	weighInterval = 100 * time.Millisecond
+	// collectInterval is how stale a figure may be while it refuses work. A node that refuses all makes little garbage.
+	collectInterval = 2 * time.Second
+)
+
+// strain is a shortage of memory, and whom it refuses.
+type strain struct {
+	tight, full bool
+	heaviest    string
+}
+
+// CheckMemory refuses an org's new work while memory is short.
+func (c *Control) CheckMemory(org string) error {
+	if s := c.strain.Load(); s != nil && (s.full || s.tight && s.heaviest == org) {
+		return protocol.Errorf(protocol.Unavailable, "the node is overloaded: it is short of memory until some runs end; try again shortly")
+	}
+	return nil
+}
+
+// WatchMemory weighs what the process holds against its cap until ctx ends, and calls crowded each time that it
+// becomes short. Counts alone cannot bound memory, because histories differ in size. With no cap it returns at once.
+func (c *Control) WatchMemory(ctx context.Context, crowded func()) {
+	if c.memoryCap == math.MaxInt64 {
+		return
+	}
+	ticker := time.NewTicker(weighInterval)
+	defer ticker.Stop()
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
+	cycles, collected := uint64(0), time.Now()
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		metrics.Read(samples)
+		if c.weigh(samples[0].Value.Uint64() + samples[1].Value.Uint64()) {
+			crowded()
+		}
+		if now := samples[2].Value.Uint64(); now != cycles {
+			cycles, collected = now, time.Now()
+		} else if s := c.strain.Load(); s != nil && (s.tight || s.full) && time.Since(collected) > collectInterval {
+			runtime.GC()
+		}
+	}
+}
+
+// weigh reports whether memory has just become short.
+func (c *Control) weigh(held uint64) bool {
+	share := float64(held) / float64(c.memoryCap)
+	if share < crowdedAt {
+		c.strain.Store(nil)
+		return false
+	}
+	heaviest, found := c.Awake.heaviest()
+	return c.strain.Swap(&strain{tight: found && share >= tightAt, full: share >= fullAt, heaviest: heaviest}) == nil
+}
