@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/cluster/keyring"
 )
@@ -48,6 +50,8 @@ type Config struct {
 	Getenv func(name string) string
 	// Logger takes the node's log, which is discarded unless it is set.
 	Logger *slog.Logger
+	// TracerProvider takes the spans of runs, model calls and tool calls. None is made unless it is set.
+	TracerProvider trace.TracerProvider
 
 	// SnapshotThreshold and TrailingLogs are the Raft entries between snapshots, and
 	// those kept behind one. Leave them zero, except to force snapshots in a test.

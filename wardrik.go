@@ -67,7 +67,8 @@ func Open(cfg Config) (*Node, error) {
 	n := &Node{member: member, models: newModelClient(), stop: sync.OnceFunc(func() { close(stopping) }), done: make(chan struct{})}
 	n.runtime = runtime.New(member, runtime.Config{
 		Keys: keys, Logger: cfg.Logger, Getenv: cfg.Getenv, AllowCommands: cfg.AllowCommands, Version: Version(),
-		Providers: map[string]model.Provider{"anthropic": anthropic.New(n.models), "openai": openai.New(n.models)},
+		TracerProvider: cfg.TracerProvider,
+		Providers:      map[string]model.Provider{"anthropic": anthropic.New(n.models), "openai": openai.New(n.models)},
 	})
 	n.handler = newHandler(n.runtime, cfg)
 	n.handler.api = probed(n.handler.api, member.Store())

@@ -68,7 +68,7 @@ type route struct{ method, path string }
 func New(rt *runtime.Runtime, opts Options) http.Handler {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	if opts.Telemetry == nil {
-		opts.Telemetry = telemetry.New()
+		opts.Telemetry = telemetry.New(nil)
 	}
 	table := operations()
 	s := &server{

@@ -12,6 +12,8 @@ import (
 	"log/slog"
 	"sync"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/fsm"
@@ -38,6 +40,8 @@ type Config struct {
 	Providers map[string]model.Provider
 	// AllowCommands lets this node run the MCP servers that Settings gives as commands.
 	AllowCommands bool
+	// TracerProvider, unless nil, takes the spans of runs.
+	TracerProvider trace.TracerProvider
 	// Version is the release, for metrics.
 	Version string
 	// Limits, unless they are zero, replace those that suit the process.
@@ -67,7 +71,7 @@ type Runtime struct {
 
 // New registers the runtime with a node that has not started yet.
 func New(node *cluster.Node, cfg Config) *Runtime {
-	rt := &Runtime{node: node, store: node.Store(), keys: cfg.Keys, log: cfg.Logger, telemetry: telemetry.New()}
+	rt := &Runtime{node: node, store: node.Store(), keys: cfg.Keys, log: cfg.Logger, telemetry: telemetry.New(cfg.TracerProvider)}
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())
 	rt.resolver = &resolve.Resolver{
 		Store: rt.store, Vault: vault.New(cfg.Keys), Getenv: cfg.Getenv, Providers: cfg.Providers,
@@ -78,7 +82,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	rt.resolver.SignIns = oauth.New(node, rt.resolver.Vault, rt.resolver, cfg.Logger)
 	rt.resolver.SignIns.Lifetime = cmp.Or(cfg.Tuning.SignInLifetime, rt.resolver.SignIns.Lifetime)
 	rt.admission = admit.New(cmp.Or(cfg.Limits, admit.ForProcess()))
-	rt.host = owner.New(node, rt.resolver, rt.admission, cfg.Logger)
+	rt.host = owner.New(node, rt.resolver, rt.admission, rt.telemetry, cfg.Logger)
 	rt.host.Tuning = cfg.Tuning
 	rt.telemetry.Watch(func() telemetry.Figures { return rt.figures(cfg.Version) })
 	return rt

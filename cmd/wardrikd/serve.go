@@ -15,8 +15,9 @@ import (
 const (
 	// quietWait is how long a node may take to be ready before it says what it waits for.
 	quietWait = 5 * time.Second
-	// handoverLimit is past the longest that a handover waits for model and tool calls.
-	handoverLimit = 2 * time.Minute
+	// handoverLimit is past the longest that a handover waits for model and tool calls,
+	// and leaves time to close before the systemd unit's 120 s are up.
+	handoverLimit = 110 * time.Second
 )
 
 type serveCommand struct {
@@ -36,6 +37,7 @@ type serveCommand struct {
 	CORSOrigin    []string `name:"cors-origin" placeholder:"ORIGIN" help:"Origins whose pages may call the API, or *."`
 	AllowCommands bool     `help:"Let this node run the MCP servers that Settings gives as commands."`
 	LogLevel      string   `enum:"debug,info,warn,error" default:"info" help:"The least that is logged: ${enum}."`
+	LogFormat     string   `enum:"text,json" default:"text" help:"The form of each line of the log: ${enum}."`
 
 	SnapshotThreshold uint64 `hidden:""`
 	TrailingLogs      uint64 `hidden:""`
@@ -63,6 +65,11 @@ func (c *serveCommand) Run(ctx context.Context, term console) error {
 	if cfg.Key, err = c.key(dataDir(cfg.DataDir)); err != nil {
 		return err
 	}
+	stopTracing, err := startTracing(ctx, &cfg)
+	if err != nil {
+		return err
+	}
+	defer stopTracing()
 	node, err := wardrik.Open(cfg)
 	if err != nil {
 		return err
@@ -104,6 +111,9 @@ func (c *serveCommand) config(term console) (cfg wardrik.Config, err error) {
 		SnapshotThreshold: c.SnapshotThreshold, TrailingLogs: c.TrailingLogs,
 		Logger: slog.New(slog.NewTextHandler(term.log, &slog.HandlerOptions{Level: level})),
 	}
+	if c.LogFormat == "json" {
+		cfg.Logger = slog.New(slog.NewJSONHandler(term.log, &slog.HandlerOptions{Level: level}))
+	}
 	if cfg.HTTP, err = c.address("http", c.HTTP, httpPort); err != nil {
 		return cfg, err
 	}
@@ -142,12 +152,17 @@ func awaitReady(ctx context.Context, node *wardrik.Node, logger *slog.Logger) bo
 		if reason := node.Readiness().Reason; reason != logged && reason != "" {
 			logger.Info("not ready yet", "reason", reason)
 			logged = reason
+			tellSystemd(logger, "STATUS=not ready: "+reason)
+			if reason == "draining" { // it has caught up, and a drain outlasts any wait
+				tellSystemd(logger, "READY=1")
+			}
 		}
 	}
 }
 
 func (c *serveCommand) announce(ctx context.Context, term console, node *wardrik.Node, cfg wardrik.Config, url string) {
 	cfg.Logger.Info("ready", "node", node.Readiness().Name, "url", url, "dashboard", url+ui.Path, "gossip", node.GossipAddr(), "version", wardrik.Version())
+	tellSystemd(cfg.Logger, "READY=1", "STATUS=serving "+url)
 	if !c.alone() {
 		return
 	}
@@ -159,6 +174,7 @@ func (c *serveCommand) announce(ctx context.Context, term console, node *wardrik
 // shutDown fails only if the node cannot close: what a handover leaves, the cluster takes over.
 func shutDown(node *wardrik.Node, logger *slog.Logger) error {
 	logger.Info("stopping once agents are handed over; a second signal stops at once")
+	tellSystemd(logger, "STOPPING=1", "STATUS=handing over agents")
 	ctx, cancel := context.WithTimeout(context.Background(), handoverLimit)
 	defer cancel()
 	if err := node.Shutdown(ctx); err != nil {

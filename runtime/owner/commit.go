@@ -169,6 +169,7 @@ func (c *conversation) awaitOwnWrites(e *errand) error {
 func (c *conversation) install(s *step, position fsm.Position) error {
 	s.position = position
 	c.inputs++
+	c.observeStep(s)
 	c.prepareIfNeeded(s)
 	if s.encodedHead == nil {
 		// A conversation that was handed to this node may need no change.

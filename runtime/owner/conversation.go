@@ -15,6 +15,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/policy"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/turn"
 )
 
@@ -54,6 +55,7 @@ type conversation struct {
 	waiters     map[uint64]*waiter
 	admissions  []admission
 	departure   *departure
+	span        *telemetry.Run // nil unless a run is being traced
 	// hurry is closed while there is a departure.
 	hurry chan struct{}
 	// preparing is set while the next run waits for servers to list their tools.
@@ -133,6 +135,7 @@ func (c *conversation) run(first *errand) {
 			err = errNotOwner
 		}
 	}
+	c.span.Abandon()
 	c.close(err)
 }
 

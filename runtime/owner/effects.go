@@ -7,6 +7,7 @@ import (
 
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/turn"
 )
@@ -41,8 +42,8 @@ func (c *conversation) reconcileEffects() error {
 }
 
 // work is an effect. It runs beside the conversation until it is done or ctx calls it
-// off. It may call end once, which returns when the step of its outcome has been taken.
-type work func(ctx context.Context, end func(build func(*step) error))
+// off. It tells observed how it went. It may call end once, which returns when the step of its outcome has been taken.
+type work func(ctx context.Context, observed telemetry.Call, end func(build func(*step) error))
 
 // outcome is the step that ends an effect.
 type outcome struct {
@@ -60,9 +61,10 @@ func (c *conversation) start(effect turn.Effect, do work) {
 	if effect.Call != nil {
 		name = effect.Call.Name
 	}
+	observed := c.t.telemetry.BeginEffect(c.span, &c.plan.Plan, effect)
 	c.t.workers.Go(func() {
 		c.probe(ctx, "before", name)
-		do(ctx, func(build func(*step) error) {
+		do(ctx, observed, func(build func(*step) error) {
 			c.probe(ctx, "after", name)
 			o := outcome{build: build, taken: make(chan struct{})}
 			select {
@@ -83,9 +85,10 @@ func (c *conversation) modelCall(thinking turn.Thinking) work {
 		entries = entries[:thinking.Cut-c.head.Context.From]
 	}
 	summary := c.history.summary
-	return func(ctx context.Context, end func(func(*step) error)) {
+	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
 		// A key that was saved before the message was sent must be the one that is used.
 		if plan.NeedsSettings() && !t.awaitReplica(ctx, committed) {
+			observed.ModelEnded(turn.Thought{}, true)
 			return
 		}
 		var thought turn.Thought
@@ -94,6 +97,7 @@ func (c *conversation) modelCall(thinking turn.Thinking) work {
 		} else {
 			thought = t.resolver.Answer(ctx, agent, plan, messages, func(delta model.Delta) { c.live.write(thinking.ID, delta) })
 		}
+		observed.ModelEnded(thought, ctx.Err() != nil)
 		if thought.ID = thinking.ID; ctx.Err() == nil {
 			end(applying(thought))
 		}
@@ -107,12 +111,13 @@ func (c *conversation) toolCall(key string, call turn.Call) work {
 		ID: call.ID, Name: call.Name, Arguments: call.Arguments, Relies: call.Hints, Approved: call.Approved,
 		Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender, Hurry: c.hurry, InTouch: t.awaitContact,
 	}
-	return func(ctx context.Context, end func(func(*step) error)) {
+	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
 		outcome := calledOff()
 		// The hub guards a worker's call at the socket. A server's call leaves from here.
 		if strings.HasPrefix(call.Name, tool.Workers+"/") || t.awaitReplica(ctx, committed) && t.awaitContact(ctx) {
 			outcome = t.resolver.CallTool(ctx, t.self, sending, func(p tool.Progress) { c.live.progress(call.ID, p) })
 		}
+		observed.ToolEnded(outcome, ctx.Err() != nil)
 		end(c.callEnded(key, turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/turn"
 	"github.com/wardrikd/wardrik/runtime/workspace"
@@ -18,12 +19,18 @@ func (c *conversation) fileCall(key string, call turn.Call) work {
 		return turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}
 	}
 	if !workspace.Changes(call.Name) {
-		return func(ctx context.Context, end func(func(*step) error)) { end(applying(ended(t.look(ctx, files)))) }
+		return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
+			outcome := t.look(ctx, files)
+			observed.ToolEnded(outcome, ctx.Err() != nil)
+			end(applying(ended(outcome)))
+		}
 	}
-	return func(ctx context.Context, end func(func(*step) error)) {
+	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
+		outcome, made := calledOff(), false
+		defer func() { observed.ToolEnded(outcome, !made) }()
 		leave, err := t.resolver.Files.Enter(ctx, files.Target())
 		if err != nil {
-			end(applying(ended(calledOff())))
+			end(applying(ended(outcome)))
 			return
 		}
 		defer leave()
@@ -31,11 +38,13 @@ func (c *conversation) fileCall(key string, call turn.Call) work {
 		end(func(s *step) error {
 			switch {
 			case c.effects[key] == nil: // it was killed or cancelled first
+				return nil
 			case t.node.LowOnDisk() && files.Grows():
-				s.inputs = []turn.Input{ended(tool.Outcome{Fate: tool.Answered, IsError: true, Text: "the cluster is low on disk space"})}
+				outcome = tool.Outcome{Fate: tool.Answered, IsError: true, Text: "the cluster is low on disk space"}
 			default:
-				s.inputs = []turn.Input{ended(files.Change(s.Tx, c.head.Outside))}
+				outcome = files.Change(s.Tx, c.head.Outside)
 			}
+			s.inputs, made = []turn.Input{ended(outcome)}, true
 			return nil
 		})
 	}

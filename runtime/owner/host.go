@@ -21,6 +21,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/notice"
 	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/traffic"
 )
 
@@ -29,10 +30,11 @@ type Host struct {
 	// Tuning may be set until Run is called.
 	Tuning Tuning
 
-	node     *cluster.Node
-	store    *fsm.Store
-	resolver *resolve.Resolver
-	log      *slog.Logger
+	node      *cluster.Node
+	store     *fsm.Store
+	resolver  *resolve.Resolver
+	log       *slog.Logger
+	telemetry *telemetry.Telemetry
 	// room says how much new work the node can take.
 	room *admit.Control
 	// client posts notices.
@@ -46,8 +48,8 @@ type Host struct {
 }
 
 // New registers the host's methods on node, which must not have started.
-func New(node *cluster.Node, resolver *resolve.Resolver, room *admit.Control, log *slog.Logger) *Host {
-	h := &Host{node: node, store: node.Store(), resolver: resolver, room: room, log: log, client: notice.NewClient()}
+func New(node *cluster.Node, resolver *resolve.Resolver, room *admit.Control, observer *telemetry.Telemetry, log *slog.Logger) *Host {
+	h := &Host{node: node, store: node.Store(), resolver: resolver, room: room, telemetry: observer, log: log, client: notice.NewClient()}
 	serveMethod(h, operate)
 	serveMethod(h, tail)
 	serveMethod(h, census)

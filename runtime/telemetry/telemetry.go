@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+	"go.opentelemetry.io/otel/trace"
 )
 
 const (
@@ -25,16 +27,22 @@ const (
 type Telemetry struct {
 	registry *prometheus.Registry
 	handler  http.Handler
+	tracer   trace.Tracer // nil while tracing is off
 	requests
+	work
 }
 
-// New returns a node's telemetry, with every count at zero.
-func New() *Telemetry {
+// New returns a node's telemetry, with every count at zero. With no provider, it makes no spans.
+func New(provider trace.TracerProvider) *Telemetry {
 	t := &Telemetry{registry: prometheus.NewRegistry()}
 	t.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	// A compressor would keep more memory than all of the metrics do.
 	t.handler = promhttp.HandlerFor(t.registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: maxScrapes})
 	t.registerRequests()
+	t.registerWork()
+	if provider != nil {
+		t.tracer = provider.Tracer("github.com/wardrikd/wardrik", trace.WithSchemaURL(semconv.SchemaURL))
+	}
 	return t
 }
 
@@ -43,6 +51,13 @@ func (t *Telemetry) Handler() http.Handler { return t.handler }
 
 func (t *Telemetry) counters(name, help string, labels ...string) *prometheus.CounterVec {
 	vec := prometheus.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	t.registry.MustRegister(vec)
+	return vec
+}
+
+func (t *Telemetry) durations(name, help, label string) *prometheus.HistogramVec {
+	buckets := []float64{0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300}
+	vec := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, []string{label})
 	t.registry.MustRegister(vec)
 	return vec
 }
