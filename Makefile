@@ -52,3 +52,23 @@ ui-test: ui
 http/ui/node_modules: http/ui/package-lock.json
 	npm ci --prefix http/ui --no-audit --no-fund
 	@touch $@
+
+.PHONY: check-deploy dist
+
+check-deploy:
+	deploy/check.sh
+
+# PLATFORMS=linux_arm64 makes that archive alone.
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+DIST_FLAGS ?= -trimpath -ldflags='-s -w'
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=wardrik_$$platform; \
+		GOOS=$${platform%_*} GOARCH=$${platform#*_} go build $(DIST_FLAGS) -o dist/$$name/wardrikd ./cmd/wardrikd; \
+		cp -R LICENSE README.md deploy docs dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz >SHA256SUMS
