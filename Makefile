@@ -22,9 +22,10 @@ faults:
 	@go build -o bin/faults ./cmd/wardrikd/faults
 	$(if $(FAULTS),bin/faults $(FAULTS),bin/faults -nodes 3 && bin/faults -nodes 5)
 
+# RACE=1 adds the race detector, which needs a C compiler.
 # Go's test cache cannot see the sources of a binary that a test builds.
 test:
-	go test -count=1 -timeout 15m ./...
+	$(if $(RACE),CGO_ENABLED=1 )go test $(if $(RACE),-race )-count=1 -timeout 20m ./...
 
 # Go fuzzes one target at a time. `make test` runs only their seeds.
 FUZZTIME ?= 10s
