@@ -3,4 +3,5 @@
 import "./views";
 import "./hostile";
 import "./access";
+import "./files";
 import "./journey";

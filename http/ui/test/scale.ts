@@ -25,7 +25,8 @@ const logged = () => api("GET", "agents/log/events?order=newest&limit=1").then((
 for (const agent of ["log", "huge"]) await api("PUT", `agents/${agent}`, { model: "test:echo" });
 await api("POST", "agents/huge/reply", { id: "huge", content: "Some **bold** words, and `code`.\n".repeat(30_000) });
 await repeat(Math.max((await conversations()) - 200, 0), Number(AGENTS), 64, (n) => api("PUT", `agents/${name(n)}`, { model: "test:echo", idle_timeout: 1 }));
-await repeat((await logged()) / 5, Number(EVENTS) / 5, 16, () => api("POST", "agents/log/reply", { content: "Hello" }));
+// Each call of a tool that does not exist is an event, which makes a long log quickly.
+while ((await logged()) < Number(EVENTS)) await repeat(0, 20, 4, () => api("POST", "agents/log/reply", { content: "/call missing {}\n".repeat(50) }));
 console.log(`${await conversations()} agents, and a log of ${await logged()} events`);
 
 const browser = await chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
