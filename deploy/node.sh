@@ -57,7 +57,7 @@ eventually() {
 # stage proves that a binary runs here, before it replaces anything.
 stage() {
 	install -m 0755 "$1" "$program.new"
-	"$program.new" version >/dev/null || {
+	"$program.new" version | grep -q "^wardrikd " || {
 		rm "$program.new"
 		fail "that binary does not run on $(uname -sm)"
 	}
