@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -9,17 +10,17 @@ import (
 )
 
 const (
-	// cacheSize bounds the blocks and memtables together. Both grow with use, so an idle store takes little. Without
-	// cgo they are on the Go heap, where the collector's headroom doubles their cost.
-	cacheSize    = 128 << 20
-	memTableSize = 32 << 20
-	tableSize    = 8 << 20
-	blockSize    = 16 << 10
+	tableSize = 8 << 20
+	blockSize = 16 << 10
 
 	// pebbleFormat is pinned because snapshots carry Pebble's files between nodes. Raising it needs a new
 	// snapshotVersion.
 	pebbleFormat = pebble.FormatTableFormatV6
 )
+
+// cacheSize bounds the blocks and memtables together. Both grow with use, so an idle store takes little. Without cgo
+// they are on the Go heap, and never shrink: if they could fill GOMEMLIMIT, the node would refuse work for good.
+func cacheSize() int64 { return min(max(debug.SetMemoryLimit(-1)/4, 8<<20), 128<<20) }
 
 // database is one Pebble instance. A restore replaces it, and it closes when its last user lets go, so that
 // neither readers nor the restore wait for the other.
@@ -71,7 +72,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		Cache:                       s.cache,
 		DisableWAL:                  true,
 		FormatMajorVersion:          pebbleFormat,
-		MemTableSize:                memTableSize,
+		MemTableSize:                uint64(s.cache.MaxSize() / 4),
 		MemTableStopWritesThreshold: 3,
 		// Commands write all over the key space, so each compaction out of level 0 rewrites most of the level below.
 		// Fewer and larger ones take much less CPU.

@@ -57,7 +57,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	if err := s.lockDirectory(); err != nil {
 		return nil, fmt.Errorf("open state in %s: %w", dir, err)
 	}
-	s.cache = pebble.NewCache(cacheSize)
+	s.cache = pebble.NewCache(cacheSize())
 	if err := s.load(); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("open state in %s: %w", dir, err)
