@@ -55,6 +55,8 @@ func (c *call) admit() error {
 		c.share.org = runtime.OrgOf(c.scope, c.target.Agent)
 	}
 	if c.op.urgency() == vital {
+		// A large body must still be bounded, but not by the share that the org's flood has used up.
+		c.share.org += "/vital"
 		return nil
 	}
 	err := c.share.node.Admission().Requests.Take(c.share.org, 1)

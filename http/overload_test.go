@@ -115,6 +115,7 @@ func TestLargeBodiesAreSharedBetweenOrgs(t *testing.T) {
 	awaitUsed(t, control.Bodies, 790<<10)
 	control.Bodies.Force("flood", 10<<10)
 	a.shed("GET"+floodAgent+"/timeline", "", "large requests")
+	a.want(409, "POST"+floodAgent+"/interrupts/call_1/approve", "{"+strings.Repeat(" ", 2*smallBody)+"}")
 	a.want(200, "POST"+floodAgent+"/reply", hello)
 	a.want(200, "POST"+quietAgent+"/reply", large)
 	a.wantVitalServed()
