@@ -12,8 +12,17 @@ import (
 )
 
 func TestIdleConnectionsShutNobodyOut(t *testing.T) {
-	const limit = 16
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	const limit, sockets = 16, 4
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/socket" {
+			return
+		}
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			defer conn.Close()
+			fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\n\r\n")
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}))
 	server.Listener = limitConnections(server.Config, server.Listener, limit)
 	server.Start()
 	defer server.Close()
@@ -26,13 +35,17 @@ func TestIdleConnectionsShutNobodyOut(t *testing.T) {
 		}
 		defer conn.Close()
 		_ = conn.SetDeadline(time.Now().Add(time.Minute))
-		fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: node\r\n\r\n")
+		path := "/"
+		if i < sockets {
+			path = "/socket"
+		}
+		fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: node\r\n\r\n", path)
 		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 		if err != nil {
 			t.Fatalf("connection %d: %v", i+1, err)
 		}
 		response.Body.Close()
-		if i == 0 {
+		if i == sockets {
 			first = conn
 		}
 	}
