@@ -18,6 +18,8 @@ fail() {
 
 setting() { sed -n "s/^$1=//p" "$settings" | tr -d "\r\"'" | tail -n 1; }
 
+state() { systemctl show --property=SubState --value wardrik; }
+
 # metric prints one of the node's metrics, or nothing if the node does not answer.
 metric() { curl -sg --noproxy '*' --max-time 5 "http://$metrics/metrics" | sed -n "s/^wardrik_$1 //p"; }
 
@@ -35,11 +37,18 @@ find_metrics() {
 # A drained node is never ready, so this asks only that it has caught up.
 caught_up() { [ "$(metric in_touch)" = 1 ]; }
 
-# A node that is not serving is spared already. One or two voters never have one to spare.
-spared() { ! caught_up || [ "$(metric raft_voters)" -lt 3 ] || [ "$(metric failures_tolerated)" -ge 1 ]; }
+# A node that is not serving is spared already, but one that runs and shows no metrics may well be serving.
+# One or two voters never have one to spare.
+spared() {
+	case $(metric in_touch) in
+	0) ;;
+	1) [ "$(metric raft_voters)" -lt 3 ] || [ "$(metric failures_tolerated)" -ge 1 ] ;;
+	*) [ "$(state)" != running ] ;;
+	esac
+}
 
 started() {
-	if [ "$(systemctl show --property=SubState --value wardrik)" = auto-restart ]; then
+	if [ "$(state)" = auto-restart ]; then
 		journalctl --unit=wardrik --lines=8 --output=cat --no-pager >&2
 		fail "the node exited as it started"
 	fi
@@ -74,6 +83,9 @@ install_node() {
 	if [ -f "$settings" ] && ! cmp -s "$2" "$settings"; then
 		fail "$settings is there already and differs: use upgrade, or remove it to start again"
 	fi
+	if [ -f "$program" ] && ! cmp -s "$1" "$program" && [ "$(state)" = running ]; then
+		fail "the node is running another binary: use upgrade"
+	fi
 	stage "$1"
 	id wardrik >/dev/null 2>&1 || useradd --system --user-group --home-dir /var/lib/wardrik --shell /usr/sbin/nologin wardrik
 	[ -f "$settings" ] || install -D -m 0600 "$2" "$settings"
@@ -91,7 +103,7 @@ await_node() {
 upgrade_node() {
 	find_metrics
 	stage "$1"
-	eventually spared "the cluster would lose its quorum without this node, so it was left running; see wardrikd status"
+	eventually spared "the cluster would lose its quorum without this node, or $metrics does not say, so it was left running; see wardrikd status"
 	activate
 	# Stopping waits for the handover. Starting would wait for ever for a node that is never ready.
 	systemctl stop wardrik

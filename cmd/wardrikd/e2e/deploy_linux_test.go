@@ -62,6 +62,8 @@ func TestDeployAsTheManualSays(t *testing.T) {
 	refund(ctx, t, api, target, call)
 
 	contains(t, "installing again with another key", fmt.Sprint(rollout([]string{"WARDRIK_KEY=other"}, install...)), "is there already")
+	another := append([]string{"install", deployDir + "check.sh"}, machines...)
+	contains(t, "installing another binary", fmt.Sprint(rollout([]string{"WARDRIK_KEY=" + key}, another...)), "running another binary")
 	contains(t, "upgrading to what is no program", fmt.Sprint(rollout(nil, "upgrade", deployDir+"wardrik.env", machines[0])), "does not run")
 	before := b.read("var/log/pid")
 	check(t, rollout(nil, upgrade...))
@@ -74,6 +76,8 @@ func TestDeployAsTheManualSays(t *testing.T) {
 		return strings.Contains(a.run("curl -s http://10.0.0.1:4750/metrics"), "\nwardrik_failures_tolerated 0\n")
 	})
 	contains(t, "upgrading with a node down", fmt.Sprint(rollout([]string{"PATIENCE=0"}, upgrade...)), "would lose its quorum")
+	a.run("sed -i s/:4750/:4751/ /etc/wardrik/wardrik.env")
+	contains(t, "upgrading a node that shows no metrics", fmt.Sprint(rollout([]string{"PATIENCE=0"}, upgrade...)), "left running")
 	for range 3 { // one for each of the proxy's servers
 		status := s.hub.run("curl -sk -d {} -o /dev/null -w %{http_code} https://" + proxyAddress + "/v1/tokens?token=private")
 		equal(t, "a POST with no token, which only a node can refuse", status, "401")
