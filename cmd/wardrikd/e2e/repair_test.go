@@ -73,6 +73,7 @@ func (c *cluster) parkARefund(worker *tooltest.Worker, via *node) (protocol.Targ
 }
 
 // expectDoubt approves a refund that the lost cluster may have made, which must then wait for a person again.
+// Approved a second time, it runs once, and the refund for a new message is not doubted.
 func (c *cluster) expectDoubt(worker *tooltest.Worker, via *node, agent protocol.Target, approval protocol.Interrupt) {
 	c.t.Helper()
 	worker.Dial(c.t, via.URL()+"/v1/workers", c.token)
@@ -83,6 +84,15 @@ func (c *cluster) expectDoubt(worker *tooltest.Worker, via *node, agent protocol
 	equal(c.t, "interrupts", len(now.Interrupts), 1)
 	equal(c.t, "why the refund waits", now.Interrupts[0].Reason, protocol.InDoubt)
 	equal(c.t, "refunds", len(worker.Calls()), 0)
+
+	approve := func(waiting []protocol.Interrupt) (refunds int) {
+		_, err := c.on(via).Approve(c.ctx, agent, waiting[0].ID, "")
+		check(c.t, err)
+		c.settledLog(agent, via)
+		return len(worker.Calls())
+	}
+	equal(c.t, "refunds once the doubt is settled", approve(now.Interrupts), 1)
+	equal(c.t, "refunds after a new message", approve(c.reply(via, agent, "/call workers__refund {}").Interrupts), 2)
 }
 
 func TestReplacingADeadMachine(t *testing.T) {

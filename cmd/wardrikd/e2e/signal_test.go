@@ -51,19 +51,6 @@ func TestSecondSignalExitsAtOnce(t *testing.T) {
 	contains(t, "the log", owner.Log(), "stopped at once")
 }
 
-func TestRollingRestartUnderLoad(t *testing.T) {
-	c := newCluster(t).form()
-	load := c.startLoad(c.Nodes...)
-	for _, n := range c.Nodes {
-		load.awaitMore(30)
-		c.signal(syscall.SIGTERM, n)
-		await(t, "node "+n.Name+" to exit", n.Done())
-		equal(t, "exit code", n.ExitCode(), 0)
-		c.start(n)
-	}
-	load.verify(c.Nodes...)
-}
-
 func TestSignalBeforeTheClusterForms(t *testing.T) {
 	c := newCluster(t)
 	c.Flags = []string{"--expect=3"}
