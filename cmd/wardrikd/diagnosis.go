@@ -125,6 +125,7 @@ func diagnoseOutage(views []nodeView) diagnosis {
 		}
 	}
 	d.note("A cluster serves while more than half of its voters are in touch. Start those that are down, or mend the network between them.")
-	d.note("Only if most of them are lost for good, run `wardrikd recover` on the survivor that has applied the most.")
+	// What a node has applied is no guide: an acknowledged write can be in its log and not applied yet.
+	d.note("Only if most of them are lost for good, stop the survivors, and compare their logs with `wardrikd recover --dry-run`.")
 	return d
 }

@@ -68,7 +68,8 @@ Stop the old cluster first, or both will run the same agents.
 
 Example:
 
-  WARDRIK_TOKEN=$(wardrikd token bootstrap) wardrikd backup restore wardrik.backup`
+  export WARDRIK_TOKEN=$(wardrikd token bootstrap --rpc 10.0.0.1:4748)
+  wardrikd backup restore wardrik.backup --url http://10.0.0.1:4747`
 }
 
 func (c *backupRestoreCommand) Run(ctx context.Context, term console, api *client.Client, opts client.Options) error {

@@ -106,3 +106,11 @@ func TestDiagnosis(t *testing.T) {
 		equal(t, "unwell with "+tc.words, exitCode(err) == exitUnwell, tc.problems > 0)
 	}
 }
+
+func TestAnOutageLeavesTheChoiceOfSurvivorToTheLogs(t *testing.T) {
+	var out strings.Builder
+	err := showViews(newConsole(nil, &out, io.Discard), []nodeView{{URL: "http://a", Readiness: &protocol.Readiness{Name: "a", Reason: "no leader"}}})
+	equal(t, "the exit code", exitCode(err), exitUnavailable)
+	contains(t, out.String(), "a is not ready: no leader")
+	contains(t, out.String(), "recover --dry-run")
+}
