@@ -25,6 +25,7 @@ type Machine struct {
 	data      string
 	member    atomic.Bool
 	process   *loopback.Process // nil unless it should be running
+	stopping  bool              // whether that process has been sent SIGTERM
 }
 
 // URL is where the node serves the API.
@@ -57,9 +58,22 @@ func (m *Machine) Start() error {
 func (m *Machine) Kill() {
 	if m.process != nil {
 		m.process.Kill()
-		m.process = nil
+		m.process, m.stopping = nil, false
 	}
 }
+
+// Stop sends SIGTERM. It reports false if the node is down, or has had one: a second would cut the first short.
+func (m *Machine) Stop() bool {
+	if m.process == nil || m.stopping {
+		return false
+	}
+	m.stopping = true
+	m.Signal(syscall.SIGTERM)
+	return true
+}
+
+// Stopping reports whether the node has been told to stop.
+func (m *Machine) Stopping() bool { return m.stopping }
 
 // Signal does nothing if the node is down.
 func (m *Machine) Signal(signal syscall.Signal) {

@@ -47,11 +47,9 @@ func killed(machines ...*lab.Machine) (string, func() error, error) {
 // stop is SIGTERM. The node is started again once it has handed over and exited.
 func (n *Nemesis) stop(r *rand.Rand) (string, func() error, error) {
 	m := n.victim(r)
-	if n.mayExit[m] { // a second signal would cut the first short
-		return "not done: " + m.Name + " may be stopping", nil, nil
+	if !m.Stop() {
+		return "not done: " + m.Name + " is down or stopping", nil, nil
 	}
-	n.mayExit[m] = true
-	m.Signal(syscall.SIGTERM)
 	return m.Name, m.Start, nil
 }
 
@@ -64,10 +62,9 @@ func (n *Nemesis) pause(r *rand.Rand) (string, func() error, error) {
 	}, nil
 }
 
-// fillDisk leaves a node less than its mark of free space, or none. With none, it may exit.
+// fillDisk leaves a node less than its mark of free space, or none.
 func (n *Nemesis) fillDisk(r *rand.Rand) (string, func() error, error) {
 	m, free := n.victim(r), []uint64{0, 0, 64 << 20}[r.IntN(3)]
-	n.mayExit[m] = n.mayExit[m] || free == 0
 	return fmt.Sprintf("%s has %d MiB free", m.Name, free>>20), m.FreeDisk, m.FillDisk(free)
 }
 

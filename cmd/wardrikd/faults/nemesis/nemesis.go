@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/wardrikd/wardrik/cmd/wardrikd/faults/lab"
@@ -25,13 +27,12 @@ type Nemesis struct {
 	work *work.Work
 	note func(format string, args ...any)
 
-	mayExit  map[*lab.Machine]bool // in this episode: it was told to stop, or its disk was full
-	furthest time.Duration         // that any clock has been ahead
+	furthest time.Duration // that any clock has been ahead
 }
 
 // New returns a nemesis that tells note all that it does.
 func New(ctx context.Context, l *lab.Lab, w *work.Work, note func(string, ...any)) *Nemesis {
-	return &Nemesis{Counts: map[string]int{}, ctx: ctx, lab: l, work: w, note: note, mayExit: map[*lab.Machine]bool{}}
+	return &Nemesis{Counts: map[string]int{}, ctx: ctx, lab: l, work: w, note: note}
 }
 
 // Total is how many faults have been inflicted.
@@ -122,7 +123,7 @@ func (n *Nemesis) await(what string, try func() error) error {
 	return cmp.Or(fatal, err)
 }
 
-// reap fails if a node has crashed, or has exited for no reason.
+// reap fails if a node has crashed. It may exit only when it is told to, or to say that its disk is full.
 func (n *Nemesis) reap() error {
 	for _, m := range n.lab.Members() {
 		code, exited := m.Exited()
@@ -130,11 +131,11 @@ func (n *Nemesis) reap() error {
 			continue
 		}
 		n.note("%s exited with %d: %s", m.Name, code, m.LastWords())
-		if !n.mayExit[m] || code > 1 {
+		diskFull := code == 1 && strings.Contains(m.LastWords(), syscall.ENOSPC.Error())
+		if !diskFull && (!m.Stopping() || code > 0) {
 			return fmt.Errorf("%s exited with %d: see %[1]s.log", m.Name, code)
 		}
 		m.Kill()
-		delete(n.mayExit, m)
 	}
 	return nil
 }

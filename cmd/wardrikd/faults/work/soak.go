@@ -44,8 +44,10 @@ func (a *actor) useAndForget(agent string) {
 	events, err := a.connect(a.IntN(a.lab.Nodes)).Follow(a.ctx, protocol.Target{Agent: protocol.AgentID(agent)}, protocol.EventQuery{})
 	if err == nil {
 		a.clients.running.Go(func() {
-			for range events {
-				continue
+			for _, ended := range events {
+				if ended != nil {
+					return
+				}
 			}
 		})
 	}
