@@ -79,7 +79,7 @@ func (n *Node) openDisk() error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("create the data directory: %w", err)
 	}
-	hasLog, err := n.disk.open(dir, fsm.Options{Logger: n.log, OnFatal: n.fail})
+	hasLog, err := n.open(dir, fsm.Options{Logger: n.log, OnFatal: n.fail})
 	if err != nil {
 		return err
 	}
@@ -169,5 +169,5 @@ func (n *Node) release() error {
 	if n.raft != nil {
 		errs = append(errs, n.raft.Close())
 	}
-	return errors.Join(append(errs, n.disk.close())...)
+	return errors.Join(append(errs, n.close())...)
 }

@@ -41,7 +41,7 @@ func (s *Scope) joinVigil() *vigil {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	v := all.byToken[s.token]
-	if v == nil {
+	if v == nil || v.ctx.Err() != nil {
 		v = &vigil{ended: make(chan struct{})}
 		v.ctx, v.end = context.WithCancelCause(context.Background())
 		if all.byToken == nil {
@@ -59,7 +59,7 @@ func (s *Scope) leaveVigil(v *vigil) {
 	all.mu.Lock()
 	v.users--
 	last := v.users == 0
-	if last {
+	if last && all.byToken[s.token] == v {
 		delete(all.byToken, s.token)
 	}
 	all.mu.Unlock()

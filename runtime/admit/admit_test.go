@@ -147,7 +147,7 @@ func TestAWaitAtAGateEnds(t *testing.T) {
 		expect(t, c.entered, "in")
 		time.Sleep(time.Second - 1)
 		expect(t, c.refused)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		expect(t, c.refused, "late")
 
 		gone, cancel := context.WithCancel(t.Context())
@@ -202,7 +202,13 @@ func TestMemoryIsWatched(t *testing.T) {
 	if c.CheckMemory("any") == nil {
 		t.Error("a process that is far above its cap takes work")
 	}
-	New(limitsFor(math.MaxInt64, 1024)).WatchMemory(t.Context(), func() { t.Error("a process with no cap is short of memory") })
+
+	c = New(limitsFor(math.MaxInt64, 1024))
+	takeAll(c.Awake, "acme")
+	ctx, cancel = context.WithCancel(t.Context())
+	if c.WatchMemory(ctx, cancel); !c.Crowded() || c.CheckMemory("any") != nil {
+		t.Error("a process with no cap and many conversations should be crowded, and not short of memory")
+	}
 }
 
 func TestOneOrgCanHaveTenThousandRunsWithReadersOnANode(t *testing.T) {

@@ -2,7 +2,6 @@ package admit
 
 import (
 	"context"
-	"math"
 	"runtime"
 	"runtime/metrics"
 	"time"
@@ -38,26 +37,25 @@ func (c *Control) CheckMemory(org string) error {
 	return nil
 }
 
-// WatchMemory weighs what the process holds against its cap until ctx ends, and calls crowded each time that it
-// becomes short. Counts alone cannot bound memory, because histories differ in size. With no cap it returns at once.
+// WatchMemory weighs what the process holds against its cap until ctx ends, and calls crowded each time that the
+// node becomes so, by weight or by count. Counts alone cannot bound memory, because histories differ in size.
 func (c *Control) WatchMemory(ctx context.Context, crowded func()) {
-	if c.memoryCap == math.MaxInt64 {
-		return
-	}
 	ticker := time.NewTicker(weighInterval)
 	defer ticker.Stop()
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
 	cycles, collected := uint64(0), time.Now()
-	for {
+	for wasHalfUsed := false; ; {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
 		}
 		metrics.Read(samples)
-		if c.weigh(samples[0].Value.Uint64() + samples[1].Value.Uint64()) {
+		halfUsed := c.Awake.HalfUsed()
+		if c.weigh(samples[0].Value.Uint64()+samples[1].Value.Uint64()) || halfUsed && !wasHalfUsed {
 			crowded()
 		}
+		wasHalfUsed = halfUsed
 		if now := samples[2].Value.Uint64(); now != cycles {
 			cycles, collected = now, time.Now()
 		} else if s := c.strain.Load(); s != nil && (s.tight || s.full) && time.Since(collected) > collectInterval {

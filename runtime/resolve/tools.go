@@ -22,7 +22,7 @@ type offers struct {
 	specs           []tool.Spec
 	workersRevision fsm.Position
 	fromServers     bool
-	// incomplete means that a server has not been asked for its tools yet.
+	// incomplete means that a server has not been asked for its tools yet, or that a worker is expected back.
 	incomplete bool
 }
 
@@ -38,6 +38,7 @@ func (rs *Resolver) knownOffers(tx *rows.Tx, current *Settings, agent protocol.A
 			tx.Fail(err)
 			tx.Require(check.Key, check.Revision)
 			found.specs, found.workersRevision = append(found.specs, specs...), check.Revision
+			found.incomplete = found.incomplete || rs.Workers.Expects(agent, specs)
 			continue
 		}
 		found.fromServers = true
@@ -60,9 +61,16 @@ func choose(patterns []string, offered []tool.Spec) (chosen []tool.Spec, missing
 	return chosen, missing
 }
 
-// Prepare waits, for a bounded time, until the tools of the servers that patterns
-// name are known. A server that cannot be reached is known to have none for now.
+// Prepare waits, for a bounded time, until a run could start with the tools that patterns name.
 func (rs *Resolver) Prepare(ctx context.Context, agent protocol.AgentID, principal string, patterns []string) {
+	rs.askServers(ctx, agent, principal, patterns)
+	if slices.Contains(Sources(patterns), tool.Workers) {
+		rs.Workers.AwaitExpected(ctx, agent)
+	}
+}
+
+// askServers waits until the servers' tools are known. One that cannot be reached is known to have none for now.
+func (rs *Resolver) askServers(ctx context.Context, agent protocol.AgentID, principal string, patterns []string) {
 	r := rows.NewReader(rs.Store)
 	current := rs.Settings(r)
 	var listings sync.WaitGroup
@@ -76,7 +84,7 @@ func (rs *Resolver) Prepare(ctx context.Context, agent protocol.AgentID, princip
 
 // Tools returns the tools that patterns give an agent now for a principal's message, and the patterns that give none.
 func (rs *Resolver) Tools(ctx context.Context, agent protocol.AgentID, principal string, patterns []string) (chosen []tool.Spec, missing []string, err error) {
-	rs.Prepare(ctx, agent, principal, patterns)
+	rs.askServers(ctx, agent, principal, patterns)
 	tx := rows.NewTx(rs.Store, fsm.ID{})
 	chosen, missing = choose(patterns, rs.knownOffers(tx, rs.Settings(&tx.Reader), agent, principal, patterns).specs)
 	return chosen, missing, tx.Err()

@@ -41,7 +41,7 @@ func TestErrorsGiveTheLine(t *testing.T) {
 		bomb += "a" + string(i) + ": &a" + string(i) + " [" + strings.Repeat("*a"+string(i-1)+", ", 10) + "]\n"
 	}
 	for _, tc := range [][3]string{
-		{"f.yaml", "model: a\nmodle: b\n", "f.yaml:2: modle: is not a known key"},
+		{"f.yaml", "model: a\nengine: b\n", "f.yaml:2: engine: is not a known key"},
 		{"f.yaml", "model: a\r\ntriggers:\r\n- name: a\r\n  prompt: [x]\r\n", "f.yaml:4: triggers[0].prompt: must be"},
 		{"f.yaml", "model: a\ntools: []\nmodel: b\n", "f.yaml:3: model: is given twice"},
 		{"f.yaml", "model: a\nretries:\n\tattempts: 1\ntools: []\n", "f.yaml:3: is not YAML"},

@@ -27,11 +27,8 @@ func TestRollingRestartUnderLoad(t *testing.T) {
 		time.Sleep(100 * time.Millisecond) // so that a signal finds calls in flight
 		return "refunded", nil
 	})
-	// A turn that starts while a lone worker changes nodes lacks its tools, so each node has one, as the manual advises.
-	for _, n := range c.Nodes {
-		own := c.on(n)
-		workers.Go(func() { _ = own.Serve(serving, slowRefund) })
-	}
+	// The one worker changes nodes whenever its own stops, and turns start meanwhile.
+	workers.Go(func() { _ = api.Serve(serving, slowRefund) })
 
 	calling, stop := context.WithCancel(c.ctx)
 	t.Cleanup(callers.Wait)
@@ -58,10 +55,6 @@ func TestRollingRestartUnderLoad(t *testing.T) {
 	}
 
 	for _, n := range c.Nodes {
-		eventually(t, "a worker on every node", func() bool {
-			fleets, _ := api.Workers(c.ctx)
-			return len(fleets) == 1 && len(fleets[0].Nodes) == len(c.Nodes)
-		})
 		load.awaitMore(30)
 		c.signal(syscall.SIGTERM, n)
 		await(t, "node "+n.Name+" to exit", n.Done())

@@ -20,10 +20,11 @@ const maxMerged = 256
 
 // catalog is every offer in the cluster, at one version.
 type catalog struct {
-	version fsm.Position
-	hosts   map[fsm.Position]*host // by incarnation
-	lists   map[string]*list       // by digest
-	fleets  []*fleet               // oldest incarnation and socket first
+	version  fsm.Position
+	hosts    map[fsm.Position]*host // by incarnation
+	lists    map[string]*list       // by digest
+	fleets   []*fleet               // oldest incarnation and socket first
+	absences []absence
 
 	mu     sync.Mutex
 	merged map[string][]tool.Spec // by the digests of the lists that went into each
@@ -123,11 +124,13 @@ func (h *Hub) offers() (*catalog, error) {
 	}
 	view := h.node.Store().View()
 	defer view.Close()
-	if c, err = loadCatalog(view, c.lists); err != nil {
+	next, err := loadCatalog(view, c.lists)
+	if err != nil {
 		return nil, fmt.Errorf("read workers' offers: %w", err)
 	}
-	h.catalog.Store(c)
-	return c, nil
+	next.noteAbsences(c)
+	h.catalog.Store(next)
+	return next, nil
 }
 
 // loadCatalog reads every offer, and those lists that are not already known.

@@ -48,6 +48,7 @@ function Doubt({ call }: { call?: string }) {
       <dt>What happened</dt>
       <dd>
         The call was sent, and its answer was lost. Look in the system that it acts on: its idempotency key is <code>{call}</code>.
+        If the cluster has been restored or recovered, search by the arguments too: it may have run under another key.
       </dd>
       <dt>{wording.in_doubt.yes}</dt>
       <dd>Sends the same call with the same key. If the first one went through and the tool ignores the key, it happens twice.</dd>
