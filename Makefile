@@ -22,10 +22,11 @@ faults:
 	@go build -o bin/faults ./cmd/wardrikd/faults
 	$(if $(FAULTS),bin/faults $(FAULTS),bin/faults -nodes 3 && bin/faults -nodes 5)
 
-# RACE=1 adds the race detector, which needs a C compiler.
+# RACE=1 adds the race detector, which needs a C compiler. It makes Pebble twenty times slower, so -short
+# has the test of power loss recover from a sample of its outages. The tag spares compiling a zstd that is never used.
 # Go's test cache cannot see the sources of a binary that a test builds.
 test:
-	$(if $(RACE),CGO_ENABLED=1 )go test $(if $(RACE),-race )-count=1 -timeout 20m ./...
+	$(if $(RACE),CGO_ENABLED=1 go test -race -short -tags pebblegozstd,go test) -count=1 -timeout 20m ./...
 
 # Go fuzzes one target at a time. `make test` runs only their seeds.
 FUZZTIME ?= 10s

@@ -192,7 +192,7 @@ func TestPowerLoss(t *testing.T) {
 				}
 				pick := random.IntN(len(outages))
 				for i, o := range outages {
-					if i != pick && !t.Failed() {
+					if sampled := !testing.Short() || i%8 == 0; i != pick && sampled && !t.Failed() {
 						r := h.recover(t, o.disk, o)
 						h.serve(t, r, o)
 						h.finish(t, r, o)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/wardrikd/wardrik"
@@ -15,6 +16,8 @@ import (
 const (
 	// quietWait is how long a node may take to be ready before it says what it waits for.
 	quietWait = 5 * time.Second
+	// gcPercent is below Go's 100, because much of the heap is the store's cache, which costs little to collect around.
+	gcPercent = 75
 	// handoverLimit is past the longest that a handover waits for model and tool calls,
 	// and leaves time to close before the systemd unit's 120 s are up.
 	handoverLimit = 110 * time.Second
@@ -47,6 +50,9 @@ type serveCommand struct {
 func (c *serveCommand) alone() bool { return len(c.Join) == 0 && c.Expect == 0 }
 
 func (c *serveCommand) Run(ctx context.Context, term console) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	cfg, err := c.config(term)
 	if err != nil {
 		return err

@@ -108,6 +108,10 @@ func (c *cluster) signal(sig syscall.Signal, nodes ...*node) {
 	c.t.Helper()
 	for _, n := range nodes {
 		check(c.t, n.Signal(sig))
+		if sig == syscall.SIGSTOP { // its threads run on until the kernel has stopped each
+			_, err := syscall.Wait4(n.PID(), nil, syscall.WUNTRACED, nil)
+			check(c.t, err)
+		}
 	}
 }
 
