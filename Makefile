@@ -23,7 +23,7 @@ faults:
 	$(if $(FAULTS),bin/faults $(FAULTS),bin/faults -nodes 3 && bin/faults -nodes 5)
 
 # RACE=1 adds the race detector, which needs a C compiler. It makes Pebble twenty times slower, so -short
-# has the test of power loss recover from a sample of its outages. The tag spares compiling a zstd that is never used.
+# has the simulation and the test of power loss take a sample of their cases. The tag spares compiling a zstd that is never used.
 # Go's test cache cannot see the sources of a binary that a test builds.
 test:
 	$(if $(RACE),CGO_ENABLED=1 go test -race -short -tags pebblegozstd,go test) -count=1 -timeout 20m ./...

@@ -27,6 +27,9 @@ const movesPerSeed = 120
 func TestSimulation(t *testing.T) {
 	seen, ran := map[string]bool{}, uint64(0)
 	for seed := range *seeds {
+		if testing.Short() && seed%10 != 0 {
+			continue
+		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			ran++
 			for _, s := range simulate(t, seed) {

@@ -139,7 +139,7 @@ func (all sites) awaitOffered(t *testing.T, to protocol.AgentID, want string) {
 		specs, _, err := s.hub.Offered(to)
 		var got []string
 		for _, spec := range specs {
-			got = append(got, fmt.Sprintf("%s%v", spec.Name, spec.Hints))
+			got = append(got, fmt.Sprintf("%s{%v %v %v}", spec.Name, spec.Hints.ReadOnly, spec.Hints.Idempotent, spec.Hints.Outside))
 		}
 		return err == nil && strings.Join(got, " ") == want
 	})
