@@ -63,7 +63,7 @@ func TestStreamsAreSharedBetweenOrgs(t *testing.T) {
 	var streams []*http.Response
 	for range 8 { // more than the gate's places, so a stream holds none
 		stream := a.open("GET"+floodAgent+"/events", nil, "Accept: text/event-stream") //nolint:bodyclose // closed below
-		if streams = append(streams, stream); stream.StatusCode != http.StatusOK { //nolint:bodyclose // closed below
+		if streams = append(streams, stream); stream.StatusCode != http.StatusOK {     //nolint:bodyclose // closed below
 			t.Fatalf("stream %d got %s", len(streams), stream.Status)
 		}
 	}
