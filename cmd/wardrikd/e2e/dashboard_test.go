@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -38,7 +39,10 @@ func TestDashboard(t *testing.T) {
 	}
 	stage, err := json.Marshal(map[string]any{"token": c.token, "nodes": nodes, "prefixed": front.URL + prefix})
 	check(t, err)
-	tests := loopback.Command(c.ctx, append(os.Environ(), "WARDRIK_STAGE="+string(stage)),
+	// These are many tests in one, each with its own limit, so they outlast the cluster's for a single test.
+	ctx, cancel := context.WithTimeout(t.Context(), 8*patience)
+	defer cancel()
+	tests := loopback.Command(ctx, append(os.Environ(), "WARDRIK_STAGE="+string(stage)),
 		"node", "--import=tsx", "--test-reporter=spec", "test/dashboard.test.ts")
 	tests.Dir, tests.Stdout, tests.Stderr = "../../../http/ui", t.Output(), t.Output()
 	check(t, tests.Run())
