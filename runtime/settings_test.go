@@ -17,6 +17,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	mcpserver "github.com/mark3labs/mcp-go/server"
 
+	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
@@ -150,9 +151,9 @@ func TestASecretIsNowhereInPlain(t *testing.T) {
 	written := must(json.Marshal([]any{failed, s.log(), must(s.root().Audit(s.ctx, protocol.EventQuery{})), must(s.root().Secrets(s.ctx, ""))}))
 	s.equal("an answer has it", bytes.Contains(written, []byte(secret)), false)
 
-	// Every row is written by an entry of Raft's log, which is not compressed.
+	// Compression can hide a text from a search of the files, but every row is written by an entry of Raft's log.
 	m.Stop(m.Nodes[0])
-	written = nil
+	written = bytes.Join(clustertest.ReadLog(t, m.Nodes[0].Config.Dir), nil)
 	s.ok(filepath.WalkDir(m.Nodes[0].Config.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			written = append(written, must(os.ReadFile(path))...)
