@@ -6,10 +6,13 @@
 package adapter
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"net/url"
@@ -32,12 +35,12 @@ const (
 
 var errSilent = errors.New("provider silent")
 
-// Conn is the HTTP client that an SDK is given for one call.
+// Conn is one call's connection to its endpoint.
 type Conn struct {
-	BaseURL string
-	Key     string // empty if the endpoint takes none
-	Maker   bool   // BaseURL is the maker's own
+	Key   string // empty if the endpoint takes none
+	Maker bool   // the endpoint is the maker's own
 
+	base     *url.URL
 	client   http.Client
 	idle     time.Duration
 	watchdog *time.Timer // runs only while waiting on the provider
@@ -75,19 +78,18 @@ func Call(ctx context.Context, client *http.Client, makerURL string, req model.R
 
 func newConn(client *http.Client, makerURL string, req model.Request) (*Conn, error) {
 	conn := &Conn{
-		BaseURL: cmp.Or(req.Endpoint.BaseURL, makerURL),
-		Key:     strings.TrimSpace(req.Endpoint.Key),
-		client:  *cmp.Or(client, http.DefaultClient),
-		idle:    cmp.Or(req.Options.IdleTimeout, defaultIdleTimeout),
+		Key:    strings.TrimSpace(req.Endpoint.Key),
+		client: *cmp.Or(client, http.DefaultClient),
+		idle:   cmp.Or(req.Options.IdleTimeout, defaultIdleTimeout),
 	}
 	// A redirect would carry the key, and the conversation, to another server.
 	conn.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
-	base, err := url.Parse(conn.BaseURL)
+	base, err := url.Parse(cmp.Or(req.Endpoint.BaseURL, makerURL))
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, Invalid("has a base URL that is not an http or https URL")
 	}
-	conn.Maker = strings.HasPrefix(makerURL, "https://"+strings.ToLower(base.Hostname())+"/")
+	conn.base, conn.Maker = base, strings.HasPrefix(makerURL, "https://"+strings.ToLower(base.Hostname())+"/")
 	switch {
 	case conn.Key == "" && conn.Maker:
 		return nil, &failure{kind: unauthorized, what: "has no key"}
@@ -97,8 +99,26 @@ func newConn(client *http.Client, makerURL string, req model.Request) (*Conn, er
 	return conn, nil
 }
 
-// Do sends the SDK's request. Any response but a stream is an error.
-func (c *Conn) Do(req *http.Request) (*http.Response, error) {
+// Post sends body as JSON to a path under the endpoint. Any response but a stream is an error.
+//
+// The SDKs' clients could send it, but they bring every API that their makers have, which doubles the time to compile.
+func (c *Conn) Post(ctx context.Context, path string, header http.Header, body any) (*http.Response, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(body); err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base.JoinPath(path).String(), &encoded)
+	if err != nil {
+		return nil, err
+	}
+	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"wardrik"}}
+	maps.Copy(req.Header, header)
+	return c.open(req)
+}
+
+func (c *Conn) open(req *http.Request) (*http.Response, error) {
 	c.watchdog.Reset(c.idle)
 	resp, err := c.client.Do(req)
 	c.watchdog.Stop()

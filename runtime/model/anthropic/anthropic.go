@@ -7,8 +7,6 @@ import (
 	"context"
 	"net/http"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -32,27 +30,14 @@ func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(mo
 		if err != nil {
 			return model.Response{}, err
 		}
-		var resp *http.Response
-		if err := newClient(conn).Post(ctx, "v1/messages", body, &resp); err != nil {
+		header := http.Header{"Anthropic-Version": {apiVersion}}
+		if conn.Key != "" {
+			header.Set("X-Api-Key", conn.Key)
+		}
+		resp, err := conn.Post(ctx, "v1/messages", header, body) //nolint:bodyclose // Call closes it
+		if err != nil {
 			return model.Response{}, err
 		}
 		return fold(ssestream.NewDecoder(resp), onDelta)
 	})
-}
-
-// newClient avoids the SDK's constructor, which reads credentials and headers
-// from the environment and from files.
-func newClient(conn *adapter.Conn) *sdk.Client {
-	options := []option.RequestOption{
-		option.WithHTTPClient(conn),
-		option.WithBaseURL(conn.BaseURL),
-		option.WithMaxRetries(0),
-		option.WithHeader("anthropic-version", apiVersion),
-		option.WithoutOpenTelemetry(),
-	}
-	if conn.Key != "" {
-		// option.WithAPIKey sends a bearer token, which belongs to the newer version.
-		options = append(options, option.WithHeader("X-Api-Key", conn.Key))
-	}
-	return &sdk.Client{Options: options}
 }

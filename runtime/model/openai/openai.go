@@ -8,8 +8,6 @@ import (
 	"context"
 	"net/http"
 
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/ssestream"
 
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -29,20 +27,14 @@ func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(mo
 		if err != nil {
 			return model.Response{}, err
 		}
-		var resp *http.Response
-		if err := newClient(conn).Post(ctx, "chat/completions", body, &resp); err != nil {
+		header := http.Header{}
+		if conn.Key != "" {
+			header.Set("Authorization", "Bearer "+conn.Key)
+		}
+		resp, err := conn.Post(ctx, "chat/completions", header, body) //nolint:bodyclose // Call closes it
+		if err != nil {
 			return model.Response{}, err
 		}
 		return fold(ssestream.NewDecoder(resp), req.Model, onDelta)
 	})
-}
-
-// newClient avoids the SDK's constructor, which reads keys, an organisation and
-// headers from the environment.
-func newClient(conn *adapter.Conn) *sdk.Client {
-	options := []option.RequestOption{option.WithHTTPClient(conn), option.WithBaseURL(conn.BaseURL), option.WithMaxRetries(0)}
-	if conn.Key != "" {
-		options = append(options, option.WithAPIKey(conn.Key))
-	}
-	return &sdk.Client{Options: options}
 }
