@@ -46,14 +46,22 @@ type heading struct {
 
 // do returns the body of a success, which is good until the next request.
 func (c *conn) do(method, path, body string) ([]byte, error) {
+	h, err := c.begin(method, path, "", body)
+	if err != nil {
+		return nil, err
+	}
+	return c.finish(h, method, path)
+}
+
+// begin sends a request, and reads up to the body of a success.
+func (c *conn) begin(method, path, header, body string) (heading, error) {
 	for began := time.Now(); ; {
-		h, err := c.send(method, path, "", body)
-		if err != nil {
-			return nil, err
+		h, err := c.send(method, path, header, body)
+		if err == nil && h.status >= 300 {
+			_, err = c.finish(h, method, path)
 		}
-		answer, err := c.finish(h, method, path)
 		if !c.insists || !isOrderly(err) || time.Since(began) > c.patience || pause(c.ctx, 100*time.Millisecond) != nil {
-			return answer, err
+			return h, err
 		}
 	}
 }
@@ -75,11 +83,7 @@ func (c *conn) finish(h heading, method, path string) ([]byte, error) {
 
 // follow subscribes to a stream of events, and gives the connection over to it.
 func (c *conn) follow(path string) (*bufio.Scanner, error) {
-	h, err := c.send("GET", path, "Accept: text/event-stream\r\n", "")
-	if err == nil && h.status >= 300 {
-		_, err = c.finish(h, "GET", path)
-	}
-	if err != nil {
+	if _, err := c.begin("GET", path, "Accept: text/event-stream\r\n", ""); err != nil {
 		return nil, err
 	}
 	return bufio.NewScanner(httputil.NewChunkedReader(c.in)), c.socket.SetDeadline(time.Time{})

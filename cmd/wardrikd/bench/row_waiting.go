@@ -78,6 +78,7 @@ func beginRun(c, reader *conn, agent string) (*bufio.Scanner, error) {
 	if err := remote.define(c, agent); err != nil {
 		return nil, err
 	}
+	reader.insists = true
 	stream, err := reader.follow(agent + "/events")
 	if err != nil {
 		return nil, err
