@@ -268,6 +268,25 @@ func TestALoneNodeLetsItsCallsFinishBeforeItStops(t *testing.T) {
 	s.ran("refund")
 }
 
+// A follower learns of a commit only with the next entry, so the owner has yet to hear that the drain is over.
+func TestAMoveIsNotRefusedOnAnOldRoster(t *testing.T) {
+	m := openMall(t, 3, runtimetest.Options{})
+	s := m.shop(t, "")
+	s.define(`{"model": "test:echo"}`)
+	leader := m.Leader()
+	followers := m.Running(leader)
+	s.moveTo(followers[0], true)
+	for i := range 10 {
+		to := followers[(i+1)%2]
+		s.ok(to.SetDraining(s.ctx, to.Config.Name, true))
+		s.ok(followers[i%2].Barrier(s.ctx))
+		s.ok(leader.SetDraining(s.ctx, to.Config.Name, false))
+		moved, err := m.Root(leader).Move(s.ctx, s.target, protocol.Move{Node: to.Config.Name, Live: true})
+		s.ok(err)
+		s.equal("its node", *moved.Node, to.Config.Name)
+	}
+}
+
 func TestALiveMoveStartsASlowModelCallAgain(t *testing.T) {
 	m := openMall(t, 2, runtimetest.Options{Runtime: func(cfg *runtime.Config) { cfg.Tuning.ModelGrace = 50 * time.Millisecond }})
 	s := m.shop(t, "")

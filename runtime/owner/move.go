@@ -51,6 +51,12 @@ func (c *conversation) depart(e *errand) {
 
 // move hands the conversation over at once, or begins a departure that will answer the errand.
 func (c *conversation) move(e *errand) error {
+	// A step's checks do not cover the roster, so the log cannot tell that such a refusal rests on an old one.
+	if _, refusal := c.destination(e.Move.Node); refusal != nil {
+		if err := c.catchUp(e); err != nil {
+			return c.conclude(e, Response{}, err)
+		}
+	}
 	if e.Move.Live && len(c.effects) > 0 && e.Move.Node != c.t.self.Name {
 		// An empty step, so that a bad target or token is refused now, and holds nothing up.
 		_, err := c.commit(e, func(s *step) error {
@@ -93,13 +99,9 @@ func (c *conversation) moveNow(e *errand) error {
 	return err
 }
 
+// destination returns the member that an agent can be moved to under that name, or why there is none.
 func (c *conversation) destination(name string) (cluster.Member, error) {
-	return Destination(c.t.node.Roster(), name)
-}
-
-// Destination returns the member that an agent can be moved to under that name, or why there is none.
-func Destination(roster *cluster.Roster, name string) (cluster.Member, error) {
-	to, known := roster.Named(name)
+	to, known := c.t.node.Roster().Named(name)
 	switch {
 	case !known:
 		return to, protocol.Errorf(protocol.InvalidRequest, "node: the cluster has no node %q; GET /v1/deployment/nodes lists them", name)
