@@ -43,6 +43,7 @@ func (m *member) start(t *testing.T) {
 
 func (m *member) shutDown(t *testing.T) {
 	must(t, m.raft.Shutdown().Error())
+	m.transport.CloseStreams() // Raft leaves its pooled connections open
 	must(t, m.Close())
 }
 

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 )
+
+// snapshotTooSoon is Raft's error while a change of members has yet to be applied. The next try succeeds.
+const snapshotTooSoon = "cannot take snapshot now"
 
 // raftLogger sends Raft's log to slog. Elections and unreachable peers go to the debug level, because the node
 // reports each once and by name. Any other error is logged at most once a minute.
@@ -31,7 +35,7 @@ func (l raftLogger) Error(msg string, args ...any) {
 		"failed to heartbeat to", "failed to appendEntries to", "failed to make requestVote RPC",
 		"failed to decode incoming command", "failed to flush response", "failed to accept connection",
 		"peer has newer term, stopping replication", "failed to get log", "failed to send snapshot to",
-	}, msg)
+	}, msg) || strings.Contains(fmt.Sprint(args...), snapshotTooSoon)
 	if last, ok := l.lastLogged.Load(msg); routine || ok && time.Since(last.(time.Time)) < time.Minute {
 		l.log(slog.LevelDebug, msg, args)
 		return
