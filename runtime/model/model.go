@@ -14,7 +14,8 @@ import (
 type Provider interface {
 	// Stream passes text to onDelta as it arrives, from the calling goroutine.
 	// The deltas of each kind, joined, equal the response's parts of that kind,
-	// joined. A failure is an *Error, or ctx's error once ctx is done.
+	// joined. A failure is an *Error, or ctx's error once ctx is done. The
+	// response of a failed call has no parts, but has the usage of what was served.
 	Stream(ctx context.Context, req Request, onDelta func(Delta)) (Response, error)
 }
 
@@ -24,6 +25,8 @@ type Endpoint struct {
 	BaseURL string // empty for the maker's own
 	Key     string
 	KeyName string // the secret or variable that holds Key, for error messages
+	// Headers are sent with each request. Their values are as secret as Key.
+	Headers map[string]string
 }
 
 // Request is one model call.
@@ -34,6 +37,9 @@ type Request struct {
 	Messages     []Message // shared with the caller; never changed
 	Tools        []Tool
 	Options      Options
+	// Output, unless nil, is a JSON Schema that the final answer should fit. An adapter uses
+	// the provider's mechanism where it can, and else tells the model. The caller checks the answer.
+	Output json.RawMessage
 }
 
 // Options tune a call. A zero field leaves the choice to the provider.
@@ -114,10 +120,32 @@ type Delta struct {
 
 // Response is a finished model call.
 type Response struct {
-	Parts []Part
-	Usage Usage
+	Parts  []Part
+	Finish Finish
+	Usage  Usage
+	// Estimated means that the provider reported no usage, or only some, and the rest is our estimate.
+	Estimated bool
+	// LeftOut are the tools that the provider could not be offered.
+	LeftOut []LeftOut
 	// BilledMicroUSD is set when the provider itself reported what the call cost.
 	BilledMicroUSD *int64
+}
+
+// Finish is why an answer ended.
+type Finish string
+
+// The ways for an answer to end.
+const (
+	FinishStop      Finish = "stop"
+	FinishToolCalls Finish = "tool_calls"
+	FinishLength    Finish = "length"
+	FinishRefused   Finish = "refused"
+)
+
+// LeftOut is a tool that a request went without.
+type LeftOut struct {
+	Name   string // as the model would have seen it
+	Reason string
 }
 
 // Usage counts tokens. Input includes those read from and written to a cache.

@@ -20,6 +20,11 @@ const (
 // more, and Err says so.
 type Answer struct {
 	OnDelta func(model.Delta)
+	Stop    Stop
+	// Usage and BilledMicroUSD are set as soon as the provider reports them, so that a call that then fails is metered.
+	Usage          model.Usage
+	BilledMicroUSD *int64
+	LeftOut        []model.LeftOut
 
 	blocks []*Block
 	size   int
@@ -108,8 +113,39 @@ const (
 	Filtered
 )
 
-// Parts is the finished answer.
-func (a *Answer) Parts(stop Stop) ([]model.Part, error) {
+// Response is the finished answer, or what was served of it if the call failed.
+func (a *Answer) Response(failure error) (model.Response, error) {
+	response := model.Response{Usage: a.Usage, BilledMicroUSD: a.BilledMicroUSD, LeftOut: a.LeftOut}
+	if failure != nil {
+		return response, failure
+	}
+	parts, err := a.parts(a.Stop)
+	if err != nil {
+		return response, err
+	}
+	response.Parts, response.Finish = parts, finish(a.Stop, parts)
+	return response, nil
+}
+
+// Empty reports whether nothing has arrived.
+func (a *Answer) Empty() bool {
+	parts, err := a.parts(Finished)
+	return err == nil && len(parts) == 0
+}
+
+func finish(stop Stop, parts []model.Part) model.Finish {
+	switch {
+	case stop == OutOfTokens:
+		return model.FinishLength
+	case stop == Filtered:
+		return model.FinishRefused
+	case slices.ContainsFunc(parts, func(part model.Part) bool { return part.Kind == model.ToolCall }):
+		return model.FinishToolCalls
+	}
+	return model.FinishStop
+}
+
+func (a *Answer) parts(stop Stop) ([]model.Part, error) {
 	if err := a.Err(); err != nil {
 		return nil, err
 	}

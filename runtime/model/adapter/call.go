@@ -41,6 +41,7 @@ type Conn struct {
 	Maker bool   // the endpoint is the maker's own
 
 	base     *url.URL
+	headers  map[string]string
 	client   http.Client
 	idle     time.Duration
 	watchdog *time.Timer // runs only while waiting on the provider
@@ -48,10 +49,12 @@ type Conn struct {
 	received int
 }
 
-// Call runs one exchange with req's endpoint, and turns however it fails into
-// what model.Provider promises. The response's body is Call's to close.
-func Call(ctx context.Context, client *http.Client, makerURL string, req model.Request,
-	exchange func(context.Context, *Conn) (model.Response, error),
+// Exchange posts req in one wire format, and folds the stream into answer.
+type Exchange func(ctx context.Context, conn *Conn, req model.Request, answer *Answer) error
+
+// Call runs one exchange with req's endpoint, and turns however it fails into what model.Provider promises.
+func Call(
+	ctx context.Context, client *http.Client, makerURL string, req model.Request, onDelta func(model.Delta), exchange Exchange,
 ) (model.Response, error) {
 	conn, err := newConn(client, makerURL, req)
 	if err != nil {
@@ -63,24 +66,26 @@ func Call(ctx context.Context, client *http.Client, makerURL string, req model.R
 	conn.watchdog.Stop()
 	defer conn.close()
 
-	resp, err := exchange(watched, conn)
+	answer := &Answer{OnDelta: onDelta}
+	resp, err := answer.Response(exchange(watched, conn, req, answer))
 	switch {
 	case err == nil:
 		conn.drain()
 		return resp, nil
 	case ctx.Err() != nil:
-		return model.Response{}, ctx.Err()
+		return resp, ctx.Err()
 	case errors.Is(context.Cause(watched), errSilent):
 		err = transient("timeout", "sent nothing for "+conn.idle.String())
 	}
-	return model.Response{}, explain(err, req.Endpoint)
+	return resp, explain(err, req.Endpoint)
 }
 
 func newConn(client *http.Client, makerURL string, req model.Request) (*Conn, error) {
 	conn := &Conn{
-		Key:    strings.TrimSpace(req.Endpoint.Key),
-		client: *cmp.Or(client, http.DefaultClient),
-		idle:   cmp.Or(req.Options.IdleTimeout, defaultIdleTimeout),
+		Key:     strings.TrimSpace(req.Endpoint.Key),
+		headers: req.Endpoint.Headers,
+		client:  *cmp.Or(client, http.DefaultClient),
+		idle:    cmp.Or(req.Options.IdleTimeout, defaultIdleTimeout),
 	}
 	// A redirect would carry the key, and the conversation, to another server.
 	conn.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
@@ -99,28 +104,32 @@ func newConn(client *http.Client, makerURL string, req model.Request) (*Conn, er
 	return conn, nil
 }
 
-// Post sends body as JSON to a path under the endpoint. Any response but a stream is an error.
-//
-// The SDKs' clients could send it, but they bring every API that their makers have, which doubles the time to compile.
-func (c *Conn) Post(ctx context.Context, path string, header http.Header, body any) (*http.Response, error) {
+// Post sends body as JSON to a path under the endpoint, which may end in a query. Any response but a stream is an error.
+func (c *Conn) Post(ctx context.Context, path string, header http.Header, body any) (*Events, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(body); err != nil {
 		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base.JoinPath(path).String(), &encoded)
+	path, query, _ := strings.Cut(path, "?")
+	address := c.base.JoinPath(path)
+	address.RawQuery = strings.Trim(address.RawQuery+"&"+query, "&")
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), &encoded)
 	if err != nil {
 		return nil, err
 	}
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"wardrik"}}
 	maps.Copy(req.Header, header)
+	for name, value := range c.headers {
+		req.Header.Set(name, value)
+	}
 	return c.open(req)
 }
 
-func (c *Conn) open(req *http.Request) (*http.Response, error) {
+func (c *Conn) open(req *http.Request) (*Events, error) {
 	c.watchdog.Reset(c.idle)
-	resp, err := c.client.Do(req)
+	resp, err := c.client.Do(req) //nolint:bodyclose // Call closes it
 	c.watchdog.Stop()
 	if err != nil {
 		return nil, err
@@ -129,7 +138,7 @@ func (c *Conn) open(req *http.Request) (*http.Response, error) {
 
 	media, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	if resp.StatusCode == http.StatusOK && media != "text/html" && media != "application/json" {
-		return resp, nil
+		return NewEvents(resp.Body), nil
 	}
 	// The status stands even if the body breaks off.
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))

@@ -7,8 +7,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
-
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/adapter"
 )
@@ -25,19 +23,21 @@ func New(client *http.Client) model.Provider { return provider{client} }
 type provider struct{ client *http.Client }
 
 func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(model.Delta)) (model.Response, error) {
-	return adapter.Call(ctx, p.client, makerURL, req, func(ctx context.Context, conn *adapter.Conn) (model.Response, error) {
-		body, err := newRequest(req)
-		if err != nil {
-			return model.Response{}, err
-		}
-		header := http.Header{"Anthropic-Version": {apiVersion}}
-		if conn.Key != "" {
-			header.Set("X-Api-Key", conn.Key)
-		}
-		resp, err := conn.Post(ctx, "v1/messages", header, body) //nolint:bodyclose // Call closes it
-		if err != nil {
-			return model.Response{}, err
-		}
-		return fold(ssestream.NewDecoder(resp), onDelta)
-	})
+	return adapter.Call(ctx, p.client, makerURL, req, onDelta, exchange)
+}
+
+func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer *adapter.Answer) error {
+	body, err := newRequest(req)
+	if err != nil {
+		return err
+	}
+	header := http.Header{"Anthropic-Version": {apiVersion}}
+	if conn.Key != "" {
+		header.Set("X-Api-Key", conn.Key)
+	}
+	events, err := conn.Post(ctx, "v1/messages", header, body)
+	if err != nil {
+		return err
+	}
+	return fold(events, answer)
 }

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
-
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/adapter"
 )
@@ -53,39 +51,38 @@ func (u *usage) update(later usage) {
 }
 
 type folder struct {
-	answer adapter.Answer
+	answer *adapter.Answer
 	blocks map[int]*adapter.Block // by index; blocks of unknown types are absent
 	usage  usage
-	stop   adapter.Stop
 	begun  bool
 }
 
 // fold reads a stream to its message_stop.
-func fold(events ssestream.Decoder, onDelta func(model.Delta)) (model.Response, error) {
-	f := folder{answer: adapter.Answer{OnDelta: onDelta}, blocks: map[int]*adapter.Block{}}
+func fold(events *adapter.Events, answer *adapter.Answer) error {
+	f := folder{answer: answer, blocks: map[int]*adapter.Block{}}
 	for events.Next() {
 		raw := events.Event()
 		if raw.Type == "error" {
-			return model.Response{}, adapter.StreamError(raw.Data)
+			return adapter.StreamError(raw.Data)
 		}
-		if raw.Type == "ping" || len(bytes.TrimSpace(raw.Data)) == 0 {
+		if raw.Type == "ping" || len(raw.Data) == 0 {
 			continue
 		}
 		e := event{Type: raw.Type}
 		if err := json.Unmarshal(raw.Data, &e); err != nil {
-			return model.Response{}, adapter.Garbled(err)
+			return adapter.Garbled(err)
 		}
 		switch e.Type {
 		case "error":
-			return model.Response{}, adapter.StreamError(raw.Data)
+			return adapter.StreamError(raw.Data)
 		case "message_stop":
-			return f.response()
+			return nil
 		}
 		if err := f.add(e); err != nil {
-			return model.Response{}, err
+			return err
 		}
 	}
-	return model.Response{}, cmp.Or(events.Err(), adapter.ErrEndedEarly)
+	return cmp.Or(events.Err(), adapter.ErrEndedEarly)
 }
 
 func (f *folder) add(e event) error {
@@ -95,18 +92,18 @@ func (f *folder) add(e event) error {
 			// A proxy that starts over would double the text.
 			return adapter.Garbled(errors.New("the message started twice"))
 		}
-		f.usage.update(e.Message.Usage)
+		f.meter(e.Message.Usage)
 	case "content_block_start":
 		f.begin(e.Index, e.ContentBlock)
 	case "content_block_delta":
 		f.extend(f.blocks[e.Index], e.Delta)
 	case "message_delta":
-		f.usage.update(e.Usage)
+		f.meter(e.Usage)
 		switch e.Delta.StopReason {
 		case "max_tokens", "model_context_window_exceeded":
-			f.stop = adapter.OutOfTokens
+			f.answer.Stop = adapter.OutOfTokens
 		case "refusal":
-			f.stop = adapter.Filtered
+			f.answer.Stop = adapter.Filtered
 		}
 	}
 	return f.answer.Err()
@@ -156,10 +153,10 @@ func (f *folder) extend(block *adapter.Block, delta piece) {
 	}
 }
 
-func (f *folder) response() (model.Response, error) {
-	parts, err := f.answer.Parts(f.stop)
+func (f *folder) meter(reported usage) {
+	f.usage.update(reported)
 	read, written := int64(f.usage.CacheRead), int64(f.usage.CacheWrite)
-	return model.Response{Parts: parts, Usage: model.Usage{
+	f.answer.Usage = model.Usage{
 		Input: int64(f.usage.Input) + read + written, Output: int64(f.usage.Output), CacheRead: read, CacheWrite: written,
-	}}, err
+	}
 }

@@ -1,18 +1,15 @@
 package openai
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"math"
-
-	"github.com/openai/openai-go/v3/packages/ssestream"
 
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/adapter"
 )
 
-// chunk is looser than the SDK's, which has no place for what compatible servers add.
+// chunk also has the fields that compatible servers add.
 type chunk struct {
 	Choices []struct {
 		Delta        delta  `json:"delta"`
@@ -57,36 +54,34 @@ const (
 )
 
 type folder struct {
-	answer   adapter.Answer
+	answer   *adapter.Answer
 	calls    []*openCall
 	trace    trace
-	usage    usage
-	stop     adapter.Stop
 	finished bool
 }
 
 // fold reads a stream to [DONE], or to a clean end after a finish reason.
-func fold(events ssestream.Decoder, modelID string, onDelta func(model.Delta)) (model.Response, error) {
-	f := folder{answer: adapter.Answer{OnDelta: onDelta}, trace: trace{Model: modelID}}
+func fold(events *adapter.Events, modelID string, answer *adapter.Answer) error {
+	f := folder{answer: answer, trace: trace{Model: modelID}}
 	for events.Next() {
 		event := events.Event()
-		data := bytes.TrimSpace(event.Data)
+		data := event.Data
 		switch {
 		case event.Type == "error":
-			return model.Response{}, adapter.StreamError(data)
+			return adapter.StreamError(data)
 		case string(data) == "[DONE]":
-			return f.response()
+			return f.end()
 		case event.Type == "ping" || len(data) == 0:
 			continue
 		}
 		if err := f.add(data); err != nil {
-			return model.Response{}, err
+			return err
 		}
 	}
 	if err := events.Err(); err != nil || !f.finished {
-		return model.Response{}, cmp.Or(err, adapter.ErrEndedEarly)
+		return cmp.Or(err, adapter.ErrEndedEarly)
 	}
-	return f.response()
+	return f.end()
 }
 
 func (f *folder) add(data []byte) error {
@@ -98,7 +93,7 @@ func (f *folder) add(data []byte) error {
 		return adapter.StreamError(data)
 	}
 	if c.Usage != nil && c.Usage.Prompt|c.Usage.Completion != 0 {
-		f.usage = *c.Usage // some servers send it more than once
+		f.answer.Usage, f.answer.BilledMicroUSD = c.Usage.tokens(), c.Usage.billed() // some servers send it more than once
 	}
 	if len(c.Choices) == 0 {
 		return nil
@@ -115,9 +110,9 @@ func (f *folder) add(data []byte) error {
 	case "error", "insufficient_system_resource":
 		return adapter.StreamError([]byte("finish_reason is " + choice.FinishReason))
 	case "length":
-		f.stop = adapter.OutOfTokens
+		f.answer.Stop = adapter.OutOfTokens
 	case "content_filter":
-		f.stop = adapter.Filtered
+		f.answer.Stop = adapter.Filtered
 	}
 	f.finished = f.finished || choice.FinishReason != ""
 	return f.answer.Err()
@@ -143,21 +138,19 @@ func (f *folder) addReasoning(d delta) {
 	f.answer.Say(model.Reasoning, cmp.Or(d.ReasoningContent, d.Reasoning, string(detailed)))
 }
 
-func (f *folder) response() (model.Response, error) {
-	parts, err := f.answer.Parts(f.stop)
-	if err == nil && len(parts) == 0 && !f.finished {
-		err = adapter.ErrEndedEarly
+func (f *folder) end() error {
+	if !f.finished && f.answer.Empty() {
+		return adapter.ErrEndedEarly
 	}
-	u := f.usage
+	return nil
+}
+
+func (u usage) tokens() model.Usage {
 	read := min(u.Details.Cached, u.Prompt)
-	return model.Response{
-		Parts: parts,
-		Usage: model.Usage{
-			Input: int64(u.Prompt), Output: int64(u.Completion),
-			CacheRead: int64(read), CacheWrite: int64(min(u.Details.CacheWrite, u.Prompt-read)),
-		},
-		BilledMicroUSD: u.billed(),
-	}, err
+	return model.Usage{
+		Input: int64(u.Prompt), Output: int64(u.Completion),
+		CacheRead: int64(read), CacheWrite: int64(min(u.Details.CacheWrite, u.Prompt-read)),
+	}
 }
 
 func (u usage) billed() *int64 {

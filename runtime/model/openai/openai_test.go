@@ -2,21 +2,19 @@ package openai
 
 import (
 	"encoding/json"
-	"io"
-	"net/http"
 	"strings"
 	"testing"
 
-	"github.com/openai/openai-go/v3/packages/ssestream"
-
 	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/model/adapter"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 )
 
 func foldText(t *testing.T, stream string) (model.Response, error) {
 	var deltas []model.Delta
-	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(strings.NewReader(stream))})
-	resp, err := fold(events, "m", func(d model.Delta) { deltas = append(deltas, d) })
+	events := adapter.NewEvents(strings.NewReader(stream))
+	answer := &adapter.Answer{OnDelta: func(d model.Delta) { deltas = append(deltas, d) }}
+	resp, err := answer.Response(fold(events, "m", answer))
 	modeltest.CheckOutcome(t, deltas, resp, err)
 	return resp, err
 }

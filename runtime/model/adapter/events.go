@@ -1,0 +1,70 @@
+package adapter
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+)
+
+// maxEventBytes has room for an API whose last event repeats the largest answer that we keep.
+const maxEventBytes = 2 * maxAnswerBytes
+
+// Event is one server-sent event. Data is good until the next is read.
+type Event struct {
+	Type string
+	Data []byte
+}
+
+// Events reads a stream of server-sent events, and holds at most maxEventBytes of one.
+type Events struct {
+	lines *bufio.Scanner
+	event Event
+	err   error
+}
+
+// NewEvents reads events from stream.
+func NewEvents(stream io.Reader) *Events {
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(nil, maxEventBytes)
+	return &Events{lines: lines}
+}
+
+// Next reads an event, and reports whether there was one. An event that the stream's end cuts short is none.
+func (e *Events) Next() bool {
+	e.event = Event{Data: e.event.Data[:0]}
+	for e.err == nil && e.lines.Scan() {
+		line := e.lines.Bytes()
+		if len(line) == 0 && (e.event.Type != "" || len(e.event.Data) > 0) {
+			e.event.Data = bytes.TrimSpace(e.event.Data)
+			return true
+		}
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		value = bytes.TrimPrefix(value, []byte(" "))
+		switch string(field) {
+		case "event":
+			e.event.Type = string(value)
+		case "data":
+			e.addData(value)
+		}
+	}
+	return false
+}
+
+func (e *Events) addData(line []byte) {
+	if len(e.event.Data)+len(line) > maxEventBytes {
+		e.err = errTooLarge
+		return
+	}
+	e.event.Data = append(append(e.event.Data, line...), '\n')
+}
+
+// Event is the one that Next read.
+func (e *Events) Event() Event { return e.event }
+
+// Err is why Next stopped, or nil at a clean end.
+func (e *Events) Err() error {
+	if e.err != nil {
+		return e.err
+	}
+	return e.lines.Err()
+}
