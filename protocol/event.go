@@ -115,6 +115,10 @@ type EventData struct {
 	Usage      *Usage `json:"usage,omitempty" doc:"The tokens that the model call used."`
 	Cost       *Cost  `json:"cost,omitempty" nullable:"true" doc:"What it cost, or null if the model has no known price."`
 
+	FinishReason FinishReason    `json:"finish_reason,omitempty" enum:"stop,tool_calls,length,refused" doc:"Why the answer ended."`
+	Output       json.RawMessage `json:"output,omitempty" doc:"A completed run's checked value, if an output was asked for."`
+	LeftOut      []LeftOut       `json:"left_out,omitempty" doc:"The tools that the provider could not be offered."`
+
 	Attempt  int    `json:"attempt,omitempty" doc:"Which retry comes next."`
 	Attempts int    `json:"attempts,omitempty" doc:"How many retries are allowed."`
 	WaitMS   *int64 `json:"wait_ms,omitempty" doc:"The pause before that retry, in milliseconds."`
@@ -166,6 +170,13 @@ type Usage struct {
 	InputTokens  int64      `json:"input_tokens" doc:"The tokens sent, cached ones included."`
 	OutputTokens int64      `json:"output_tokens" doc:"The tokens written."`
 	CacheRead    *CacheRead `json:"cache_read,omitempty" doc:"The part of the input that was cached."`
+	Estimated    bool       `json:"estimated,omitempty" doc:"Whether the counts are an estimate, since the provider did not report them all."`
+}
+
+// LeftOut is a tool that a model call went without.
+type LeftOut struct {
+	Name   string `json:"name" doc:"The tool's real name."`
+	Reason string `json:"reason" doc:"Why the provider could not be offered it."`
 }
 
 // CacheRead counts the input tokens that came from the provider's cache.

@@ -59,9 +59,10 @@ type ToolCall struct {
 // Ask is a message for an agent: Content, or text Parts. Sending an ID again
 // within 24 hours gives the first answer and queues nothing.
 type Ask struct {
-	ID      string `json:"id,omitempty" nonempty:"true" doc:"The message's ID. A repeat within 24 hours gives the first answer and queues nothing."`
-	Content string `json:"content,omitempty" doc:"The message's text. Give this or parts."`
-	Parts   []Part `json:"parts,omitempty" doc:"The message as text parts."`
+	ID      string  `json:"id,omitempty" nonempty:"true" doc:"The message's ID. A repeat within 24 hours gives the first answer and queues nothing."`
+	Content string  `json:"content,omitempty" doc:"The message's text. Give this or parts."`
+	Parts   []Part  `json:"parts,omitempty" doc:"The message as text parts."`
+	Output  *Output `json:"output,omitempty" doc:"The form of this message's answer, in place of the definition's."`
 }
 
 // Accepted is a committed message. Following from Cursor shows its whole run.
@@ -78,11 +79,13 @@ type ReplyRequest struct {
 
 // Reply is how a message's run ended, or where it stands.
 type Reply struct {
-	Status     RunStatus   `json:"status" enum:"completed,waiting,failed,cancelled,running,queued" doc:"running means that the timeout passed; queued, that a parked run is ahead."`
-	Message    string      `json:"message" doc:"The ID of the message that was sent."`
-	Run        string      `json:"run,omitempty" doc:"The run's ID, once it has begun."`
-	Text       string      `json:"text,omitempty" doc:"The last assistant message's text."`
-	Interrupts []Interrupt `json:"interrupts,omitempty" doc:"What the run, or the one ahead of it, waits for."`
-	Error      *Error      `json:"error,omitempty" doc:"Why the run failed."`
-	Cursor     Cursor      `json:"cursor" doc:"A place in the conversation's log to follow from."`
+	Status       RunStatus       `json:"status" enum:"completed,waiting,failed,cancelled,running,queued" doc:"running means that the timeout passed; queued, that a parked run is ahead."`
+	Message      string          `json:"message" doc:"The ID of the message that was sent."`
+	Run          string          `json:"run,omitempty" doc:"The run's ID, once it has begun."`
+	Text         string          `json:"text,omitempty" doc:"The last assistant message's text."`
+	FinishReason FinishReason    `json:"finish_reason,omitempty" enum:"stop,tool_calls,length,refused" doc:"Why that message ended."`
+	Output       json.RawMessage `json:"output,omitempty" doc:"The checked value, if an output was asked for."`
+	Interrupts   []Interrupt     `json:"interrupts,omitempty" doc:"What the run, or the one ahead of it, waits for."`
+	Error        *Error          `json:"error,omitempty" doc:"Why the run failed."`
+	Cursor       Cursor          `json:"cursor" doc:"A place in the conversation's log to follow from."`
 }

@@ -20,20 +20,21 @@ const (
 
 // Run is the work done for one message. Its ID is the trace ID of its events.
 type Run struct {
-	ID           string    `json:"id" doc:"The run's ID, which is the trace ID of its events."`
-	Status       RunStatus `json:"status" enum:"running,waiting,completed,failed,cancelled" doc:"Where it stands."`
-	StartedAt    time.Time `json:"started_at" doc:"When it began."`
-	FinishedAt   time.Time `json:"finished_at,omitzero" doc:"When it ended."`
-	DurationMS   *int64    `json:"duration_ms,omitempty" doc:"How long it took, in milliseconds."`
-	Source       string    `json:"source,omitempty" doc:"What started it."`
-	Model        string    `json:"model,omitempty" doc:"The model that it used."`
-	Error        *Error    `json:"error,omitempty" doc:"Why it failed."`
-	ToolCalls    int64     `json:"tool_calls" doc:"The tool calls that it made."`
-	ToolErrors   int64     `json:"tool_errors" doc:"How many of them failed."`
-	InputTokens  int64     `json:"input_tokens" doc:"The tokens sent, cached ones included."`
-	OutputTokens int64     `json:"output_tokens" doc:"The tokens written."`
-	CostMicroUSD int64     `json:"cost_micro_usd" doc:"Its cost in millionths of a US dollar, tools included."`
-	Cursor       Cursor    `json:"cursor,omitempty" doc:"The place after its latest event: read back from it with order=newest."`
+	ID           string       `json:"id" doc:"The run's ID, which is the trace ID of its events."`
+	Status       RunStatus    `json:"status" enum:"running,waiting,completed,failed,cancelled" doc:"Where it stands."`
+	StartedAt    time.Time    `json:"started_at" doc:"When it began."`
+	FinishedAt   time.Time    `json:"finished_at,omitzero" doc:"When it ended."`
+	DurationMS   *int64       `json:"duration_ms,omitempty" doc:"How long it took, in milliseconds."`
+	Source       string       `json:"source,omitempty" doc:"What started it."`
+	Model        string       `json:"model,omitempty" doc:"The model that it used."`
+	FinishReason FinishReason `json:"finish_reason,omitempty" enum:"stop,tool_calls,length,refused" doc:"Why its latest answer ended."`
+	Error        *Error       `json:"error,omitempty" doc:"Why it failed."`
+	ToolCalls    int64        `json:"tool_calls" doc:"The tool calls that it made."`
+	ToolErrors   int64        `json:"tool_errors" doc:"How many of them failed."`
+	InputTokens  int64        `json:"input_tokens" doc:"The tokens sent, cached ones included."`
+	OutputTokens int64        `json:"output_tokens" doc:"The tokens written."`
+	CostMicroUSD int64        `json:"cost_micro_usd" doc:"Its cost in millionths of a US dollar, tools included."`
+	Cursor       Cursor       `json:"cursor,omitempty" doc:"The place after its latest event: read back from it with order=newest."`
 }
 
 // Totals sums all of a conversation's runs.
@@ -72,14 +73,15 @@ type Item struct {
 	Sender *Ref      `json:"sender,omitempty" doc:"Who sent the message."`
 	At     time.Time `json:"at,omitzero" doc:"When the message came."`
 
-	Status       RunStatus   `json:"status,omitempty" enum:"running,waiting,completed,failed,cancelled" doc:"Where the run stands."`
-	Steps        []Step      `json:"steps,omitzero" doc:"What the run wrote and called."`
-	Model        string      `json:"model,omitempty" doc:"The model that the run used."`
-	CostMicroUSD int64       `json:"cost_micro_usd,omitempty" doc:"The run's cost in millionths of a US dollar."`
-	StartedAt    time.Time   `json:"started_at,omitzero" doc:"When the run began."`
-	FinishedAt   time.Time   `json:"finished_at,omitzero" doc:"When the run ended."`
-	Error        *Error      `json:"error,omitempty" doc:"Why the run failed."`
-	Interrupts   []Interrupt `json:"interrupts,omitempty" doc:"What the run waits for."`
+	Status       RunStatus    `json:"status,omitempty" enum:"running,waiting,completed,failed,cancelled" doc:"Where the run stands."`
+	Steps        []Step       `json:"steps,omitzero" doc:"What the run wrote and called."`
+	Model        string       `json:"model,omitempty" doc:"The model that the run used."`
+	FinishReason FinishReason `json:"finish_reason,omitempty" enum:"stop,tool_calls,length,refused" doc:"Why the run's latest answer ended."`
+	CostMicroUSD int64        `json:"cost_micro_usd,omitempty" doc:"The run's cost in millionths of a US dollar."`
+	StartedAt    time.Time    `json:"started_at,omitzero" doc:"When the run began."`
+	FinishedAt   time.Time    `json:"finished_at,omitzero" doc:"When the run ended."`
+	Error        *Error       `json:"error,omitempty" doc:"Why the run failed."`
+	Interrupts   []Interrupt  `json:"interrupts,omitempty" doc:"What the run waits for."`
 }
 
 // Step is a piece of a run: Type is text, thinking or tool. A tool's Status is

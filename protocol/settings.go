@@ -19,12 +19,13 @@ type Defaults struct {
 	Model string `json:"model,omitempty" doc:"provider:model."`
 }
 
-// Endpoint is a further place that serves models. API is openai or anthropic.
+// Endpoint is a further place that serves models.
 type Endpoint struct {
-	API       string   `json:"api" enum:"openai,anthropic" doc:"The wire format that it speaks."`
-	BaseURL   string   `json:"base_url" doc:"Its address."`
-	Key       string   `json:"key,omitempty" doc:"Its API key, as ${NAME}."`
-	Resources []string `json:"resources,omitempty" doc:"The agents that may use it: all by default."`
+	API       string            `json:"api" enum:"openai,openai-responses,anthropic,gemini" doc:"The wire format that it speaks: openai is Chat Completions."`
+	BaseURL   string            `json:"base_url" doc:"Its address."`
+	Key       string            `json:"key,omitempty" doc:"Its API key, as ${NAME}."`
+	Headers   map[string]string `json:"headers,omitempty" doc:"Sent with each request. A value may hold ${NAME}."`
+	Resources []string          `json:"resources,omitempty" doc:"The agents that may use it: all by default."`
 }
 
 // Price is what a million tokens of a model cost in US dollars, and its context window.

@@ -71,7 +71,7 @@ func (s *Settings) Check(agent protocol.AgentID, d protocol.Definition) (problem
 	case !split:
 	case provider == testProvider && id != "echo":
 		problems.Addf("model", "the only test model is test:echo")
-	case !settings.Builtin(provider) && (!listed || !access.Permits(endpoint.Resources, agent)):
+	case !settings.Builtin(s.Settings, provider) && (!listed || !access.Permits(endpoint.Resources, agent)):
 		problems.Addf("model", "this agent has no provider %q; use anthropic, openai, test or an endpoint from Settings", provider)
 	default:
 		usable = true

@@ -58,7 +58,7 @@ func (rs *Resolver) endpoint(r *rows.Reader, current *Settings, agent protocol.A
 	switch config, listed := current.Endpoints[name]; {
 	case name == testProvider:
 		return echo.Provider{}, endpoint, nil
-	case settings.Builtin(name):
+	case settings.Builtin(current.Settings, name):
 		maker := strings.ToUpper(name)
 		endpoint.BaseURL, endpoint.KeyName = rs.Getenv(maker+"_BASE_URL"), maker+"_API_KEY"
 		endpoint.Key, _, err = rs.Secret(r, endpoint.KeyName, agent.Owner(), cmp.Or(agent.Org(), protocol.Deployment), protocol.Deployment)

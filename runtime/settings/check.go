@@ -63,20 +63,21 @@ func (c *checker) model(path, model string) {
 	switch {
 	case !ok || protocol.ValidateName("model", model) != nil || strings.TrimSpace(name) != name:
 		c.Addf(path, "must be endpoint:model, such as anthropic:claude-haiku-4-5")
-	case !named && !Builtin(endpoint):
-		c.Addf(path, "there is no endpoint %.64q; use anthropic, openai, test or one from endpoints", endpoint)
+	case !named && !Builtin(c.settings, endpoint):
+		c.Addf(path, "there is no endpoint %.64q; use anthropic, openai, google, test or one from endpoints", endpoint)
 	}
 }
 
 func (c *checker) endpoint(path, name string, e protocol.Endpoint) {
-	if Builtin(name) {
+	if Builtin(c.settings, name) {
 		c.Addf(path, "the name is that of a built-in endpoint; choose another")
 	}
-	if e.API != "openai" && e.API != "anthropic" {
-		c.Addf(path+".api", "must be openai or anthropic")
+	if !slices.Contains([]string{APIOpenAI, APIResponses, APIAnthropic, APIGemini}, e.API) {
+		c.Addf(path+".api", "must be openai, openai-responses, anthropic or gemini")
 	}
 	c.plainURL(path+".base_url", e.BaseURL)
 	c.secret(path+".key", e.Key)
+	each(path+".headers", e.Headers, c.header)
 	c.resources(path, e.Resources)
 }
 
@@ -91,7 +92,8 @@ func (c *checker) price(path, model string, p protocol.Price) {
 		}
 	})
 	// Only a built-in endpoint has a list to take the other rate from.
-	if endpoint, _, _ := SplitModel(model); priced && !Builtin(endpoint) && (p.Input == nil || p.Output == nil) {
+	endpoint, _, _ := SplitModel(model)
+	if priced && !Builtin(c.settings, endpoint) && (p.Input == nil || p.Output == nil) {
 		c.Addf(path, "needs both input and output, or budgets would count too little")
 	}
 	if p.Window < 0 {

@@ -66,6 +66,18 @@ func ExpandServer(s protocol.Server, lookup func(name string) (string, error)) (
 	return s, nil
 }
 
+// ExpandEndpoint returns a copy of e with the secrets in its key and headers.
+func ExpandEndpoint(e protocol.Endpoint, lookup func(name string) (string, error)) (protocol.Endpoint, error) {
+	var err error
+	if e.Key, err = Expand(e.Key, lookup); err != nil {
+		return protocol.Endpoint{}, err
+	}
+	if e.Headers, err = expandValues(e.Headers, lookup); err != nil {
+		return protocol.Endpoint{}, fmt.Errorf("headers.%w", err)
+	}
+	return e, nil
+}
+
 func expandValues(values map[string]string, lookup func(name string) (string, error)) (_ map[string]string, err error) {
 	expanded := maps.Clone(values)
 	for _, key := range slices.Sorted(maps.Keys(values)) {

@@ -20,8 +20,20 @@ func SplitModel(model string) (endpoint, name string, ok bool) {
 	return endpoint, name, endpoint != "" && name != ""
 }
 
-// Builtin reports whether an endpoint exists without Settings naming it.
-func Builtin(endpoint string) bool {
+// The wire formats that an endpoint may speak.
+const (
+	APIOpenAI    = "openai" // Chat Completions
+	APIResponses = "openai-responses"
+	APIAnthropic = "anthropic"
+	APIGemini    = "gemini"
+)
+
+// Builtin reports whether an endpoint is one that exists without Settings naming it.
+// The name google was once free, so an endpoint in Settings may still take it.
+func Builtin(s protocol.Settings, endpoint string) bool {
+	if _, named := s.Endpoints[endpoint]; endpoint == "google" {
+		return !named
+	}
 	return endpoint == "anthropic" || endpoint == "openai" || endpoint == "test"
 }
 
