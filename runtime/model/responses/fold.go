@@ -1,0 +1,286 @@
+package responses
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/model/adapter"
+)
+
+type event struct {
+	Type        string          `json:"type"`
+	OutputIndex *int            `json:"output_index"`
+	ItemID      string          `json:"item_id"`
+	Item        outputItem      `json:"item"`
+	Delta       json.RawMessage `json:"delta"` // a string in the events that we read
+	Response    response        `json:"response"`
+	Error       any             `json:"error"`
+}
+
+// outputItem is an item of a type that we read, or else empty: other types give the same fields other shapes.
+type outputItem struct {
+	item
+	Status string
+}
+
+func (o *outputItem) UnmarshalJSON(data []byte) error {
+	var head struct{ Type, Status string }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return err
+	}
+	if head.Type != messageItem && head.Type != reasoningItem && head.Type != callItem {
+		return nil
+	}
+	o.Status = head.Status
+	return json.Unmarshal(data, &o.item)
+}
+
+type response struct {
+	Status     string          `json:"status"`
+	Output     []outputItem    `json:"output"`
+	Error      json.RawMessage `json:"error"`
+	Incomplete struct {
+		Reason string `json:"reason"`
+	} `json:"incomplete_details"`
+	Usage usage `json:"usage"`
+}
+
+type usage struct {
+	Input   uint32 `json:"input_tokens"`
+	Output  uint32 `json:"output_tokens"` // with reasoning
+	Details struct {
+		Cached     uint32 `json:"cached_tokens"`
+		CacheWrite uint32 `json:"cache_write_tokens"`
+	} `json:"input_tokens_details"`
+}
+
+// openItem is an item that more events may add to.
+type openItem struct {
+	*adapter.Block
+	seal seal
+	id   string
+	done bool
+}
+
+type folder struct {
+	answer *adapter.Answer
+	req    model.Request
+	items  []*openItem
+	byKey  map[string]*openItem
+}
+
+// fold reads a stream to the event that ends its response.
+func fold(events *adapter.Events, req model.Request, answer *adapter.Answer) error {
+	f := folder{answer: answer, req: req, byKey: map[string]*openItem{}}
+	for events.Next() {
+		raw := events.Event()
+		switch {
+		case raw.Type == "error":
+			return adapter.StreamError(raw.Data)
+		case raw.Type == "ping" || len(raw.Data) == 0 || string(raw.Data) == "[DONE]":
+			continue
+		}
+		e := event{Type: raw.Type}
+		if err := json.Unmarshal(raw.Data, &e); err != nil {
+			return adapter.Garbled(err)
+		}
+		f.meter(e.Response.Usage)
+		switch {
+		case e.Type == "error" || e.Error != nil:
+			return adapter.StreamError(raw.Data)
+		case e.Type == "response.failed" || e.Response.Status == "failed":
+			return adapter.StreamError(e.Response.Error)
+		case e.Type == "response.completed" || e.Type == "response.incomplete":
+			return f.end(e)
+		}
+		if err := cmp.Or(f.add(e), answer.Err()); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(events.Err(), adapter.ErrEndedEarly)
+}
+
+// key names the item that an event is about. Some proxies change an item's ID
+// with every event, and llama.cpp sends no index.
+func (e event) key() string {
+	if e.OutputIndex != nil {
+		return strconv.Itoa(*e.OutputIndex)
+	}
+	return cmp.Or(e.ItemID, e.Item.ID, e.Item.CallID)
+}
+
+func (f *folder) add(e event) error {
+	var delta string
+	_ = json.Unmarshal(e.Delta, &delta) // most events have none
+	switch e.Type {
+	case "response.output_item.added":
+		f.open(e.key(), e.Item.item)
+	case "response.output_item.done":
+		return f.close(f.open(e.key(), e.Item.item), e.Item)
+	case "response.refusal.delta":
+		f.answer.Stop = adapter.Filtered
+		fallthrough
+	case "response.output_text.delta":
+		f.extend(f.open(e.key(), item{Type: messageItem}), delta)
+	case "response.reasoning_summary_part.added":
+		if open := f.byKey[e.key()]; open != nil && open.Content() != "" {
+			f.extend(open, "\n\n")
+		}
+	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
+		f.extend(f.open(e.key(), item{Type: reasoningItem}), delta)
+	case "response.function_call_arguments.delta":
+		f.extend(f.byKey[e.key()], delta)
+	}
+	return nil
+}
+
+// open finds an item, or begins it. It is nil for a type that we do not read.
+func (f *folder) open(key string, start item) *openItem {
+	if open := f.byKey[key]; open != nil && !open.givesWayTo(start) {
+		return open
+	}
+	open := &openItem{id: start.ID, seal: seal{Model: f.req.Model}}
+	switch {
+	case start.Type == "":
+		return nil
+	case start.Type == callItem:
+		open.Block = f.answer.BeginCall(start.CallID, start.Name)
+	case start.Type == reasoningItem, start.Phase == "commentary" && f.req.Output != nil:
+		// Remarks on the way to a structured answer must not become part of it.
+		open.Block = f.answer.Begin(model.Reasoning)
+	default:
+		open.Block = f.answer.Begin(model.Text)
+	}
+	f.answer.Keep(len(key) + len(start.ID))
+	f.items, f.byKey[key] = append(f.items, open), open
+	return open
+}
+
+// givesWayTo spots the next item of a server that gives several the same index.
+func (o *openItem) givesWayTo(next item) bool {
+	if o.Kind != model.ToolCall {
+		return next.Type == callItem
+	}
+	return next.Type != callItem || o.done && next.CallID != o.ID
+}
+
+func (f *folder) extend(open *openItem, text string) {
+	switch {
+	case open == nil:
+	case open.Kind == model.ToolCall:
+		f.answer.Append(open.Block, text)
+	default:
+		f.answer.Say(open.Kind, text)
+	}
+}
+
+// close takes from the whole item what its deltas did not bring.
+func (f *folder) close(open *openItem, whole outputItem) error {
+	if open == nil {
+		return nil
+	}
+	open.done = whole.Status != "incomplete" && whole.Status != "in_progress"
+	if open.Kind == model.ToolCall {
+		rest, agrees := strings.CutPrefix(whole.Arguments, open.Content())
+		if !agrees && whole.Arguments != "" {
+			return adapter.Garbled(errors.New("a call's arguments differ from their deltas"))
+		}
+		open.Name = cmp.Or(open.Name, whole.Name)
+		f.extend(open, rest)
+		return nil
+	}
+	if open.Content() == "" && open.Block == f.answer.Latest(open.Kind) {
+		f.extend(open, f.textOf(whole.item))
+	}
+	f.keep(open, whole.item)
+	return nil
+}
+
+func (f *folder) textOf(whole item) string {
+	var texts []string
+	for _, part := range append(whole.Summary, whole.Content...) {
+		if part.Refusal != "" {
+			f.answer.Stop = adapter.Filtered
+		}
+		texts = append(texts, part.Text+part.Refusal)
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// keep seals an item that has something to go back. Reasoning that is neither
+// encrypted nor in the clear has nothing: it exists only on the server.
+func (f *folder) keep(open *openItem, whole item) {
+	if open.Opaque != nil {
+		return
+	}
+	switch {
+	case whole.Encrypted != "":
+		open.seal.Encrypted = whole.Encrypted
+	case open.Content() == "":
+		return
+	case whole.Type == reasoningItem && len(whole.Content) > 0:
+		open.seal.PlainID = whole.ID
+	case whole.Phase != "":
+		open.seal.Phase = whole.Phase
+	default:
+		return
+	}
+	open.Opaque = opaque{&open.seal}
+	f.answer.Keep(len(open.seal.Encrypted) + len(open.seal.PlainID) + len(open.seal.Phase))
+}
+
+func (f *folder) end(e event) error {
+	if err := f.catchUp(e.Response.Output); err != nil {
+		return err
+	}
+	switch reason := e.Response.Incomplete.Reason; {
+	case reason == "content_filter":
+		f.answer.Stop = adapter.Filtered
+	case f.answer.Stop == adapter.Filtered:
+	case reason != "" || e.Type == "response.incomplete" || e.Response.Status == "incomplete":
+		f.answer.Stop = adapter.OutOfTokens
+	}
+	for _, open := range f.items {
+		// Arguments that never came would otherwise pass for none.
+		if f.answer.Stop == adapter.Finished && open.Kind == model.ToolCall && !open.done && open.Content() == "" {
+			return adapter.ErrEndedEarly
+		}
+	}
+	return nil
+}
+
+// catchUp reads the final list of items, which is all that some servers send,
+// and the only place where Azure may put encrypted reasoning.
+func (f *folder) catchUp(output []outputItem) error {
+	streamed := len(f.items) > 0
+	byID := map[string]*openItem{}
+	for _, open := range f.items {
+		byID[open.id] = open
+	}
+	delete(byID, "")
+	for i, whole := range output {
+		open := byID[whole.ID]
+		if !streamed {
+			open = f.open(strconv.Itoa(i), whole.item)
+		}
+		if err := cmp.Or(f.close(open, whole), f.answer.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *folder) meter(u usage) {
+	if u.Input|u.Output == 0 {
+		return
+	}
+	read := min(u.Details.Cached, u.Input)
+	f.answer.Usage = model.Usage{
+		Input: int64(u.Input), Output: int64(u.Output),
+		CacheRead: int64(read), CacheWrite: int64(min(u.Details.CacheWrite, u.Input-read)),
+	}
+}
