@@ -9,15 +9,18 @@ import (
 	"github.com/wardrikd/wardrik/runtime/model"
 )
 
-// An answer has to fit in one log entry, where it is stored as JSON.
 const (
-	maxAnswerBytes = 6 << 20
-	maxBlocks      = 1024
-	maxNameBytes   = 256
+	// maxAnswerBytes, as JSON, lets an answer fit three times in one log entry of 16 MiB:
+	// in the history, in message.completed and in run.completed.
+	maxAnswerBytes = 5 << 20
+	// maxReadBytes is how far an answer that is too large is still read, for the usage at its end.
+	maxReadBytes = 2 * maxAnswerBytes
+	maxBlocks    = 1024
+	maxNameBytes = 256
 )
 
 // Answer gathers a response from its stream. Once it is too large it takes no
-// more, and Err says so.
+// more, and Response fails.
 type Answer struct {
 	OnDelta func(model.Delta)
 	Stop    Stop
@@ -26,8 +29,9 @@ type Answer struct {
 	BilledMicroUSD *int64
 	LeftOut        []model.LeftOut
 
-	blocks []*Block
-	size   int
+	blocks  []*Block
+	size    int
+	written tally
 }
 
 // Block is a part of an answer that is still arriving.
@@ -42,13 +46,15 @@ type Block struct {
 // Content is the block's text or arguments so far.
 func (b *Block) Content() string { return b.content.String() }
 
-// Err reports an answer that has outgrown its bounds.
+// Err reports an answer so far past its bounds that reading should stop.
 func (a *Answer) Err() error {
-	if a.size > maxAnswerBytes || len(a.blocks) > maxBlocks {
+	if a.size > maxReadBytes || len(a.blocks) > maxBlocks {
 		return errTooLarge
 	}
 	return nil
 }
+
+func (a *Answer) tooLarge() bool { return a.size > maxAnswerBytes || len(a.blocks) > maxBlocks }
 
 // Keep counts opaque bytes that the caller holds on to for this answer.
 func (a *Answer) Keep(bytes int) { a.size += bytes }
@@ -70,6 +76,7 @@ func (a *Answer) BeginCall(id, name string) *Block {
 		call.ID = id
 	}
 	a.Keep(len(name))
+	a.count(name)
 	return call
 }
 
@@ -89,7 +96,7 @@ func (a *Answer) Say(kind model.PartKind, text string) {
 		return
 	}
 	a.Append(a.Latest(kind), text)
-	if a.Err() == nil {
+	if !a.tooLarge() {
 		a.OnDelta(model.Delta{Kind: kind, Text: text})
 	}
 }
@@ -98,15 +105,22 @@ func (a *Answer) Say(kind model.PartKind, text string) {
 func (a *Answer) Append(block *Block, content string) {
 	quoted, _ := json.Marshal(content) // a string always marshals
 	a.Keep(len(quoted) - len(`""`))
-	if a.Err() == nil {
+	a.count(content)
+	if !a.tooLarge() {
 		block.content.WriteString(content)
+	}
+}
+
+func (a *Answer) count(written string) {
+	if written != "" {
+		a.written = tally{bytes: a.written.bytes + len(written), reported: a.Usage.Output}
 	}
 }
 
 // Stop is why a provider ended an answer.
 type Stop int
 
-// The reasons that make a difference. Calls count whatever the reason.
+// The reasons that make a difference. Calls run only from an answer that is Finished.
 const (
 	Finished Stop = iota
 	OutOfTokens
@@ -116,7 +130,7 @@ const (
 // Response is the finished answer, or what was served of it if the call failed.
 func (a *Answer) Response(failure error) (model.Response, error) {
 	response := model.Response{Usage: a.Usage, BilledMicroUSD: a.BilledMicroUSD, LeftOut: a.LeftOut}
-	if failure != nil {
+	if failure != nil && !a.tooLarge() {
 		return response, failure
 	}
 	parts, err := a.parts(a.Stop)
@@ -146,12 +160,18 @@ func finish(stop Stop, parts []model.Part) model.Finish {
 }
 
 func (a *Answer) parts(stop Stop) ([]model.Part, error) {
-	if err := a.Err(); err != nil {
-		return nil, err
+	if a.tooLarge() {
+		return nil, errTooLarge
 	}
+	strayArguments := slices.ContainsFunc(a.blocks, func(b *Block) bool {
+		return b.Kind == model.ToolCall && b.Name == "" && b.Content() != ""
+	})
 	var parts []model.Part
-	for i, block := range a.blocks {
-		part, err := block.part(stop != Finished && i == len(a.blocks)-1)
+	for _, block := range a.blocks {
+		if block.Kind == model.ToolCall && stop == Filtered {
+			continue // a result would only ask the model to go on with what was refused
+		}
+		part, err := block.part(stop, strayArguments)
 		if err != nil {
 			return nil, err
 		}
@@ -159,7 +179,7 @@ func (a *Answer) parts(stop Stop) ([]model.Part, error) {
 			parts = append(parts, part)
 		}
 	}
-	if stop == Filtered && !slices.ContainsFunc(parts, isAnswer) {
+	if stop == Filtered && !slices.ContainsFunc(parts, hasWords) {
 		return nil, ErrRefused
 	}
 	return parts, nil
@@ -167,10 +187,14 @@ func (a *Answer) parts(stop Stop) ([]model.Part, error) {
 
 func isAnswer(part model.Part) bool { return part.Kind != model.Reasoning }
 
-func (b *Block) part(interrupted bool) (model.Part, error) {
+func hasWords(part model.Part) bool {
+	return part.Kind == model.Text && strings.TrimSpace(part.Text) != ""
+}
+
+func (b *Block) part(stop Stop, strayArguments bool) (model.Part, error) {
 	part := model.Part{Kind: b.Kind, Text: b.Content()}
 	if b.Kind == model.ToolCall {
-		part = b.call(interrupted)
+		part = b.call(stop, strayArguments)
 	}
 	if b.Opaque == nil {
 		return part, nil
@@ -185,15 +209,21 @@ func (b *Block) part(interrupted bool) (model.Part, error) {
 	return part, nil
 }
 
-func (b *Block) call(interrupted bool) model.Part {
+func (b *Block) call(stop Stop, strayArguments bool) model.Part {
 	call := model.NewCall(b.Name, b.Content())
 	call.ProviderID = b.ID
+	blank := strings.TrimSpace(b.Content()) == ""
 	switch {
 	case b.Name == "" || len(b.Name) > maxNameBytes:
 		call.Name, call.Malformed = "unnamed", "the call has no usable tool name"
-	case interrupted && (call.Malformed != "" || strings.TrimSpace(b.Content()) == ""):
-		// No arguments at all would otherwise pass for a call that takes none.
+	case stop == OutOfTokens && (call.Malformed != "" || blank):
 		call.Malformed = "the answer was cut off before the arguments were complete"
+	case stop == OutOfTokens:
+		// Some servers close the JSON of a call that was cut, and a whole call may be half of a plan.
+		call.Malformed = "the answer was cut off at its token limit; make fewer or shorter calls"
+	case strayArguments && blank:
+		// It would otherwise pass for a call that takes none.
+		call.Malformed = "the arguments arrived apart from the call"
 	}
 	if call.Malformed != "" {
 		call.Arguments = json.RawMessage("{}")

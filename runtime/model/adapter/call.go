@@ -11,6 +11,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"mime"
@@ -47,6 +48,9 @@ type Conn struct {
 	watchdog *time.Timer // runs only while waiting on the provider
 	body     io.ReadCloser
 	received int
+
+	sent      int  // bytes in the request
+	streaming bool // the provider took the request
 }
 
 // Exchange posts req in one wire format, and folds the stream into answer.
@@ -68,6 +72,7 @@ func Call(
 
 	answer := &Answer{OnDelta: onDelta}
 	resp, err := answer.Response(exchange(watched, conn, req, answer))
+	estimate(&resp, conn, answer.written, err)
 	switch {
 	case err == nil:
 		conn.drain()
@@ -96,10 +101,15 @@ func newConn(client *http.Client, makerURL string, req model.Request) (*Conn, er
 	}
 	conn.base, conn.Maker = base, strings.HasPrefix(makerURL, "https://"+strings.ToLower(base.Hostname())+"/")
 	switch {
-	case conn.Key == "" && conn.Maker:
+	case conn.Key == "" && len(conn.headers) == 0 && conn.Maker:
 		return nil, &failure{kind: unauthorized, what: "has no key"}
 	case strings.ContainsFunc(conn.Key, unicode.IsControl):
 		return nil, &failure{kind: unauthorized, what: "has a key with a control character in it"}
+	}
+	for name, value := range conn.headers {
+		if strings.ContainsFunc(strings.TrimSpace(value), unicode.IsControl) {
+			return nil, Invalid(fmt.Sprintf("has a control character in its header %q", name))
+		}
 	}
 	return conn, nil
 }
@@ -112,6 +122,7 @@ func (c *Conn) Post(ctx context.Context, path string, header http.Header, body a
 	if err := encoder.Encode(body); err != nil {
 		return nil, err
 	}
+	c.sent = encoded.Len()
 	path, query, _ := strings.Cut(path, "?")
 	address := c.base.JoinPath(path)
 	address.RawQuery = strings.Trim(address.RawQuery+"&"+query, "&")
@@ -122,7 +133,7 @@ func (c *Conn) Post(ctx context.Context, path string, header http.Header, body a
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"wardrik"}}
 	maps.Copy(req.Header, header)
 	for name, value := range c.headers {
-		req.Header.Set(name, value)
+		req.Header.Set(name, strings.TrimSpace(value))
 	}
 	return c.open(req)
 }
@@ -138,6 +149,7 @@ func (c *Conn) open(req *http.Request) (*Events, error) {
 
 	media, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	if resp.StatusCode == http.StatusOK && media != "text/html" && media != "application/json" {
+		c.streaming = true
 		return NewEvents(resp.Body), nil
 	}
 	// The status stands even if the body breaks off.

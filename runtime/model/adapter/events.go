@@ -3,6 +3,7 @@ package adapter
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 )
 
@@ -20,13 +21,40 @@ type Events struct {
 	lines *bufio.Scanner
 	event Event
 	err   error
+
+	begun    bool // a line has been read
+	afterCR  bool // the last line ended in CR, so an LF that follows belongs to it
+	searched int  // bytes of the next line that are known not to end it
 }
 
 // NewEvents reads events from stream.
 func NewEvents(stream io.Reader) *Events {
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxEventBytes)
-	return &Events{lines: lines}
+	e := &Events{lines: lines}
+	lines.Split(e.splitLine)
+	return e
+}
+
+// splitLine ends a line at LF, CR or CRLF, and never waits to see what follows a CR.
+func (e *Events) splitLine(data []byte, _ bool) (advance int, line []byte, err error) {
+	start := 0
+	if e.afterCR && bytes.HasPrefix(data, []byte("\n")) {
+		start = 1
+	}
+	from := max(start, e.searched)
+	length := bytes.IndexAny(data[from:], "\r\n")
+	if length < 0 {
+		e.searched = len(data)
+		return 0, nil, nil
+	}
+	end := from + length
+	line = data[start:end]
+	if !e.begun {
+		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+	}
+	e.begun, e.afterCR, e.searched = true, data[end] == '\r', 0
+	return end + 1, line, nil
 }
 
 // Next reads an event, and reports whether there was one. An event that the stream's end cuts short is none.
@@ -52,7 +80,7 @@ func (e *Events) Next() bool {
 
 func (e *Events) addData(line []byte) {
 	if len(e.event.Data)+len(line) > maxEventBytes {
-		e.err = errTooLarge
+		e.err = errEventTooLarge
 		return
 	}
 	e.event.Data = append(append(e.event.Data, line...), '\n')
@@ -65,6 +93,9 @@ func (e *Events) Event() Event { return e.event }
 func (e *Events) Err() error {
 	if e.err != nil {
 		return e.err
+	}
+	if errors.Is(e.lines.Err(), bufio.ErrTooLong) {
+		return errEventTooLarge
 	}
 	return e.lines.Err()
 }

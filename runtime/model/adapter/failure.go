@@ -1,12 +1,12 @@
 package adapter
 
 import (
-	"bufio"
 	"cmp"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -22,6 +22,11 @@ const (
 	unauthorized   = "unauthorized"
 	invalidRequest = "invalid_request"
 	providerError  = "provider_error"
+	rateLimited    = "rate_limited"
+	quotaExhausted = "quota_exhausted"
+	tooLarge       = "response_too_large"
+
+	statusNoCapacity = 498 // Groq's, for its flex tier
 
 	maxQuoteBytes = 500
 	maxRetryAfter = 24 * time.Hour
@@ -37,6 +42,7 @@ type failure struct {
 	quote      string // anyone else's
 	retryable  bool
 	retryAfter time.Duration
+	inStream   bool // the provider sent it after a 200
 }
 
 func (f *failure) Error() string { return f.what }
@@ -47,7 +53,10 @@ var (
 	// ErrRefused is an answer that the provider's filter withheld whole.
 	ErrRefused error = &failure{kind: "refused", what: "refused to answer"}
 
-	errTooLarge error = &failure{kind: "response_too_large", what: "sent an answer too large to store; lower model_options.max_tokens"}
+	errTooLarge error = &failure{kind: tooLarge, what: fmt.Sprintf(
+		"sent an answer of over %d MiB or %d parts, which is too large to store; lower model_options.max_tokens",
+		maxAnswerBytes>>20, maxBlocks)}
+	errEventTooLarge error = &failure{kind: tooLarge, what: fmt.Sprintf("sent an event of over %d MiB", maxEventBytes>>20)}
 )
 
 func transient(kind, what string) *failure { return &failure{kind: kind, what: what, retryable: true} }
@@ -62,79 +71,64 @@ func Garbled(cause error) error {
 
 // StreamError is an error that the provider sent inside its stream.
 func StreamError(event []byte) error {
-	if overflows(event) {
-		return overflow(event)
-	}
-	return &failure{kind: providerError, what: "failed while answering", quote: providerMessage(event), retryable: true}
-}
-
-func overflow(body []byte) error {
-	return &failure{kind: model.ContextOverflow, what: "found the conversation too long for the model", quote: providerMessage(body)}
-}
-
-func responseFailure(resp *http.Response, body []byte) error {
-	status := resp.StatusCode
-	f := &failure{kind: invalidRequest, what: fmt.Sprintf("answered %d", status), quote: providerMessage(body)}
+	c := readComplaint(event)
+	f := &failure{kind: providerError, what: "failed while answering", quote: c.quote, inStream: true}
 	switch {
-	case status == http.StatusUnauthorized:
-		f.kind, f.quote = unauthorized, "" // it says nothing more, and often shows the key
-	case status == http.StatusForbidden:
-		f.kind = unauthorized
-	case status == http.StatusTooManyRequests:
-		f.kind, f.retryable = "rate_limited", true
-	case status == http.StatusOK && holdsError(body):
-		return StreamError(body)
-	case status < http.StatusBadRequest:
-		f.what, f.quote = f.what+" with no event stream; check its base URL", ""
-	case status == http.StatusRequestEntityTooLarge || overflows(body):
-		return overflow(body)
-	case status == http.StatusRequestTimeout:
-		f.kind, f.retryable = "timeout", true
-	case status == http.StatusTooEarly || status >= http.StatusInternalServerError:
-		f.kind, f.retryable = providerError, true
-	}
-	if f.retryable {
-		f.retryAfter = retryAfter(resp.Header)
+	case c.says(outOfCredit) || c.says(noQuota) && c.retryDelay == 0:
+		f.kind, f.what = quotaExhausted, whatQuota
+	case c.says(throttled):
+		f.kind, f.retryable, f.retryAfter = rateLimited, true, c.retryDelay
+	case c.says(tooLong):
+		f.kind, f.what = model.ContextOverflow, whatOverflow
+	default:
+		f.retryable, f.retryAfter = true, c.retryDelay
 	}
 	return f
 }
 
-// overflows knows the servers' ways of saying that a prompt is too long. Few
-// have a code for it.
-func overflows(body []byte) bool {
-	text := strings.ToLower(string(body))
-	return slices.ContainsFunc([]string{
-		"context_length_exceeded", "exceed_context_size", "prompt is too long", "input is too long",
-		"maximum context length", "maximum prompt length", "exceed context limit", "exceeds the context window",
-		"exceeds the available context size", "exceeds the maximum number of tokens", "reduce the length of the messages",
-	}, func(phrase string) bool { return strings.Contains(text, phrase) })
+const (
+	whatOverflow = "found the conversation too long for the model"
+	whatQuota    = "has no credit or quota left for this key"
+)
+
+// responseFailure goes by the body before the status, which providers choose differently for one cause.
+func responseFailure(resp *http.Response, body []byte) error {
+	status, c := resp.StatusCode, readComplaint(body)
+	wait := cmp.Or(retryAfter(resp.Header), c.retryDelay)
+	f := &failure{kind: invalidRequest, what: fmt.Sprintf("answered %d", status), quote: c.quote}
+	switch {
+	case status == http.StatusOK && holdsError(body):
+		return StreamError(body)
+	case status < http.StatusBadRequest:
+		f.what, f.quote = f.what+" with no event stream; check its base URL", ""
+	case status == http.StatusPaymentRequired || c.says(outOfCredit) || c.says(noQuota) && wait == 0:
+		f.kind, f.what = quotaExhausted, whatQuota
+	case status == http.StatusUnauthorized || c.says(badKey):
+		f.kind, f.quote = unauthorized, "" // it says nothing more, and often shows the key
+	case status == http.StatusForbidden:
+		f.kind = unauthorized
+	case status == http.StatusTooManyRequests:
+		f.kind, f.retryable = rateLimited, true
+	case status == http.StatusRequestEntityTooLarge || c.says(tooLong):
+		if c.says(throttled) { // such as Groq's 413, which is about tokens a minute
+			f.kind, f.retryable = rateLimited, true
+		} else {
+			f.kind, f.what = model.ContextOverflow, whatOverflow
+		}
+	case status == http.StatusRequestTimeout:
+		f.kind, f.retryable = "timeout", true
+	case status == http.StatusTooEarly || status == statusNoCapacity || status >= http.StatusInternalServerError:
+		f.kind, f.retryable = providerError, true
+	}
+	if f.retryable {
+		f.retryAfter = wait
+	}
+	return f
 }
 
 func holdsError(body []byte) bool {
 	var shape struct{ Error any }
 	return json.Unmarshal(body, &shape) == nil && shape.Error != nil
-}
-
-// providerMessage is the sentence in an error's body, or else the whole body.
-func providerMessage(body []byte) string {
-	var shape struct {
-		Error   json.RawMessage
-		Message string
-	}
-	var text string
-	switch {
-	case json.Unmarshal(body, &text) == nil:
-		return text
-	case json.Unmarshal(body, &shape) != nil:
-		return string(body)
-	case shape.Error != nil:
-		var inner struct{ Message string }
-		if json.Unmarshal(shape.Error, &inner) == nil && inner.Message != "" {
-			return inner.Message
-		}
-		return cmp.Or(shape.Message, string(shape.Error))
-	}
-	return cmp.Or(shape.Message, string(body))
 }
 
 func retryAfter(header http.Header) time.Duration {
@@ -152,23 +146,24 @@ func retryAfter(header http.Header) time.Duration {
 	return 0
 }
 
-// explain is the one way out for errors, so that none can carry a key.
+// explain is the one way out for errors, so that none can carry a key or a header's value.
 func explain(err error, endpoint model.Endpoint) *model.Error {
 	f := asFailure(err)
 	message := fmt.Sprintf("endpoint %q %s", endpoint.Name, f.what)
-	if quote := scrub(f.quote, strings.TrimSpace(endpoint.Key)); quote != "" {
+	secrets := slices.AppendSeq([]string{endpoint.Key}, maps.Values(endpoint.Headers))
+	if quote := scrub(f.quote, strings.Fields(strings.Join(secrets, " "))); quote != "" {
 		message += " (" + quote + ")"
 	}
 	if f.kind == unauthorized {
 		message += ": set " + cmp.Or(endpoint.KeyName, "its key in Settings") + " to a valid key"
+		if len(endpoint.Headers) > 0 {
+			message += ", or correct its headers"
+		}
 	}
 	return &model.Error{Type: f.kind, Message: message, Retryable: f.retryable, RetryAfter: f.retryAfter}
 }
 
 func asFailure(err error) *failure {
-	if errors.Is(err, bufio.ErrTooLong) {
-		err = errTooLarge
-	}
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
 	}
@@ -179,13 +174,13 @@ func asFailure(err error) *failure {
 	return &failure{kind: "connection_failed", what: "could not be reached or hung up", quote: err.Error(), retryable: !untrusted}
 }
 
-// scrub makes others' text one short line, without any word that shows part of key.
-func scrub(text, key string) string {
+// scrub makes others' text one short line, without any word that shows part of a secret.
+func scrub(text string, secrets []string) string {
 	text = strings.ToValidUTF8(text[:min(len(text), maxErrorBody)], "")
 	var line []string
 	size := 0
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
-		if reveals(word, key) {
+		if slices.ContainsFunc(secrets, func(secret string) bool { return reveals(word, secret) }) {
 			word = "[redacted]"
 		}
 		if size+len(word) > maxQuoteBytes {
@@ -197,13 +192,13 @@ func scrub(text, key string) string {
 	return strings.Join(line, " ")
 }
 
-func reveals(word, key string) bool {
-	if key == "" {
-		return false
+func reveals(word, secret string) bool {
+	if len(secret) < keyFragment {
+		// A header's value of 1 must not hide every number.
+		return strings.TrimFunc(word, unicode.IsPunct) == secret
 	}
-	n := min(keyFragment, len(key))
-	for i := 0; i+n <= len(key); i++ {
-		if strings.Contains(word, key[i:i+n]) {
+	for i := 0; i+keyFragment <= len(secret); i++ {
+		if strings.Contains(word, secret[i:i+keyFragment]) {
 			return true
 		}
 	}

@@ -43,6 +43,15 @@ var streams = map[string]struct{ stream, want string }{
 		start(`"type":"text","text":"h"`) + more(`"text":"i"`) + frame("novel", "") + start(`"type":"novel"`) + more(`"text":"x"`) + stop("end_turn"),
 		`[{"kind":"text","text":"hi"}]`,
 	},
+	"a refused call": {start(`"type":"tool_use","name":"f","input":{"n":1}`) + stop("refusal"), "refused to answer"},
+	"words and a refused call": {
+		start(`"type":"text","text":"hi"`) + start(`"type":"tool_use","name":"f","input":{"n":1}`) + stop("refusal"),
+		`[{"kind":"text","text":"hi"}]`,
+	},
+	"arguments for no block": {
+		start(`"type":"tool_use","name":"f"`) + frame("content_block_delta", `"index":1,"delta":{"partial_json":"{}"}`) + stop("tool_use"),
+		"sent a stream that cannot be read",
+	},
 	"a second start": {start(`"type":"text","text":"hi"`) + frame("message_start", "") + stop("end_turn"), "sent a stream that cannot be read"},
 	"a refusal":      {stop("refusal"), "refused to answer"},
 }

@@ -55,6 +55,7 @@ type folder struct {
 	blocks map[int]*adapter.Block // by index; blocks of unknown types are absent
 	usage  usage
 	begun  bool
+	latest int // the index of the block that began last
 }
 
 // fold reads a stream to its message_stop.
@@ -96,7 +97,12 @@ func (f *folder) add(e event) error {
 	case "content_block_start":
 		f.begin(e.Index, e.ContentBlock)
 	case "content_block_delta":
-		f.extend(f.blocks[e.Index], e.Delta)
+		block := f.blocks[e.Index]
+		if block == nil && e.Index != f.latest && e.Delta.PartialJSON != "" {
+			// Without them, a call would pass for one that takes none.
+			return adapter.Garbled(errors.New("arguments came for a block that never started"))
+		}
+		f.extend(block, e.Delta)
 	case "message_delta":
 		f.meter(e.Usage)
 		switch e.Delta.StopReason {
@@ -110,7 +116,7 @@ func (f *folder) add(e event) error {
 }
 
 func (f *folder) begin(index int, start piece) {
-	f.begun = true
+	f.begun, f.latest = true, index
 	var block *adapter.Block
 	switch start.Type {
 	case "text":

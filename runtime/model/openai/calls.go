@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -66,11 +67,16 @@ func (f *folder) addFragment(piece fragment) {
 	}
 }
 
-// callFor is the call that a fragment continues, or nil if it starts one.
-// Servers may give every call the same index or the same ID, or leave either out.
+// callFor is the call that a fragment continues, or nil if it starts one. Servers may give
+// every call the same index or the same ID, leave either out, or give every fragment a new ID.
 func (f *folder) callFor(piece fragment) *openCall {
+	var latest *openCall // at the fragment's index
 	for _, call := range slices.Backward(f.calls) {
-		if piece.id != "" && piece.id != call.id || piece.index != nil && call.index != nil && *piece.index != *call.index {
+		if piece.index != nil && call.index != nil && *piece.index != *call.index {
+			continue
+		}
+		if piece.id != "" && piece.id != call.id {
+			latest = cmp.Or(latest, call)
 			continue
 		}
 		if call.Name != "" && piece.name != "" && (piece.name != call.Name || call.isFollowedBy(piece)) {
@@ -78,12 +84,27 @@ func (f *folder) callFor(piece fragment) *openCall {
 		}
 		return call
 	}
+	if latest != nil && (piece.name == "" || piece.name == latest.Name && latest.lacks(piece)) {
+		return latest
+	}
 	return nil
+}
+
+// lacks spots the rest of a call's arguments from a server that repeats the name under each new ID.
+func (c *openCall) lacks(piece fragment) bool {
+	if c.Content() == "" {
+		return piece.arguments != ""
+	}
+	return !isWhole(c.Content())
+}
+
+func isWhole(arguments string) bool {
+	return strings.HasSuffix(strings.TrimSpace(arguments), "}") && json.Valid([]byte(arguments))
 }
 
 // isFollowedBy spots a second call to one tool from a server that sends no IDs.
 // Under one ID the arguments join and turn out malformed, which is safer than
 // running twice a call that was only sent twice.
 func (c *openCall) isFollowedBy(piece fragment) bool {
-	return c.id == "" && strings.HasPrefix(piece.arguments, "{") && json.Valid([]byte(c.Content()))
+	return c.id == "" && strings.HasPrefix(piece.arguments, "{") && isWhole(c.Content())
 }

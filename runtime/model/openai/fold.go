@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
+	"strings"
 
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/adapter"
@@ -11,17 +12,27 @@ import (
 
 // chunk also has the fields that compatible servers add.
 type chunk struct {
-	Choices []struct {
-		Delta        delta  `json:"delta"`
-		FinishReason string `json:"finish_reason"`
-	} `json:"choices"`
-	Usage  *usage          `json:"usage"`
-	Error  json.RawMessage `json:"error"`
-	Object string          `json:"object"`
+	Choices []choice        `json:"choices"`
+	Usage   *usage          `json:"usage"`
+	Error   json.RawMessage `json:"error"`
+	Object  string          `json:"object"`
+	Groq    struct {
+		Usage *usage          `json:"usage"`
+		Error json.RawMessage `json:"error"`
+	} `json:"x_groq"`
+}
+
+type choice struct {
+	Delta        delta  `json:"delta"`
+	FinishReason string `json:"finish_reason"`
+	// NativeReason is the upstream's own, which OpenRouter may have turned into stop.
+	NativeReason string          `json:"native_finish_reason"`
+	Usage        *usage          `json:"usage"` // Kimi's
+	Error        json.RawMessage `json:"error"`
 }
 
 type delta struct {
-	Content          string     `json:"content"`
+	Content          content    `json:"content"`
 	Refusal          string     `json:"refusal"`
 	Reasoning        string     `json:"reasoning"`
 	ReasoningContent string     `json:"reasoning_content"`
@@ -30,9 +41,14 @@ type delta struct {
 }
 
 type usage struct {
-	Prompt     uint32 `json:"prompt_tokens"`
-	Completion uint32 `json:"completion_tokens"`
-	Details    struct {
+	Prompt            uint32 `json:"prompt_tokens"`
+	Completion        uint32 `json:"completion_tokens"`
+	Total             uint32 `json:"total_tokens"`
+	CacheHit          uint32 `json:"prompt_cache_hit_tokens"` // DeepSeek's
+	CompletionDetails struct {
+		Reasoning uint32 `json:"reasoning_tokens"`
+	} `json:"completion_tokens_details"`
+	Details struct {
 		Cached     uint32 `json:"cached_tokens"`
 		CacheWrite uint32 `json:"cache_write_tokens"`
 	} `json:"prompt_tokens_details"`
@@ -89,33 +105,54 @@ func (f *folder) add(data []byte) error {
 	if err := json.Unmarshal(data, &c); err != nil {
 		return adapter.Garbled(err)
 	}
-	if !isBlank(c.Error) || c.Object == "error" {
+	var first choice
+	if len(c.Choices) > 0 {
+		first = c.Choices[0]
+	}
+	f.addDelta(first.Delta)
+	// Some servers send usage more than once, or beside an error.
+	if u := cmp.Or(c.Usage, c.Groq.Usage, first.Usage); u != nil && u.Prompt|u.Completion != 0 {
+		f.answer.Usage, f.answer.BilledMicroUSD = u.tokens(), u.billed()
+	}
+	switch {
+	case !isBlank(c.Error) || c.Object == "error":
 		return adapter.StreamError(data)
+	case !isBlank(first.Error):
+		return adapter.StreamError(first.Error)
+	case !isBlank(c.Groq.Error):
+		return adapter.StreamError(c.Groq.Error)
 	}
-	if c.Usage != nil && c.Usage.Prompt|c.Usage.Completion != 0 {
-		f.answer.Usage, f.answer.BilledMicroUSD = c.Usage.tokens(), c.Usage.billed() // some servers send it more than once
+	f.finished = f.finished || first.FinishReason != ""
+	return cmp.Or(f.stopFor(first.FinishReason), f.stopFor(first.NativeReason), f.answer.Err())
+}
+
+func (f *folder) addDelta(d delta) {
+	f.addReasoning(d)
+	f.answer.Say(model.Reasoning, d.Content.thinking)
+	f.answer.Say(model.Text, d.Content.text+d.Refusal)
+	if d.Refusal != "" {
+		f.answer.Stop = adapter.Filtered // its finish_reason is stop
 	}
-	if len(c.Choices) == 0 {
-		return nil
-	}
-	choice := c.Choices[0]
-	f.addReasoning(choice.Delta)
-	f.answer.Say(model.Text, choice.Delta.Content+choice.Delta.Refusal)
-	for _, piece := range choice.Delta.ToolCalls {
-		if f.addFragment(piece); f.answer.Err() != nil {
-			break
+	for _, piece := range d.ToolCalls {
+		if f.answer.Err() != nil {
+			return
 		}
+		f.addFragment(piece)
 	}
-	switch choice.FinishReason {
-	case "error", "insufficient_system_resource":
-		return adapter.StreamError([]byte("finish_reason is " + choice.FinishReason))
-	case "length":
+}
+
+// stopFor takes a finish reason. Gateways pass on those of other APIs, and one that is unknown is a plain stop.
+func (f *folder) stopFor(reason string) error {
+	switch strings.ToLower(reason) {
+	case "error", "network_error", "abort", "insufficient_system_resource", "malformed_function_call":
+		return adapter.StreamError([]byte("finish_reason is " + reason))
+	case "length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded":
 		f.answer.Stop = adapter.OutOfTokens
-	case "content_filter":
+	case "content_filter", "refusal", "sensitive", "safety", "recitation", "prohibited_content", "blocklist", "spii",
+		"guardrail_intervened":
 		f.answer.Stop = adapter.Filtered
 	}
-	f.finished = f.finished || choice.FinishReason != ""
-	return f.answer.Err()
+	return nil
 }
 
 // addReasoning takes the text from one field only: servers repeat it in several.
@@ -146,11 +183,25 @@ func (f *folder) end() error {
 }
 
 func (u usage) tokens() model.Usage {
-	read := min(u.Details.Cached, u.Prompt)
+	read := min(cmp.Or(u.Details.Cached, u.CacheHit), u.Prompt)
 	return model.Usage{
-		Input: int64(u.Prompt), Output: int64(u.Completion),
+		Input: int64(u.Prompt), Output: u.output(),
 		CacheRead: int64(read), CacheWrite: int64(min(u.Details.CacheWrite, u.Prompt-read)),
 	}
+}
+
+// output includes reasoning. OpenAI counts it within completion_tokens, xAI beside
+// them, and Gemini only in the total.
+func (u usage) output() int64 {
+	completion, reasoning := int64(u.Completion), int64(u.CompletionDetails.Reasoning)
+	beside := max(int64(u.Total)-int64(u.Prompt)-completion, 0)
+	switch {
+	case reasoning > completion && u.Total == 0:
+		return completion + reasoning
+	case reasoning > 0:
+		return completion + min(beside, reasoning)
+	}
+	return completion + beside
 }
 
 func (u usage) billed() *int64 {

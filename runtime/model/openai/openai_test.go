@@ -54,7 +54,7 @@ var streams = map[string]struct{ stream, want string }{
 	},
 	"a call sent twice":      {strings.Repeat(call(`"index":0,"id":"a","function":{"name":"f","arguments":"{}"}`), 2) + done, `f{}!`},
 	"a call under stop":      {call(`"id":"a","function":{"name":"f","arguments":{"n":1}}`) + finish("stop") + done, `f{"n":1}`},
-	"a whole call at length": {call(`"id":"a","function":{"name":"f","arguments":"{}"}`) + finish("length") + done, `f{}`},
+	"a whole call at length": {call(`"id":"a","function":{"name":"f","arguments":"{}"}`) + finish("length") + done, `f{}!`},
 	"cut before arguments":   {call(`"id":"a","function":{"name":"f"}`) + finish("length") + done, `f{}!`},
 	"no DONE":                {deltaEvent(`"content":"hi"`) + finish("stop"), "hi"},
 	"a null error":           {`data: {"error":null,"choices":[{"delta":{"refusal":"no"}}]}` + "\n\n" + done, "no"},
@@ -62,9 +62,30 @@ var streams = map[string]struct{ stream, want string }{
 		deltaEvent(`"reasoning":"hm","reasoning_content":"hm","reasoning_details":[{"type":"reasoning.text","text":"hm"}]`) + deltaEvent(`"content":"hi"`) + done,
 		"hm hi",
 	},
-	"only DONE":        {done, "ended its stream before the answer was complete"},
-	"an error to stop": {deltaEvent(`"content":"hi"`) + finish("error") + done, "failed while answering"},
-	"filtered":         {finish("content_filter") + done, "refused to answer"},
+	"a new ID on each fragment": {
+		call(`"index":0,"id":"a","function":{"name":"f"}`) + call(`"index":1,"id":"b","function":{"name":"g"}`) +
+			call(`"index":0,"id":"c","function":{"arguments":"{\"n\":1}"}`) + call(`"id":"d","function":{"arguments":"{\"n\":2}"}`) + done,
+		`f{"n":1} g{"n":2}`,
+	},
+	"a new ID and the name on each fragment": {
+		call(`"index":0,"id":"a","function":{"name":"f"}`) + call(`"index":0,"id":"b","function":{"name":"f","arguments":"{\"n\":"}`) +
+			call(`"index":0,"id":"c","function":{"name":"f","arguments":"1}"}`) + done,
+		`f{"n":1}`,
+	},
+	"a new index on each fragment": {
+		call(`"index":0,"function":{"name":"f"}`) + call(`"index":1,"function":{"arguments":"{\"n\":1}"}`) + done, `f{}! unnamed{}!`,
+	},
+	"a filtered call": {call(`"id":"a","function":{"name":"f","arguments":"{}"}`) + finish("content_filter") + done, "refused to answer"},
+	"content as a list": {
+		deltaEvent(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"h"}]},{"type":"thinking","thinking":"m"}]`) +
+			deltaEvent(`"content":[{"type":"reference"},{"type":"text","text":"h"}]`) + deltaEvent(`"content":null`) + deltaEvent(`"content":"i"`) + done,
+		"hm hi",
+	},
+	"an upstream's error under stop": {`data: {"choices":[{"finish_reason":"stop","native_finish_reason":"network_error"}]}` + "\n\n" + done, "failed while answering"},
+	"an error in the choice":         {`data: {"choices":[{"error":{"message":"gone"}}]}` + "\n\n" + done, "failed while answering"},
+	"only DONE":                      {done, "ended its stream before the answer was complete"},
+	"an error to stop":               {deltaEvent(`"content":"hi"`) + finish("error") + done, "failed while answering"},
+	"filtered":                       {finish("content_filter") + done, "refused to answer"},
 }
 
 func TestFold(t *testing.T) {
@@ -79,6 +100,42 @@ func TestFold(t *testing.T) {
 		}
 		if strings.Join(got, " ") != tc.want {
 			t.Errorf("%s: got %q, want %s", name, got, tc.want)
+		}
+	}
+}
+
+func TestFinish(t *testing.T) {
+	words, aCall := deltaEvent(`"content":"hi"`), call(`"id":"a","function":{"name":"f","arguments":"{}"}`)
+	for stream, want := range map[string]model.Finish{
+		finish("stop"):                                    model.FinishStop,
+		words + finish("tool_calls"):                      model.FinishStop,
+		aCall + finish("novel"):                           model.FinishToolCalls,
+		aCall + finish("length"):                          model.FinishLength,
+		words + finish("model_length"):                    model.FinishLength,
+		deltaEvent(`"reasoning":"hm"`) + finish("length"): model.FinishLength,
+		words + aCall + finish("sensitive"):               model.FinishRefused,
+		deltaEvent(`"refusal":"no"`) + finish("stop"):     model.FinishRefused,
+	} {
+		if resp, err := foldText(t, stream+done); err != nil || resp.Finish != want {
+			t.Errorf("%s: got %q, %v", stream, resp.Finish, err)
+		}
+	}
+}
+
+func TestReasoningIsCountedOnce(t *testing.T) {
+	const details = `,"completion_tokens_details":{"reasoning_tokens":80}`
+	for _, counts := range []string{
+		`"completion_tokens":90,"total_tokens":100` + details,
+		`"completion_tokens":90` + details,
+		`"completion_tokens":10,"total_tokens":100` + details,
+		`"completion_tokens":10` + details,
+		`"completion_tokens":10,"total_tokens":100`,
+	} {
+		usage := `"usage":{"prompt_tokens":10,` + counts + "}"
+		for _, event := range []string{usage, `"x_groq":{` + usage + "}", `"choices":[{` + usage + "}]", `"error":"gone",` + usage} {
+			if resp, _ := foldText(t, "data: {"+event+"}\n\n"); resp.Usage != (model.Usage{Input: 10, Output: 90}) {
+				t.Errorf("%s: got %+v", event, resp.Usage)
+			}
 		}
 	}
 }
