@@ -12,8 +12,11 @@ import (
 // cron is a set of readings of a clock. It knows nothing of time zones.
 type cron struct {
 	minutes, hours, days, months, weekdays bitset
-	// eitherDay is cron's rule that a day need fit only one of its two fields, if both are restricted.
+	// eitherDay is cron's rule that a day need fit only one of its two fields, if neither starts with *.
 	eitherDay bool
+	// wild means that the minute or the hour starts with *. It names no time of day, so it
+	// fires whenever the clock shows one of its readings, also twice or never.
+	wild bool
 }
 
 type bitset uint64
@@ -50,7 +53,8 @@ func parseCron(line string) (*cron, error) {
 	if len(words) != len(cronFields) {
 		return nil, errors.New(`must be five cron fields ("0 9 * * mon-fri"), @hourly, @daily, @weekly, @monthly, @yearly, or an interval such as 90s, 15m, 6h or 1d`)
 	}
-	c := &cron{eitherDay: words[2] != "*" && words[4] != "*"}
+	starred := func(field int) bool { return strings.HasPrefix(words[field], "*") }
+	c := &cron{eitherDay: !starred(2) && !starred(4), wild: starred(0) || starred(1)}
 	for i, set := range []*bitset{&c.minutes, &c.hours, &c.days, &c.months, &c.weekdays} {
 		for item := range strings.SplitSeq(words[i], ",") {
 			bits, err := cronFields[i].parse(item)
@@ -125,8 +129,8 @@ func (f cronField) value(text string) (int, error) {
 
 // next returns the first reading after wall, or the zero time if there is none.
 func (c *cron) next(wall time.Time) time.Time {
-	const yearsBetweenLeapDays = 8
-	for t := wall.Truncate(time.Minute).Add(time.Minute); t.Year() <= wall.Year()+yearsBetweenLeapDays; {
+	const longestWaitYears = 40 // for 29 February to fall on a given day of the week
+	for t := wall.Truncate(time.Minute).Add(time.Minute); t.Year() <= wall.Year()+longestWaitYears; {
 		year, month, day := t.Date()
 		switch {
 		case !c.months.has(int(month)):

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"mime"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,7 +16,8 @@ import (
 // event is what a verified request holds.
 type event struct {
 	body      []byte
-	data      any // the body's JSON, or nil
+	data      any            // the body's JSON or form, or nil
+	form      map[string]any // the fields, if the body is surely a form
 	id, kind  string
 	action    string // narrows the kind, as opened does issues
 	handshake bool   // the sender is only trying the URL
@@ -31,15 +34,55 @@ func readJSON(body []byte) event {
 	return e
 }
 
-// readPayload also reads JSON sent as the form field payload. It goes by the
-// body, which is signed, where Content-Type is not.
-func readPayload(body []byte) event {
-	if bytes.HasPrefix(body, []byte("payload=")) {
-		if form, err := url.ParseQuery(string(body)); err == nil {
-			body = []byte(form.Get("payload"))
+var formStart = regexp.MustCompile(`^\w[\w.%\[\]-]*=`)
+
+// readBody reads JSON, a form, or JSON sent as the form field payload. It goes
+// by the body, which is signed, where Content-Type is not.
+func readBody(r Request) event {
+	if !formStart.Match(r.Body) {
+		return readJSON(r.Body)
+	}
+	form, err := url.ParseQuery(string(bytes.TrimSpace(r.Body)))
+	if err != nil {
+		return event{body: r.Body}
+	}
+	if payload := []byte(form.Get("payload")); len(form) == 1 && json.Valid(payload) {
+		return readJSON(payload)
+	}
+	return readForm(r, form)
+}
+
+func readForm(r Request, form url.Values) event {
+	members := map[string]any{}
+	for name, values := range form {
+		items := make([]any, len(values))
+		for i, value := range values {
+			items[i] = value
+		}
+		members[name] = items
+		if len(items) == 1 {
+			members[name] = items[0]
 		}
 	}
-	return readJSON(body)
+	e := event{body: r.Body, data: members}
+	// The model gets a form decoded, and text that only looks like one as it came.
+	media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if media == "application/x-www-form-urlencoded" && !bytes.ContainsAny(bytes.TrimSpace(r.Body), " \n") {
+		e.form = members
+	}
+	return e
+}
+
+// shown is the body as the model gets it.
+func (e event) shown() []byte {
+	if e.form == nil {
+		return e.body
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(e.form) // strings always encode
+	return bytes.TrimSpace(text.Bytes())
 }
 
 // readShared knows GitHub by its header, since it can be given a URL with ?token=.
@@ -47,19 +90,19 @@ func readShared(r Request) event {
 	if r.Header.Get("X-GitHub-Event") != "" {
 		return readGitHub(r)
 	}
-	e := readJSON(r.Body)
+	e := readBody(r)
 	e.kind = e.field("type")
 	return e
 }
 
 func readStandard(r Request) event {
-	e := readJSON(r.Body)
+	e := readBody(r)
 	e.id, e.kind = r.Header.Get(standardwebhooks.HeaderWebhookID), e.field("type")
 	return e
 }
 
 func readGitHub(r Request) event {
-	e := readPayload(r.Body)
+	e := readBody(r)
 	e.id, e.kind, e.action = r.Header.Get("X-GitHub-Delivery"), r.Header.Get("X-GitHub-Event"), e.field("action")
 	e.handshake = e.kind == "ping"
 	return e
@@ -72,10 +115,16 @@ func readStripe(r Request) event {
 }
 
 func readSlack(r Request) event {
-	e := readPayload(r.Body)
+	e := readBody(r)
 	e.id, e.kind, e.action = e.field("event_id"), cmp.Or(e.field("event.type"), e.field("type")), e.field("event.subtype")
-	if e.handshake = e.kind == "url_verification"; e.handshake {
-		e.challenge = e.field("challenge")
+	delete(e.form, "token") // the app's older secret, which the signature replaces
+	switch {
+	case e.kind == "url_verification":
+		e.handshake, e.challenge = true, e.field("challenge")
+	case e.field("ssl_check") != "":
+		e.handshake = true
+	case e.field("command") != "":
+		e.id, e.kind = e.field("trigger_id"), e.field("command")
 	}
 	return e
 }
@@ -83,6 +132,10 @@ func readSlack(r Request) event {
 // field returns the string, number or boolean at a dotted path, or "".
 func (e event) field(path string) string {
 	at := e.data
+	members, _ := at.(map[string]any)
+	if text, ok := members[path].(string); ok {
+		return text // a form's names may hold dots
+	}
 	for key := range strings.SplitSeq(path, ".") {
 		items, _ := at.([]any)
 		members, _ := at.(map[string]any)

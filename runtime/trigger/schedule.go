@@ -95,18 +95,35 @@ func (s *Schedule) parseEvery(every string) (err error) {
 	return nil
 }
 
+// atSyntax parts a date, a time and an offset, as RFC 3339, YAML and SQL write them.
+var atSyntax = regexp.MustCompile(`^([\d-]+)(?:T|\s+)(\d+:\d+)(:[\d.,]+)?\s*(\S*)$`)
+
 // parseAt reads a time with an offset, or one on the clocks of loc.
 func parseAt(text string, loc *time.Location) (time.Time, error) {
-	at, err := time.Parse(time.RFC3339, text)
-	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if wall, wallErr := time.Parse(layout, text); wallErr == nil {
-			at, err = zone.Reach(wall, loc), nil
+	if parts := atSyntax.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text))); parts != nil {
+		text = parts[1] + "T" + parts[2] + cmp.Or(parts[3], ":00") + offsetOf(parts[4])
+	}
+	const clock = "2006-01-02T15:04:05"
+	at, err := time.Parse(clock, text)
+	if err == nil {
+		at = zone.Reach(at, loc)
+	}
+	for _, offset := range []string{"Z07:00", "Z0700", "Z07"} {
+		if err != nil {
+			at, err = time.Parse(clock+offset, text)
 		}
 	}
 	if at = at.UTC(); err != nil || at.Year() < 1970 || at.Year() > 9998 {
 		return time.Time{}, errors.New("must be a time from 1970 to 9998, such as 2030-01-02T09:00:00Z; with no offset it is read in timezone")
 	}
 	return at, nil
+}
+
+func offsetOf(text string) string {
+	if text == "UTC" {
+		return "Z"
+	}
+	return text
 }
 
 // SameTimes reports whether replacing one trigger by another keeps its stored
@@ -137,6 +154,8 @@ func (s *Schedule) after(due, t time.Time) time.Time {
 		return due.Add(t.Sub(due).Truncate(s.interval)).Add(s.interval)
 	case s.cron == nil:
 		return time.Time{}
+	case s.cron.wild:
+		return s.nextReading(t)
 	}
 	// Readings of a repeated hour have been reached already, so they are passed over.
 	for wall := s.cron.next(zone.Wall(t, s.zone)); !wall.IsZero(); wall = s.cron.next(wall) {
@@ -145,6 +164,25 @@ func (s *Schedule) after(due, t time.Time) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// nextReading returns the first instant after t at which the zone's clocks show one of cron's readings.
+func (s *Schedule) nextReading(t time.Time) time.Time {
+	for from := t; ; {
+		offset := zone.Wall(from, s.zone).Sub(from)
+		wall := s.cron.next(t.UTC().Add(offset))
+		if wall.IsZero() {
+			return wall
+		}
+		_, change := from.In(s.zone).ZoneBounds()
+		if !change.IsZero() && !change.After(from) {
+			change = from.Add(day) // on a leap year's last day, ZoneBounds may give one in the past
+		}
+		if next := wall.Add(-offset); change.IsZero() || next.Before(change) {
+			return next
+		}
+		from, t = change, change.Add(-time.Nanosecond)
+	}
 }
 
 // FireAt returns due plus its jitter, which every node computes alike from the

@@ -38,7 +38,13 @@ func TestDueTimes(t *testing.T) {
 		{"30 1 * * *", newYork, "2026-11-01T06:10 2026-11-02T06:30"},
 		{"30 2 * * *", newYork, "2026-10-31T12:00 2026-11-01T07:30 2026-11-02T07:30"},
 		{"*/30 * * * *", newYork, "2026-03-08T06:00 2026-03-08T06:30 2026-03-08T07:00 2026-03-08T07:30"},
-		{"*/30 * * * *", newYork, "2026-11-01T05:00 2026-11-01T05:30 2026-11-01T07:00"},
+		{"*/30 * * * *", newYork, "2026-11-01T05:00 2026-11-01T05:30 2026-11-01T06:00 2026-11-01T06:30 2026-11-01T07:00"},
+		{"*/15 1 * * *", newYork, "2026-11-01T05:40 2026-11-01T05:45 2026-11-01T06:00 2026-11-01T06:15"},
+		{"15 * * * *", newYork, "2026-03-08T06:00 2026-03-08T06:15 2026-03-08T07:15"},
+		{"0 */12 1 jul *", newYork, "2040-12-31T12:00 2041-07-01T04:00 2041-07-01T16:00"},
+		{"0 9 */2 * mon", "", "2026-01-01T00:00 2026-01-05T09:00 2026-01-19T09:00 2026-02-09T09:00"},
+		{"0 9 1-31/2 * mon", "", "2026-01-10T00:00 2026-01-11T09:00 2026-01-12T09:00"},
+		{"0 0 29 feb */7", "", "2089-01-01T00:00 2128-02-29T00:00"},
 		{"30 2 * * *", berlin, "2026-03-28T00:00 2026-03-28T01:30 2026-03-29T01:00 2026-03-30T00:30"},
 		{"30 2 * * *", berlin, "2026-10-24T12:00 2026-10-25T00:30 2026-10-26T01:30"},
 		{"15 2 * * *", lordHowe, "2026-10-02T00:00 2026-10-02T15:45 2026-10-03T15:30 2026-10-04T15:15"},
@@ -63,7 +69,8 @@ func TestDueTimes(t *testing.T) {
 }
 
 func TestCronAgreesWithAnotherImplementation(t *testing.T) {
-	lines := rapid.StringMatching(`(\*|[1-5][0-9]|\*/[2-9]|5-40/7|3/20) (\*|[0-9],2[0-3]|9-17|\*/5) (\*|1?[1-9]|28-31|\*/[2-9]) (\*|[1-9]|jan-mar|\*/3) (\*|[0-6]|mon-fri|\*/2)`)
+	// It differs from Vixie cron where a day starts with */ and the other is restricted.
+	lines := rapid.StringMatching(`(\*|[1-5][0-9]|\*/[2-9]|5-40/7|3/20) (\*|[0-9],2[0-3]|9-17|\*/5) ((\*|1?[1-9]|28-31|1-31/[2-9]) (\*|[1-9]|jan-mar|\*/3) (\*|[0-6]|mon-fri|0-6/2)|\*/[2-9] \* \*)`)
 	rapid.Check(t, func(t *rapid.T) {
 		line, now := lines.Draw(t, "line"), time.Unix(rapid.Int64Range(1e9, 3e9).Draw(t, "now"), 0).UTC()
 		other, err := robfig.ParseStandard(line)
@@ -153,6 +160,22 @@ func TestCatchingUpPassesExactlyTheMissedTimes(t *testing.T) {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	})
+}
+
+func TestSpellingsOfAt(t *testing.T) {
+	for _, at := range []string{
+		"2030-01-01 09:00:00Z", "2030-01-01t09:00z", " 2030-01-01  9:00:00.000 UTC\n", "2030-01-01 10:00:00 +01:00",
+		"2030-01-01 04:00:00 -0500", "2030-01-01 09:00:00+00", "2030-01-01 18:00", "2030-01-01 18:00:00",
+	} {
+		if got := scheduleOf(t, protocol.Trigger{At: at, Timezone: "Asia/Tokyo"}).at; !got.Equal(utc("2030-01-01T09:00")) {
+			t.Errorf("%q: got %v", at, got)
+		}
+	}
+	for _, at := range []string{"2030-01-01", "2030-01-01 09:00 PM", "2030-01-01 09:00 CST", "2030-02-30 09:00Z"} {
+		if _, err := NewSchedule(protocol.Trigger{At: at}); err == nil {
+			t.Errorf("%q was taken", at)
+		}
+	}
 }
 
 func TestSameTimes(t *testing.T) {

@@ -16,6 +16,10 @@ import (
 	"github.com/wardrikd/wardrik/runtime/access"
 )
 
+// RepeatWindow is how long a delivery's ID is recognised. Stripe retries for three
+// days, and Standard Webhooks' schedule takes a little longer.
+const RepeatWindow = 4 * day
+
 // maxBodyCharacters is how much of a body the model gets.
 const maxBodyCharacters = 32768
 
@@ -68,7 +72,7 @@ func Receive(t protocol.Trigger, secret string, r Request, now time.Time) (Deliv
 	if d.Conversation, err = fillTemplate(t.AskIn, e); err != nil {
 		return Delivery{}, err
 	}
-	d.Message = message(t.Prompt, d.Kind, e.body)
+	d.Message = message(t.Prompt, d.Kind, e.shown())
 	return d, nil
 }
 

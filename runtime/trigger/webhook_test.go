@@ -47,7 +47,8 @@ func TestMakersSignatures(t *testing.T) {
 			"&channel_id=G8PSS9T3V&channel_name=foobar&user_id=U2CERLKJA&user_name=roadrunner&command=%2Fwebhook-collect&text="+
 			"&response_url=https%3A%2F%2Fhooks.slack.com%2Fcommands%2FT1DC2JH3J%2F397700885554%2F96rGlfmibIGlgcZRskXaIFfN"+
 			"&trigger_id=398738663015.47445629121.803a0bc887a14d10d2c447fce8b6703c", "X-Slack-Request-Timestamp: 1531420618",
-			"X-Slack-Signature: v0=a2114d57b48eac39b9ad189dd8316235a7b4a8d21a10bd27519666489c69b503"), "", ""},
+			"X-Slack-Signature: v0=a2114d57b48eac39b9ad189dd8316235a7b4a8d21a10bd27519666489c69b503"),
+			"398738663015.47445629121.803a0bc887a14d10d2c447fce8b6703c", "/webhook-collect"},
 	} {
 		t.Run(c.verify, func(t *testing.T) {
 			trigger, now := hook(c.verify, ""), time.Unix(c.signedAt, 0)
@@ -137,6 +138,38 @@ func TestSlackEvents(t *testing.T) {
 		r := request(body, "X-Slack-Request-Timestamp: 9", "X-Slack-Signature: v0="+sign("s", "v0:9:", []byte(body)))
 		if got, err := Receive(hook("slack", "", "app_mention"), "s", r, time.Unix(9, 0)); err != nil || got != want {
 			t.Errorf("got %+v, %v", got, err)
+		}
+	}
+}
+
+const formType = "Content-Type: application/x-www-form-urlencoded"
+
+func TestSlackForms(t *testing.T) {
+	send := func(body string) (Delivery, error) {
+		r := request(body, formType, "X-Slack-Request-Timestamp: 9", "X-Slack-Signature: v0="+sign("s", "v0:9:", []byte(body)))
+		return Receive(hook("slack", "in-{channel_id}", "/stock"), "s", r, time.Unix(9, 0))
+	}
+	d, err := send("token=hush&channel_id=C1&command=%2Fstock&text=jam+%26+p%C3%A2t%C3%A9&trigger_id=1.2")
+	if err != nil || d.ID != "1.2" || d.Conversation != "in-C1" || !strings.Contains(d.Message, "jam & pâté") || strings.Contains(d.Message, "hush") {
+		t.Errorf("got %+v, %v", d, err)
+	}
+	if d, err := send("ssl_check=1&token=hush"); err != nil || d.Message != "" {
+		t.Errorf("a certificate check gave %+v, %v", d, err)
+	}
+}
+
+func TestForms(t *testing.T) {
+	for _, c := range []struct{ body, field, shown string }{
+		{"From=7&Body=a+b\n", "From", `{"Body":"a b","From":"7"}`},
+		{"to=6&to=7", "to.1", `{"to":["6","7"]}`},
+		{"order.id=7", "order.id", `{"order.id":"7"}`},
+		{"data%5Bid%5D=7", "data[id]", `{"data[id]":"7"}`},
+		{"id=7&sum=1 + 1", "id", "id=7&sum=1 + 1"},
+		{`{"id": 7, "sum": "a=1+1"}`, "id", `"a=1+1"`},
+	} {
+		d, err := Receive(hook("", "{"+c.field+"}"), "s", request(c.body, formType, "Authorization: Bearer s"), time.Time{})
+		if err != nil || d.Conversation != "7" || !strings.Contains(d.Message, c.shown) {
+			t.Errorf("%s: got %+v, %v", c.body, d, err)
 		}
 	}
 }
