@@ -2,55 +2,84 @@ package price
 
 import (
 	"testing"
-
-	"charm.land/catwalk/pkg/embedded"
+	"time"
 
 	"github.com/wardrikd/wardrik/runtime/model"
 )
 
+// The list keeps past periods, so what it says of this day outlasts a refresh.
+var day = time.Date(2026, 12, 29, 0, 0, 0, 0, time.UTC)
+
 func TestLookup(t *testing.T) {
-	haiku := Price{1, 5, 0.1, 1.25, 200_000, 64_000}
-	for id, want := range map[key]Price{
+	haiku := Rates{1, 5, 0.1, 1.25}
+	for id, want := range map[key]Rates{
 		{"anthropic", "claude-haiku-4-5"}:          haiku,
 		{"anthropic", "claude-haiku-4-5-20251001"}: haiku,
-		{"anthropic", "claude-sonnet-4-0"}:         {3, 15, 0.3, 3.75, 200_000, 64_000},
-		{"openai", "gpt-4o-mini-2024-07-18"}:       {0.15, 0.6, 0.075, 0.15, 128_000, 8192},   // read in the second column
-		{"openai", "gpt-5.5"}:                      {5, 30, 0.5, 5, 1_050_000, 128_000},       // in the first
-		{"openai", "gpt-5"}:                        {1.25, 10, 0.125, 1.25, 400_000, 128_000}, // in both
-		{"openai", "gpt-5.5-pro"}:                  {30, 180, 30, 30, 1_050_000, 128_000},     // in neither
-		{"openai", "gpt-5.6-sol"}:                  {5, 30, 0.5, 6.25, 1_050_000, 128_000},
-		{"test", "echo"}:                           {Window: echoWindow},
+		{"anthropic", "claude-sonnet-4-20250514"}:  {3, 15, 0.3, 3.75},
+		{"anthropic", "claude-opus-5-5"}:           {4, 20, 0.2, 5},
+		{"anthropic", "claude-opus-5-99"}:          {}, // no later model is taken for claude-opus-5
+		{"openai", "gpt-4o-2024-08-06"}:            {2.5, 10, 1.25, 0},
+		{"openai", "gpt-4o-2024-05-13"}:            {5, 15, 0, 0}, // a date with a price of its own
+		{"openai", "gpt-6.1-sol"}:                  {2, 10, 0.1, 2.5},
+		{"google", "gemini-3.5-flash"}:             {1.5, 9, 0.15, 0},
+		{"google", "gemini-2.0-flash-001"}:         {0.1, 0.4, 0.025, 0},
 		{"test", "other"}:                          {},
 		{"local", "gpt-5"}:                         {},
 		{"openai", "gpt-5-unheard-of"}:             {},
+		{"openai", "gpt-oss-20b"}:                  {}, // only other people's servers have it
 		{"openai", "claude-haiku-4-5"}:             {},
 	} {
-		if got, ok := Lookup(id.endpoint, id.model); got != want || ok != (want != Price{}) {
+		if got, ok := lookupAt(day, id.endpoint, id.model); got.Rates != want || ok != (want != Rates{}) {
 			t.Errorf("%v: got %+v, %v", id, got, ok)
 		}
 	}
+	if got, ok := Lookup("test", "echo"); !ok || got != (Price{Window: echoWindow}) {
+		t.Errorf("test:echo: got %+v, %v", got, ok)
+	}
 }
 
-// A newer list might price two dates of one model differently.
-func TestEveryListedModelFindsItsOwnRow(t *testing.T) {
-	for _, provider := range embedded.GetAll() {
-		for _, row := range provider.Models {
-			if got, _ := Lookup(string(provider.ID), row.ID); listed(string(provider.ID)) && got != fromRow(row) {
-				t.Errorf("%s: got %+v", row.ID, got)
+func TestAnAnnouncedPriceBeginsOnItsDay(t *testing.T) {
+	change := time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC)
+	before, _ := lookupAt(change.Add(-time.Second), "google", "gemini-4-argon")
+	after, _ := lookupAt(change, "google", "gemini-4-argon")
+	if before.Input != 2 || after.Input != 4 || after.Window != 1_048_576 {
+		t.Errorf("got %+v, and then %+v", before, after)
+	}
+}
+
+// A fault in a refreshed list could make a model free, and so lift its budgets.
+func TestEveryListedModelAlwaysCostsSomething(t *testing.T) {
+	for id, row := range list() {
+		if !row.Periods[0].From.IsZero() {
+			t.Errorf("%v has no price before %v", id, row.Periods[0].From)
+		}
+		for _, period := range row.Periods {
+			if period.Input <= 0 || period.Long.Above > 0 && period.Long.Input < period.Input {
+				t.Errorf("%v: %+v", id, period)
 			}
 		}
 	}
 }
 
+func TestALongPromptRaisesTheWholeCall(t *testing.T) {
+	price, _ := lookupAt(day, "openai", "gpt-6.1-sol")
+	if got := price.MicroUSD(model.Usage{Input: 272_000, Output: 100}); got != 272_000*2+100*10 {
+		t.Errorf("at the threshold got %d", got)
+	}
+	if got := price.MicroUSD(model.Usage{Input: 272_001, CacheRead: 272_000, Output: 100}); got != 4+54_400+100*15 {
+		t.Errorf("past it, mostly from the cache, got %d", got)
+	}
+}
+
 func TestMicroUSD(t *testing.T) {
 	usage := model.Usage{Input: 1000, Output: 10, CacheRead: 700, CacheWrite: 200}
-	if got := (Price{Input: 3, Output: 15, CacheRead: 0.3, CacheWrite: 3.75}).MicroUSD(usage); got != 300+150+210+750 {
-		t.Errorf("got %d", got)
-	}
-	if got := (Price{Input: 3, Output: 15}).MicroUSD(usage); got != 3000+150 {
-		t.Errorf("with no cache rates got %d", got)
-	}
-	if got := (Price{Output: 1e30}).MicroUSD(usage); got != maxMicroUSD {
-		t.Errorf("with an absurd rate got %d", got)
+	for rates, want := range map[Rates]int64{
+		{Input: 3, Output: 15, CacheRead: 0.3, CacheWrite: 3.75}: 300 + 150 + 210 + 750,
+		{Input: 3, Output: 15}: 3000 + 150,
+		{Output: 1e30}:         maxMicroUSD,
+	} {
+		if got := (Price{Rates: rates}).MicroUSD(usage); got != want {
+			t.Errorf("%+v: got %d", rates, got)
+		}
 	}
 }
