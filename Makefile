@@ -1,7 +1,7 @@
 # Wardrik has no C in it, and one setting for every target means one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: bench build demo faults test fuzz lint ui ui-check ui-test
+.PHONY: bench build demo faults live prices test fuzz lint ui ui-check ui-test
 
 build:
 	go build -o bin/wardrikd ./cmd/wardrikd
@@ -21,6 +21,17 @@ faults:
 	@go build -tags faults -o bin/wardrikd-faults ./cmd/wardrikd
 	@go build -o bin/faults ./cmd/wardrikd/faults
 	$(if $(FAULTS),bin/faults $(FAULTS),bin/faults -nodes 3 && bin/faults -nodes 5)
+
+# Runs three nodes against llama.cpp and a small real model. The first run downloads both.
+live:
+	@exec .ci/live/run
+
+# Rewrites the built-in price list from the newest genai-prices. It needs Python.
+prices:
+	python3 -m venv bin/prices
+	bin/prices/bin/pip install --quiet --upgrade genai-prices
+	bin/prices/bin/python runtime/model/price/refresh.py
+	go test ./runtime/model/price
 
 # RACE=1 adds the race detector, which needs a C compiler. It makes Pebble twenty times slower, so -short
 # has the simulation and the test of power loss take a sample of their cases. The tag spares compiling a zstd that is never used.

@@ -38,6 +38,7 @@ type commands struct {
 	Approvals  approvalsCommand  `cmd:"" help:"List what waits for a person."`
 	Approve    approveCommand    `cmd:"" help:"Let a waiting call run."`
 	Deny       denyCommand       `cmd:"" help:"Reject a waiting call."`
+	Model      modelCommands     `cmd:"" help:"Check that a model works."`
 	Secret     secretCommands    `cmd:"" help:"Set, list and delete secrets."`
 	Settings   settingsCommands  `cmd:"" help:"Read and replace the cluster's Settings."`
 	Backup     backupCommands    `cmd:"" help:"Save, verify and restore backups."`

@@ -105,7 +105,7 @@ func (s *Settings) rate(name string) (found rate) {
 	found.Input, found.Output = valueOr(given.Input, found.Input), valueOr(given.Output, found.Output)
 	found.CacheRead, found.CacheWrite = valueOr(given.CacheRead, found.CacheRead), valueOr(given.CacheWrite, found.CacheWrite)
 	if given.Input != nil || given.Output != nil {
-		found.source = "settings"
+		found.source, found.Long = "settings", price.Tier{} // the operator's rates hold for prompts of any length
 	}
 	return found
 }
