@@ -44,7 +44,7 @@ func TestWebhooks(t *testing.T) {
 		s.ok(s.deliverHook("d1", "another body"))
 		s.equal("asleep after a repeat", s.isAsleep(), true)
 	})
-	m.run("an ID is forgotten after a day", func(s *shop) {
+	m.run("an ID is forgotten after four days", func(s *shop) {
 		s.define(`{}`)
 		s.setHook(`{}`)
 		s.ok(s.deliverHook("d1", "{}"))
@@ -53,7 +53,7 @@ func TestWebhooks(t *testing.T) {
 			var until time.Time
 			key = c.Agent.Delivery("t", "d1")
 			tx.Load(key, &until)
-			s.equal("how long it is known", time.Until(until).Round(time.Hour), 24*time.Hour)
+			s.equal("how long it is known", time.Until(until).Round(time.Hour), 96*time.Hour)
 			tx.Delete(rows.Deliveries.At(until, key))
 			until = time.Now()
 			tx.Save(key, until)

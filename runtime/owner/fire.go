@@ -131,13 +131,13 @@ func (s *step) remember(key string) bool {
 	if s.Load(key, &until); s.now.Before(until) {
 		return false
 	}
-	until = s.now.Add(repeatWindow)
+	until = s.now.Add(trigger.RepeatWindow)
 	s.Save(key, until)
 	s.Put(rows.Deliveries.At(until, key), nil)
 	return true
 }
 
-// expireDelivery removes a delivery's row, unless its ID has come again since its day ended.
+// expireDelivery removes a delivery's row, unless its ID has come again since its time ended.
 func (h *Host) expireDelivery(ctx context.Context, key, delivery string) {
 	tx := rows.NewTx(h.store, h.store.NewID())
 	var until time.Time

@@ -8,7 +8,7 @@
 //	    f…                     its files, their usage, and its mounts of others'
 //	    m…                     its meter of spend
 //	    t conv. \0 trigger     a trigger's next time
-//	    r trigger \0 id        a webhook's delivery, for a day
+//	    r trigger \0 id        a webhook's delivery, for trigger.RepeatWindow
 //	    h conversation         a conversation's head
 //	    c conversation \0      the rest of it: events, history, queue, runs…
 //	E position               the index of all events, in commit order
