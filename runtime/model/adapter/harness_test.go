@@ -11,8 +11,10 @@ import (
 
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/anthropic"
+	"github.com/wardrikd/wardrik/runtime/model/gemini"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/model/openai"
+	"github.com/wardrikd/wardrik/runtime/model/responses"
 )
 
 // rig is a real adapter in front of the fake provider.
@@ -32,11 +34,13 @@ func newRig(t *testing.T, api modeltest.API, respond modeltest.Responder, option
 	}}
 }
 
+var providers = map[modeltest.API]func(*http.Client) model.Provider{
+	modeltest.Anthropic: anthropic.New, modeltest.OpenAI: openai.New,
+	modeltest.Responses: responses.New, modeltest.Gemini: gemini.New,
+}
+
 func newProvider(api modeltest.API, transport http.RoundTripper) model.Provider {
-	if api == modeltest.Anthropic {
-		return anthropic.New(&http.Client{Transport: transport})
-	}
-	return openai.New(&http.Client{Transport: transport})
+	return providers[api](&http.Client{Transport: transport})
 }
 
 type loopbackOnly struct{ t *testing.T }
@@ -50,7 +54,7 @@ func (l loopbackOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func eachAPI(t *testing.T, test func(*testing.T, modeltest.API)) {
-	for _, api := range []modeltest.API{modeltest.Anthropic, modeltest.OpenAI} {
+	for api := range providers {
 		t.Run(string(api), func(t *testing.T) { test(t, api) })
 	}
 }

@@ -19,6 +19,9 @@ func TestToolLoopReturnsOpaqueDataUnchanged(t *testing.T) {
 		for _, reply := range []modeltest.Reply{{Reasoning: "a <b> é \"c\"", Sealed: true}, {Sealed: true}, {Reasoning: "just plain"}} {
 			reply.Text = "on it"
 			reply.Usage = model.Usage{Input: 100, Output: 7, CacheRead: 60, CacheWrite: 30}
+			if api == modeltest.Gemini {
+				reply.Usage.CacheWrite = 0 // it has no such count
+			}
 			reply.Calls = []modeltest.Call{{Name: "add", Arguments: `{"n":9007199254740993}`}, {Name: "now"}}
 			r := newRig(t, api, modeltest.Script(reply, modeltest.Reply{Text: "done"}))
 			r.req.Instructions = "Be brief."
@@ -42,6 +45,9 @@ func TestToolLoopReturnsOpaqueDataUnchanged(t *testing.T) {
 				{Role: model.ToolRole, CallID: "fake_1_0", Text: "(no output)"},
 				{Role: model.ToolRole, CallID: "fake_1_1", Text: "no clock", Failed: true},
 			}
+			if api == modeltest.Gemini {
+				want[1].Reasoning = "" // only signatures go back
+			}
 			if !reflect.DeepEqual(got.Messages, want) || got.Instructions != "Be brief." || len(got.Tools) != 2 || len(got.Results()) != 2 {
 				t.Errorf("sent %+v", got.Messages)
 			}
@@ -57,8 +63,9 @@ func TestAnotherEndpointGetsNoOpaqueData(t *testing.T) {
 		r.req.Endpoint.Name = "other"
 		r.answer()
 		got := r.Await(2)
-		for _, leak := range []string{"private", "signature", "redacted", "encrypted", "fake_1_0"} {
-			if strings.Contains(string(got.Body), leak) {
+		body := strings.ReplaceAll(string(got.Body), `"thoughtSignature":"skip_thought_signature_validator"`, "")
+		for _, leak := range []string{"private", "ignature", "redacted", "encrypted", "fake_1_0"} {
+			if strings.Contains(body, leak) {
 				t.Errorf("sent %q in %s", leak, got.Body)
 			}
 		}
@@ -75,7 +82,12 @@ func TestRepeatedProviderIDsGiveWayToCallIDs(t *testing.T) {
 			r.answer()
 			r.add(result(id, "noon"))
 		}
-		if once, twice := r.Await(2).Messages, r.Await(3).Messages; once[2].CallID != "call_0" || twice[2].CallID != "c1" || twice[4].CallID != "c2" {
+		want := []string{"call_0", "c1", "c2"}
+		if api == modeltest.Gemini {
+			want = []string{"call_0", "unnamed_1_0", "unnamed_3_0"} // it pairs by order
+		}
+		once, twice := r.Await(2).Messages, r.Await(3).Messages
+		if !slices.Equal([]string{once[2].CallID, twice[2].CallID, twice[4].CallID}, want) {
 			t.Errorf("sent %+v, then %+v", once, twice)
 		}
 	})

@@ -53,6 +53,7 @@ func TestNothingComesFromTheEnvironment(t *testing.T) {
 	for _, name := range []string{"API_KEY", "AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "PROJECT_ID", "PROFILE", "BASE_URL", "CUSTOM_HEADERS"} {
 		t.Setenv("ANTHROPIC_"+name, "X-Leaked: leaked")
 		t.Setenv("OPENAI_"+name, "X-Leaked: leaked")
+		t.Setenv("GEMINI_"+name, "X-Leaked: leaked")
 	}
 	eachAPI(t, func(t *testing.T, api modeltest.API) {
 		for _, key := range []string{"", "own\n"} {
@@ -60,7 +61,7 @@ func TestNothingComesFromTheEnvironment(t *testing.T) {
 			r.req.Endpoint.Key = key
 			r.answer()
 			got := r.Await(1)
-			credentials := len(got.Header.Values("Authorization")) + len(got.Header.Values("X-Api-Key"))
+			credentials := len(got.Header["Authorization"]) + len(got.Header["X-Api-Key"]) + len(got.Header["X-Goog-Api-Key"])
 			if got.Key != strings.TrimSpace(key) || credentials != min(len(key), 1) || strings.Contains(fmt.Sprint(got.Header), "leaked") {
 				t.Errorf("with the key %q sent %v", key, got.Header)
 			}

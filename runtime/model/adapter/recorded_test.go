@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 )
 
@@ -40,7 +42,9 @@ func TestRecordedStreams(t *testing.T) {
 	}
 	for name, want := range expected {
 		t.Run(name, func(t *testing.T) {
-			resp := newRig(t, want.API, modeltest.Script(modeltest.Reply{Raw: string(read(t, name))})).answer()
+			stream := string(read(t, name))
+			r := newRig(t, want.API, modeltest.Script(modeltest.Reply{Raw: stream}, modeltest.Reply{Text: "ok"}))
+			resp := r.answer()
 			got := outcome{want.API, textOf(resp, "text"), resp.Usage.Input, resp.Usage.Output, []call{}}
 			for _, part := range callsOf(resp) {
 				c := call{Name: part.Name}
@@ -52,12 +56,34 @@ func TestRecordedStreams(t *testing.T) {
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("got  %+v\nwant %+v", got, want)
 			}
-			if strings.Contains(name, "thinking.1") && textOf(resp, "reasoning") == "" {
+			// Gemini's recordings have signatures, and no thoughts.
+			if strings.Contains(name, "thinking.1") && want.API != modeltest.Gemini && textOf(resp, "reasoning") == "" {
 				t.Error("the reasoning is missing")
+			}
+			if want.API != modeltest.Anthropic { // that fake takes only its own signatures
+				checkSentBack(t, r, resp, stream)
 			}
 			if billed := strings.Contains(name, "openrouter") || strings.Contains(name, "xai"); billed != (resp.BilledMicroUSD != nil) {
 				t.Errorf("a reported cost: %v, want %v", !billed, billed)
 			}
 		})
+	}
+}
+
+// sealed finds signatures and encrypted reasoning. That of an item which has only begun is not the final one.
+var sealed = regexp.MustCompile(`(?:"thoughtSignature": |output_item.done".*"encrypted_content":)("[^"]+")`)
+
+// checkSentBack continues the conversation, and wants the stream's opaque data in the next request.
+func checkSentBack(t *testing.T, r *rig, resp model.Response, stream string) {
+	t.Helper()
+	for _, call := range callsOf(resp) {
+		r.add(result(call.CallID, "done"))
+	}
+	r.add(user("go on"))
+	r.answer()
+	for _, match := range sealed.FindAllStringSubmatch(stream, -1) {
+		if !strings.Contains(string(r.Await(2).Body), match[1]) {
+			t.Errorf("%.40s did not go back", match[1])
+		}
 	}
 }

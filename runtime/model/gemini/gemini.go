@@ -27,7 +27,9 @@ func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(mo
 }
 
 func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer *adapter.Answer) error {
-	body, err := newRequest(req)
+	var tools []model.Tool
+	tools, answer.LeftOut = adapter.Tools(req, adapter.Gemini)
+	body, err := newRequest(req, tools)
 	if err != nil {
 		return err
 	}

@@ -51,9 +51,9 @@ type tool struct {
 }
 
 type function struct {
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	Parameters  any    `json:"parametersJsonSchema"`
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parametersJsonSchema"`
 }
 
 // opaque is the opaque data of a part. Its JSON is a stored format, whose one
@@ -86,22 +86,24 @@ const (
 	opening = "(start of the conversation)"
 )
 
-func newRequest(req model.Request) (*request, error) {
+func newRequest(req model.Request, tools []model.Tool) (*request, error) {
 	config, err := tune(req.Model, req.Options)
 	if err != nil {
 		return nil, err
 	}
 	body := &request{Contents: contents(req), Config: config}
 	var functions []function
-	for _, offered := range req.Tools {
-		schema, err := adapter.Schema(offered)
-		if err != nil {
-			return nil, err
-		}
-		functions = append(functions, function{offered.Name, offered.Description, schema})
+	for _, offered := range tools {
+		functions = append(functions, function{offered.Name, offered.Description, offered.Schema})
 	}
 	if len(functions) > 0 {
 		body.Tools = []tool{{functions}}
+	}
+	schema := adapter.StrictOutput(req.Output, adapter.Gemini)
+	if schema != nil && (len(tools) == 0 || generationOf(req.Model) >= formatsWithTools) {
+		body.Config.MediaType, body.Config.Schema = "application/json", schema
+	} else {
+		req = adapter.InstructOutput(req)
 	}
 	if strings.TrimSpace(req.Instructions) != "" {
 		body.System.Parts = []part{{Text: req.Instructions}}

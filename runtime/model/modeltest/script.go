@@ -13,13 +13,15 @@ import (
 // API is a wire format.
 type API string
 
-// The formats that a Server speaks. Each is also the name of its maker's endpoint.
+// The formats that a Server speaks, as an endpoint's api names them.
 const (
 	Anthropic API = "anthropic"
 	OpenAI    API = "openai"
+	Responses API = "openai-responses"
+	Gemini    API = "gemini"
 )
 
-// Request is a model call, as it reads in either format.
+// Request is a model call, as it reads in any format.
 type Request struct {
 	API          API
 	Key          string

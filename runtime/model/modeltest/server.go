@@ -1,6 +1,6 @@
 // Package modeltest is a fake model provider on loopback. It speaks Anthropic
-// Messages and OpenAI Chat Completions, and fails the test on a request that the
-// real ones would reject as invalid.
+// Messages, OpenAI's Chat Completions and Responses, and Gemini's API, and fails
+// the test on a request that the real ones would reject as invalid.
 //
 //	gate := modeltest.NewGate()
 //	fake := modeltest.New(t, modeltest.Script(
@@ -100,7 +100,7 @@ func New(t testing.TB, respond Responder, options ...Option) *Server {
 
 // BaseURL is where a client of api finds the server.
 func (s *Server) BaseURL(api API) string {
-	if api == OpenAI {
+	if api == OpenAI || api == Responses {
 		return s.url + "/v1"
 	}
 	return s.url
@@ -110,16 +110,21 @@ func (s *Server) BaseURL(api API) string {
 func (s *Server) Endpoint(api API) model.Endpoint {
 	return model.Endpoint{
 		Name: string(api), BaseURL: s.BaseURL(api),
-		Key: cmp.Or(s.key, DefaultKey), KeyName: strings.ToUpper(string(api)) + "_API_KEY",
+		Key: cmp.Or(s.key, DefaultKey), KeyName: api.variable("API_KEY"),
 	}
 }
 
-// Env is the variables, as NAME=value, that send both makers' calls here.
+func (a API) variable(suffix string) string {
+	maker, _, _ := strings.Cut(string(a), "-")
+	return strings.ToUpper(maker) + "_" + suffix
+}
+
+// Env is the variables, as NAME=value, that send every maker's calls here.
 func (s *Server) Env() []string {
 	var env []string
-	for _, api := range []API{Anthropic, OpenAI} {
+	for _, api := range []API{Anthropic, OpenAI, Gemini} {
 		endpoint := s.Endpoint(api)
-		env = append(env, endpoint.KeyName+"="+endpoint.Key, strings.ToUpper(string(api))+"_BASE_URL="+endpoint.BaseURL)
+		env = append(env, endpoint.KeyName+"="+endpoint.Key, api.variable("BASE_URL=")+endpoint.BaseURL)
 	}
 	return env
 }
@@ -156,13 +161,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return // the client died, as tests arrange
 	}
 	req := Request{Header: r.Header, Body: body}
-	var f format
-	switch r.Method + " " + r.URL.Path {
-	case "POST /v1/messages":
-		req.API, f = Anthropic, messagesAPI{}
-	case "POST /v1/chat/completions":
-		req.API, f = OpenAI, chatAPI{}
-	default:
+	f := route(r, &req)
+	if f == nil {
 		s.t.Errorf("modeltest: no route for %s %s", r.Method, r.URL.Path)
 		http.NotFound(w, r)
 		return
@@ -190,6 +190,26 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	stream(r.Context(), w, f, req, reply)
+}
+
+// route is the format that r's address names, if any, and notes in req what the address says.
+func route(r *http.Request, req *Request) format {
+	switch r.Method + " " + r.URL.Path {
+	case "POST /v1/messages":
+		req.API = Anthropic
+		return messagesAPI{}
+	case "POST /v1/chat/completions":
+		req.API = OpenAI
+		return chatAPI{}
+	case "POST /v1/responses":
+		req.API = Responses
+		return responsesAPI{}
+	}
+	if match := geminiRoute.FindStringSubmatch(r.Method + " " + r.URL.RequestURI()); match != nil {
+		req.API, req.Model = Gemini, match[1]
+		return geminiAPI{}
+	}
+	return nil
 }
 
 func (s *Server) record(req Request) (number int) {

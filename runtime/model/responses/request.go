@@ -51,10 +51,10 @@ type content struct {
 }
 
 type tool struct {
-	Type        string `json:"type"`
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	Parameters  any    `json:"parameters"`
+	Type        string          `json:"type"`
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters"`
 	// Strict is on unless it is sent, and would make the model fill in every optional argument.
 	Strict bool `json:"strict"`
 }
@@ -90,24 +90,24 @@ func sealOf(part model.Part, modelID string) seal {
 	return *stored.Seal
 }
 
-func newRequest(req model.Request) (*request, error) {
+func newRequest(req model.Request) (*request, []model.LeftOut) {
 	body := &request{Model: req.Model, Stream: true, Input: input(req), tuning: tune(req.Model, req.Options)}
+	dialect := adapter.DialectOf(req.Model)
+	if schema := adapter.StrictOutput(req.Output, dialect); schema != nil {
+		body.Text.Format = format{Type: "json_schema", Name: "output", Schema: schema, Strict: true}
+	} else {
+		req = adapter.InstructOutput(req)
+	}
 	if strings.TrimSpace(req.Instructions) != "" {
 		body.Instructions = req.Instructions
 	}
-	for _, offered := range req.Tools {
-		schema, err := adapter.Schema(offered)
-		if err != nil {
-			return nil, err
-		}
+	tools, leftOut := adapter.Tools(req, dialect)
+	for _, offered := range tools {
 		body.Tools = append(body.Tools, tool{
-			Type: "function", Name: offered.Name, Description: offered.Description, Parameters: schema,
+			Type: "function", Name: offered.Name, Description: offered.Description, Parameters: offered.Schema,
 		})
 	}
-	if req.Output != nil {
-		body.Text.Format = format{Type: "json_schema", Name: "output", Schema: req.Output}
-	}
-	return body, nil
+	return body, leftOut
 }
 
 // input sends none of OpenAI's item IDs. The server would look them up in what
