@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -61,9 +62,10 @@ type usage struct {
 // openItem is an item that more events may add to.
 type openItem struct {
 	*adapter.Block
-	seal seal
-	id   string
-	done bool
+	seal     seal
+	id       string
+	done     bool
+	received int // bytes of content, which a block that is too large does not keep
 }
 
 type folder struct {
@@ -169,11 +171,13 @@ func (o *openItem) givesWayTo(next item) bool {
 }
 
 func (f *folder) extend(open *openItem, text string) {
-	switch {
-	case open == nil:
-	case open.Kind == model.ToolCall:
+	if open == nil {
+		return
+	}
+	open.received += len(text)
+	if open.Kind == model.ToolCall {
 		f.answer.Append(open.Block, text)
-	default:
+	} else {
 		f.answer.Say(open.Kind, text)
 	}
 }
@@ -185,19 +189,30 @@ func (f *folder) close(open *openItem, whole outputItem) error {
 	}
 	open.done = whole.Status != "incomplete" && whole.Status != "in_progress"
 	if open.Kind == model.ToolCall {
-		rest, agrees := strings.CutPrefix(whole.Arguments, open.Content())
-		if !agrees && whole.Arguments != "" {
-			return adapter.Garbled(errors.New("a call's arguments differ from their deltas"))
-		}
-		open.Name = cmp.Or(open.Name, whole.Name)
-		f.extend(open, rest)
-		return nil
+		return f.closeCall(open, whole.item)
 	}
-	if open.Content() == "" && open.Block == f.answer.Latest(open.Kind) {
+	if open.received == 0 && open.Block == f.answer.Latest(open.Kind) {
 		f.extend(open, f.textOf(whole.item))
 	}
 	f.keep(open, whole.item)
 	return nil
+}
+
+func (f *folder) closeCall(open *openItem, whole item) error {
+	open.Name = cmp.Or(open.Name, whole.Name)
+	switch {
+	case strings.HasPrefix(whole.Arguments, open.Content()):
+		f.extend(open, whole.Arguments[min(open.received, len(whole.Arguments)):])
+	case whole.Arguments != "" && !sameJSON(whole.Arguments, open.Content()):
+		return adapter.Garbled(errors.New("a call's arguments differ from their deltas"))
+	}
+	return nil
+}
+
+func sameJSON(a, b string) bool {
+	var first, second any
+	return json.Unmarshal([]byte(a), &first) == nil && json.Unmarshal([]byte(b), &second) == nil &&
+		reflect.DeepEqual(first, second)
 }
 
 func (f *folder) textOf(whole item) string {
