@@ -51,12 +51,15 @@ type Conn struct {
 
 	sent      int  // bytes in the request
 	streaming bool // the provider took the request
+	status    int  // of the latest response
+	repairer  repairer
 }
 
 // Exchange posts req in one wire format, and folds the stream into answer.
 type Exchange func(ctx context.Context, conn *Conn, req model.Request, answer *Answer) error
 
-// Call runs one exchange with req's endpoint, and turns however it fails into what model.Provider promises.
+// Call runs an exchange with req's endpoint, and turns however it fails into what model.Provider promises.
+// If the endpoint refuses the request, the exchange runs again with whatever repair fits the complaint.
 func Call(
 	ctx context.Context, client *http.Client, makerURL string, req model.Request, onDelta func(model.Delta), exchange Exchange,
 ) (model.Response, error) {
@@ -71,7 +74,13 @@ func Call(
 	defer conn.close()
 
 	answer := &Answer{OnDelta: onDelta}
-	resp, err := answer.Response(exchange(watched, conn, req, answer))
+	conn.repairer.scope = scope{client, makerURL, req.Endpoint.Name + " " + req.Endpoint.BaseURL, req.Model}
+	resp, err := answer.Response(conn.repairer.exchange(watched, conn, req, answer, exchange))
+	for i, part := range resp.Parts {
+		if part.Kind == model.ToolCall {
+			resp.Parts[i] = withoutAliases(part, req.Tools)
+		}
+	}
 	estimate(&resp, conn, answer.written, err)
 	switch {
 	case err == nil:
@@ -122,6 +131,9 @@ func (c *Conn) Post(ctx context.Context, path string, header http.Header, body a
 	if err := encoder.Encode(body); err != nil {
 		return nil, err
 	}
+	if err := c.repairer.admit(encoded.Bytes()); err != nil {
+		return nil, err
+	}
 	c.sent = encoded.Len()
 	path, query, _ := strings.Cut(path, "?")
 	address := c.base.JoinPath(path)
@@ -145,6 +157,7 @@ func (c *Conn) open(req *http.Request) (*Events, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.status = resp.StatusCode
 	c.body, resp.Body = resp.Body, io.NopCloser(watchedBody{c})
 
 	media, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))

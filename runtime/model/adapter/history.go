@@ -1,8 +1,10 @@
 package adapter
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,7 +17,10 @@ const (
 	blankResult  = "(no output)"
 )
 
-const maxToolName = 64
+const (
+	maxToolName = 64
+	maxCallID   = 40 // OpenAI's
+)
 
 // History is a copy of req's messages in the shape that providers accept:
 //
@@ -23,7 +28,7 @@ const maxToolName = 64
 //   - reasoning and opaque data remain only where this endpoint can take them back;
 //   - neighbouring user messages are one, as are neighbouring results, in call order;
 //   - the last word is not the assistant's, which newer models refuse to continue;
-//   - CallID is the ID to send.
+//   - CallID is the ID to send, and arguments have the names that Tools offers.
 //
 // It invents no result and drops none: a history that lacks one is a bug to surface.
 func History(req model.Request) []model.Message {
@@ -48,6 +53,9 @@ func History(req model.Request) []model.Message {
 			slices.SortStableFunc(message.Parts, func(a, b model.Part) int { return calls[a.CallID].place - calls[b.CallID].place })
 		}
 		for i, part := range message.Parts {
+			if part.Kind == model.ToolCall {
+				message.Parts[i] = withAliases(part, req.Tools)
+			}
 			message.Parts[i].CallID = cmp.Or(calls[part.CallID].wireID, part.CallID)
 		}
 	}
@@ -64,8 +72,8 @@ type sentCall struct {
 	wireID string
 }
 
-// indexCalls gives each call its provider's ID, if that is this endpoint's and
-// names no other call.
+// indexCalls gives each call its provider's ID, if that is this endpoint's, is short enough to
+// be taken back, and names no other call.
 func indexCalls(req model.Request) map[string]sentCall {
 	calls := map[string]sentCall{}
 	uses := map[string]int{}
@@ -75,7 +83,7 @@ func indexCalls(req model.Request) map[string]sentCall {
 				continue
 			}
 			call := sentCall{place: len(calls)}
-			if message.Origin == req.Endpoint.Name {
+			if message.Origin == req.Endpoint.Name && len(part.ProviderID) <= maxCallID {
 				call.wireID = part.ProviderID
 			}
 			calls[part.CallID] = call
@@ -108,6 +116,7 @@ func sendable(message model.Message, own bool) []model.Part {
 			if len(part.Arguments) == 0 {
 				part.Arguments = json.RawMessage("{}")
 			}
+			part.Arguments = wholeCharacters(part.Arguments)
 		}
 		parts = append(parts, part)
 	}
@@ -118,6 +127,23 @@ func sendable(message model.Message, own bool) []model.Part {
 		return []model.Part{{Kind: model.Text, Text: blankMessage}}
 	}
 	return nil
+}
+
+// escape matches a pair of surrogates, else a lone one, else any other escape.
+var escape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..|\\.`)
+
+// wholeCharacters replaces half of a surrogate pair, which a model can write and its provider cannot read.
+func wholeCharacters(arguments json.RawMessage) json.RawMessage {
+	const replacement = `\ufffd`
+	if !bytes.Contains(arguments, []byte(`\u`)) {
+		return arguments
+	}
+	return escape.ReplaceAllFunc(arguments, func(found []byte) []byte {
+		if len(found) == len(replacement) {
+			return []byte(replacement)
+		}
+		return found
+	})
 }
 
 // legalName keeps a name that a model made up from spoiling every later request.

@@ -17,6 +17,9 @@ const makerURL = "https://api.anthropic.com/"
 // newer, and its requests have no temperature or top_p.
 const apiVersion = "2023-06-01"
 
+// bindingBeta lets a request say what becomes of thinking whose conversation has changed.
+const bindingBeta = "thinking-binding-controls-2026-08-01"
+
 // New is a provider that sends its calls through client.
 func New(client *http.Client) model.Provider { return provider{client} }
 
@@ -27,11 +30,14 @@ func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(mo
 }
 
 func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer *adapter.Answer) error {
-	body, err := newRequest(req)
+	body, err := newRequest(req, conn, answer)
 	if err != nil {
 		return err
 	}
 	header := http.Header{"Anthropic-Version": {apiVersion}}
+	if body.Thinking.BlockBinding != nil {
+		header.Set("Anthropic-Beta", bindingBeta)
+	}
 	if conn.Key != "" {
 		header.Set("X-Api-Key", conn.Key)
 	}

@@ -84,7 +84,9 @@ func TestTuning(t *testing.T) {
 		{"claude-opus-4-6", "xhigh", 9, `{"max_tokens":9,"thinking":{"type":"adaptive"},"output_config":{"effort":"high"}}`},
 		{"anthropic/claude-opus-4.7", "", 0, `{"max_tokens":32000}`},
 		{"claude-opus-5", "max", 0, `{"max_tokens":64000,"thinking":{"type":"adaptive","display":"summarized"},"output_config":{"effort":"max"}}`},
-		{"claude-fable-5-1", "none", 0, `{"max_tokens":32000,"output_config":{"effort":"low"}}`},
+		{"claude-fable-5-1", "none", 0, `"block_binding":{"prefix_mismatch_behavior":"drop_block"}},"output_config":{"effort":"low"}}`},
+		{"claude-sonnet-5", "", 0, `{"max_tokens":32000,"thinking":{"type":"adaptive","display":"summarized"}}`},
+		{"claude-house-blend", "", 0, `{"max_tokens":32000}`},
 		{"claude-mythos-preview", "minimal", 0, `"output_config":{"effort":"low"}`},
 		{"qwen3", "medium", 0, `{"max_tokens":8192,"thinking":{"type":"enabled","budget_tokens":6144}}`},
 		{"qwen3", "lots", 0, `not "lots"`},
@@ -105,7 +107,7 @@ func TestCacheBreakpoints(t *testing.T) {
 	for i, role := range []model.Role{model.User, model.Assistant, model.User, model.Assistant, model.User, model.User} {
 		req.Messages = append(req.Messages, model.Message{Role: role, Parts: []model.Part{{Kind: model.Text, Text: string(rune('a' + i))}}})
 	}
-	body, err := newRequest(req)
+	body, err := newRequest(req, &adapter.Conn{}, &adapter.Answer{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,26 +57,33 @@ type seal struct {
 	Redacted  string `json:"redacted,omitempty"`
 }
 
-func newRequest(req model.Request) (*request, error) {
+var legalCallID = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+func newRequest(req model.Request, conn *adapter.Conn, answer *adapter.Answer) (*request, error) {
 	tuning, err := tune(req.Model, req.Options)
 	if err != nil {
 		return nil, err
 	}
 	body := &request{Model: req.Model, Stream: true, Messages: messages(req), tuning: tuning}
+	body.omitRefused(conn)
+	req = body.askForOutput(req)
+	if body.Thinking.BudgetTokens > 0 && turnBeganWithoutThinking(body.Messages) {
+		body.Thinking = thinking{}
+	}
 	if strings.TrimSpace(req.Instructions) != "" {
 		body.System = []block{{Type: "text", Text: req.Instructions}}
 	}
-	for _, offered := range req.Tools {
-		schema, err := adapter.Schema(offered)
-		if err != nil {
-			return nil, err
-		}
-		body.Tools = append(body.Tools, tool{Name: offered.Name, Description: offered.Description, InputSchema: schema})
+	var offered []model.Tool
+	offered, answer.LeftOut = adapter.Tools(req, adapter.Anthropic)
+	for _, t := range offered {
+		body.Tools = append(body.Tools, tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema})
 	}
 	if len(body.Tools) == 0 {
 		body.declarePastTools()
 	}
-	body.markForCache()
+	if !conn.Complained("cache_control") {
+		body.markForCache()
+	}
 	return body, nil
 }
 
@@ -95,11 +103,33 @@ func messages(req model.Request) []message {
 				last.Content = append(last.Content, block)
 			}
 		}
+		for last.Content[len(last.Content)-1].isThinking() { // as a cut-off answer can end, and no message may
+			last.Content = last.Content[:len(last.Content)-1]
+		}
 	}
 	return sent
 }
 
+func (b block) isThinking() bool { return b.Thinking != nil || b.Data != "" }
+
+// turnBeganWithoutThinking spots a turn that another model began. Thinking with a budget cannot start in mid-turn.
+func turnBeganWithoutThinking(messages []message) bool {
+	without := false
+	for _, message := range slices.Backward(messages) {
+		switch first := message.Content[0]; {
+		case message.Role == model.Assistant:
+			without = !first.isThinking()
+		case first.ToolUseID == "":
+			return without
+		}
+	}
+	return without
+}
+
 func newBlock(part model.Part) (block, bool) {
+	if part.CallID != "" && !legalCallID.MatchString(part.CallID) {
+		part.CallID = adapter.ShortID(part.CallID)
+	}
 	switch part.Kind {
 	case model.ToolCall:
 		return block{Type: "tool_use", ID: part.CallID, Name: part.Name, Input: part.Arguments}, true

@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"regexp"
@@ -21,13 +22,24 @@ type tuning struct {
 }
 
 type thinking struct {
-	Type         string `json:"type"`
-	BudgetTokens int    `json:"budget_tokens,omitempty"`
-	Display      string `json:"display,omitempty"`
+	Type         string   `json:"type"`
+	BudgetTokens int      `json:"budget_tokens,omitempty"`
+	Display      string   `json:"display,omitempty"`
+	BlockBinding *binding `json:"block_binding,omitempty"`
+}
+
+type binding struct {
+	OnMismatch string `json:"prefix_mismatch_behavior"`
 }
 
 type outputConfig struct {
-	Effort string `json:"effort"`
+	Effort string        `json:"effort,omitempty"`
+	Format *outputFormat `json:"format,omitempty"`
+}
+
+type outputFormat struct {
+	Type   string          `json:"type"`
+	Schema json.RawMessage `json:"schema"`
 }
 
 // generation is ten times a Claude model's version, or zero for any other model.
@@ -37,12 +49,21 @@ type generation int
 const (
 	thinks          generation = 37
 	samplesOneWay   generation = 41 // takes temperature or top_p, not both
+	formatsOutput   generation = 45
 	thinksAdaptive  generation = 46
 	samplesNoWay    generation = 47 // also adds xhigh, and hides its thinking unless asked
 	thinksByDefault generation = 50 // some of these refuse to have it turned off
+	bindsThinking   generation = 51 // to the system prompt, the tools and all earlier messages
+
+	// unnumbered is a Claude model whose name has no version. It is sent nothing that some generation would refuse
+	// unless the options ask for it.
+	unnumbered generation = math.MaxInt
 )
 
-const minThinkingBudget = 1024
+const (
+	minThinkingBudget = 1024
+	maxTemperature    = 1
+)
 
 var version = regexp.MustCompile(`claude-(?:[a-z]+-)?([1-9])(?:[-.](\d))?\b`)
 
@@ -52,7 +73,7 @@ func generationOf(id string) generation {
 	case match != nil:
 		return generation(match[1][0]-'0')*10 + generation(cmp.Or(match[2], "0")[0]-'0')
 	case strings.Contains(id, "claude-"):
-		return math.MaxInt
+		return unnumbered
 	}
 	return 0
 }
@@ -65,8 +86,11 @@ func tune(id string, options model.Options) (tuning, error) {
 	}
 	t := tuning{MaxTokens: cmp.Or(options.MaxTokens, defaultMaxTokens(gen, effort))}
 	switch {
-	case effort == "none" && gen >= thinksByDefault:
+	case effort == "none" && gen == unnumbered:
 		t.OutputConfig.Effort = "low"
+	case gen >= thinksByDefault && gen != unnumbered:
+		// Said even when it is the default: without display, the words between tool calls arrive empty.
+		t.thinkAdaptively(gen, effort)
 	case budget == 0, 0 < gen && gen < thinks:
 	case gen >= thinksAdaptive:
 		t.thinkAdaptively(gen, effort)
@@ -77,7 +101,9 @@ func tune(id string, options model.Options) (tuning, error) {
 		t.Thinking = thinking{Type: "enabled", BudgetTokens: max(min(budget, t.MaxTokens/4*3), minThinkingBudget)}
 	}
 	if t.Thinking.Type == "" && gen < samplesNoWay {
-		t.Temperature = options.Temperature
+		if options.Temperature != nil {
+			t.Temperature = new(min(*options.Temperature, maxTemperature))
+		}
 		if t.Temperature == nil || gen < samplesOneWay {
 			t.TopP = options.TopP
 		}
@@ -90,13 +116,40 @@ func (t *tuning) thinkAdaptively(gen generation, effort string) {
 	if gen >= samplesNoWay {
 		t.Thinking.Display = "summarized"
 	}
+	if gen >= bindsThinking {
+		// A compaction, new instructions or a missing tool would otherwise have every later request refused.
+		t.Thinking.BlockBinding = &binding{OnMismatch: "drop_block"}
+	}
 	switch {
-	case effort == "minimal":
+	case effort == "minimal" || effort == "none":
 		effort = "low"
 	case effort == "xhigh" && gen < samplesNoWay:
 		effort = "high"
 	}
 	t.OutputConfig.Effort = effort
+}
+
+// omitRefused takes out what a gateway, or an older version of the API, has refused.
+func (t *tuning) omitRefused(conn *adapter.Conn) {
+	if t.Thinking.BlockBinding != nil && conn.Complained("block_binding", "anthropic-beta", "beta flag") {
+		t.Thinking.BlockBinding = nil
+	}
+	if t.Thinking.Display != "" && conn.Complained(".display") {
+		t.Thinking.Display = ""
+	}
+	if t.Thinking.Type == "adaptive" && conn.Complained("'adaptive'", "adaptive thinking") {
+		t.Thinking = thinking{}
+	}
+}
+
+// askForOutput holds the answer to req.Output if the model can be held to it, and else returns req with words for it.
+func (t *tuning) askForOutput(req model.Request) model.Request {
+	schema := adapter.StrictOutput(req.Output, adapter.Anthropic)
+	if schema == nil || generationOf(req.Model) < formatsOutput {
+		return adapter.InstructOutput(req)
+	}
+	t.OutputConfig.Format = &outputFormat{Type: "json_schema", Schema: schema}
+	return req
 }
 
 func thinkingBudget(effort string) (tokens int, known bool) {

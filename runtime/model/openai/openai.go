@@ -24,10 +24,7 @@ func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(mo
 }
 
 func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer *adapter.Answer) error {
-	body, err := newRequest(req, conn.Maker)
-	if err != nil {
-		return err
-	}
+	body := newRequest(req, conn, answer)
 	header := http.Header{}
 	if conn.Key != "" {
 		header.Set("Authorization", "Bearer "+conn.Key)

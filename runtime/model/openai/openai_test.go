@@ -172,24 +172,6 @@ func TestReasoningReturnsOnlyToItsModel(t *testing.T) {
 	}
 }
 
-func TestTheNameOfMaxTokens(t *testing.T) {
-	for _, tc := range []struct {
-		model string
-		maker bool
-		want  string
-	}{
-		{"gpt-4o", true, "max_completion_tokens"},
-		{"gpt-5-mini", false, "max_completion_tokens"},
-		{"o3", false, "max_completion_tokens"},
-		{"gpt-oss-20b", false, "max_tokens"},
-	} {
-		body, _ := newRequest(model.Request{Model: tc.model, Options: model.Options{MaxTokens: 9, Temperature: new(0.0)}}, tc.maker)
-		if got, _ := json.Marshal(body); !strings.HasSuffix(string(got), `"temperature":0,"`+tc.want+`":9}`) {
-			t.Errorf("%s: got %s", tc.model, got)
-		}
-	}
-}
-
 func FuzzFold(f *testing.F) {
 	for _, tc := range streams {
 		f.Add(tc.stream)

@@ -2,7 +2,6 @@ package openai
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -10,18 +9,17 @@ import (
 )
 
 type request struct {
-	Model         string `json:"model"`
-	Stream        bool   `json:"stream"`
-	StreamOptions struct {
-		IncludeUsage bool `json:"include_usage"`
-	} `json:"stream_options"`
-	Messages            []message `json:"messages"`
-	Tools               []tool    `json:"tools,omitempty"`
-	Temperature         *float64  `json:"temperature,omitempty"`
-	TopP                *float64  `json:"top_p,omitempty"`
-	MaxTokens           int       `json:"max_tokens,omitempty"`
-	MaxCompletionTokens int       `json:"max_completion_tokens,omitempty"`
-	ReasoningEffort     string    `json:"reasoning_effort,omitempty"`
+	Model          string          `json:"model"`
+	Stream         bool            `json:"stream"`
+	StreamOptions  streamOptions   `json:"stream_options,omitzero"`
+	Messages       []message       `json:"messages"`
+	Tools          []tool          `json:"tools,omitempty"`
+	ResponseFormat *responseFormat `json:"response_format,omitempty"`
+	tuning
+}
+
+type streamOptions struct {
+	IncludeUsage bool `json:"include_usage"`
 }
 
 type message struct {
@@ -49,29 +47,22 @@ type function struct {
 // fields is a JSON object whose values are passed on unread.
 type fields map[string]json.RawMessage
 
-// reasoningModel matches the maker's models that refuse max_tokens, even
-// through a proxy. Many compatible servers know nothing else.
-var reasoningModel = regexp.MustCompile(`^(o[1-9]|gpt-[5-9])`)
+func newRequest(req model.Request, conn *adapter.Conn, answer *adapter.Answer) *request {
+	if mistral.MatchString(req.Model) {
+		req = adapter.Alternate(req)
+	}
+	body := &request{Model: req.Model, Stream: true, tuning: tune(req, conn)}
+	body.StreamOptions.IncludeUsage = !conn.Complained("stream_options")
+	body.ResponseFormat, req = askForOutput(req)
+	body.Messages = messages(req)
+	fillIn(body.Messages, req.Model, conn)
 
-func newRequest(req model.Request, maker bool) (*request, error) {
-	body := &request{
-		Model: req.Model, Stream: true, Messages: messages(req),
-		Temperature: req.Options.Temperature, TopP: req.Options.TopP, ReasoningEffort: req.Options.ReasoningEffort,
+	var offered []model.Tool
+	offered, answer.LeftOut = adapter.Tools(req, adapter.DialectOf(req.Model))
+	for _, t := range offered {
+		body.Tools = append(body.Tools, tool{"function", function{Name: t.Name, Description: t.Description, Parameters: t.Schema}})
 	}
-	body.StreamOptions.IncludeUsage = true
-	if maker || reasoningModel.MatchString(req.Model) {
-		body.MaxCompletionTokens = req.Options.MaxTokens
-	} else {
-		body.MaxTokens = req.Options.MaxTokens
-	}
-	for _, offered := range req.Tools {
-		schema, err := adapter.Schema(offered)
-		if err != nil {
-			return nil, err
-		}
-		body.Tools = append(body.Tools, tool{"function", function{Name: offered.Name, Description: offered.Description, Parameters: schema}})
-	}
-	return body, nil
+	return body
 }
 
 func messages(req model.Request) []message {

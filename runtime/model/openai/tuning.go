@@ -1,0 +1,69 @@
+package openai
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/model/adapter"
+)
+
+// tuning is model.Options as one model accepts them.
+type tuning struct {
+	Temperature         *float64 `json:"temperature,omitempty"`
+	TopP                *float64 `json:"top_p,omitempty"`
+	MaxTokens           int      `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int      `json:"max_completion_tokens,omitempty"`
+	ReasoningEffort     string   `json:"reasoning_effort,omitempty"`
+}
+
+// generation is a hundred times the major version of one of the maker's models, plus the minor. It is zero for any
+// other model, and for a name such as openai/gpt-5, whose router makes the adjustments itself.
+type generation int
+
+// The first generation with each trait.
+const (
+	reasons          generation = 500 // refuses max_tokens, and sampling while it reasons; the o series counts as this
+	restsByDefault   generation = 501
+	toolsBarEffort   generation = 504 // here, not on the Responses API
+	reasonsByDefault generation = 505
+	toolsNeedNone    generation = 506
+)
+
+var version = regexp.MustCompile(`^(?:o[1-9]|gpt-([1-9])(?:\.(\d\d?))?(?:$|[^\d]))`)
+
+func generationOf(id string) generation {
+	match := version.FindStringSubmatch(id)
+	if match == nil {
+		return 0
+	}
+	major, _ := strconv.Atoi(cmp.Or(match[1], "5"))
+	minor, _ := strconv.Atoi(cmp.Or(match[2], "0"))
+	return generation(major*100 + minor)
+}
+
+func tune(req model.Request, conn *adapter.Conn) tuning {
+	gen, options := generationOf(req.Model), req.Options
+	t := tuning{ReasoningEffort: options.ReasoningEffort}
+	if len(req.Tools) > 0 {
+		needsNone := gen >= toolsNeedNone || conn.Complained("reasoning_effort to 'none'")
+		switch {
+		case needsNone && !conn.Complained("support 'none'"):
+			t.ReasoningEffort = "none"
+		case gen >= toolsBarEffort && gen < toolsNeedNone && t.ReasoningEffort != "none":
+			t.ReasoningEffort = ""
+		}
+	}
+	if conn.Maker || gen >= reasons || conn.Complained("use 'max_completion_tokens'") {
+		t.MaxCompletionTokens = options.MaxTokens
+	} else {
+		t.MaxTokens = options.MaxTokens
+	}
+	rests := t.ReasoningEffort == "none" || t.ReasoningEffort == "" && restsByDefault <= gen && gen < reasonsByDefault
+	if gen < reasons || rests || strings.Contains(req.Model, "-chat") {
+		t.Temperature, t.TopP = options.Temperature, options.TopP
+	}
+	return t
+}
