@@ -31,6 +31,7 @@ type complaintNode struct {
 	Response, Metadata, Raw, Violations          json.RawMessage
 	Code, Type, Status, Reason, QuotaID          json.RawMessage
 	Loc                                          [maxComplaintItems]json.RawMessage
+	ErrorCode                                    json.RawMessage `json:"error_code"`
 	RetryDelay                                   string
 }
 
@@ -78,7 +79,7 @@ func (c *complaint) readObject(value []byte, depth int) {
 	if field := plain(n.Loc[:]...); len(field) > 0 {
 		c.sentences = append(c.sentences, "at "+strings.Join(field, "."))
 	}
-	c.codes = append(c.codes, plain(n.Code, n.Type, n.Status, n.Reason, n.QuotaID)...)
+	c.codes = append(c.codes, plain(n.Code, n.ErrorCode, n.Type, n.Status, n.Reason, n.QuotaID)...)
 	if delay, err := time.ParseDuration(n.RetryDelay); err == nil {
 		c.retryDelay = min(max(delay, 0), maxRetryAfter)
 	}
@@ -113,7 +114,8 @@ var (
 		`(prompt|input|conversation) (is )?too long`, `prompt exceeds max length`, `request_too_large`,
 		`exceeded model token limit`, `token limit exceeded`, `too many (input )?tokens`, `input tokens exceed`,
 		`(input|prompt) token count[^.\n]{0,40}exceeds`, `exceeds the maximum number of tokens`,
-		`reduce the length of the messages`, `range of input length`, "`inputs` tokens \\+ `max_new_tokens`",
+		`reduce the length of the messages`, `range of input length`, `less than the context length`,
+		"`inputs` tokens \\+ `max_new_tokens`",
 	)
 	throttled = anyOf(
 		`rate[_ -]?limit`, `too many requests`, `tokens per (min|hour|day)`, `throttl`, `resource_exhausted`,
@@ -123,11 +125,14 @@ var (
 	outOfCredit = anyOf(
 		`credit_balance_exhausted`, `billing_(hard_limit_reached|not_active|error)`, `exceeded_current_quota`,
 		`credit balance is too low`, `insufficient (balance|credits)`, `used all available credits`,
-		`(reached|exceeded) [^.\n]{0,30}(spending (limit|cap)|api usage limits)`, `credits are depleted`,
+		`(reached|exceeded) [^.\n]{0,40}(spending (limit|cap)|api usage limits)`, `credits are depleted`,
+		`spend_limit_(reached|exceeded)`, `organization_usage_limit_exceeded`,
 		`requestsperday`, `tokenspermodelperday`, `limit: 0\b`,
 	)
 	// noQuota is for good at OpenAI. Others use the code for a passing limit, and then name a wait.
 	noQuota = anyOf(`insufficient_quota`)
+	// filtered is how Azure and OpenAI refuse a prompt.
+	filtered = anyOf(`(?m:^(content_filter|content_policy_violation)$)`)
 	// badKey comes with a 400 from Gemini and xAI.
 	badKey = anyOf(`api_key_invalid`, `incorrect api key`)
 )

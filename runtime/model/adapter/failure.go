@@ -23,6 +23,7 @@ const (
 	invalidRequest = "invalid_request"
 	providerError  = "provider_error"
 	rateLimited    = "rate_limited"
+	refused        = "refused"
 	quotaExhausted = "quota_exhausted"
 	tooLarge       = "response_too_large"
 
@@ -51,7 +52,7 @@ var (
 	// ErrEndedEarly is a stream that stopped before its last event.
 	ErrEndedEarly error = transient("stream_ended", "ended its stream before the answer was complete")
 	// ErrRefused is an answer that the provider's filter withheld whole.
-	ErrRefused error = &failure{kind: "refused", what: "refused to answer"}
+	ErrRefused error = &failure{kind: refused, what: whatRefused}
 
 	errTooLarge error = &failure{kind: tooLarge, what: fmt.Sprintf(
 		"sent an answer of over %d MiB or %d parts, which is too large to store; lower model_options.max_tokens",
@@ -80,6 +81,8 @@ func StreamError(event []byte) error {
 		f.kind, f.retryable, f.retryAfter = rateLimited, true, c.retryDelay
 	case c.says(tooLong):
 		f.kind, f.what = model.ContextOverflow, whatOverflow
+	case c.says(filtered):
+		f.kind, f.what = refused, whatRefused
 	default:
 		f.retryable, f.retryAfter = true, c.retryDelay
 	}
@@ -88,6 +91,7 @@ func StreamError(event []byte) error {
 
 const (
 	whatOverflow = "found the conversation too long for the model"
+	whatRefused  = "refused to answer"
 	whatQuota    = "has no credit or quota left for this key"
 )
 
@@ -105,7 +109,7 @@ func responseFailure(resp *http.Response, body []byte) error {
 		f.kind, f.what = quotaExhausted, whatQuota
 	case status == http.StatusUnauthorized || c.says(badKey):
 		f.kind, f.quote = unauthorized, "" // it says nothing more, and often shows the key
-	case status == http.StatusForbidden:
+	case status == http.StatusForbidden && !c.says(tooLong):
 		f.kind = unauthorized
 	case status == http.StatusTooManyRequests:
 		f.kind, f.retryable = rateLimited, true
@@ -115,6 +119,8 @@ func responseFailure(resp *http.Response, body []byte) error {
 		} else {
 			f.kind, f.what = model.ContextOverflow, whatOverflow
 		}
+	case c.says(filtered):
+		f.kind, f.what = refused, whatRefused
 	case status == http.StatusRequestTimeout:
 		f.kind, f.retryable = "timeout", true
 	case status == http.StatusTooEarly || status == statusNoCapacity || status >= http.StatusInternalServerError:

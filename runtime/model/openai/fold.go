@@ -100,6 +100,14 @@ func fold(events *adapter.Events, modelID string, answer *adapter.Answer) error 
 	return f.end()
 }
 
+// noteLimit marks an answer that used its whole allowance as cut off. vLLM reports
+// tool_calls for one, and may close the arguments as {}; some gateways report stop.
+func noteLimit(answer *adapter.Answer, maxTokens int) {
+	if answer.Stop == adapter.Finished && maxTokens > 0 && answer.Usage.Output == int64(maxTokens) {
+		answer.Stop = adapter.OutOfTokens
+	}
+}
+
 func (f *folder) add(data []byte) error {
 	var c chunk
 	if err := json.Unmarshal(data, &c); err != nil {
@@ -146,7 +154,7 @@ func (f *folder) stopFor(reason string) error {
 	switch strings.ToLower(reason) {
 	case "error", "network_error", "abort", "insufficient_system_resource", "malformed_function_call":
 		return adapter.StreamError([]byte("finish_reason is " + reason))
-	case "length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded":
+	case "length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "repetition":
 		f.answer.Stop = adapter.OutOfTokens
 	case "content_filter", "refusal", "sensitive", "safety", "recitation", "prohibited_content", "blocklist", "spii",
 		"guardrail_intervened":

@@ -33,5 +33,7 @@ func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer
 	if err != nil {
 		return err
 	}
-	return fold(events, req.Model, answer)
+	err = fold(events, req.Model, answer)
+	noteLimit(answer, req.Options.MaxTokens)
+	return err
 }
