@@ -12,7 +12,8 @@ func hookOperations() []*operation {
 		otherStatus: http.StatusOK, otherGives: textType,
 		summary: "Deliver a webhook",
 		description: "The request proves itself with the trigger's secret, and the last segment is the trigger. The 202 comes once the " +
-			"message is committed. A failed check is the same 404 as an unknown trigger. Slack's URL challenge is answered with a 200.",
+			"message is committed. A failed check is the same 404 as an unknown trigger. " +
+			"Slack's URL challenge and its slash commands are answered with a 200.",
 		params:  []param{{name: "token", doc: "The shared secret, for a sender that cannot set a header."}},
 		handler: handler{takes: "*/*", serve: deliverHook},
 	}}
@@ -29,7 +30,7 @@ func deliverHook(c *call) error {
 	switch {
 	case err != nil:
 		return err
-	case challenge != "":
+	case challenge != "" || request.IsSlashCommand():
 		c.http.Response().Header().Set("Content-Type", textType)
 		c.server.send(c.http, c.op.otherStatus, []byte(challenge))
 	default:

@@ -113,6 +113,12 @@ func TestWebhooksOnOneNode(t *testing.T) {
 		t.Error("a request that asks nothing was stored")
 	}
 
+	const command = "command=%2Fstock&text=jam&trigger_id=1.2"
+	sender.want(200, hookRoute+"slack", command, signedAs("slack", "", command, now)...)
+	if store.Stats().LastWrite == written {
+		t.Error("the slash command was not stored")
+	}
+
 	mounted := a.serve(Options{}, func(s *server) http.Handler { return http.StripPrefix("/app/agents", s) })
 	mounted.url, mounted.token = mounted.url+"/app/agents", ""
 	mounted.http = &http.Client{Transport: a.http.Transport.(*checker).next}

@@ -34,6 +34,11 @@ type Request struct {
 	Body   []byte
 }
 
+// IsSlashCommand reports whether r is a command typed in Slack, which asks to be answered with a 200.
+func (r Request) IsSlashCommand() bool {
+	return r.Header.Get("X-Slack-Signature") != "" && formStart.Match(r.Body) && readBody(r).field("command") != ""
+}
+
 // Delivery is what a verified request comes to.
 type Delivery struct {
 	// ID recognises a repeat. It is a valid name, or empty if the sender gave none.
