@@ -125,8 +125,8 @@ func TestWebhooksOnOneNode(t *testing.T) {
 	large := strings.Repeat("x", protocol.MaxBodyBytes)
 	mounted.want(202, hookRoute+"github", large, signedAs("github", "d2", large, now)...)
 	mounted.want(202, "POST /v1/hooks/acme%2Ftriage/shared?source=ci&token="+hookSecret, "not JSON")
-	if got := a.messagesOfTriage(); got != 2 {
-		t.Errorf("there are %d messages, want 2", got)
+	if got := a.messagesOfTriage(); got != 3 {
+		t.Errorf("there are %d messages, want 3", got)
 	}
 }
 
