@@ -24,9 +24,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
-	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/model/anthropic"
-	"github.com/wardrikd/wardrik/runtime/model/openai"
+	"github.com/wardrikd/wardrik/runtime/model/providers"
 	"github.com/wardrikd/wardrik/runtime/operator"
 )
 
@@ -68,7 +66,7 @@ func Open(cfg Config) (*Node, error) {
 	n.runtime = runtime.New(member, runtime.Config{
 		Keys: keys, Logger: cfg.Logger, Getenv: cfg.Getenv, AllowCommands: cfg.AllowCommands, Version: Version(),
 		TracerProvider: cfg.TracerProvider,
-		Providers:      map[string]model.Provider{"anthropic": anthropic.New(n.models), "openai": openai.New(n.models)},
+		Providers:      providers.All(n.models),
 	})
 	n.handler = newHandler(n.runtime, cfg)
 	n.handler.api = probed(n.handler.api, member.Store())

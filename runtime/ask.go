@@ -12,6 +12,7 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/rows"
 	"github.com/wardrikd/wardrik/runtime/turn"
 )
@@ -75,13 +76,14 @@ func replyTimeout(request protocol.ReplyRequest) (time.Duration, error) {
 
 func (s *Scope) ask(ctx context.Context, target protocol.Target, ask protocol.Ask, wait *time.Duration) (owner.Response, error) {
 	texts, problems := textsOf(ask)
+	resolve.CheckOutput(ask.Output, &problems)
 	if err := cmp.Or(s.authorize(ctx, protocol.Messenger, target), problems.Err(), s.rt.admit()); err != nil {
 		return owner.Response{}, err
 	}
 	if ask.ID == "" {
 		ask.ID = "msg_" + hex.EncodeToString(randomBytes(12))
 	}
-	message := turn.Message{ID: ask.ID, Texts: texts, Sender: s.grant.Principal}
+	message := turn.Message{ID: ask.ID, Texts: texts, Sender: s.grant.Principal, Output: ask.Output}
 	return s.route(ctx, target, owner.Request{Op: owner.Ask, Message: &message, Wait: wait})
 }
 

@@ -40,6 +40,14 @@ type Request struct {
 	// Output, unless nil, is a JSON Schema that the final answer should fit. An adapter uses
 	// the provider's mechanism where it can, and else tells the model. The caller checks the answer.
 	Output json.RawMessage
+	// OnServed, unless nil, hears how far the call has come, so that it can be metered without waiting for its end.
+	OnServed func(Served)
+}
+
+// Served is what a call that has not ended has used so far.
+type Served struct {
+	Reported Usage // by the provider
+	Bytes    int   // of text, reasoning and arguments
 }
 
 // Options tune a call. A zero field leaves the choice to the provider.
@@ -166,5 +174,12 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// ContextOverflow is the Error type of a prompt that outgrew the model's window.
-const ContextOverflow = "context_overflow"
+// The types of Error that callers tell apart.
+const (
+	// ContextOverflow is a prompt that outgrew the model's window.
+	ContextOverflow = "context_overflow"
+	// Refused is an answer that the model, or its provider's filter, withheld whole.
+	Refused = "refused"
+	// Unauthorized is a key that is missing or not accepted.
+	Unauthorized = "unauthorized"
+)

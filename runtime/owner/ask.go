@@ -12,6 +12,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/eventlog"
 	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/turn"
 )
 
@@ -28,7 +29,7 @@ type waiter struct {
 func (c *conversation) ask(e *errand) (Response, error) {
 	var receipt rows.Receipt
 	var admitted fsm.Position
-	digest := digestOf(e.Message.Texts)
+	digest := digestOf(e.Message)
 	s, err := c.commit(e, func(s *step) error {
 		receipt = rows.Receipt{}
 		admitted = s.loadReceipt(e.Message.ID, &receipt)
@@ -83,10 +84,14 @@ func (s *step) loadReceipt(message string, receipt *rows.Receipt) fsm.Position {
 	return r.Load(c.id.Receipt(message), receipt)
 }
 
-func digestOf(texts []string) string {
+func digestOf(message *turn.Message) string {
 	hash := sha256.New()
-	for _, text := range texts {
+	for _, text := range message.Texts {
 		hash.Write(append(binary.AppendUvarint(nil, uint64(len(text))), text...))
+	}
+	if message.Output != nil {
+		output, _ := json.Marshal(message.Output) // it was checked, and this takes its spaces out
+		hash.Write(output)
 	}
 	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil)[:15])
 }
@@ -116,6 +121,7 @@ func (c *conversation) conclusion(number uint64, reply *protocol.Reply, ended []
 	for _, run := range ended {
 		if run.Number == number {
 			reply.Status, reply.Text, reply.Error = run.Record.Status, run.Text, run.Record.Error
+			reply.FinishReason, reply.Output = run.Record.FinishReason, run.Output
 			return true
 		}
 	}
@@ -134,19 +140,25 @@ func (c *conversation) conclusion(number uint64, reply *protocol.Reply, ended []
 func recall(r *rows.Reader, id rows.Conversation, number uint64, reply *protocol.Reply) {
 	var record turn.Record
 	position := r.Load(id.Run(number), &record)
-	reply.Status, reply.Error = record.Status, record.Error
+	reply.Status, reply.Error, reply.FinishReason = record.Status, record.Error, record.FinishReason
 	if record.Status != protocol.RunCompleted {
 		return
 	}
 	var answer turn.Entry
 	if r.Load(id.Entry(record.To-1), &answer) != 0 {
 		reply.Text = turn.Publish(answer.Message).Text()
+		if record.Structured {
+			var err error
+			reply.Output, err = tool.OutputValue(reply.Text)
+			r.Fail(err)
+		}
 		return
 	}
 	for _, event := range eventlog.Load(r, id, position).Records {
 		if event.Type == protocol.EventRunCompleted && event.Run == record.ID {
 			var data protocol.EventData
 			r.Fail(json.Unmarshal(event.Data, &data))
+			reply.Output = data.Output
 			for _, message := range data.Messages {
 				reply.Text = message.Text()
 			}

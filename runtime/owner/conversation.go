@@ -12,6 +12,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/policy"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/rows"
@@ -202,17 +203,47 @@ func (c *conversation) loadDefinition() error {
 // feed takes a step of inputs that no caller waits for.
 func (c *conversation) feed(inputs ...turn.Input) error { return c.advance(applying(inputs...)) }
 
-// advance takes a step that no caller waits for.
+// advance takes a step that no caller waits for. If an answer makes it too large, it is taken with
+// one copy of the answer fewer. If that is too large as well, the run fails, and the answer is still metered.
 func (c *conversation) advance(build func(*step) error) error {
 	_, err := c.commit(nil, build)
-	if errors.Is(err, fsm.ErrTooLarge) {
+	for _, shrink := range []func(turn.Input) turn.Input{terse, tooLarge} {
+		if !errors.Is(err, fsm.ErrTooLarge) {
+			break
+		}
 		_, err = c.commit(nil, func(s *step) error {
-			s.holds = true // with the start of the next run, this step too might not fit
-			s.inputs = []turn.Input{turn.Fail{Error: protocol.Errorf("too_large", "the model's answer is too large to store")}}
-			return nil
+			refusal := build(s)
+			s.holds = true // what would start next can have a step of its own
+			var outcome turn.Input
+			if len(s.inputs) > 0 {
+				outcome = s.inputs[0]
+			}
+			s.inputs, s.replanned = []turn.Input{shrink(outcome)}, nil
+			return refusal
 		})
 	}
 	return err
+}
+
+// terse is an answer that is not repeated in run.completed. No other input has a smaller form.
+func terse(input turn.Input) turn.Input {
+	thought, ok := input.(turn.Thought)
+	if !ok {
+		return tooLarge(input)
+	}
+	thought.Terse = true
+	return thought
+}
+
+// tooLarge fails the run in place of an input, and keeps what an answer used.
+func tooLarge(input turn.Input) turn.Input {
+	const why = "the model's answer is too large to store"
+	thought, ok := input.(turn.Thought)
+	if !ok {
+		return turn.Fail{Error: protocol.Errorf(turn.TooLarge, why)}
+	}
+	thought.Response.Parts, thought.Error = nil, &model.Error{Type: string(turn.TooLarge), Message: why}
+	return thought
 }
 
 // due is when the machine next has something to do, or zero.

@@ -31,7 +31,7 @@ func (c *conversation) reconcileEffects() error {
 			if err := c.loadHistory(nil); err != nil {
 				return err
 			}
-			c.start(effect, c.modelCall(*effect.Thinking))
+			c.start(effect, c.modelCall(*effect.Thinking, effect.Model))
 		case effect.Call.OnFiles():
 			c.start(effect, c.fileCall(effect.Key, *effect.Call))
 		default:
@@ -61,7 +61,7 @@ func (c *conversation) start(effect turn.Effect, do work) {
 	if effect.Call != nil {
 		name = effect.Call.Name
 	}
-	observed := c.t.telemetry.BeginEffect(c.span, &c.plan.Plan, effect)
+	observed := c.t.telemetry.BeginEffect(c.span, effect)
 	c.t.workers.Go(func() {
 		c.probe(ctx, "before", name)
 		do(ctx, observed, func(build func(*step) error) {
@@ -78,8 +78,12 @@ func (c *conversation) start(effect turn.Effect, do work) {
 
 func calledOff() tool.Outcome { return tool.Outcome{Fate: tool.NotSent, Text: "it was called off"} }
 
-func (c *conversation) modelCall(thinking turn.Thinking) work {
-	t, agent, plan, committed := c.t, c.id.Agent.ID, c.plan, c.head.Revision
+func (c *conversation) modelCall(thinking turn.Thinking, name string) work {
+	t, committed := c.t, c.head.Revision
+	call := resolve.ModelCall{
+		Agent: c.id.Agent.ID, Plan: c.plan, Model: name,
+		OnServed: func(served model.Served) { c.live.serve(thinking.ID, served) },
+	}
 	entries := c.history.entries
 	if thinking.Cut != 0 {
 		entries = entries[:thinking.Cut-c.head.Context.From]
@@ -87,15 +91,15 @@ func (c *conversation) modelCall(thinking turn.Thinking) work {
 	summary := c.history.summary
 	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
 		// A key that was saved before the message was sent must be the one that is used.
-		if plan.NeedsSettings() && !t.awaitReplica(ctx, committed) {
+		if call.NeedsSettings() && !t.awaitReplica(ctx, committed) {
 			observed.ModelEnded(turn.Thought{}, true)
 			return
 		}
 		var thought turn.Thought
-		if messages := resolve.Prompt(summary, entries); thinking.Cut != 0 {
-			thought = t.resolver.Summarize(ctx, agent, plan, messages, thinking.Window)
+		if call.Messages = resolve.Prompt(summary, entries); thinking.Cut != 0 {
+			thought = t.resolver.Summarize(ctx, call, thinking.Window)
 		} else {
-			thought = t.resolver.Answer(ctx, agent, plan, messages, func(delta model.Delta) { c.live.write(thinking.ID, delta) })
+			thought = t.resolver.Answer(ctx, call, func(delta model.Delta) { c.live.write(thinking.ID, delta) })
 		}
 		observed.ModelEnded(thought, ctx.Err() != nil)
 		if thought.ID = thinking.ID; ctx.Err() == nil {

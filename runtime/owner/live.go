@@ -80,6 +80,9 @@ type live struct {
 	mu              sync.Mutex
 	message         string
 	text, reasoning []byte
+	// served is how far the model call with the ID thinking has come, be it for an answer or a summary.
+	thinking string
+	served   model.Served
 	// frozen hides the text while a step that keeps it is committed, so that no reader has more than is kept.
 	frozen  bool
 	reports []Report
@@ -93,6 +96,9 @@ func (l *live) follow(state turn.State) {
 	defer l.mu.Unlock()
 	if message := state.Answering(); message != l.message {
 		l.message, l.text, l.reasoning = message, nil, nil
+	}
+	if thinking := state.ThinkingID(); thinking != l.thinking {
+		l.thinking, l.served = thinking, model.Served{}
 	}
 	var reports []Report
 	for _, call := range state.RunningCalls(time.Time{}) {
@@ -123,6 +129,21 @@ func (l *live) write(message string, delta model.Delta) {
 		l.text = append(l.text, delta.Text...)
 	}
 	l.announce()
+}
+
+func (l *live) serve(thinking string, served model.Served) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if thinking == l.thinking {
+		l.served = served
+	}
+}
+
+// servedSoFar counts at least what readers may have been shown.
+func (l *live) servedSoFar() model.Served {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return model.Served{Reported: l.served.Reported, Bytes: max(l.served.Bytes, len(l.text)+len(l.reasoning))}
 }
 
 func (l *live) progress(call string, progress tool.Progress) {

@@ -22,7 +22,7 @@ func (c *conversation) callEnded(key string, ended turn.CallEnded) func(*step) e
 		case outcome.SignIn != "":
 			s.noteSignIns(outcome.SignIn)
 		case len(outcome.Offers) > 0:
-			s.widened = c.t.resolver.Widen(&s.Reader, c.plan, outcome.Offers)
+			s.replanned = c.t.resolver.Widen(&s.Reader, c.plan, outcome.Offers)
 		}
 		return nil
 	}
@@ -35,19 +35,6 @@ func (s *step) noteSignIns(providers ...string) {
 			s.wakes, s.inputs = true, append(s.inputs, turn.SignedIn{Provider: provider})
 		}
 	}
-}
-
-// nextSender is who sent the message whose run the step would start.
-func (s *step) nextSender() string {
-	if head := s.c.head; head.Pending() > 0 {
-		return s.Queued(head.Started()).Sender
-	}
-	for _, input := range s.inputs {
-		if ask, ok := input.(turn.Ask); ok {
-			return ask.Sender
-		}
-	}
-	return ""
 }
 
 // offerSignIn has each conversation that waits for a principal look at their grants.

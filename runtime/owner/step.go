@@ -34,8 +34,8 @@ type step struct {
 	receipt *rows.Receipt
 	// act goes into the audit log, if the step changes anything.
 	act protocol.EventType
-	// widened replaces the current run's plan, once a sign-in has brought it more tools.
-	widened *resolve.Plan
+	// replanned replaces the current run's plan: a sign-in has brought it more tools, or it has other models.
+	replanned *resolve.Plan
 
 	// Computing it sets these. encodedHead stays nil if nothing changed.
 	out         turn.Output
@@ -59,8 +59,11 @@ func (s *step) compute() (refusal error) {
 	c := s.c
 	stays := s.leave == nil && (c.owned() || s.wakes || c.timedOut(s.now))
 	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || s.holds || c.departure != nil, Rewound: c.t.rewound}
+	if s.restartsModels() {
+		s.replanned = c.t.resolver.Remodel(s.Tx, c.id.Agent, c.definition, c.plan)
+	}
 	if c.head.Run != nil {
-		env.Plan = &cmp.Or(s.widened, c.plan).Plan
+		env.Plan = &cmp.Or(s.replanned, c.plan).Plan
 	}
 	if s.out, refusal = turn.Step(c.head.State, env, s.inputs...); refusal != nil {
 		return refusal
@@ -91,6 +94,13 @@ func (s *step) compute() (refusal error) {
 	s.updateIndexes()
 	s.audit()
 	return nil
+}
+
+// restartsModels reports whether the step may take up a run that is stuck before a model call.
+// Changing the agent's model is a way out of that, so such a run follows the change.
+func (s *step) restartsModels() bool {
+	run := s.c.head.Run
+	return run != nil && (run.Stalled() || run.Gate != nil && s.errand != nil && s.errand.Op == Decide)
 }
 
 // changeOwner writes the new owner into the head, and returns the event that says so.
@@ -130,7 +140,7 @@ func (s *step) newPlan() *resolve.Plan {
 	if s.out.Plan != nil {
 		return s.next
 	}
-	return s.widened
+	return s.replanned
 }
 
 func (s *step) saveOutput() {

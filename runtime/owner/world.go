@@ -16,12 +16,30 @@ var _ turn.World = (*step)(nil)
 
 func (s *step) NextPlan() *turn.Plan {
 	c := s.c
-	s.sender = s.nextSender()
-	if s.next = c.t.resolver.Plan(s.Tx, c.id.Agent, s.sender, c.definition, &c.memo); s.next == nil {
+	message := s.nextMessage()
+	s.sender = message.Sender
+	s.next = c.t.resolver.Plan(s.Tx, c.id.Agent, s.sender, c.definition, &c.memo)
+	if s.next != nil && message.Output != nil {
+		s.next = c.t.resolver.WithOutput(&s.Reader, s.next, message.Output)
+	}
+	if s.next == nil {
 		s.unprepared = true
 		return nil
 	}
 	return &s.next.Plan
+}
+
+// nextMessage is the one whose run the step would start.
+func (s *step) nextMessage() turn.Message {
+	if head := s.c.head; head.Pending() > 0 {
+		return s.Queued(head.Started())
+	}
+	for _, input := range s.inputs {
+		if ask, ok := input.(turn.Ask); ok {
+			return turn.Message(ask)
+		}
+	}
+	return turn.Message{}
 }
 
 func (s *step) Queued(number uint64) (message turn.Message) {
@@ -44,6 +62,17 @@ func (s *step) Context() []turn.Entry {
 }
 
 func (s *step) Streamed() []model.Part { return s.c.live.freeze() }
+
+func (s *step) Served() model.Served { return s.c.live.servedSoFar() }
+
+// Cost adds no check on Settings: a call that ends by itself is priced from the replica too.
+func (s *step) Cost(name string, usage model.Usage) *protocol.Cost {
+	r := rows.NewReader(s.c.t.store)
+	defer func() { s.Fail(r.Err()) }()
+	return s.c.t.resolver.Settings(r).Cost(name, usage)
+}
+
+func (s *step) Down(name string) bool { return s.c.t.resolver.Down(s.c.id.Agent.ID, name) }
 
 // Spent reads the meter after a barrier instead of checking its rows, because
 // parallel conversations change them all the time. So each of those can overshoot

@@ -11,7 +11,13 @@ import (
 	"github.com/wardrikd/wardrik/runtime/access"
 	"github.com/wardrikd/wardrik/runtime/policy"
 	"github.com/wardrikd/wardrik/runtime/settings"
+	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/workspace"
+)
+
+const (
+	maxFallbacks         = 8
+	maxOutputSchemaBytes = 128 << 10
 )
 
 // CheckDefinition lists the problems that a definition has whatever Settings says.
@@ -21,9 +27,15 @@ func CheckDefinition(d protocol.Definition) (problems protocol.Problems) {
 			problems.Addf(path, "%s", rule)
 		}
 	}
-	_, _, split := settings.SplitModel(d.Model)
-	require(d.Model == "" || split && protocol.ValidateName("model", d.Model) == nil,
-		"model", "must be provider:model, such as anthropic:claude-haiku-4-5 or test:echo")
+	const modelRule = "must be provider:model, such as anthropic:claude-haiku-4-5 or test:echo"
+	require(d.Model == "" || wellFormed(d.Model), "model", modelRule)
+	require(len(d.Fallback) <= maxFallbacks, "fallback", fmt.Sprintf("may name at most %d models", maxFallbacks))
+	for i, name := range d.Fallback[:min(len(d.Fallback), maxFallbacks)] {
+		path := fmt.Sprintf("fallback[%d]", i)
+		require(wellFormed(name), path, modelRule)
+		require(name == "" || name != d.Model && !slices.Contains(d.Fallback[:i], name), path, "is already tried before it")
+	}
+	CheckOutput(d.Output, &problems)
 	for i, pattern := range d.Tools {
 		source, name, _ := strings.Cut(pattern, "/")
 		require(pattern == "files" || source != "" && name != "" && !strings.Contains(source, "*"),
@@ -40,7 +52,8 @@ func CheckDefinition(d protocol.Definition) (problems protocol.Problems) {
 	retries := valueOr(d.Retries, protocol.Retries{})
 	require(within(retries.Attempts, 0, math.MaxInt32), "retries.attempts", "must be 0 or more")
 	require(within(retries.MaxWait, 0, math.MaxFloat64), "retries.max_wait", "must be 0 seconds or more")
-	require(slices.Contains([]string{"", "ask", "fail"}, retries.OnExhausted), "retries.on_exhausted", "must be ask or fail")
+	require(slices.Contains([]string{"", "ask", "fail", "wait"}, retries.OnExhausted),
+		"retries.on_exhausted", "must be ask, fail or wait")
 
 	options := valueOr(d.ModelOptions, protocol.ModelOptions{})
 	require(within(options.Temperature, 0, 2), "model_options.temperature", "must be from 0 to 2")
@@ -59,31 +72,65 @@ func CheckDefinition(d protocol.Definition) (problems protocol.Problems) {
 	return problems
 }
 
-// Check lists the problems that a definition has under these Settings.
-func (s *Settings) Check(agent protocol.AgentID, d protocol.Definition) (problems protocol.Problems) {
-	name := cmp.Or(d.Model, s.Defaults.Model)
-	provider, id, split := settings.SplitModel(name)
-	endpoint, listed := s.Endpoints[provider]
-	usable := false
+func wellFormed(name string) bool {
+	_, _, split := settings.SplitModel(name)
+	return split && protocol.ValidateName("model", name) == nil
+}
+
+// CheckOutput adds the problems of a definition's or a message's output, if it has one.
+func CheckOutput(output *protocol.Output, problems *protocol.Problems) {
 	switch {
-	case name == "":
-		problems.Addf("model", "is required, since Settings has no default; try test:echo")
-	case !split:
-	case provider == testProvider && id != "echo":
-		problems.Addf("model", "the only test model is test:echo")
-	case !settings.Builtin(s.Settings, provider) && (!listed || !access.Permits(endpoint.Resources, agent)):
-		problems.Addf("model", "this agent has no provider %q; use anthropic, openai, test or an endpoint from Settings", provider)
+	case output == nil:
+	case len(output.Schema) == 0:
+		problems.Addf("output.schema", `is required: a JSON Schema, such as {"type": "object"}`)
+	case len(output.Schema) > maxOutputSchemaBytes:
+		problems.Addf("output.schema", "is %d bytes, and the limit is %d", len(output.Schema), maxOutputSchemaBytes)
 	default:
-		usable = true
+		if err := tool.CheckSchema(output.Schema); err != nil {
+			problems.Addf("output.schema", "%v", err)
+		}
 	}
+}
+
+// Check lists the problems that a definition has under these Settings.
+func (s *Settings) Check(agent protocol.AgentID, d protocol.Definition) protocol.Problems {
+	problems := s.checkModels(agent, d, s.PoliciesOf(agent, d))
 	if d.Policy != nil && d.Policy.Name != "" {
 		if _, ok := s.Policies[d.Policy.Name]; !ok {
 			problems.Addf("policy", "Settings has no policy named %q", d.Policy.Name)
 		}
 	}
-	inDollars := slices.ContainsFunc(s.PoliciesOf(agent, d), func(p protocol.Policy) bool { return p.Budget != nil && p.Budget.USD != nil })
-	if usable && inDollars && s.rate(name).source == "" {
-		problems.Addf("policy.budget.usd", "%s has no known price, so dollars cannot be counted; add it to prices in Settings, or budget tokens", name)
+	return problems
+}
+
+// checkModels lists the models that the agent cannot reach, or that a budget among policies cannot count.
+func (s *Settings) checkModels(
+	agent protocol.AgentID, d protocol.Definition, policies []protocol.Policy,
+) (problems protocol.Problems) {
+	inDollars := slices.ContainsFunc(policies, func(p protocol.Policy) bool {
+		return p.Budget != nil && p.Budget.USD != nil
+	})
+	check := func(path, name string) {
+		provider, id, split := settings.SplitModel(name)
+		endpoint, listed := s.Endpoints[provider]
+		switch {
+		case !split:
+		case provider == testProvider && id != "echo":
+			problems.Addf(path, "the only test model is test:echo")
+		case !settings.Builtin(s.Settings, provider) && (!listed || !access.Permits(endpoint.Resources, agent)):
+			problems.Addf(path, "this agent has no provider %q; "+
+				"use anthropic, openai, google, test or an endpoint from Settings", provider)
+		case inDollars && s.rate(name).source == "":
+			problems.Addf("policy.budget.usd", "%s has no known price, so dollars cannot be counted; "+
+				"add it to prices in Settings, or budget tokens", name)
+		}
+	}
+	if d.Model == "" && s.Defaults.Model == "" {
+		problems.Addf("model", "is required, since Settings has no default; try test:echo")
+	}
+	check("model", cmp.Or(d.Model, s.Defaults.Model))
+	for i, name := range d.Fallback {
+		check(fmt.Sprintf("fallback[%d]", i), name)
 	}
 	return problems
 }

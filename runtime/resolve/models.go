@@ -4,79 +4,74 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
+	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/access"
 	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/model/echo"
 	"github.com/wardrikd/wardrik/runtime/model/price"
 	"github.com/wardrikd/wardrik/runtime/rows"
 	"github.com/wardrikd/wardrik/runtime/settings"
 	"github.com/wardrikd/wardrik/runtime/turn"
 )
 
-const testProvider = "test"
+// ModelCall is a call of one of a plan's models. Its result means nothing once its context is done.
+type ModelCall struct {
+	Agent    protocol.AgentID
+	Plan     *Plan
+	Model    string // provider:model
+	Messages []model.Message
+	OnServed func(model.Served)
+}
 
-// NeedsSettings reports whether the plan's model calls read keys or endpoints from the replica.
-func (p *Plan) NeedsSettings() bool { return p.Provider != testProvider }
+// NeedsSettings reports whether the call reads a key or an endpoint from the replica.
+func (c ModelCall) NeedsSettings() bool { return !strings.HasPrefix(c.Model, testProvider+":") }
 
-// Answer makes a plan's model call. The result means nothing once ctx is done.
-func (rs *Resolver) Answer(ctx context.Context, agent protocol.AgentID, plan *Plan, messages []model.Message, onDelta func(model.Delta)) turn.Thought {
-	request := model.Request{Instructions: plan.Pin.Definition.Instructions, Messages: messages, Tools: plan.Tools.ForModel()}
-	return rs.think(ctx, agent, plan, request, onDelta)
+// Answer has the model carry on the conversation.
+func (rs *Resolver) Answer(ctx context.Context, call ModelCall, onDelta func(model.Delta)) turn.Thought {
+	d := call.Plan.Pin.Definition
+	return rs.think(ctx, call, model.Request{
+		Instructions: d.Instructions, Messages: call.Messages, Tools: call.Plan.Tools.ForModel(),
+		Options: options(d), Output: valueOr(d.Output, protocol.Output{}).Schema,
+	}, onDelta)
 }
 
 // think looks up the endpoint, key and price anew for each call, so that a
 // corrected key reaches a run that is already retrying.
-func (rs *Resolver) think(ctx context.Context, agent protocol.AgentID, plan *Plan, request model.Request, onDelta func(model.Delta)) turn.Thought {
+func (rs *Resolver) think(
+	ctx context.Context, call ModelCall, request model.Request, onDelta func(model.Delta),
+) turn.Thought {
 	r := rows.NewReader(rs.Store)
-	current := rs.Settings(r)
-	provider, endpoint, err := rs.endpoint(r, current, agent, plan.Provider)
+	route, err := rs.route(r, call.Agent, call.Model)
 	if err != nil {
 		return turn.Thought{Error: &model.Error{Type: "misconfigured", Message: err.Error()}}
 	}
-	rate := current.rate(plan.Model)
-	_, request.Model, _ = settings.SplitModel(plan.Model)
-	request.Endpoint, request.Options = endpoint, options(plan.Pin.Definition)
+	rate, circuit := rs.Settings(r).rate(call.Model), route.circuit()
+	request.Endpoint, request.Model, request.OnServed = route.endpoint, route.id, call.OnServed
 
-	response, err := provider.Stream(ctx, request, onDelta)
-	if err != nil {
-		failure, ok := errors.AsType[*model.Error](err)
-		if !ok {
-			failure = &model.Error{Type: "provider_error", Message: err.Error(), Retryable: true}
-		}
-		return turn.Thought{Error: failure}
+	rs.breakers.begin(circuit, time.Now())
+	response, err := route.provider.Stream(ctx, request, onDelta)
+	thought := turn.Thought{Response: response, Cost: rate.cost(response)}
+	if failure, ok := errors.AsType[*model.Error](err); ok {
+		thought.Error = failure
+	} else if err != nil {
+		thought.Error = &model.Error{Type: "provider_error", Message: err.Error(), Retryable: true}
 	}
-	return turn.Thought{Response: response, Cost: rate.cost(response)}
+	if ctx.Err() == nil {
+		rs.breakers.end(circuit, time.Now(), thought.Error)
+	}
+	return thought
 }
 
-func (rs *Resolver) endpoint(r *rows.Reader, current *Settings, agent protocol.AgentID, name string) (model.Provider, model.Endpoint, error) {
-	endpoint, api := model.Endpoint{Name: name}, name
-	var err error
-	switch config, listed := current.Endpoints[name]; {
-	case name == testProvider:
-		return echo.Provider{}, endpoint, nil
-	case settings.Builtin(current.Settings, name):
-		maker := strings.ToUpper(name)
-		endpoint.BaseURL, endpoint.KeyName = rs.Getenv(maker+"_BASE_URL"), maker+"_API_KEY"
-		endpoint.Key, _, err = rs.Secret(r, endpoint.KeyName, agent.Owner(), cmp.Or(agent.Org(), protocol.Deployment), protocol.Deployment)
-		endpoint.Key = cmp.Or(endpoint.Key, rs.Getenv(endpoint.KeyName))
-	case listed && access.Permits(config.Resources, agent):
-		api, endpoint.BaseURL = config.API, config.BaseURL
-		endpoint.KeyName, _ = settings.SecretName(config.Key)
-		endpoint.Key, err = settings.Expand(config.Key, rs.DeploymentSecrets(r))
-	default:
-		err = fmt.Errorf("this agent no longer has the endpoint %q in Settings", name)
-	}
-	provider := rs.Providers[api]
-	if err == nil && provider == nil {
-		err = fmt.Errorf("this node cannot speak the %s API", api)
-	}
-	// A key pasted or piped in often ends in a newline, which no header can hold.
-	endpoint.Key = strings.TrimSpace(endpoint.Key)
-	return provider, endpoint, err
+// Down reports whether the breaker is open for a model, as this agent reaches it.
+func (rs *Resolver) Down(agent protocol.AgentID, name string) bool {
+	route, err := rs.route(rows.NewReader(rs.Store), agent, name)
+	return err == nil && rs.breakers.open(route.circuit(), time.Now())
+}
+
+// Cost prices the use of a model, or is nil if it has no price.
+func (s *Settings) Cost(name string, usage model.Usage) *protocol.Cost {
+	return s.rate(name).cost(model.Response{Usage: usage})
 }
 
 func options(d protocol.Definition) model.Options {
@@ -97,7 +92,7 @@ type rate struct {
 // rate lays what Settings says of a model over what the built-in list says.
 func (s *Settings) rate(name string) (found rate) {
 	provider, id, _ := settings.SplitModel(name)
-	if listed, ok := price.Lookup(provider, id); ok {
+	if listed, ok := price.Lookup(provider, id); ok && settings.Builtin(s.Settings, provider) {
 		found = rate{Price: listed, source: "catalog"}
 	}
 	given := s.Prices[name]

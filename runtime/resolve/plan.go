@@ -73,9 +73,9 @@ func (rs *Resolver) Plan(tx *rows.Tx, agent rows.Agent, sender string, d Definit
 
 	pin := rows.Pin{Definition: d.Definition, Policies: current.PoliciesOf(agent.ID, d.Definition)}
 	pin.Tools, _ = choose(d.Tools, offers.specs)
-	pin.Definition.Model, pin.Definition.Policy = cmp.Or(d.Model, current.Defaults.Model), nil
+	current.pinModels(&pin, d.Definition)
+	pin.Definition.Policy = nil
 	pin.Definition.Triggers = nil // no run needs them, and their prompts may be long
-	pin.Window = current.rate(pin.Definition.Model).Window
 	if err := current.Check(agent.ID, d.Definition).Err(); err != nil {
 		pin.Broken = protocol.Errorf(protocol.InvalidRequest, "the definition no longer fits Settings: %v", err)
 		pin.Policies = nil
@@ -93,6 +93,36 @@ func (rs *Resolver) Plan(tx *rows.Tx, agent rows.Agent, sender string, d Definit
 	return plan
 }
 
+// pinModels pins a definition's models, with their windows and the settings that are about them.
+func (s *Settings) pinModels(pin *rows.Pin, d protocol.Definition) {
+	pinned := &pin.Definition
+	pinned.Model, pinned.Fallback = cmp.Or(d.Model, s.Defaults.Model), d.Fallback
+	pinned.ModelOptions, pinned.Compaction = d.ModelOptions, d.Compaction
+	pin.Window, pin.FallbackWindows = s.rate(pinned.Model).Window, map[string]int{}
+	for _, name := range d.Fallback {
+		pin.FallbackWindows[name] = s.rate(name).Window
+	}
+}
+
+// Remodel returns a run's plan with the models that the definition names now, and has tx check that they
+// are current. All else stays pinned, so the models stay too if the pinned budgets could not count the new ones.
+func (rs *Resolver) Remodel(tx *rows.Tx, agent rows.Agent, d Definition, plan *Plan) *Plan {
+	tx.Require(agent.Definition(), d.Revision)
+	current, pin := rs.Settings(&tx.Reader), plan.Pin
+	if len(current.checkModels(agent.ID, d.Definition, pin.Policies)) > 0 {
+		return plan
+	}
+	current.pinModels(&pin, d.Definition)
+	return cmp.Or(rs.Follow(&tx.Reader, pin), plan)
+}
+
+// WithOutput returns a plan with one message's output in place of the definition's, or nil once r has failed.
+func (rs *Resolver) WithOutput(r *rows.Reader, plan *Plan, output *protocol.Output) *Plan {
+	pin := plan.Pin
+	pin.Definition.Output = output
+	return rs.Follow(r, pin)
+}
+
 // Follow returns the plan of a pin, or nil once r has failed.
 func (rs *Resolver) Follow(r *rows.Reader, pin rows.Pin) *Plan {
 	encoded, err := rows.Encode(pin)
@@ -108,6 +138,9 @@ func (rs *Resolver) Follow(r *rows.Reader, pin rows.Pin) *Plan {
 	}
 	plan := &Plan{Plan: limits(pin), Pin: pin, Encoded: encoded, Hash: hash}
 	plan.Policy, plan.Tools = stack, tool.NewSet(pin.Tools)
+	if output := pin.Definition.Output; output != nil {
+		plan.Output = tool.NewOutput(output.Schema)
+	}
 	rs.plans.put(plan)
 	return plan
 }
@@ -117,20 +150,45 @@ func limits(pin rows.Pin) turn.Plan {
 	d := pin.Definition
 	retries, compaction := valueOr(d.Retries, protocol.Retries{}), valueOr(d.Compaction, protocol.Compaction{})
 	plan := turn.Plan{
-		Model:         d.Model,
+		Models:        models(pin),
+		Overhead:      overhead(pin),
 		Broken:        pin.Broken,
 		Timeout:       valueOr(d.Timeout, 0).Duration(),
 		MaxIterations: int(min(valueOr(d.MaxIterations, defaultMaxIterations), math.MaxInt32)),
 		Retries:       valueOr(retries.Attempts, defaultRetries),
 		MaxWait:       valueOr(retries.MaxWait, defaultMaxWait).Duration(),
-		AskOnFailure:  retries.OnExhausted != "fail",
-		Window:        valueOr(compaction.Window, pin.Window),
+		OnExhausted:   turn.Exhaustion(retries.OnExhausted),
 	}
-	plan.Provider, _, _ = settings.SplitModel(d.Model)
 	if !compaction.Off {
 		plan.CompactAt, plan.CompactKeep = compactionShares(compaction)
 	}
 	return plan
+}
+
+// models lists a pin's models in the order to try them. compaction.window
+// replaces the first one's window, and holds for a fallback unless its own is smaller.
+func models(pin rows.Pin) []turn.Model {
+	d := pin.Definition
+	given := valueOr(d.Compaction, protocol.Compaction{}).Window
+	var list []turn.Model
+	add := func(name string, window int) {
+		provider, _, _ := settings.SplitModel(name)
+		list = append(list, turn.Model{Name: name, Provider: provider, Window: window})
+	}
+	add(d.Model, valueOr(given, pin.Window))
+	for _, name := range d.Fallback {
+		own := cmp.Or(pin.FallbackWindows[name], valueOr(given, 0))
+		add(name, min(own, valueOr(given, own)))
+	}
+	return list
+}
+
+func overhead(pin rows.Pin) int {
+	size := len(pin.Definition.Instructions)
+	for _, spec := range pin.Tools {
+		size += len(spec.Name) + len(spec.Description) + len(spec.Schema)
+	}
+	return size / turn.BytesPerToken
 }
 
 // compactionShares keeps the default for keep below a low at.

@@ -25,7 +25,7 @@ type Resolver struct {
 	Store  *fsm.Store
 	Vault  *vault.Vault
 	Getenv func(name string) string
-	// Providers has one for each wire format: anthropic and openai.
+	// Providers has one for each wire format, by the name that an endpoint's api has.
 	Providers map[string]model.Provider
 	Workers   *worker.Hub
 	SignIns   *oauth.Service
@@ -34,6 +34,7 @@ type Resolver struct {
 
 	settings atomic.Pointer[Settings]
 	plans    planCache
+	breakers breakers
 }
 
 // Settings is the document at one revision, which is 0 until it is first saved. It is shared: never change it.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/rows"
 	"github.com/wardrikd/wardrik/runtime/turn"
@@ -30,15 +29,20 @@ func Prompt(summary string, entries []turn.Entry) []model.Message {
 	return messages
 }
 
-// Summarize has a plan's model sum up messages. Both the request and the summary
+// Summarize has the model sum up the messages. Both the request and the summary
 // are cut to fit the window, since the messages themselves may not.
-func (rs *Resolver) Summarize(ctx context.Context, agent protocol.AgentID, plan *Plan, messages []model.Message, window int) turn.Thought {
+func (rs *Resolver) Summarize(ctx context.Context, call ModelCall, window int) turn.Thought {
 	windowBytes := window * turn.BytesPerToken
 	summaryBytes := min(windowBytes/5, 32<<10)
 	const bytesPerWord = 10 // generous, so that a summary of the asked length is never cut
-	thought := rs.think(ctx, agent, plan, model.Request{
+	tuning := options(call.Plan.Pin.Definition)
+	if tuning.MaxTokens > 0 { // a limit that keeps answers short must not cut every summary off
+		tuning.MaxTokens = max(tuning.MaxTokens, summaryBytes/2)
+	}
+	thought := rs.think(ctx, call, model.Request{
+		Options:      tuning,
 		Instructions: fmt.Sprintf(summaryInstructions, max(summaryBytes/bytesPerWord, 20)),
-		Messages:     []model.Message{userText(transcript(messages, windowBytes/2))},
+		Messages:     []model.Message{userText(transcript(call.Messages, windowBytes/2))},
 	}, func(model.Delta) {})
 	text := turn.Publish(model.Message{Parts: thought.Response.Parts}).Text()
 	thought.Response.Parts = []model.Part{{Kind: model.Text, Text: shorten(text, summaryBytes)}}

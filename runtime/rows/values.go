@@ -63,6 +63,8 @@ type Pin struct {
 	Policies   []protocol.Policy   `json:"policies"`
 	Tools      []tool.Spec         `json:"tools,omitempty"`
 	Window     int                 `json:"window,omitempty"`
+	// FallbackWindows has the window of each model in Definition.Fallback.
+	FallbackWindows map[string]int `json:"fallback_windows,omitempty"`
 	// Broken says why the definition cannot be followed under today's Settings.
 	Broken *protocol.Error `json:"broken,omitempty"`
 }

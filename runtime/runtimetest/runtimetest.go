@@ -21,9 +21,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/access"
 	"github.com/wardrikd/wardrik/runtime/admit"
-	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/model/anthropic"
-	"github.com/wardrikd/wardrik/runtime/model/openai"
+	"github.com/wardrikd/wardrik/runtime/model/providers"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -54,7 +52,7 @@ func Start(t testing.TB, size int, opts Options) *Cluster {
 			Keys:      n.Config.Keys,
 			Logger:    slog.New(slog.NewTextHandler(t.Output(), nil)).With("node", n.Name),
 			Getenv:    func(name string) string { return lookup(opts.Env, name) },
-			Providers: map[string]model.Provider{"anthropic": anthropic.New(client), "openai": openai.New(client)},
+			Providers: providers.All(client),
 		}
 		// On a slow machine a test's burst should wait, not be refused.
 		cfg.Limits = admit.ForProcess()

@@ -95,16 +95,16 @@ func (r *Run) finish(record *turn.Record) {
 	r.pause(string(record.Status))
 }
 
-func (r *Run) beginEffect(plan *turn.Plan, effect turn.Effect) (span trace.Span) {
+func (r *Run) beginEffect(effect turn.Effect) (span trace.Span) {
 	ctx := trace.ContextWithSpan(context.Background(), r.span)
 	if call := effect.Call; call != nil {
 		_, span = r.tracer.Start(ctx, "execute_tool "+call.Name, trace.WithAttributes(r.about...), trace.WithAttributes(
 			semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(call.Name), semconv.GenAIToolCallID(call.ID), semconv.GenAIToolType("function")))
 		return span
 	}
-	_, model, _ := strings.Cut(plan.Model, ":")
+	_, model, _ := strings.Cut(effect.Model, ":")
 	_, span = r.tracer.Start(ctx, "chat "+model, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(r.about...),
-		trace.WithAttributes(semconv.GenAIOperationNameChat, semconv.GenAIRequestStream(true)), trace.WithAttributes(describeModel(plan.Model)...))
+		trace.WithAttributes(semconv.GenAIOperationNameChat, semconv.GenAIRequestStream(true)), trace.WithAttributes(describeModel(effect.Model)...))
 	if effect.Thinking.Cut != 0 {
 		span.SetAttributes(purposeKey.String("compaction"))
 	}

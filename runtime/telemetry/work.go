@@ -72,13 +72,14 @@ type Call struct {
 }
 
 // BeginEffect notes the start of a run's model call or tool call.
-func (t *Telemetry) BeginEffect(run *Run, plan *turn.Plan, effect turn.Effect) Call {
-	call := Call{t: t, from: plan.Provider, began: time.Now()}
+func (t *Telemetry) BeginEffect(run *Run, effect turn.Effect) Call {
+	call := Call{t: t, began: time.Now()}
+	call.from, _, _ = strings.Cut(effect.Model, ":")
 	if effect.Call != nil {
 		call.from, _, _ = strings.Cut(effect.Call.Name, "/")
 	}
 	if run != nil {
-		call.span = run.beginEffect(plan, effect)
+		call.span = run.beginEffect(effect)
 	}
 	return call
 }
@@ -91,10 +92,9 @@ func (c Call) ModelEnded(thought turn.Thought, calledOff bool) {
 		outcome = cancelled
 	case thought.Error != nil:
 		outcome = thought.Error.Type
-	default:
-		c.t.tokens.WithLabelValues(c.from, "input").Add(float64(max(usage.Input, 0)))
-		c.t.tokens.WithLabelValues(c.from, "output").Add(float64(max(usage.Output, 0)))
 	}
+	c.t.tokens.WithLabelValues(c.from, "input").Add(float64(max(usage.Input, 0)))
+	c.t.tokens.WithLabelValues(c.from, "output").Add(float64(max(usage.Output, 0)))
 	c.t.modelCalls.WithLabelValues(c.from, outcome).Inc()
 	c.t.modelSeconds.WithLabelValues(c.from).Observe(time.Since(c.began).Seconds())
 	if c.span != nil {

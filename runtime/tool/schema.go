@@ -93,16 +93,23 @@ func (c *checker) check(arguments json.RawMessage) error {
 	if err != nil {
 		return fmt.Errorf("invalid arguments: %w", err)
 	}
+	err = c.validate(value, len(arguments))
+	if err != nil && !errors.Is(err, errTooIntricate) {
+		return fmt.Errorf("invalid arguments: %w", err)
+	}
+	return err
+}
+
+// validate checks a value that was size bytes of JSON.
+func (c *checker) validate(value any, size int) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.steps, c.deadline = baseSteps+2*len(arguments), time.Now().Add(maxCheckTime)
-	switch err := c.schema.Validate(value); {
-	case c.steps < 0:
+	c.steps, c.deadline = baseSteps+2*size, time.Now().Add(maxCheckTime)
+	err := c.schema.Validate(value)
+	if c.steps < 0 {
 		return errTooIntricate
-	case err != nil:
-		return fmt.Errorf("invalid arguments: %w", explain(err))
 	}
-	return nil
+	return explain(err)
 }
 
 // decodeObject decodes a JSON object, and keeps its numbers exact.

@@ -14,6 +14,8 @@ const BytesPerToken = 4
 // It is late, because a model in the middle of a task needs the details.
 const midTurnShare = 0.85
 
+const compactionFailed protocol.ErrorType = "compaction_failed"
+
 // compact starts a call for a summary if the context needs one, and reports whether it did.
 func (m *machine) compact() bool {
 	run, window := m.Run, m.window()
@@ -35,7 +37,7 @@ func (m *machine) compact() bool {
 	}
 	cut := cutPoint(entries, keep)
 	if cut == 0 {
-		m.giveUpCompacting(m.Context, protocol.Errorf("compaction_failed", "there is no older history to summarize"))
+		m.giveUpCompacting(protocol.EventData{}, "there is no older history to summarize")
 		return false
 	}
 	run.Thinking = &Thinking{ID: m.newID("msg_", 12), Since: m.Now, Cut: m.Context.From + uint64(cut), Window: window}
@@ -44,10 +46,11 @@ func (m *machine) compact() bool {
 
 // window is the model's. Once a provider refuses a prompt, it is known to be no more than that prompt.
 func (m *machine) window() int {
-	if m.Run.Overflow != nil && (m.Plan.Window == 0 || m.Context.Tokens < m.Plan.Window) {
+	window := m.model().Window
+	if m.Run.Overflow != nil && (window == 0 || m.Context.Tokens < window) {
 		return m.Context.Tokens
 	}
-	return m.Plan.Window
+	return window
 }
 
 // context is the history from Context.From on, with what this step has added.
@@ -73,7 +76,8 @@ func cutPoint(entries []Entry, keep int) int {
 	return cut
 }
 
-func (m *machine) summarized(in Thought) {
+// summarized takes the outcome of a call for a summary. used is what its event says of its tokens and cost.
+func (m *machine) summarized(in Thought, used protocol.EventData) {
 	before, cut := m.Context, m.Run.Thinking.Cut
 	m.Run.Thinking = nil
 	summary := strings.TrimSpace(Publish(model.Message{Parts: in.Response.Parts}).Text())
@@ -82,12 +86,21 @@ func (m *machine) summarized(in Thought) {
 		// Unlike any other, this turn cannot go on without the summary.
 		m.Run.Compacted = false
 		m.retryLater(in.Error)
+		if *used.Usage != (protocol.Usage{}) {
+			m.emitCompacted(before, used, protocol.Errorf(compactionFailed, "no summary could be made yet: %s", in.Error.Message))
+		}
 		return
 	case in.Error != nil:
-		m.giveUpCompacting(before, protocol.Errorf("compaction_failed", "no summary could be made: %s", in.Error.Message))
+		m.giveUpCompacting(used, "no summary could be made: "+in.Error.Message)
+		return
+	case in.Response.Finish == model.FinishLength:
+		m.giveUpCompacting(used, "the model's summary was cut off at its limit of tokens")
+		return
+	case in.Response.Finish == model.FinishRefused:
+		m.giveUpCompacting(used, "the model refused to write a summary")
 		return
 	case summary == "":
-		m.giveUpCompacting(before, protocol.Errorf("compaction_failed", "the model's summary was empty"))
+		m.giveUpCompacting(used, "the model's summary was empty")
 		return
 	}
 
@@ -100,9 +113,9 @@ func (m *machine) summarized(in Thought) {
 	var trouble *protocol.Error
 	if float64(m.Context.Tokens) > m.Plan.CompactAt*float64(window) {
 		m.awaitGrowth(window)
-		trouble = protocol.Errorf("compaction_failed", "the instructions, tools and newest messages alone fill too much of the window")
+		trouble = protocol.Errorf(compactionFailed, "the instructions, tools and newest messages alone fill too much of the window")
 	}
-	m.emitCompacted(before, trouble)
+	m.emitCompacted(before, used, trouble)
 }
 
 // awaitGrowth puts off the next try until there is something new to summarize.
@@ -111,12 +124,12 @@ func (m *machine) awaitGrowth(window int) {
 	m.Context.Futile = m.Context.Tokens + int(max(m.Plan.CompactKeep, leastShare)*float64(window))
 }
 
-func (m *machine) giveUpCompacting(before Context, why *protocol.Error) {
+func (m *machine) giveUpCompacting(used protocol.EventData, why string) {
 	m.awaitGrowth(m.window())
-	m.emitCompacted(before, why)
+	m.emitCompacted(m.Context, used, &protocol.Error{Type: compactionFailed, Message: why})
 }
 
-func (m *machine) emitCompacted(before Context, trouble *protocol.Error) {
+func (m *machine) emitCompacted(before Context, used protocol.EventData, trouble *protocol.Error) {
 	messages := func(c Context) *int {
 		if c.Summary > 0 {
 			return new(int(m.History-c.From) + 1)
@@ -126,6 +139,7 @@ func (m *machine) emitCompacted(before Context, trouble *protocol.Error) {
 	m.emit(protocol.EventConversationCompacted, "", protocol.EventData{
 		MessagesBefore: messages(before), MessagesAfter: messages(m.Context),
 		TokensBefore: &before.Tokens, TokensAfter: new(m.Context.Tokens), Error: trouble,
+		Usage: used.Usage, Cost: used.Cost,
 	})
 }
 

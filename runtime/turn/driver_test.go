@@ -44,6 +44,8 @@ type agent struct {
 	imposed    []protocol.Policy
 	broken     *protocol.Error
 	unprepared bool
+	// down are the models whose breaker is open.
+	down []string
 }
 
 func newAgent(t *testing.T, seed uint64) *agent {
@@ -258,6 +260,17 @@ func (d *driver) Context() (entries []turn.Entry) {
 }
 
 func (d *driver) Streamed() []model.Part { return d.streamed }
+
+func (d *driver) Served() model.Served {
+	return model.Served{Bytes: turn.Entry{Message: model.Message{Parts: d.streamed}}.Size()}
+}
+
+// Cost is a millionth of a dollar for each token.
+func (d *driver) Cost(_ string, usage model.Usage) *protocol.Cost {
+	return &protocol.Cost{MicroUSD: usage.Input + usage.Output, Source: "catalog"}
+}
+
+func (d *driver) Down(name string) bool { return slices.Contains(d.down, name) }
 
 func (d *driver) Decided(interrupt string) (verdict protocol.Verdict) {
 	d.store.Read(func(r *rows.Reader) { verdict = protocol.Verdict(r.Get(d.id.Verdict(interrupt)).Value) })

@@ -11,6 +11,7 @@ type Effect struct {
 	// Key is never used for another effect.
 	Key      string
 	Thinking *Thinking
+	Model    string // that Thinking calls
 	Call     *Call
 }
 
@@ -22,7 +23,7 @@ func (s State) Effects() []Effect {
 		return nil
 	}
 	if thinking := s.Run.Thinking; thinking != nil {
-		return []Effect{{Key: thinking.ID, Thinking: thinking}}
+		return []Effect{{Key: thinking.ID, Thinking: thinking, Model: s.Run.Model}}
 	}
 	var effects []Effect
 	for _, call := range s.Run.Calls {

@@ -27,6 +27,8 @@ type ledger struct {
 	approvals map[string]int
 	effects   map[string]bool
 	events    []protocol.EventType
+	// estimated is what was charged for calls whose outcome was never taken.
+	estimated turn.Spend
 }
 
 func newLedger(t *testing.T) ledger {
@@ -44,9 +46,15 @@ func (l *ledger) require(ok bool, promise string, about any) {
 }
 
 func (l *ledger) record(out turn.Output) {
+	var shown turn.Spend
 	for _, event := range out.Events {
 		l.event(event)
+		shown = plus(shown, event.Data)
+		if usage := event.Data.Usage; usage != nil && usage.Estimated {
+			l.estimated = plus(l.estimated, event.Data)
+		}
 	}
+	l.require(shown == out.Spend, "the events show all that is charged", out.Spend)
 	for _, entry := range out.Entries {
 		if entry.Role == model.ToolRole {
 			id := entry.Parts[0].CallID
@@ -59,6 +67,17 @@ func (l *ledger) record(out turn.Output) {
 		"the status agrees with the log", state)
 	l.require(len(state.Effects()) <= turn.MaxParallelCalls, "at most 8 calls are in flight", len(state.Effects()))
 	l.require(!l.parked || len(state.Effects()) == 0 && len(state.Interrupts()) > 0, "a parked run waits for people alone", state.Run)
+}
+
+// plus adds what an event says was used.
+func plus(spend turn.Spend, data protocol.EventData) turn.Spend {
+	if data.Usage != nil {
+		spend.Tokens += data.Usage.InputTokens + data.Usage.OutputTokens
+	}
+	if data.Cost != nil {
+		spend.MicroUSD += data.Cost.MicroUSD
+	}
+	return spend
 }
 
 func (l *ledger) event(e turn.Event) {
@@ -83,6 +102,10 @@ func (l *ledger) event(e turn.Event) {
 		l.require(!l.open[e.Subject] && !l.parked, "nothing starts twice, or while parked", e)
 		l.open[e.Subject] = true
 	case protocol.EventMessageCompleted, protocol.EventToolCallCompleted:
+		if e.Type == protocol.EventMessageCompleted && e.Data.Status == "cancelled" {
+			usage := e.Data.Usage
+			l.require(usage != nil && usage.Estimated && usage.InputTokens > 0, "an abandoned call is estimated", e)
+		}
 		l.require(l.open[e.Subject], "only what started completes", e)
 		delete(l.open, e.Subject)
 	case protocol.EventRunInterrupted, protocol.EventRunResumed:

@@ -176,7 +176,7 @@ func (m *machine) passGate(d protocol.Decision) {
 		m.fail(new(gate.Failure))
 		return
 	}
-	run.Failures = 0
+	m.startOver()
 	for _, budget := range m.Plan.Policy.Budgets() {
 		if budget.Key() != gate.Budget {
 			continue

@@ -57,6 +57,8 @@ func (s *script) printStep(out turn.Output) {
 			s.printf("-> tool %s, send %d", effect.Call.ID, effect.Call.Sends)
 		case effect.Thinking.Cut != 0:
 			s.printf("-> model, to summarize %d entries", len(s.prompt(effect.Thinking)))
+		case effect.Model != "fake:m":
+			s.printf("-> model %s, with %d entries", effect.Model, len(s.prompt(effect.Thinking)))
 		default:
 			s.printf("-> model, with %d entries", len(s.prompt(effect.Thinking)))
 		}
@@ -89,6 +91,9 @@ func (s *script) details(data protocol.EventData) (words []string) {
 	}
 	if data.DurationMS != nil && *data.DurationMS == 0 {
 		data.DurationMS = nil
+	}
+	if data.FinishReason == protocol.FinishStop || data.FinishReason == protocol.FinishToolCalls {
+		data.FinishReason = "" // the parts show which
 	}
 	data.Run, data.Message, data.Messages, data.Tool, data.Interrupt, data.Interrupts = nil, nil, nil, nil, nil, nil
 	data.Sender, data.Request, data.Provider = nil, nil, nil

@@ -46,6 +46,14 @@ func (s State) Answering() string {
 	return s.Run.Thinking.ID
 }
 
+// ThinkingID is the ID of the model call in flight, or "".
+func (s State) ThinkingID() string {
+	if s.Run == nil || s.Run.Thinking == nil {
+		return ""
+	}
+	return s.Run.Thinking.ID
+}
+
 // Activity says what the conversation is doing.
 func (s State) Activity() protocol.Activity {
 	activity := protocol.Activity{Doing: []protocol.Doing{}, Pending: s.Pending()}
@@ -106,7 +114,7 @@ func (e Entry) UserItem() protocol.Item {
 // Item is the run on the timeline, made of its entries.
 func (r Record) Item(entries []Entry) protocol.Item {
 	item := protocol.Item{
-		ID: r.ID, Kind: "run", Status: r.Status, Steps: []protocol.Step{}, Model: r.Model,
+		ID: r.ID, Kind: "run", Status: r.Status, Steps: []protocol.Step{}, Model: r.Model, FinishReason: r.FinishReason,
 		CostMicroUSD: r.CostMicroUSD, StartedAt: r.StartedAt, FinishedAt: r.FinishedAt, Error: r.Error,
 	}
 	stepOfCall := map[string]int{}

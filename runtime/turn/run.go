@@ -14,6 +14,9 @@ const (
 	DeadlineExceeded protocol.ErrorType = "deadline_exceeded"
 	MaxIterations    protocol.ErrorType = "max_iterations"
 	BudgetExhausted  protocol.ErrorType = "budget_exhausted"
+	TooLarge         protocol.ErrorType = "too_large"
+	EmptyAnswer      protocol.ErrorType = "empty_answer"
+	InvalidOutput    protocol.ErrorType = "invalid_output"
 )
 
 // Ask admits a message. The machine gives it its Number, Run and At.
@@ -109,7 +112,7 @@ func (m *machine) startRun() {
 	m.Plan, m.out.Plan = plan, plan
 	message := m.dequeue()
 	m.openRun(message)
-	m.Run.Model = plan.Model
+	m.Run.Model = plan.Models[0].Name
 	if plan.Timeout > 0 {
 		m.Run.Deadline = m.Now.Add(plan.Timeout)
 	}
@@ -151,17 +154,15 @@ func (m *machine) emitRun(kind protocol.EventType, data protocol.EventData) {
 }
 
 // endRun is the only way out of a run, so each has exactly one last event.
-func (m *machine) endRun(status protocol.RunStatus, kind protocol.EventType, data protocol.EventData) {
+func (m *machine) endRun(status protocol.RunStatus, kind protocol.EventType, data protocol.EventData) *Ended {
 	m.emitRun(kind, data)
-	ended := Ended{Number: m.Started() - 1, Record: m.Run.Record}
+	ended := Ended{Number: m.Started() - 1, Record: m.Run.Record, Output: data.Output}
 	record := &ended.Record
 	record.Status, record.Error, record.To = status, data.Error, m.History
 	record.FinishedAt, record.DurationMS = m.Now, m.millisSince(record.StartedAt)
-	for _, answer := range data.Messages {
-		ended.Text = answer.Text()
-	}
 	m.out.Ended = append(m.out.Ended, ended)
 	m.Run = nil
+	return &m.out.Ended[len(m.out.Ended)-1]
 }
 
 func (m *machine) fail(cause *protocol.Error) {

@@ -149,6 +149,8 @@ func (s *script) run(command string) {
 		s.must(json.Unmarshal([]byte(rest), &s.imposed[0]))
 	case "break":
 		s.broken = protocol.Errorf(protocol.InvalidRequest, "%s", rest)
+	case "down":
+		s.down = args.words
 	case "stream":
 		s.streamed = []model.Part{{Kind: model.Text, Text: rest}}
 	case "repeat":
@@ -219,6 +221,10 @@ func (s *script) thought(verb string, args arguments) turn.Thought {
 	}
 	response := &thought.Response
 	response.Usage = model.Usage{Input: args.number("in"), Output: args.number("out"), CacheRead: args.number("cached")}
+	response.Finish, thought.Terse = model.Finish(args.options["finish"]), args.has("terse")
+	if args.has("left_out") {
+		response.LeftOut = []model.LeftOut{{Name: "workers__" + args.options["left_out"], Reason: "too many tools"}}
+	}
 	if args.has("cost") {
 		thought.Cost = &protocol.Cost{MicroUSD: args.number("cost"), Source: "catalog"}
 	}

@@ -112,6 +112,8 @@ func simulate(t *testing.T, seed uint64) []*simulation {
 	var billed, metered turn.Spend
 	for _, s := range conversations {
 		s.heal()
+		s.billed.Tokens += s.ledger.estimated.Tokens
+		s.billed.MicroUSD += s.ledger.estimated.MicroUSD
 		s.audit()
 		billed.Tokens, billed.MicroUSD = billed.Tokens+s.billed.Tokens, billed.MicroUSD+s.billed.MicroUSD
 	}
@@ -146,9 +148,14 @@ func (s *simulation) redefine() {
 		"retries": {"attempts": %d, "on_exhausted": %q},
 		"policy": {"allow": ["workers/mail"], "deny": ["workers/refund(amount > 90)"], "approval_timeout": %s, "budget": %s}}`,
 		pick(s, "null", "null", "90"), pick(s, 2, 25), pick(s, "false", "{}", `{"window": 400}`, `{"window": 1500, "keep": 0}`),
-		s.rand.IntN(3), pick(s, "ask", "fail"), pick(s, "null", "60"),
+		s.rand.IntN(3), pick(s, "ask", "fail", "wait"), pick(s, "null", "60"),
 		pick(s, "null", "null", `{"tokens": 900, "per": "turn"}`, `{"usd": 0.002}`, `{"tokens": 9000, "on_exhausted": "deny"}`),
 	), &s.definition))
+	s.definition.Fallback = pick(s, nil, nil, []string{"spare:a"}, []string{"spare:a", "spare:b"})
+	s.down = pick(s, nil, nil, []string{"fake:m"}, []string{"fake:m", "spare:a"})
+	if s.oneIn(5) {
+		s.definition.Output = &protocol.Output{Schema: json.RawMessage(`{"type": "number"}`)}
+	}
 	s.imposed, s.broken = nil, nil
 	if s.oneIn(5) {
 		s.imposed = []protocol.Policy{{Deny: protocol.Rules{{Pattern: pick(s, tools()...).Name}}}}
@@ -252,15 +259,21 @@ func (s *simulation) thought(thinking *turn.Thinking, faults bool) turn.Thought 
 			&model.Error{Type: "overloaded", Retryable: true}, &model.Error{Type: "overloaded", Retryable: true, RetryAfter: time.Minute},
 			&model.Error{Type: "unauthorized"}, &model.Error{Type: model.ContextOverflow})
 		thought.Error.Message = s.text()
+		if s.oneIn(3) {
+			thought.Response.Usage, thought.Cost.MicroUSD = model.Usage{Input: 40, Output: 2}, 7
+		}
 		return thought
 	}
 	thought.Cost.MicroUSD = s.rand.Int64N(500)
 	thought.Response = model.Response{
 		Usage: model.Usage{Input: pick(s, 0, int64(s.head.Context.Tokens)), Output: s.rand.Int64N(60)},
-		Parts: []model.Part{{Kind: model.Text, Text: s.text()}},
+		Parts: []model.Part{{Kind: model.Text, Text: pick(s, s.text(), s.text(), s.text(), "42")}},
 	}
 	if !faults {
 		return thought
+	}
+	if s.oneIn(8) {
+		thought.Response.Finish = pick(s, model.FinishLength, model.FinishRefused)
 	}
 	for range pick(s, 0, 0, 1, 1, 2, 3, 11) {
 		arguments := fmt.Sprintf(`{"amount": %d, "text": %q}`, s.rand.IntN(100), s.text())

@@ -49,6 +49,8 @@ type Record struct {
 	// From and To bound its entries in the history. To is set when it ends.
 	From uint64 `json:"from"`
 	To   uint64 `json:"to,omitempty"`
+	// Structured means that it completed with an answer that holds a checked output.
+	Structured bool `json:"structured,omitempty"`
 }
 
 // Ended is a run that a step ended, with its last answer if it completed.
@@ -56,6 +58,7 @@ type Ended struct {
 	Number uint64
 	Record Record
 	Text   string
+	Output json.RawMessage
 }
 
 // Run is the turn in progress. At most one of Thinking, Retry, Gate and Calls is set.
@@ -68,9 +71,12 @@ type Run struct {
 	Deadline  time.Time     `json:"deadline,omitzero"`
 	Remaining time.Duration `json:"remaining,omitempty"`
 	Parked    bool          `json:"parked,omitempty"`
-	// Answers counts the model calls that succeeded, and Failures those that failed since.
-	Answers  int `json:"answers,omitempty"`
-	Failures int `json:"failures,omitempty"`
+	// Answers counts the model calls that succeeded, and Failures the retries of the model in use since.
+	Answers  int    `json:"answers,omitempty"`
+	Failures int    `json:"failures,omitempty"`
+	Outage   Outage `json:"outage,omitzero"`
+	// Corrections counts the answers that went back to the model for not fitting the output.
+	Corrections int `json:"corrections,omitempty"`
 	// Grants counts how often a person granted each budget for the turn again, by its key.
 	Grants map[string]int64 `json:"grants,omitempty"`
 	// Waived are the keys of the budgets that a person just granted again. The next
@@ -90,7 +96,7 @@ type Run struct {
 	CallsFrom uint64 `json:"calls_from,omitempty"`
 }
 
-// Thinking is a model call in flight.
+// Thinking is a call in flight, to the model that its run names.
 type Thinking struct {
 	ID    string    `json:"id"`
 	Since time.Time `json:"since"`
@@ -170,6 +176,8 @@ type Message struct {
 	Due time.Time `json:"due,omitzero"`
 	// Outside means that it holds outside content.
 	Outside bool `json:"outside,omitempty"`
+	// Output, if set, takes the place of the definition's in the plan that its run pins.
+	Output *protocol.Output `json:"output,omitempty"`
 }
 
 // Entry is a message of the history. Its JSON is a stored format.
@@ -195,8 +203,8 @@ type Result struct {
 
 // Plan is what a run pins as it starts, and keeps to its end.
 type Plan struct {
-	Model    string // provider:model
-	Provider string
+	// Models has the definition's model, and then its fallbacks.
+	Models []Model
 	// Broken says why no run can follow this plan.
 	Broken *protocol.Error
 
@@ -204,16 +212,26 @@ type Plan struct {
 	MaxIterations int
 	Retries       int
 	MaxWait       time.Duration
-	AskOnFailure  bool
+	OnExhausted   Exhaustion
 
-	// Window is the model's, in tokens, or 0 if it is unknown.
-	Window int
-	// CompactAt and CompactKeep are shares of Window. Compaction is off if CompactAt is 0.
+	// Overhead is the estimated tokens of the instructions and the tools, which each call is sent.
+	Overhead int
+	// CompactAt and CompactKeep are shares of the model's window. Compaction is off if CompactAt is 0.
 	CompactAt, CompactKeep float64
 
 	Policy *policy.Stack
 	Tools  *tool.Set
+	Output *tool.Output // nil if any text will do
 }
+
+// Exhaustion is what a run does once no model has a retry left. By default it asks a person.
+type Exhaustion string
+
+// The other choices.
+const (
+	FailRun    Exhaustion = "fail"
+	KeepTrying Exhaustion = "wait"
+)
 
 // Started counts runs. The current one, if any, has the number Started()-1.
 func (s State) Started() uint64 { return uint64(s.Totals.Runs) }

@@ -43,6 +43,12 @@ type World interface {
 	Context() []Entry
 	// Streamed is what readers have been shown of the model call in flight.
 	Streamed() []model.Part
+	// Served is how far the model call in flight has come: nowhere, if it was lost with its node.
+	Served() model.Served
+	// Cost prices the use of a model, or is nil if it has no price.
+	Cost(name string, usage model.Usage) *protocol.Cost
+	// Down reports whether a model has been failing, so that another should be tried first.
+	Down(name string) bool
 	// Decided returns the recorded verdict on an interrupt, or "".
 	Decided(interrupt string) protocol.Verdict
 	// Spent reports whether a budget that outlasts a turn is used up, once unsaved is added.

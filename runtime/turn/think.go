@@ -1,9 +1,9 @@
 package turn
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -16,22 +16,43 @@ type Thought struct {
 	Response model.Response
 	Cost     *protocol.Cost // nil if unpriced
 	Error    *model.Error
+	// Terse leaves the answer's parts out of run.completed, for a step that has no room for another copy.
+	Terse bool
 }
 
 func (in Thought) apply(m *machine) error {
 	if m.Run == nil || m.Run.Thinking == nil || m.Run.Thinking.ID != in.ID {
 		return nil
 	}
-	m.charge(in.Response.Usage, in.Cost)
-	switch {
-	case m.Run.Thinking.Cut != 0:
-		m.summarized(in)
-	case in.Error != nil:
-		m.modelFailed(in.Error)
-	default:
-		m.answered(in)
+	data := m.meter(in.Response, in.Cost)
+	if m.Run.Thinking.Cut != 0 {
+		m.summarized(in, data)
+		return nil
+	}
+	data.LeftOut = m.leftOut(in.Response.LeftOut)
+	if in.Error == nil {
+		in.Response = usable(in.Response)
+		in.Error = m.silence(in.Response)
+	} else if in.Error.Type == model.Refused {
+		in.Response.Finish = model.FinishRefused
+	}
+	data.FinishReason = protocol.FinishReason(in.Response.Finish)
+	m.Run.FinishReason = data.FinishReason
+	if in.Error != nil {
+		m.modelFailed(in, data)
+	} else {
+		m.answered(in, data)
 	}
 	return nil
+}
+
+// leftOut gives the tools their real names.
+func (m *machine) leftOut(tools []model.LeftOut) (named []protocol.LeftOut) {
+	for _, left := range tools {
+		spec, _ := m.Plan.Tools.Lookup(left.Name)
+		named = append(named, protocol.LeftOut{Name: cmp.Or(spec.Name, left.Name), Reason: brief(left.Reason)})
+	}
+	return named
 }
 
 // needsModel reports whether a model call is what comes next.
@@ -48,23 +69,34 @@ func (m *machine) think() {
 		return
 	}
 	run.Retry = nil
+	m.chooseModel()
 	if !m.withinBudgets() || m.compact() {
 		return
 	}
 	if run.Overflow != nil {
-		advice := "compaction could not make it fit; clear the conversation"
-		if m.Plan.CompactAt == 0 {
-			advice = "compaction is off; turn it on, or clear the conversation"
-		}
-		m.fail(protocol.Errorf(run.Overflow.Type, "%s (%s)", run.Overflow.Message, advice))
+		m.overflowed()
 		return
 	}
 	run.Thinking = &Thinking{ID: m.newID("msg_", 12), Since: m.Now}
 	m.emit(protocol.EventMessageStarted, "messages/"+run.Thinking.ID, protocol.EventData{
 		Message:  &protocol.Message{ID: run.Thinking.ID},
-		Request:  &protocol.ModelRequest{Model: m.Plan.Model},
-		Provider: &protocol.Named{Name: m.Plan.Provider},
+		Request:  &protocol.ModelRequest{Model: run.Model},
+		Provider: &protocol.Named{Name: m.model().Provider},
 	})
+}
+
+// overflowed deals with a prompt that is too long even after compaction has had its try.
+func (m *machine) overflowed() {
+	overflow := m.Run.Overflow
+	if m.fallBack(false) { // the next model's window may be larger
+		m.think()
+		return
+	}
+	advice := "compaction could not make it fit; the next message compacts again, so try a shorter one"
+	if m.Plan.CompactAt == 0 {
+		advice = "compaction is off; turn it on, or clear the conversation"
+	}
+	m.fail(protocol.Errorf(overflow.Type, "%s (%s)", overflow.Message, advice))
 }
 
 // withinBudgets reports whether a model call may start. If not, the run has a gate or has failed.
@@ -95,67 +127,21 @@ func (m *machine) spent(budget policy.Budget) bool {
 	return m.World.Spent(budget, m.out.Spend)
 }
 
-func (m *machine) answered(in Thought) {
-	run := m.Run
-	run.Answers++
-	run.Failures, run.Waived, run.Compacted = 0, nil, false
-
-	answer := Entry{Message: model.Message{
-		ID: in.ID, Role: model.Assistant, Parts: slices.Clone(in.Response.Parts), Origin: m.Plan.Provider,
-	}}
-	m.nameCalls(&answer)
-	run.CallsFrom = m.History
-	m.remember(answer)
-	usage := in.Response.Usage
-	if usage.Input > 0 {
-		m.Context.Tokens = int(usage.Input + usage.Output)
+func (m *machine) modelFailed(in Thought, data protocol.EventData) {
+	data.Status, data.Error = "error", causeOf(in.Error)
+	if *data.Usage == (protocol.Usage{}) && (in.Cost == nil || in.Cost.MicroUSD == 0) {
+		data.Usage, data.Cost = nil, nil // nothing was served
 	}
-
-	data := protocol.EventData{Status: "ok", Cost: in.Cost, Usage: &protocol.Usage{InputTokens: usage.Input, OutputTokens: usage.Output}}
-	if usage.CacheRead > 0 {
-		data.Usage.CacheRead = &protocol.CacheRead{InputTokens: usage.CacheRead}
-	}
-	published := m.endThinking(answer.Parts, data)
-	if len(answer.Tools) > 0 {
-		m.admitCalls(answer)
-		return
-	}
-	m.endRun(protocol.RunCompleted, protocol.EventRunCompleted, protocol.EventData{Messages: []protocol.Message{*published}})
-}
-
-// longestRetryAfter bounds how long a provider can make a run wait.
-const longestRetryAfter = time.Hour
-
-func (m *machine) modelFailed(failure *model.Error) {
-	run, id := m.Run, m.Run.Thinking.ID
-	cause := &protocol.Error{Type: protocol.ErrorType(failure.Type), Message: brief(failure.Message)}
-	m.endThinking(m.World.Streamed(), protocol.EventData{Status: "error", Error: cause})
+	m.endThinking(m.World.Streamed(), data)
 	switch {
-	case failure.Type == model.ContextOverflow:
+	case in.Error.Type == model.ContextOverflow:
 		// This ends: each compaction that succeeds takes entries out of the context.
-		run.Overflow, run.Compacted = cause, false
-	case !failure.Retryable:
-		m.fail(cause)
-	case run.Failures < m.Plan.Retries:
-		m.retryLater(failure)
-		data := run.Retry.eventData(cause)
-		data.Message = &protocol.Message{ID: id}
-		m.emit(protocol.EventMessageRetrying, "messages/"+id, data)
-	case m.Plan.AskOnFailure:
-		m.raiseGate("The model call failed, and no retries are left: "+sentence(cause.Message)+" Approve to try again.", "", cause)
+		m.Run.Overflow, m.Run.Compacted = data.Error, false
+	case in.Error.Type == model.Refused, in.Error.Type == string(TooLarge):
+		m.fail(data.Error) // the model has answered, so there is no outage to get round
 	default:
-		m.fail(cause)
+		m.recoverFrom(in.ID, in.Error)
 	}
-}
-
-// retryLater spends one of the run's retries.
-func (m *machine) retryLater(failure *model.Error) {
-	m.Run.Failures++
-	wait := min(failure.RetryAfter, longestRetryAfter)
-	if wait <= 0 {
-		wait = m.backoff(m.Run.Failures)
-	}
-	m.Run.Retry = m.newRetry(m.Run.Failures, m.Plan.Retries, wait)
 }
 
 // abandonThinking voids the model call in flight, if there is one. With keep,
@@ -165,13 +151,16 @@ func (m *machine) abandonThinking(keep bool) {
 	switch {
 	case thinking == nil:
 	case thinking.Cut != 0:
+		data := m.meterAbandoned()
 		m.Run.Thinking, m.Run.Compacted = nil, false
+		m.emitCompacted(m.Context, data, protocol.Errorf(Cancelled, "the call for a summary was abandoned"))
 	default:
-		parts := m.World.Streamed()
+		parts, data := m.World.Streamed(), m.meterAbandoned()
+		data.Status = "cancelled"
 		if keep && len(parts) > 0 {
 			m.remember(Entry{Message: model.Message{ID: thinking.ID, Role: model.Assistant, Parts: parts}})
 		}
-		m.endThinking(parts, protocol.EventData{Status: "cancelled"})
+		m.endThinking(parts, data)
 	}
 }
 

@@ -37,25 +37,26 @@ func (Provider) Stream(ctx context.Context, req model.Request, onDelta func(mode
 		text, calls = strings.Join(results, "\n"), nil
 	}
 
+	input := int64(len(req.Instructions)/bytesPerToken + (len(req.Messages)-len(turn))*tokensPerMessage)
+	for _, message := range turn {
+		input += tokens(message.Parts)
+	}
+	response := model.Response{Usage: model.Usage{Input: max(input, 1)}, BilledMicroUSD: new(int64)}
+
 	parts := calls
 	if len(calls) == 0 && text != "" {
 		parts = []model.Part{{Kind: model.Text, Text: text}}
 		if !slow {
 			onDelta(model.Delta{Kind: model.Text, Text: text})
 		} else if err := streamWords(ctx, text, pause, onDelta); err != nil {
-			return model.Response{}, err
+			return response, err
 		}
 	}
-
-	input := int64(len(req.Instructions)/bytesPerToken + (len(req.Messages)-len(turn))*tokensPerMessage)
-	for _, message := range turn {
-		input += tokens(message.Parts)
+	response.Parts, response.Usage.Output, response.Finish = parts, tokens(parts), model.FinishStop
+	if len(calls) > 0 {
+		response.Finish = model.FinishToolCalls
 	}
-	return model.Response{
-		Parts:          parts,
-		Usage:          model.Usage{Input: max(input, 1), Output: tokens(parts)},
-		BilledMicroUSD: new(int64),
-	}, nil
+	return response, nil
 }
 
 // lastTurn is the last user message and all that follows it.

@@ -1,0 +1,147 @@
+package turn
+
+import (
+	"slices"
+	"time"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model"
+)
+
+const (
+	// longestRetryAfter bounds how long a provider can make a run wait.
+	longestRetryAfter = time.Hour
+	// shortestRound keeps a run that waits out an outage from filling the log, whatever its max_wait.
+	shortestRound = time.Second
+)
+
+// Model is one of the models that a plan may call.
+type Model struct {
+	Name     string // provider:model
+	Provider string
+	// Window is in tokens, or 0 if it is unknown.
+	Window int
+}
+
+// Outage is what the coming model call has been through, beyond the retries of the model in use.
+type Outage struct {
+	// Passed are the models that were given up on in this round.
+	Passed []string `json:"passed,omitempty"`
+	// Transient means that one of those may yet come back.
+	Transient bool `json:"transient,omitempty"`
+	// Rounds counts how often every model has failed, for a run that waits.
+	Rounds int `json:"rounds,omitempty"`
+}
+
+// Stalled reports whether the run is between two rounds of waiting out an outage.
+func (r *Run) Stalled() bool { return r.Outage.Rounds > 0 && r.Retry != nil }
+
+// model is the one in use, which Run.Model names.
+func (m *machine) model() Model {
+	inUse := slices.IndexFunc(m.Plan.Models, func(option Model) bool { return option.Name == m.Run.Model })
+	return m.Plan.Models[max(inUse, 0)]
+}
+
+// standbys are the other models that this round may still try, in order.
+func (m *machine) standbys() (names []string) {
+	for _, option := range m.Plan.Models {
+		if option.Name != m.Run.Model && !slices.Contains(m.Run.Outage.Passed, option.Name) {
+			names = append(names, option.Name)
+		}
+	}
+	return names
+}
+
+func (m *machine) up(name string) bool { return !m.World.Down(name) }
+
+// chooseModel stays with the model in use unless it is down and another is not. So a run keeps
+// the model whose reasoning it holds, and a breaker never keeps a run from its last resort.
+func (m *machine) chooseModel() {
+	m.Run.Model = m.model().Name
+	if standbys := m.standbys(); len(standbys) > 0 && !m.up(m.Run.Model) {
+		if i := slices.IndexFunc(standbys, m.up); i >= 0 {
+			m.Run.Model, m.Run.Failures = standbys[i], 0
+		}
+	}
+}
+
+// fallBack gives up on the model in use for this round, and reports whether there was another.
+func (m *machine) fallBack(transient bool) bool {
+	run, standbys := m.Run, m.standbys()
+	run.Outage.Transient = run.Outage.Transient || transient
+	if len(standbys) == 0 {
+		return false
+	}
+	run.Outage.Passed = append(slices.Clip(run.Outage.Passed), run.Model)
+	run.Model, run.Failures, run.Overflow, run.Compacted = standbys[0], 0, nil, false
+	return true
+}
+
+// startOver goes back to the first model, with all of its retries.
+func (m *machine) startOver() {
+	m.Run.Model, m.Run.Failures, m.Run.Outage = m.Plan.Models[0].Name, 0, Outage{}
+}
+
+// worthRetrying reports whether the model in use should have another try, rather than the next one its first.
+func (m *machine) worthRetrying(failure *model.Error) bool {
+	if !failure.Retryable || m.Run.Failures >= m.Plan.Retries || m.Run.Outage.Rounds > 0 {
+		return false
+	}
+	if !slices.ContainsFunc(m.standbys(), m.up) {
+		return true
+	}
+	return failure.RetryAfter <= m.Plan.MaxWait && m.up(m.Run.Model)
+}
+
+// recoverFrom decides what follows the failed call with that ID: a retry, a fallback, a wait, a person or the end.
+func (m *machine) recoverFrom(id string, failure *model.Error) {
+	run, cause := m.Run, causeOf(failure)
+	if m.worthRetrying(failure) {
+		m.retryLater(failure)
+		m.emitRetrying(id, run.Retry.eventData(cause))
+		return
+	}
+	if m.fallBack(failure.Retryable) {
+		m.chooseModel()
+		data := protocol.EventData{Error: cause, WaitMS: new(int64), Request: &protocol.ModelRequest{Model: run.Model}}
+		m.emitRetrying(id, data)
+		return
+	}
+	switch {
+	case !run.Outage.Transient || m.Plan.OnExhausted == FailRun:
+		m.fail(cause)
+	case m.Plan.OnExhausted == KeepTrying:
+		rounds := run.Outage.Rounds + 1
+		m.startOver()
+		run.Outage.Rounds = rounds
+		attempt := m.Plan.Retries + rounds
+		run.Retry = m.newRetry(attempt, 0, max(m.pause(failure, attempt), shortestRound))
+		m.emitRetrying(id, run.Retry.eventData(cause))
+	default:
+		question := "The model call failed, and no retries are left: " + sentence(cause.Message) + " Approve to try again."
+		m.raiseGate(question, "", cause)
+	}
+}
+
+func (m *machine) emitRetrying(id string, data protocol.EventData) {
+	data.Message = &protocol.Message{ID: id}
+	m.emit(protocol.EventMessageRetrying, "messages/"+id, data)
+}
+
+// retryLater spends one of the retries of the model in use.
+func (m *machine) retryLater(failure *model.Error) {
+	m.Run.Failures++
+	m.Run.Retry = m.newRetry(m.Run.Failures, m.Plan.Retries, m.pause(failure, m.Run.Failures))
+}
+
+// pause is the wait before that retry: the provider's own, if it named one.
+func (m *machine) pause(failure *model.Error, retry int) time.Duration {
+	if failure.RetryAfter > 0 {
+		return min(failure.RetryAfter, longestRetryAfter)
+	}
+	return m.backoff(retry)
+}
+
+func causeOf(failure *model.Error) *protocol.Error {
+	return &protocol.Error{Type: protocol.ErrorType(failure.Type), Message: brief(failure.Message)}
+}
