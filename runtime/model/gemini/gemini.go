@@ -33,6 +33,10 @@ func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer
 	if err != nil {
 		return err
 	}
+	// Some versions of Vertex have no field for a call's ID.
+	if conn.Complained(`unknown name "id"`) {
+		body.dropIDs()
+	}
 	header := http.Header{}
 	if conn.Key != "" {
 		header.Set("X-Goog-Api-Key", conn.Key)

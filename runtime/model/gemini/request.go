@@ -174,3 +174,16 @@ func modelParts(stored []model.Part, modelID string, calls map[string]*call) []p
 	}
 	return parts
 }
+
+func (r *request) dropIDs() {
+	for _, turn := range r.Contents {
+		for _, each := range turn.Parts {
+			switch {
+			case each.Call != nil:
+				each.Call.ID = ""
+			case each.Result != nil:
+				each.Result.ID = ""
+			}
+		}
+	}
+}

@@ -26,6 +26,14 @@ func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(mo
 func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer *adapter.Answer) error {
 	body, leftOut := newRequest(req)
 	answer.LeftOut = leftOut
+	// OpenAI gives summaries only to organizations that it has verified.
+	if conn.Complained("reasoning summar", "reasoning.summary") {
+		body.Reasoning.Summary = ""
+	}
+	// A deployment's name may hide a model that does not reason.
+	if conn.Complained("encrypted content is not supported") {
+		body.Include = nil
+	}
 	header := http.Header{}
 	if conn.Key != "" {
 		header.Set("Authorization", "Bearer "+conn.Key)

@@ -25,15 +25,15 @@ type reasoning struct {
 // generation is ten times a GPT model's version, or zero for a name that shows none.
 type generation int
 
-// The first generation with each trait.
+// The first generation with each trait. Options that still do not fit are repaired once they are refused.
 const (
-	reasons        generation = 49 // stands for the o series
-	hasMinimal     generation = 50 // and no later one has
-	hasNone        generation = 51
-	hasExtraHigh   generation = 52
-	hasMax         generation = 56
-	alwaysReasons  generation = 60 // some of these refuse none
-	neverReasoning generation = 40
+	neverReasons  generation = 40 // stands for GPT-4 and the chat models
+	reasons       generation = 49 // stands for the o series
+	hasMinimal    generation = 50 // and no later one has
+	hasNone       generation = 51
+	hasExtraHigh  generation = 52
+	hasMax        generation = 56
+	alwaysReasons generation = 60 // some of these refuse none
 )
 
 const minOutputTokens = 16
@@ -51,7 +51,7 @@ func generationOf(id string) generation {
 	case match == nil:
 		return 0
 	case match[1] == "4" || strings.Contains(id, "gpt-5-chat"):
-		return neverReasoning
+		return neverReasons
 	}
 	return generation(match[1][0]-'0')*10 + generation(cmp.Or(match[2], "0")[0]-'0')
 }
