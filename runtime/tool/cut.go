@@ -10,13 +10,16 @@ import (
 
 // Cut returns text as valid UTF-8 of at most protocol.MaxToolResultBytes, and
 // whether it had to be cut. If so, it ends in a marker that tells the model.
-func Cut(text string) (string, bool) {
+func Cut(text string) (string, bool) { return CutTo(text, protocol.MaxToolResultBytes) }
+
+// CutTo is Cut for one part of a result, whose limit leaves room for the marker.
+func CutTo(text string, limit int) (string, bool) {
 	text = strings.ToValidUTF8(text, "\uFFFD")
-	if len(text) <= protocol.MaxToolResultBytes {
+	if len(text) <= limit {
 		return text, false
 	}
 	marker := fmt.Sprintf("\n[truncated: the result was %d bytes long, and only its start is shown]", len(text))
-	return Shorten(text, protocol.MaxToolResultBytes, marker), true
+	return Shorten(text, limit, marker), true
 }
 
 // Shorten returns text if it is at most limit bytes long, and otherwise as many

@@ -85,6 +85,8 @@ type Outcome struct {
 	// Text is what the model is given: the result, the tool's error, or why no
 	// answer came. It is valid UTF-8, cut to protocol.MaxToolResultBytes.
 	Text string `json:"text,omitempty"`
+	// Beside is what the content says that structuredContent does not. The model gets it after Text.
+	Beside string `json:"beside,omitempty"`
 	// Structured means that Text is the JSON of the result's structuredContent.
 	Structured   bool   `json:"structured,omitempty"`
 	IsError      bool   `json:"is_error,omitempty"`

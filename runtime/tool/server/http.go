@@ -22,7 +22,10 @@ import (
 	"github.com/wardrikd/wardrik/runtime/tool/session"
 )
 
-const maxRedirects = 3
+const (
+	maxRedirects        = 3
+	maxAnswersPerSecond = 16
+)
 
 // ErrUnauthorized is in the chain of an error that an HTTP 401 caused.
 var ErrUnauthorized = errors.New("it refused the credentials (HTTP 401)")
@@ -102,13 +105,14 @@ func (t httpTransport) SendRequest(ctx context.Context, request transport.JSONRP
 	case post.status == http.StatusUnauthorized:
 		return nil, session.NotSent(ErrUnauthorized)
 	case post.status == http.StatusNotFound && hadSession,
+		post.status == http.StatusBadRequest && outdated(request, response),
 		post.status == 0 && errors.Is(err, transport.ErrSessionTerminated),
 		post.status == http.StatusBadRequest && hadSession && t.refusesPing(ctx):
 		return nil, session.NotSent(errForgotten)
 	case err == nil && post.status < http.StatusInternalServerError && !turnedAway(post.status):
 		return response, nil
 	case post.status >= http.StatusMultipleChoices:
-		err = fmt.Errorf("it answered HTTP %d %s", post.status, http.StatusText(post.status))
+		err = statusError(post.status)
 	default:
 		err = withoutURL(ctx, err, post.status)
 	}
@@ -116,6 +120,46 @@ func (t httpTransport) SendRequest(ctx context.Context, request transport.JSONRP
 		err = session.NotSent(err)
 	}
 	return nil, err
+}
+
+// statusError is an answer that has a status and no result.
+type statusError int
+
+func (e statusError) Error() string {
+	return fmt.Sprintf("it answered HTTP %d %s", int(e), http.StatusText(int(e)))
+}
+
+func (e statusError) Is(target error) bool {
+	return target == session.ErrRejected && (e == http.StatusBadRequest || e == http.StatusNotFound)
+}
+
+// outdated reports whether a server turned a request away for its revision or its headers.
+// So it has changed since the session began, and a new session will learn how.
+func outdated(request transport.JSONRPCRequest, response *transport.JSONRPCResponse) bool {
+	if response == nil || response.Error == nil || request.Method == string(mcp.MethodServerDiscover) {
+		return false
+	}
+	return response.Error.Code == mcp.UNSUPPORTED_PROTOCOL_VERSION || response.Error.Code == mcp.HEADER_MISMATCH
+}
+
+// SetRequestHandler leaves a flood of the server's own requests unanswered, since each answer takes a connection.
+func (t httpTransport) SetRequestHandler(handler transport.RequestHandler) {
+	var mu sync.Mutex
+	var since time.Time
+	var answered int
+	t.StreamableHTTP.SetRequestHandler(
+		func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			if time.Since(since) > time.Second {
+				since, answered = time.Now(), 0
+			}
+			if answered == maxAnswersPerSecond {
+				return nil, nil
+			}
+			answered++
+			return handler(ctx, request)
+		})
 }
 
 // refusesPing tells a 400 for an unknown session, which many servers send in

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
@@ -26,20 +27,20 @@ func TestReferenceServerAsACommand(t *testing.T) {
 	useReference(t, testPool(t, nil), protocol.Server{Command: []string{"node", script, "stdio"}})
 }
 
-func TestReferenceServerOverHTTP(t *testing.T) {
-	folder, script := reference(t)
+// port returns a URL, and a way to start programs that serve it one after another.
+func port(t *testing.T) (url string, start func(arguments ...string) (stop func())) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	start := func() (stop func()) {
+	t.Cleanup(func() { listener.Close() })
+	return "http://" + listener.Addr().String() + "/mcp", func(arguments ...string) (stop func()) {
 		socket, err := listener.File()
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer socket.Close()
-		node := exec.Command("node", "--import", filepath.Join(folder, "inherit-listener.js"), script, "streamableHttp")
+		node := exec.Command("node", arguments...)
 		node.Env, node.ExtraFiles = environment(nil), []*os.File{socket}
 		if err := node.Start(); err != nil {
 			t.Fatal(err)
@@ -48,17 +49,58 @@ func TestReferenceServerOverHTTP(t *testing.T) {
 		t.Cleanup(stop)
 		return stop
 	}
+}
+
+func TestReferenceServerOverHTTP(t *testing.T) {
+	folder, script := reference(t)
+	url, serve := port(t)
+	start := func() func() {
+		return serve("--import", filepath.Join(folder, "inherit-listener.js"), script, "streamableHttp")
+	}
 	stop := start()
-	p, config := testPool(t, nil), protocol.Server{URL: "http://" + listener.Addr().String() + "/mcp"}
+	p, config := testPool(t, nil), protocol.Server{URL: url}
 	defer p.Close()
 	useReference(t, p, config)
 
 	stop()
-	start()
+	stop = start()
 	p.opts.Client.CloseIdleConnections() // or the call could cross with the news that its connection is dead
 	if got := p.Call(t.Context(), "s", config, call("echo", `{"message":"again"}`), nil); got.Text != "Echo: again" {
 		t.Errorf("after a restart: %+v", got)
 	}
+
+	// Its next release speaks only the stateless revision.
+	stop()
+	serve(filepath.Join(folder, "stateless-server.js"), "http")
+	p.opts.Client.CloseIdleConnections()
+	useStateless(t, p, config)
+}
+
+func TestStatelessServerAsACommand(t *testing.T) {
+	folder, _ := reference(t)
+	command := []string{"node", filepath.Join(folder, "stateless-server.js"), "stdio"}
+	useStateless(t, testPool(t, nil), protocol.Server{Command: command})
+}
+
+// useStateless calls before it lists, as a node does that has taken over a run.
+func useStateless(t *testing.T, p *Pool, config protocol.Server) {
+	var reports int
+	stock := call("stock", `{"region":"Zürich"}`)
+	got := p.Call(t.Context(), "s", config, stock, func(tool.Progress) { reports++ })
+	if got.Text != `{"count":3,"unit":"box"}` || got.Beside != "stock in Zürich for "+stock.ID || reports != 1 {
+		t.Fatalf("got %+v after %d reports of progress", got, reports)
+	}
+	if got := p.Call(t.Context(), "s", config, call("two_rounds", `{}`), nil); got.Text != "continued from halfway" {
+		t.Errorf("a call of two rounds gave %+v", got)
+	}
+	if specs, err := p.Tools(t.Context(), "s", config); len(specs) != 3 {
+		t.Fatalf("listed %v, %v", specs, err)
+	}
+	p.Call(t.Context(), "s", config, call("grow", `{}`), nil)
+	clustertest.Eventually(t, "the new tool is announced", func() bool {
+		specs, _ := p.Tools(t.Context(), "s", config)
+		return len(specs) == 4
+	})
 }
 
 func useReference(t *testing.T, p *Pool, config protocol.Server) {

@@ -159,6 +159,9 @@ func (s *server) call(ctx context.Context, call tool.Call, progress func(tool.Pr
 		}
 	}
 	err = s.inSession(ctx, func(open *session.Session) error {
+		if err := open.Prepare(ctx); err != nil {
+			return session.NotSent(err)
+		}
 		// Listing and the handshake can each take far longer than a failover.
 		if call.InTouch != nil && !call.InTouch(ctx) {
 			return session.NotSent(errCalledOff)

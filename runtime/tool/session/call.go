@@ -20,13 +20,21 @@ const (
 	progressInterval = 50 * time.Millisecond
 )
 
+// A peer may have a call sent again maxRounds times, after a pause that grows by roundPause each time.
+const (
+	maxRounds  = 32
+	roundPause = 100 * time.Millisecond
+)
+
 type callParams struct {
 	Name      string          `json:"name"`
 	Arguments json.RawMessage `json:"arguments"`
 	Meta      callMeta        `json:"_meta"`
+	State     *string         `json:"requestState,omitempty"`
 }
 
 type callMeta struct {
+	envelope
 	Agent          agentMeta `json:"agent"`
 	Conversation   string    `json:"conversation,omitempty"`
 	Run            string    `json:"run"`
@@ -54,13 +62,39 @@ func (s *Session) Call(ctx context.Context, call tool.Call, progress func(tool.P
 	if progress != nil {
 		defer s.watch(call.ID, progress)()
 	}
-	result, err := s.request(ctx, mcp.MethodToolsCall, paramsOf(call))
+	params := paramsOf(call)
+	params.Meta.envelope = s.envelope
+	result, err := s.finish(ctx, params)
 	if refusal, ok := errors.AsType[*PeerError](err); ok {
-		return answered(refusal.Message, true), nil
+		return answered(errorText([]string{refusal.Message}, []byte(refusal.Data)), true), nil
 	} else if err != nil {
 		return tool.Outcome{}, err
 	}
-	return outcomeOf(result, s.opts.Redact)
+	return result.outcome(s.opts.Redact), nil
+}
+
+// finish sends a call, and continues it for as long as the peer hands back a state to continue from.
+func (s *Session) finish(ctx context.Context, params callParams) (*result, error) {
+	for round := range maxRounds {
+		raw, err := s.request(ctx, mcp.MethodToolsCall, params)
+		if round > 0 && errors.Is(err, ErrNotSent) {
+			// An earlier round did arrive, so nothing may take the call for one that never left.
+			return nil, errors.New("it could not be continued: " + Failed(err).Text)
+		} else if err != nil {
+			return nil, err
+		}
+		result, err := parseResult(raw)
+		if err != nil || !result.continues() {
+			return result, err
+		}
+		params.State = result.State
+		select {
+		case <-time.After(time.Duration(round) * roundPause):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	return nil, fmt.Errorf("it had not finished after %d rounds", maxRounds)
 }
 
 // Failed returns the outcome of a call that got no answer because of err.

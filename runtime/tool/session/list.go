@@ -31,7 +31,8 @@ const (
 var toolName = regexp.MustCompile(`^[A-Za-z0-9_.:/-]{1,128}$`)
 
 type listParams struct {
-	Cursor string `json:"cursor,omitempty"`
+	Cursor string   `json:"cursor,omitempty"`
+	Meta   envelope `json:"_meta,omitzero"`
 }
 
 type listedTool struct {
@@ -51,15 +52,15 @@ func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) {
 	list := listing{Options: s.opts, names: map[string]bool{}}
 	var cursor string
 	for pages := 1; ; pages++ {
-		raw, err := s.request(ctx, mcp.MethodToolsList, listParams{Cursor: cursor})
+		raw, err := s.request(ctx, mcp.MethodToolsList, listParams{Cursor: cursor, Meta: s.envelope})
 		if err != nil {
 			return nil, fmt.Errorf("list tools: %w", err)
 		}
 		var page struct {
-			Tools []json.RawMessage `json:"tools"`
-			Next  string            `json:"nextCursor"`
+			Tools json.RawMessage `json:"tools"`
+			Next  string          `json:"nextCursor"`
 		}
-		if json.Unmarshal(raw, &page) != nil {
+		if json.Unmarshal(raw, &page) != nil || !isList(page.Tools) {
 			return nil, errors.New("list tools: the answer was not an MCP list of tools")
 		}
 		room := list.addPage(page.Tools)
@@ -73,6 +74,9 @@ func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) {
 		cursor = page.Next
 	}
 	slices.SortFunc(list.specs, func(a, b tool.Spec) int { return strings.Compare(a.Name, b.Name) })
+	if s.statelessHTTP() {
+		s.listed.Store(new(slices.Clone(list.specs)))
+	}
 	return list.specs, nil
 }
 
@@ -86,8 +90,8 @@ type listing struct {
 }
 
 // addPage reports whether there was room to consider every tool.
-func (l *listing) addPage(tools []json.RawMessage) bool {
-	for _, raw := range tools {
+func (l *listing) addPage(tools json.RawMessage) bool {
+	for raw := range elements(tools) {
 		if len(l.specs) == protocol.MaxWorkerTools || len(l.specs)+l.skipped == maxExamined {
 			return false
 		}

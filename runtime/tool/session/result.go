@@ -2,14 +2,12 @@ package session
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
-	"slices"
 	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/tool"
@@ -21,42 +19,73 @@ const maxCostUSD = 1e6
 var errUnreadable = errors.New("the answer was not an MCP tool result")
 
 type result struct {
-	Content    []content       `json:"content"`
+	Content    json.RawMessage `json:"content"`
 	Structured json.RawMessage `json:"structuredContent"`
 	IsError    bool            `json:"isError"`
 	Meta       json.RawMessage `json:"_meta"`
+
+	// In the stateless revision, a result may ask for the call to be sent again with State, and with answers to Questions.
+	Type      mcp.ResultType  `json:"resultType"`
+	State     *string         `json:"requestState"`
+	Questions json.RawMessage `json:"inputRequests"`
 }
 
-// content has the fields of every type of content, and of an embedded resource.
-type content struct {
-	Type        string   `json:"type"`
-	Text        *string  `json:"text"`
-	Data        string   `json:"data"`
-	Blob        string   `json:"blob"`
-	MIMEType    string   `json:"mimeType"`
-	URI         string   `json:"uri"`
-	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Resource    *content `json:"resource"`
-}
-
-func outcomeOf(raw json.RawMessage, redact func(string) string) (tool.Outcome, error) {
+func parseResult(raw json.RawMessage) (*result, error) {
 	var r *result
-	if json.Unmarshal(raw, &r) != nil || r == nil {
-		return tool.Outcome{}, errUnreadable
+	if json.Unmarshal(raw, &r) != nil || r == nil || !isList(r.Content) {
+		return nil, errUnreadable
 	}
+	if r.Type != "" && r.Type != mcp.ResultTypeComplete && r.Type != mcp.ResultTypeInputRequired {
+		return nil, errUnreadable
+	}
+	return r, nil
+}
+
+// continues reports whether the peer needs nothing but to be asked again.
+func (r *result) continues() bool {
+	return r.Type == mcp.ResultTypeInputRequired && r.State != nil && len(compact(r.Questions)) <= len("{}")
+}
+
+func (r *result) outcome(redact func(string) string) tool.Outcome {
+	texts, structured := describeBlocks(r.Content), compact(r.Structured)
 	var outcome tool.Outcome
-	switch structured := compact(r.Structured); {
+	switch {
+	case r.Type == mcp.ResultTypeInputRequired:
+		outcome = answered(redact("the tool did not finish: it asked for input that only a person at its client "+
+			"could give: "+string(compact(r.Questions))), true)
 	case r.IsError:
-		outcome = answered(redact(cmp.Or(r.text(), string(structured))), true)
+		outcome = answered(redact(errorText(texts, structured)), true)
 	case structured != nil:
-		outcome = answered(string(structured), false)
-		outcome.Structured = !outcome.Truncated && depth(structured) <= protocol.MaxJSONDepth
+		outcome = structuredOutcome(structured, strings.Join(withoutRepeats(texts, structured), "\n"))
 	default:
-		outcome = answered(r.text(), false)
+		outcome = answered(strings.Join(texts, "\n"), false)
 	}
 	outcome.CostMicroUSD = r.cost()
-	return outcome, nil
+	return outcome
+}
+
+// errorText is an error's words, and then its data unless they have said the same.
+func errorText(texts []string, data []byte) string {
+	words := strings.Join(texts, "\n")
+	switch {
+	case len(data) <= len("{}") && words != "":
+		return words
+	case strings.TrimSpace(words) == "":
+		return string(data)
+	case len(withoutRepeats(texts, data)) == 0:
+		return words
+	}
+	return words + "\n" + string(data)
+}
+
+// structuredOutcome shares the limit on a result, so that neither part crowds the other out.
+func structuredOutcome(structured []byte, beside string) tool.Outcome {
+	const limit = protocol.MaxToolResultBytes
+	outcome := tool.Outcome{Fate: tool.Answered}
+	outcome.Beside, _ = tool.CutTo(beside, max(limit-len(structured), limit/2))
+	outcome.Text, outcome.Truncated = tool.CutTo(string(structured), limit-len(outcome.Beside))
+	outcome.Structured = !outcome.Truncated && depth(structured) <= protocol.MaxJSONDepth
+	return outcome
 }
 
 func answered(text string, isError bool) tool.Outcome {
@@ -65,14 +94,6 @@ func answered(text string, isError bool) tool.Outcome {
 	}
 	text, truncated := tool.Cut(text)
 	return tool.Outcome{Fate: tool.Answered, Text: text, IsError: isError, Truncated: truncated}
-}
-
-func (r *result) text() string {
-	parts := make([]string, len(r.Content))
-	for i, c := range r.Content {
-		parts[i] = c.describe()
-	}
-	return strings.Join(parts, "\n")
 }
 
 // cost ignores a cost that makes no sense, which is no reason to lose the result.
@@ -84,32 +105,6 @@ func (r *result) cost() *int64 {
 		return nil
 	}
 	return new(int64(math.Round(min(*meta.CostUSD, maxCostUSD) * 1e6)))
-}
-
-// describe returns the content's text, or says what it is.
-func (c content) describe() string {
-	switch {
-	case c.Type == "text" && c.Text != nil:
-		return *c.Text
-	case c.Type == "image" || c.Type == "audio":
-		return label(c.Type, c.MIMEType, hidden(c.Data))
-	case c.Type == "resource_link":
-		return label("link", c.URI, c.Name, c.MIMEType, c.Description)
-	case c.Type == "resource" && c.Resource != nil && c.Resource.Text != nil:
-		return label(c.Type, c.Resource.URI, c.Resource.MIMEType) + "\n" + *c.Resource.Text
-	case c.Type == "resource" && c.Resource != nil:
-		return label(c.Type, c.Resource.URI, c.Resource.MIMEType, hidden(c.Resource.Blob))
-	}
-	return label(cmp.Or(c.Type, "content"), "not shown")
-}
-
-func label(kind string, facts ...string) string {
-	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
-	return "[" + kind + ": " + strings.Join(facts, ", ") + "]"
-}
-
-func hidden(encoded string) string {
-	return fmt.Sprintf("%d bytes not shown", base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(encoded, "="))))
 }
 
 // compact returns value without its spaces, or nil if it is absent or null.

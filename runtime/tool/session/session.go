@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	// Revision is the revision of MCP that Wardrik asks for.
+	// Revision is the revision of MCP that Wardrik asks for in a handshake.
 	Revision = mcp.ProtocolVersion20250618
 	// CallTimeout is how long a tool has to answer.
 	CallTimeout = time.Minute
@@ -40,11 +40,19 @@ const (
 // ErrNotSent marks the failure of a request that the peer certainly did not act on.
 var ErrNotSent = errors.New("not sent")
 
+// ErrRejected marks the failure of a request that the peer's transport would not take, as HTTP 400 says.
+var ErrRejected = errors.New("it rejected the request")
+
+var clientInfo = mcp.Implementation{Name: "wardrik", Version: "1"}
+
 // NotSent marks err with ErrNotSent.
 func NotSent(err error) error { return fmt.Errorf("%w: %w", ErrNotSent, err) }
 
 // PeerError is a refusal in the peer's own words.
-type PeerError struct{ Message string }
+type PeerError struct {
+	Message string
+	Data    string // JSON, or ""
+}
 
 func (e *PeerError) Error() string {
 	return fmt.Sprintf("it answered %q", tool.Shorten(e.Message, maxMessageQuote, "…"))
@@ -66,11 +74,15 @@ type Session struct {
 	transport transport.BidirectionalInterface
 	opts      Options
 	lastID    atomic.Int64
+	envelope  envelope                    // zero unless the revision is the stateless one
+	listed    atomic.Pointer[[]tool.Spec] // the last list, where headers depend on it
+	life      context.Context
+	end       context.CancelFunc
 
-	mu       sync.Mutex
-	watchers map[string]*watcher // by progress token
-	closed   bool
-	cancels  sync.WaitGroup
+	mu         sync.Mutex
+	watchers   map[string]*watcher // by progress token
+	closed     bool
+	background sync.WaitGroup
 }
 
 // Open makes the handshake over t, whose requests must fail with ErrNotSent
@@ -80,14 +92,28 @@ func Open(ctx context.Context, t transport.BidirectionalInterface, opts Options)
 		opts.Redact = func(text string) string { return text }
 	}
 	s := &Session{transport: t, opts: opts, watchers: map[string]*watcher{}}
+	s.life, s.end = context.WithCancel(context.Background())
 	s.lastID.Store(1) // the handshake's
 	t.SetNotificationHandler(s.notified)
 	t.SetRequestHandler(answerPeer)
-	if err := s.handshake(ctx); err != nil {
+	if err := s.negotiate(ctx); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("initialize: %w", err)
 	}
 	return s, nil
+}
+
+// negotiate tries the handshake first. A stateless peer must refuse that at once, whereas
+// an older one may hang up or stay silent if anything else comes before it.
+func (s *Session) negotiate(ctx context.Context) error {
+	err := s.handshake(ctx)
+	if _, refused := errors.AsType[*PeerError](err); !refused && !errors.Is(err, ErrRejected) {
+		return err
+	}
+	if statelessErr := s.discover(ctx); statelessErr != nil {
+		return fmt.Errorf("%w; and in revision %s: %w", err, StatelessRevision, statelessErr)
+	}
+	return nil
 }
 
 func (s *Session) handshake(ctx context.Context) error {
@@ -95,9 +121,10 @@ func (s *Session) handshake(ctx context.Context) error {
 		return err
 	}
 	var request mcp.InitializeRequest
-	request.Params.ClientInfo = mcp.Implementation{Name: "wardrik", Version: "1"}
-	_, err := client.NewClient(s.transport, client.WithProtocolVersion(Revision)).Initialize(ctx, request)
-	if _, unknown := errors.AsType[mcp.UnsupportedProtocolVersionError](err); unknown {
+	request.Params.ClientInfo = clientInfo
+	watched := &refusalWatch{BidirectionalInterface: s.transport}
+	_, err := client.NewClient(watched, client.WithProtocolVersion(Revision)).Initialize(ctx, request)
+	if _, unknown := errors.AsType[mcp.UnsupportedProtocolVersionError](err); unknown && !watched.refused {
 		// Listing and calling tools are alike in every revision that has a handshake.
 		return s.notify(ctx, mcp.MethodNotificationInitialized, nil)
 	}
@@ -110,20 +137,42 @@ func (s *Session) handshake(ctx context.Context) error {
 	return nil
 }
 
+// refusalWatch tells a peer that refuses the handshake from one that accepts it in a
+// revision which mcp-go does not know. mcp-go gives the same error for both.
+type refusalWatch struct {
+	transport.BidirectionalInterface
+	refused bool
+}
+
+func (w *refusalWatch) SendRequest(
+	ctx context.Context, request transport.JSONRPCRequest,
+) (*transport.JSONRPCResponse, error) {
+	response, err := w.BidirectionalInterface.SendRequest(ctx, request)
+	w.refused = response != nil && response.Error != nil
+	return response, err
+}
+
+func (w *refusalWatch) SetProtocolVersion(revision string) {
+	if connection, ok := w.BidirectionalInterface.(transport.HTTPConnection); ok {
+		connection.SetProtocolVersion(revision)
+	}
+}
+
 // Close ends the session and the calls in flight.
 func (s *Session) Close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
+	s.end()
 	_ = s.transport.Close() // a peer that is not told finds out by itself
-	s.cancels.Wait()
+	s.background.Wait()
 }
 
 // request sends one request. If ctx ends first, the peer is told to stop.
 func (s *Session) request(ctx context.Context, method mcp.MCPMethod, params any) (json.RawMessage, error) {
 	id := mcp.NewRequestId(s.lastID.Add(1))
 	response, err := s.transport.SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: id, Method: string(method), Params: params,
+		JSONRPC: mcp.JSONRPC_VERSION, ID: id, Method: string(method), Params: params, Header: s.headers(method, params),
 	})
 	switch {
 	case err != nil && ctx.Err() != nil && !errors.Is(err, ErrNotSent):
@@ -132,7 +181,8 @@ func (s *Session) request(ctx context.Context, method mcp.MCPMethod, params any)
 	case err != nil:
 		return nil, err
 	case response.Error != nil:
-		return nil, &PeerError{Message: s.opts.Redact(response.Error.Message)}
+		data, _ := json.Marshal(response.Error.Data) // it was decoded from JSON
+		return nil, &PeerError{Message: s.opts.Redact(response.Error.Message), Data: s.opts.Redact(string(compact(data)))}
 	}
 	return response.Result, nil
 }
@@ -145,10 +195,10 @@ func (s *Session) cancel(id mcp.RequestId, why error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
+	if s.closed || s.statelessHTTP() {
 		return
 	}
-	s.cancels.Go(func() {
+	s.background.Go(func() {
 		ctx, stop := context.WithTimeout(context.Background(), cancelTimeout)
 		defer stop()
 		_ = s.notify(ctx, mcp.MethodNotificationCancelled, map[string]any{"requestId": id, "reason": reason})
@@ -164,7 +214,8 @@ func (s *Session) notify(ctx context.Context, method mcp.MCPMethod, params map[s
 
 func (s *Session) notified(notification mcp.JSONRPCNotification) {
 	switch notification.Method {
-	case mcp.MethodNotificationToolsListChanged:
+	// A change from before a subscription began was announced to nobody.
+	case mcp.MethodNotificationToolsListChanged, mcp.MethodNotificationSubscriptionsAcknowledged:
 		s.opts.ListChanged()
 	case string(mcp.MethodNotificationProgress):
 		s.progressed(notification.Params.AdditionalFields)

@@ -14,6 +14,9 @@ import (
 // maxQueuedReplies bounds the answers held for a peer that asks without reading.
 const maxQueuedReplies = 64
 
+// maxNotificationBytes bounds what is decoded of a notification. Those that matter here are tiny.
+const maxNotificationBytes = 1 << 20
+
 // ErrClosed is why requests fail on a Stream that was closed from this end.
 var ErrClosed = errors.New("the connection was closed")
 
@@ -215,6 +218,9 @@ func (s *Stream) receive(data []byte) bool {
 		return !message.ID.IsNil()
 	case message.ID.IsNil():
 		notification := mcp.JSONRPCNotification{Notification: mcp.Notification{Method: message.Method}}
+		if len(message.Params) > maxNotificationBytes {
+			return true
+		}
 		if message.Params != nil && json.Unmarshal(message.Params, &notification.Params) != nil {
 			return false
 		}
