@@ -56,8 +56,12 @@ func (m *machine) settle(call *Call, outcome tool.Outcome, kind protocol.ErrorTy
 		m.Run.ToolErrors++
 	}
 	text := outcome.Text
+	if outcome.Beside != "" {
+		result.Length = new(len(outcome.Text))
+		text += "\n\n" + outcome.Beside
+	}
 	if call.Note != "" {
-		result.Length = new(len(text))
+		result.Length = new(len(outcome.Text))
 		text += "\n\nNote from the person who approved this call: " + call.Note
 	}
 	m.answerCall(call, text, result)

@@ -11,6 +11,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -255,6 +256,14 @@ type roundTripper struct {
 }
 
 func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := r.send(request)
+	if err == nil && strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream") {
+		response.Body = joinEvents(response.Body)
+	}
+	return response, err
+}
+
+func (r roundTripper) send(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	for name, value := range r.headers {
 		request.Header.Set(name, value)

@@ -129,8 +129,9 @@ func (p *Pool) Call(ctx context.Context, name string, config protocol.Server, ca
 
 // use returns the server with that configuration, which is kept until it is released.
 func (p *Pool) use(name string, config protocol.Server) *server {
-	config.Resources = nil                           // who may use a session does not change it
-	identity, _ := json.Marshal([]any{name, config}) // strings always encode
+	same := config
+	same.Resources, same.OAuth = nil, ""           // who may use a session, and who gave its token, do not change it
+	identity, _ := json.Marshal([]any{name, same}) // strings always encode
 	key := sha256.Sum256(identity)
 
 	p.mu.Lock()

@@ -121,7 +121,7 @@ func (s *server) fill(l *list) {
 	}
 	s.listed, s.listing = l, nil
 	s.pool.mu.Unlock()
-	needsSignIn := s.config.OAuth != "" && errors.Is(l.err, ErrUnauthorized)
+	needsSignIn := (s.config.OAuth != "" || len(s.config.Headers) == 0) && errors.Is(l.err, ErrUnauthorized)
 	if l.err != nil && !wasFailing && !needsSignIn && s.life.Err() == nil {
 		s.log.Warn("cannot list an MCP server's tools", "error", session.Failed(l.err).Text)
 	}
