@@ -76,6 +76,9 @@ func sendPage(c *call, page oauth.Page, failure error) error {
 	case failure != nil:
 		told := c.server.explain(c.http, failure)
 		data.Trouble, status = told.Message, statusOf(told.Type)
+	case page.Stage == oauth.Again:
+		header.Set("Location", page.Link)
+		status = http.StatusSeeOther
 	case page.Stage == oauth.EnterCode:
 		header.Set("Refresh", "5")
 	case page.Stage != oauth.Confirm && page.Stage != oauth.Connected:

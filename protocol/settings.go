@@ -70,10 +70,11 @@ type OAuth struct {
 // OAuthProvider is a service that people sign in to.
 type OAuthProvider struct {
 	Issuer                      string   `json:"issuer,omitempty" doc:"The URL under which its discovery document is found."`
-	ClientID                    string   `json:"client_id" doc:"The application's ID there."`
+	ClientID                    string   `json:"client_id,omitempty" doc:"The application's ID there. Without it, one is registered."`
 	ClientSecret                string   `json:"client_secret,omitempty" doc:"The application's secret, as ${NAME}."`
 	Scopes                      []string `json:"scopes,omitempty" doc:"The scopes to ask for."`
 	Flow                        string   `json:"flow,omitempty" enum:"browser,device" doc:"How a person signs in: browser by default."`
+	Resource                    string   `json:"resource,omitempty" doc:"What tokens are asked for: its server's URL by default, or none."`
 	AuthorizationEndpoint       string   `json:"authorization_endpoint,omitempty" doc:"For an issuer with no discovery document."`
 	TokenEndpoint               string   `json:"token_endpoint,omitempty" doc:"For an issuer with no discovery document."`
 	DeviceAuthorizationEndpoint string   `json:"device_authorization_endpoint,omitempty" doc:"For an issuer with no discovery document."`

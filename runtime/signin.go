@@ -3,9 +3,7 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/wardrikd/wardrik/fsm/wall"
@@ -55,7 +53,7 @@ func (s *Scope) Authorization(ctx context.Context, target protocol.Target, inter
 // Connections says, for each provider, whether the caller is signed in there.
 func (s *Scope) Connections(ctx context.Context) ([]protocol.Connection, error) {
 	return query(ctx, s, func(v view) (connections []protocol.Connection, _ error) {
-		for _, provider := range slices.Sorted(maps.Keys(s.rt.resolver.OAuth(v.Reader).Providers)) {
+		for _, provider := range s.rt.resolver.SignIns.Providers(v.Reader, s.grant.Principal) {
 			connections = append(connections, s.connection(v, provider))
 		}
 		return connections, nil

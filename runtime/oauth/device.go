@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/runtime/rows"
@@ -26,15 +25,23 @@ type device struct {
 	Interval time.Duration `json:"interval"`
 }
 
-func (f *flow) startDevice(ctx context.Context, config *oauth2.Config) error {
+func (a *application) authorizeDevice(ctx context.Context) (*oauth2.DeviceAuthResponse, error) {
 	// The library takes every device's client for a public one.
-	client, options := newClient(), []oauth2.AuthCodeOption(nil)
-	if config.Endpoint.AuthStyle == oauth2.AuthStyleInHeader {
-		client.Transport = basicAuth{client.Transport, config}
-	} else if config.ClientSecret != "" {
-		options = append(options, oauth2.SetAuthURLParam("client_secret", config.ClientSecret))
+	via, options := *a.via, a.options()
+	if a.Endpoint.AuthStyle == oauth2.AuthStyleInHeader {
+		via.Transport = basicAuth{via.Transport, &a.Config}
+	} else if a.ClientSecret != "" {
+		options = append(options, oauth2.SetAuthURLParam("client_secret", a.ClientSecret))
 	}
-	answer, err := config.DeviceAuth(withClient(ctx, client), options...)
+	return a.DeviceAuth(withClient(ctx, &via), options...)
+}
+
+func (f *flow) startDevice(ctx context.Context, p provider, app *application) error {
+	answer, err := app.authorizeDevice(ctx)
+	if _, code := answerOf(err); p.mayOmitResource(f.binding, code) {
+		f.Resource, app.resource = "", ""
+		answer, err = app.authorizeDevice(ctx)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -45,7 +52,7 @@ func (f *flow) startDevice(ctx context.Context, config *oauth2.Config) error {
 		Code: answer.DeviceCode, UserCode: answer.UserCode, Interval: pollStep,
 		URL: cmp.Or(answer.VerificationURIComplete, answer.VerificationURI),
 	}
-	if !asSecure(f.Device.URL, config.Endpoint.DeviceAuthURL) {
+	if !asSecure(f.Device.URL, app.Endpoint.DeviceAuthURL) {
 		return errors.New("its verification_uri is not an https URL")
 	}
 	if answer.Interval > 0 {
@@ -81,6 +88,7 @@ func (s *Service) poll(ctx context.Context, f flow, p provider) error {
 	token, err := s.redeemDevice(ctx, f, p)
 	status, code := answerOf(err)
 	var slower time.Duration
+	resource := f.Resource
 	switch {
 	case err == nil:
 		_, err = s.conclude(ctx, f, token, "")
@@ -88,6 +96,8 @@ func (s *Service) poll(ctx context.Context, f flow, p provider) error {
 	case code == "authorization_pending":
 	case code == "slow_down" || status == http.StatusTooManyRequests:
 		slower = pollStep
+	case p.mayOmitResource(f.binding, code):
+		resource = ""
 	case status == 0 || status >= http.StatusInternalServerError:
 		s.log.Warn("could not ask about a sign-in, and will again", "provider", p.name, "cause", describe(err))
 	default:
@@ -97,20 +107,16 @@ func (s *Service) poll(ctx context.Context, f flow, p provider) error {
 	return s.transact(ctx, func(tx *rows.Tx) {
 		if current, _ := s.flow(&tx.Reader, f.handle()); current.Secret == f.Secret && current.live() {
 			current.Device.Interval += slower
+			current.Resource = resource
 			s.saveFlow(tx, current, current.nextPoll())
 		}
 	})
 }
 
-// redeemDevice makes one request, where the library's own method for devices would loop in this node's memory.
 func (s *Service) redeemDevice(ctx context.Context, f flow, p provider) (*oauth2.Token, error) {
-	config, err := s.config(ctx, p)
+	app, err := s.application(ctx, p, f.binding)
 	if err != nil {
 		return nil, err
 	}
-	request := clientcredentials.Config{
-		ClientID: config.ClientID, ClientSecret: config.ClientSecret, TokenURL: config.Endpoint.TokenURL, AuthStyle: config.Endpoint.AuthStyle,
-		EndpointParams: url.Values{"grant_type": {"urn:ietf:params:oauth:grant-type:device_code"}, "device_code": {f.Device.Code}},
-	}
-	return request.Token(withClient(ctx, newClient()))
+	return app.token(ctx, url.Values{"grant_type": {deviceGrant}, "device_code": {f.Device.Code}})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,6 +21,8 @@ const (
 	gitHubPath = "/login/oauth"
 )
 
+var errNoDocument = errors.New("no discovery document")
+
 // endpoints is what a discovery document says.
 type endpoints struct {
 	Issuer        string   `json:"issuer"`
@@ -27,12 +30,16 @@ type endpoints struct {
 	Token         string   `json:"token_endpoint"`
 	Device        string   `json:"device_authorization_endpoint"`
 	AuthMethods   []string `json:"token_endpoint_auth_methods_supported"`
+
+	Registration     string   `json:"registration_endpoint"`
+	Scopes           []string `json:"scopes_supported"`
+	ChallengeMethods []string `json:"code_challenge_methods_supported"`
+	NamesItself      bool     `json:"authorization_response_iss_parameter_supported"`
 }
 
-// or fills the gaps in e.
+// or fills the gaps in e's endpoints.
 func (e endpoints) or(other endpoints) endpoints {
 	e.Authorization, e.Token, e.Device = cmp.Or(e.Authorization, other.Authorization), cmp.Or(e.Token, other.Token), cmp.Or(e.Device, other.Device)
-	e.AuthMethods = slices.Concat(e.AuthMethods, other.AuthMethods)
 	return e
 }
 
@@ -54,71 +61,111 @@ func (e endpoints) onlyBasic() bool {
 }
 
 // endpoints takes those that Settings gives, and discovers the rest.
-func (s *Service) endpoints(ctx context.Context, p provider) (endpoints, error) {
+func (s *Service) endpoints(ctx context.Context, p provider, issuer string) (endpoints, error) {
 	given := endpoints{Authorization: p.AuthorizationEndpoint, Token: p.TokenEndpoint, Device: p.DeviceAuthorizationEndpoint}
-	if given.lacks(p) == "" {
+	if given.lacks(p) == "" && p.ClientID != "" {
 		return given, nil
 	}
-	issuer := strings.TrimRight(p.Issuer, "/")
-	found, known := s.discovered.get(issuer)
+	issuer = strings.TrimRight(issuer, "/")
+	key := issuer
+	if p.discovers() { // it may not be able to reach what another provider can
+		key = digest(issuer, p.serverHost())
+	}
+	found, known := s.discovered.get(key)
 	if !known {
 		var err error
-		if found, err = discover(ctx, issuer); err != nil {
+		if found, err = discover(ctx, p.httpClient(), issuer); err != nil {
 			return given, err
 		}
-		s.discovered.put(issuer, found, discoveryLifetime)
+		s.discovered.put(key, found, discoveryLifetime)
 	}
-	if found = given.or(found); found.lacks(p) != "" {
-		return found, fmt.Errorf("its discovery document has no %s; give it in Settings", found.lacks(p))
+	given = given.or(found)
+	found.Authorization, found.Token, found.Device = given.Authorization, given.Token, given.Device
+	switch missing := found.lacks(p); {
+	case missing == "":
+		return found, nil
+	case p.discovers() && p.page == "":
+		return found, errors.New("it has no device flow, and the browser flow needs oauth.page in Settings")
+	default:
+		return found, fmt.Errorf("its discovery document has no %s; give it in Settings", missing)
 	}
-	return found, nil
 }
 
-// discover reads the issuer's document at the place of RFC 8414, or else at OpenID Connect's.
-func discover(ctx context.Context, issuer string) (endpoints, error) {
+// discover reads the issuer's document at the place of RFC 8414, or else at one of OpenID Connect's.
+func discover(ctx context.Context, via *http.Client, issuer string) (endpoints, error) {
 	address, err := url.Parse(issuer)
 	if err != nil {
 		return endpoints{}, err
 	}
-	origin := address.Scheme + "://" + address.Host
-	found, err := fetchDocument(ctx, issuer, origin+"/.well-known/oauth-authorization-server"+address.EscapedPath())
+	places := []string{origin(address) + "/.well-known/oauth-authorization-server" + address.EscapedPath()}
 	if address.Path == gitHubPath {
 		// GitHub's document has not always named its device endpoint, nor always been there.
-		return found.or(endpoints{Authorization: issuer + "/authorize", Token: issuer + "/access_token", Device: origin + "/login/device/code"}), ctx.Err()
+		found, _ := fetchEndpoints(ctx, via, issuer, places[0])
+		return found.or(endpoints{
+			Authorization: issuer + "/authorize", Token: issuer + "/access_token",
+			Device: origin(address) + "/login/device/code",
+		}), ctx.Err()
 	}
-	if err != nil {
-		found, err = fetchDocument(ctx, issuer, issuer+"/.well-known/openid-configuration")
+	if address.Path != "" {
+		places = append(places, origin(address)+"/.well-known/openid-configuration"+address.EscapedPath())
 	}
+	var failure error
+	for _, place := range append(places, issuer+"/.well-known/openid-configuration") {
+		found, err := fetchEndpoints(ctx, via, issuer, place)
+		if err == nil {
+			return found, nil
+		}
+		// A document that is wrong says more than one that is missing.
+		if failure == nil || errors.Is(failure, errNoDocument) {
+			failure = err
+		}
+	}
+	return endpoints{}, fmt.Errorf(
+		"discovery failed: %s; check the issuer, or give the endpoints in Settings", describe(failure))
+}
+
+func fetchEndpoints(ctx context.Context, via *http.Client, issuer, address string) (endpoints, error) {
+	found, err := fetchDocument[endpoints](ctx, via, address)
 	if err != nil {
-		return found, fmt.Errorf("discovery failed: %s; check the issuer, or give the endpoints in Settings", describe(err))
+		return endpoints{}, err
+	}
+	if strings.TrimRight(found.Issuer, "/") != issuer {
+		return endpoints{}, fmt.Errorf("%.200s is the document of another issuer, %.200q", address, found.Issuer)
+	}
+	for _, endpoint := range []string{found.Authorization, found.Token, found.Device, found.Registration} {
+		if endpoint != "" && !asSecure(endpoint, issuer) {
+			return endpoints{}, fmt.Errorf("%.200s names %.200q, which is not an https URL", address, endpoint)
+		}
 	}
 	return found, nil
 }
 
-func fetchDocument(ctx context.Context, issuer, address string) (endpoints, error) {
+// fetchFirst returns the document at the first of places that has one.
+func fetchFirst[T any](ctx context.Context, via *http.Client, places []string) (found T, err error) {
+	for _, place := range places {
+		if found, err = fetchDocument[T](ctx, via, place); !errors.Is(err, errNoDocument) {
+			break
+		}
+	}
+	return found, err
+}
+
+func fetchDocument[T any](ctx context.Context, via *http.Client, address string) (found T, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return endpoints{}, err
+		return found, err
 	}
 	request.Header.Set("Accept", "application/json")
-	response, err := newClient().Do(request)
+	response, err := via.Do(request)
 	if err != nil {
-		return endpoints{}, err
+		return found, err
 	}
 	defer response.Body.Close()
-	var found endpoints
-	switch {
-	case response.StatusCode != http.StatusOK:
-		return endpoints{}, fmt.Errorf("%s answered HTTP %d", address, response.StatusCode)
-	case json.NewDecoder(io.LimitReader(response.Body, maxDocumentBytes)).Decode(&found) != nil:
-		return endpoints{}, fmt.Errorf("%s is not a discovery document", address)
-	case strings.TrimRight(found.Issuer, "/") != issuer:
-		return endpoints{}, fmt.Errorf("%s is the document of another issuer, %.200q", address, found.Issuer)
+	if response.StatusCode != http.StatusOK {
+		return found, fmt.Errorf("%w: %.200s answered HTTP %d", errNoDocument, address, response.StatusCode)
 	}
-	for _, endpoint := range []string{found.Authorization, found.Token, found.Device} {
-		if endpoint != "" && !asSecure(endpoint, issuer) {
-			return endpoints{}, fmt.Errorf("%s names %.200q, which is not an https URL", address, endpoint)
-		}
+	if json.NewDecoder(io.LimitReader(response.Body, maxDocumentBytes)).Decode(&found) != nil {
+		return found, fmt.Errorf("%w: %.200s is not a discovery document", errNoDocument, address)
 	}
 	return found, nil
 }

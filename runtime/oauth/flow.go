@@ -18,6 +18,7 @@ import (
 // can say what became of it. Its JSON, sealed, is a stored format.
 type flow struct {
 	Account
+	binding
 	Registration string `json:"registration"`
 	// Secret is the part of its link that cannot be guessed.
 	Secret  string    `json:"secret"`
@@ -58,7 +59,7 @@ func (s *Service) flow(r *rows.Reader, handle string) (f flow, p provider) {
 		return flow{}, p
 	}
 	p, err := s.provider(r, f.Provider)
-	if err != nil || f.Registration != p.registration() || p.usesDevice() != (f.Device != nil) {
+	if err != nil || f.Registration != p.registration() || !f.serves(p) || p.usesDevice() != (f.Device != nil) {
 		return flow{}, p
 	}
 	return f, p
@@ -109,14 +110,24 @@ func (s *Service) Begin(ctx context.Context, account Account) (link protocol.Aut
 	if f, _ := s.flow(r, account.handle()); f.live() {
 		return f.authorization(p), nil
 	}
-	config, err := s.config(ctx, p)
+	bound, err := s.bind(ctx, p)
 	if err != nil {
 		return link, err
 	}
-	f := flow{Account: account, Registration: p.registration(), Secret: rand.Text(), Expires: wall.Now().Add(s.Lifetime)}
+	app, err := s.application(ctx, p, bound)
+	if err != nil {
+		return link, err
+	}
+	f := flow{
+		Account: account, binding: bound, Registration: p.registration(),
+		Secret: rand.Text(), Expires: wall.Now().Add(s.Lifetime),
+	}
 	if !p.usesDevice() {
 		f.Verifier = oauth2.GenerateVerifier()
-	} else if err := f.startDevice(ctx, config); err != nil {
+	} else if err := f.startDevice(ctx, p, app); err != nil {
+		if _, code := answerOf(err); code == unknownClient {
+			_ = s.transact(ctx, func(tx *rows.Tx) { s.forgetClient(tx, p.name, f.Client) }) // or the next try will
+		}
 		return link, p.failed(err)
 	}
 
@@ -145,8 +156,11 @@ func (s *Service) conclude(ctx context.Context, begun flow, token *oauth2.Token,
 			return
 		}
 		if f.Connected, f.Failure = token != nil, failure; f.Connected {
-			s.saveGrant(tx, f.Account, newGrant(p, token))
+			s.saveGrant(tx, f.Account, newGrant(p, f.binding, token))
 			eventlog.AppendAct(tx, wall.Now(), eventlog.Connected, eventlog.Act{By: protocol.Ref{ID: f.Principal}, Provider: f.Provider})
+		}
+		if failure == answeredWith(unknownClient) {
+			s.forgetClient(tx, f.Provider, f.Client)
 		}
 		s.saveFlow(tx, f, f.Expires)
 	})
@@ -167,6 +181,10 @@ func (s *Service) Attend(ctx context.Context, key, handle string) {
 		// A key that is not the flow's own was left by an earlier one.
 		if !s.open(&tx.Reader, rows.SignInFlow(handle), &f) || f.dueKey() == key {
 			tx.Delete(rows.SignInFlow(handle))
+			// An issuer that has forgotten a client says so to the person, and never sends them back.
+			if f.Device == nil && f.Redeemed.IsZero() {
+				s.forgetClient(tx, f.Provider, f.Client)
+			}
 		}
 		tx.Delete(key)
 	})

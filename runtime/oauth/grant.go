@@ -19,6 +19,7 @@ const refreshAhead = time.Minute
 
 // grant is what a provider gave for an account. Its JSON, sealed, is a stored format.
 type grant struct {
+	binding
 	Registration string `json:"registration"`
 	Access       string `json:"access"`
 	// Stale is when Access should be refreshed. It and Expires are zero for a token that lasts.
@@ -30,8 +31,8 @@ type grant struct {
 	ClaimEnds time.Time `json:"claim_ends,omitzero"`
 }
 
-func newGrant(p provider, token *oauth2.Token) grant {
-	g := grant{Registration: p.registration(), Access: token.AccessToken, Refresh: token.RefreshToken}
+func newGrant(p provider, b binding, token *oauth2.Token) grant {
+	g := grant{binding: b, Registration: p.registration(), Access: token.AccessToken, Refresh: token.RefreshToken}
 	if !token.Expiry.IsZero() {
 		life := time.Until(token.Expiry)
 		g.Expires = wall.Now().Add(life)
@@ -49,7 +50,10 @@ func (g grant) usable() bool  { return g.works() || g.Refresh != "" || g.claimed
 // grant is zero unless the account has one from the provider as Settings has it now.
 func (s *Service) grant(r *rows.Reader, account Account) (g grant) {
 	p, err := s.provider(r, account.Provider)
-	if err != nil || !s.open(r, rows.SignIn(account.handle()), &g) || g.Registration != p.registration() {
+	if err != nil || !s.open(r, rows.SignIn(account.handle()), &g) {
+		return grant{}
+	}
+	if g.Registration != p.registration() || !g.serves(p) {
 		return grant{}
 	}
 	return g

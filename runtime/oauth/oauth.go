@@ -36,6 +36,7 @@ const (
 // Settings is where a Service finds its providers, and their secrets.
 type Settings interface {
 	OAuth(r *rows.Reader) protocol.OAuth
+	MCPServers(r *rows.Reader) map[string]protocol.Server
 	DeploymentSecrets(r *rows.Reader) func(name string) (string, error)
 }
 
@@ -68,7 +69,7 @@ type Service struct {
 	settings Settings
 	log      *slog.Logger
 
-	discovered memo[endpoints] // by issuer
+	discovered memo[endpoints] // by issuer, and the server that named it
 	refreshed  memo[string]    // by account, the token that this node has just tried to replace
 
 	life    context.Context

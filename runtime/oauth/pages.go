@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/oauth2"
 
@@ -15,9 +16,10 @@ import (
 // Stage is what a page has to say.
 type Stage string
 
-// The stages. Only the first three can lead to a connection.
+// The stages. Only the first four can lead to a connection.
 const (
 	Confirm      Stage = "confirm"       // go on to the provider
+	Again        Stage = "again"         // go straight back there, to ask in another way
 	EnterCode    Stage = "enter_code"    // enter a code there
 	Connected    Stage = "connected"     // it worked
 	Failed       Stage = "failed"        // the person or the provider said no
@@ -63,17 +65,20 @@ func (s *Service) Start(ctx context.Context, id, browser string) (Page, error) {
 	case !f.Redeemed.IsZero():
 		return Page{Stage: Used}, nil
 	}
-	config, err := s.config(ctx, p)
+	app, err := s.application(ctx, p, f.binding)
 	if err != nil {
 		return Page{}, err
 	}
-	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(f.Verifier)}
+	return Page{Stage: Confirm, Account: f.Account, Scopes: app.Scopes, Link: f.providerLink(app, browser)}, nil
+}
+
+func (f flow) providerLink(app *application, browser string) string {
+	options := app.options(oauth2.S256ChallengeOption(f.Verifier))
 	// OpenID Connect ignores offline_access without this.
-	if slices.Contains(p.Scopes, "offline_access") && slices.Contains(p.Scopes, "openid") {
+	if slices.Contains(app.Scopes, "offline_access") && (f.Client != nil || slices.Contains(app.Scopes, "openid")) {
 		options = append(options, oauth2.ApprovalForce)
 	}
-	state := f.handle() + stateProof(f) + "." + browserProof(f, browser)
-	return Page{Stage: Confirm, Account: f.Account, Scopes: p.Scopes, Link: config.AuthCodeURL(state, options...)}, nil
+	return app.AuthCodeURL(f.handle()+stateProof(f)+"."+browserProof(f, browser), options...)
 }
 
 // Callback ends a browser flow with the query that the provider sent the browser back with.
@@ -88,13 +93,13 @@ func (s *Service) Callback(ctx context.Context, query url.Values, browser string
 	case browser == "" || !same(proof, browserProof(f, browser)):
 		return Page{Stage: OtherBrowser}, nil
 	}
-	config, err := s.config(ctx, p)
+	app, err := s.application(ctx, p, f.binding)
 	if err != nil {
 		return Page{}, err
 	}
 	var page Page
 	if err := s.detach(ctx, func(ctx context.Context) (err error) {
-		page, err = s.redeem(ctx, f, p, config, query)
+		page, err = s.redeem(ctx, f, p, app, query, browser)
 		return err
 	}); err != nil {
 		return Page{}, err
@@ -103,7 +108,9 @@ func (s *Service) Callback(ctx context.Context, query url.Values, browser string
 }
 
 // redeem commits that the link is used before it spends the code, since a provider that sees a code twice revokes what it gave.
-func (s *Service) redeem(ctx context.Context, f flow, p provider, config *oauth2.Config, query url.Values) (Page, error) {
+func (s *Service) redeem(
+	ctx context.Context, f flow, p provider, app *application, query url.Values, browser string,
+) (Page, error) {
 	first := false
 	if err := s.transact(ctx, func(tx *rows.Tx) {
 		current, _ := s.flow(&tx.Reader, f.handle())
@@ -114,25 +121,47 @@ func (s *Service) redeem(ctx context.Context, f flow, p provider, config *oauth2
 	}); err != nil || !first {
 		return Page{Stage: Used}, err
 	}
-	token, failure := exchange(ctx, f, p, config, query)
+	token, code, failure := exchange(ctx, f, app, query)
+	if p.mayOmitResource(f.binding, code) {
+		return s.omitResource(ctx, f, app, browser)
+	}
 	f, err := s.conclude(ctx, f, token, failure)
 	return f.outcome(), err
 }
 
-func exchange(ctx context.Context, f flow, p provider, config *oauth2.Config, query url.Values) (_ *oauth2.Token, failure string) {
+// omitResource gives a link one more use, in which the provider is not told the resource that it refused.
+func (s *Service) omitResource(ctx context.Context, begun flow, app *application, browser string) (Page, error) {
+	var page Page
+	app.resource = ""
+	err := s.transact(ctx, func(tx *rows.Tx) {
+		page = Page{Stage: Expired}
+		if f, _ := s.flow(&tx.Reader, begun.handle()); f.Secret == begun.Secret {
+			f.Resource, f.Redeemed, f.Verifier = "", time.Time{}, oauth2.GenerateVerifier()
+			s.saveFlow(tx, f, f.Due)
+			page = Page{Stage: Again, Account: f.Account, Link: f.providerLink(app, browser)}
+		}
+	})
+	return page, err
+}
+
+// exchange returns a token, or else a failure, with the provider's code for it if it gave one.
+func exchange(ctx context.Context, f flow, app *application, query url.Values) (_ *oauth2.Token, code, failure string) {
 	switch issuer := strings.TrimRight(query.Get("iss"), "/"); {
-	case issuer != "" && p.Issuer != "" && issuer != strings.TrimRight(p.Issuer, "/"):
-		return nil, "the answer came from another issuer"
+	case issuer != "" && app.issuer != "" && issuer != strings.TrimRight(app.issuer, "/"):
+		return nil, "", "the answer came from another issuer"
+	case issuer == "" && app.namesItself:
+		return nil, "", "the answer did not name its issuer"
 	case errorCode.MatchString(query.Get("error")):
-		return nil, "it answered " + query.Get("error")
+		return nil, query.Get("error"), answeredWith(query.Get("error"))
 	case query.Get("code") == "":
-		return nil, "it sent no code"
+		return nil, "", "it sent no code"
 	}
-	token, err := config.Exchange(withClient(ctx, newClient()), query.Get("code"), oauth2.VerifierOption(f.Verifier))
+	token, err := app.Exchange(withClient(ctx, app.via), query.Get("code"), app.options(oauth2.VerifierOption(f.Verifier))...)
 	if err != nil {
-		return nil, describe(err)
+		_, code = answerOf(err)
+		return nil, code, describe(err)
 	}
-	return token, ""
+	return token, "", ""
 }
 
 // Device is the page of a device flow's link.
@@ -144,7 +173,7 @@ func (s *Service) Device(ctx context.Context, id string) (Page, error) {
 	case !f.live():
 		return f.outcome(), nil
 	}
-	return Page{Stage: EnterCode, Account: f.Account, Scopes: p.Scopes, Link: f.Device.URL, Code: f.Device.UserCode}, nil
+	return Page{Stage: EnterCode, Account: f.Account, Scopes: p.scopes(f.binding), Link: f.Device.URL, Code: f.Device.UserCode}, nil
 }
 
 // outcome is the page of a flow that has ended.

@@ -5,10 +5,9 @@ import (
 	"crypto/rand"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/oauth2"
 
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/runtime/rows"
@@ -20,17 +19,22 @@ const refreshPause = 30 * time.Second
 // refresh replaces an access token. It returns "" if another node got there first, or the grant has ended.
 func (s *Service) refresh(ctx context.Context, account Account, stale string) (string, error) {
 	defer s.refreshed.put(account.handle(), stale, refreshPause)
-	p, err := s.provider(rows.NewReader(s.store), account.Provider)
+	r := rows.NewReader(s.store)
+	p, err := s.provider(r, account.Provider)
 	if err != nil {
 		return "", err
 	}
-	config, err := s.config(ctx, p)
+	g := s.grant(r, account)
+	if g.Access != stale {
+		return "", r.Err()
+	}
+	app, err := s.application(ctx, p, g.binding)
 	if err != nil {
 		return "", err
 	}
 	var fresh string
 	if err := s.detach(ctx, func(ctx context.Context) (err error) {
-		fresh, err = s.spend(ctx, account, p, config, stale)
+		fresh, err = s.spend(ctx, account, p, app, stale)
 		return err
 	}); err != nil {
 		return "", err
@@ -40,7 +44,7 @@ func (s *Service) refresh(ctx context.Context, account Account, stale string) (s
 
 // spend first commits a claim that takes the refresh token out of the row. From
 // then on only this goroutine has it, so whatever fails, nothing can spend it again.
-func (s *Service) spend(ctx context.Context, account Account, p provider, config *oauth2.Config, stale string) (fresh string, err error) {
+func (s *Service) spend(ctx context.Context, account Account, p provider, app *application, stale string) (fresh string, err error) {
 	key, claim := rows.SignIn(account.handle()), rand.Text()
 	var before grant
 	if err := s.transact(ctx, func(tx *rows.Tx) {
@@ -57,8 +61,11 @@ func (s *Service) spend(ctx context.Context, account Account, p provider, config
 
 	var connected atomic.Bool
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	token, failure := config.TokenSource(withClient(traced, newClient()), &oauth2.Token{RefreshToken: before.Refresh}).Token()
-	unspent := failure != nil && (!connected.Load() || turnedAway(failure))
+	token, failure := app.token(traced, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {before.Refresh}})
+	// Nobody can mend the credentials of a client that registered itself. A new sign-in registers another.
+	_, code := answerOf(failure)
+	clientLost := code == unknownClient && before.Client != nil
+	unspent := failure != nil && !clientLost && (!connected.Load() || turnedAway(failure))
 	if failure != nil {
 		s.log.Warn("could not refresh a sign-in", "provider", p.name, "principal", account.Principal, "cause", describe(failure), "kept", unspent)
 	}
@@ -68,9 +75,16 @@ func (s *Service) spend(ctx context.Context, account Account, p provider, config
 		case s.grant(&tx.Reader, account).Claim != claim: // its principal has since signed out, or in again
 		case failure == nil:
 			fresh = token.AccessToken
-			s.saveGrant(tx, account, newGrant(p, token))
+			bound := before.binding
+			if len(bound.Servers) == 0 {
+				bound.Servers = p.servers
+			}
+			s.saveGrant(tx, account, newGrant(p, bound, token))
 		case unspent:
 			s.saveGrant(tx, account, before)
+		case clientLost:
+			s.forgetClient(tx, p.name, before.Client)
+			tx.Delete(key)
 		default:
 			tx.Delete(key)
 		}
@@ -85,5 +99,5 @@ func (s *Service) spend(ctx context.Context, account Account, p provider, config
 func turnedAway(err error) bool {
 	status, code := answerOf(err)
 	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable ||
-		code == "temporarily_unavailable" || code == "invalid_client" || code == "incorrect_client_credentials"
+		code == "temporarily_unavailable" || code == unknownClient || code == "incorrect_client_credentials"
 }

@@ -20,6 +20,23 @@ func (rs *Resolver) OAuth(r *rows.Reader) protocol.OAuth {
 	return valueOr(rs.Settings(r).OAuth, protocol.OAuth{})
 }
 
+// MCPServers is that part of Settings.
+func (rs *Resolver) MCPServers(r *rows.Reader) map[string]protocol.Server {
+	return rs.Settings(r).Servers
+}
+
+// withSignIn makes a server that has only a URL its own provider, once it has
+// turned a stranger away or the principal has signed in to it.
+func (rs *Resolver) withSignIn(r *rows.Reader, principal, name string, config protocol.Server) protocol.Server {
+	if !rs.SignIns.IsOwnProvider(r, name) {
+		return config
+	}
+	if rs.Servers.Refuses(name, config) || rs.SignIns.Connected(r, oauth.Account{Principal: principal, Provider: name}) {
+		config.OAuth = name
+	}
+	return config
+}
+
 // withToken returns a server as one account reaches it. With no token it is as a stranger does.
 func withToken(config protocol.Server, token string) protocol.Server {
 	if token != "" {
@@ -41,8 +58,10 @@ func connectTool(name string) tool.Spec {
 
 // known is Pool.Known, as the principal sees the server.
 func (rs *Resolver) known(r *rows.Reader, principal, name string, config protocol.Server) (specs []tool.Spec, known bool) {
-	if config.OAuth == "" {
-		return rs.Servers.Known(name, config)
+	if config = rs.withSignIn(r, principal, name, config); config.OAuth == "" {
+		specs, known = rs.Servers.Known(name, config)
+		// The refusal may have come just now.
+		return specs, known && rs.withSignIn(r, principal, name, config).OAuth == ""
 	}
 	token, settled := rs.peek(r, principal, name, config)
 	if settled {
@@ -77,10 +96,30 @@ func (rs *Resolver) listAs(ctx context.Context, principal, name string, config p
 
 // prepare waits until known has an answer, even if that is a failure.
 func (rs *Resolver) prepare(ctx context.Context, principal, name string, config protocol.Server) {
+	config = rs.withSignIn(rows.NewReader(rs.Store), principal, name, config)
 	if _, err := rs.listAs(ctx, principal, name, config); err != nil && config.OAuth != "" {
 		token, _ := rs.peek(rows.NewReader(rs.Store), principal, name, config)
 		_, _ = rs.Servers.Tools(ctx, name, withToken(config, token))
 	}
+}
+
+// callServer sends a call with its principal's account if the server takes one, or turns out to.
+func (rs *Resolver) callServer(
+	ctx context.Context, name string, config protocol.Server, call tool.Call, progress func(tool.Progress),
+) tool.Outcome {
+	r := rows.NewReader(rs.Store)
+	config = rs.withSignIn(r, call.Principal, name, config)
+	ownProvider := rs.SignIns.IsOwnProvider(r, name)
+	if config.OAuth == "" && !call.Relies.Connects {
+		outcome := rs.Servers.Call(ctx, name, config, call, progress)
+		if !outcome.Unauthorized || !ownProvider {
+			return outcome
+		}
+	}
+	if ownProvider {
+		config.OAuth = name
+	}
+	return rs.callAs(ctx, name, config, call, progress)
 }
 
 // callAs sends a call with its principal's account, and never without one.

@@ -101,10 +101,7 @@ func (rs *Resolver) CallTool(ctx context.Context, from cluster.Member, call tool
 	if err != nil {
 		return tool.Outcome{Fate: tool.NotSent, Text: err.Error()}
 	}
-	if config.OAuth != "" || call.Relies.Connects {
-		return rs.callAs(ctx, source, config, call, progress)
-	}
-	return rs.Servers.Call(ctx, source, config, call, progress)
+	return rs.callServer(ctx, source, config, call, progress)
 }
 
 // server returns a server that the agent may use, with its secrets filled in.

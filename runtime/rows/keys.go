@@ -19,6 +19,7 @@
 //	G agent \0 generation    a forgotten agent, whose rows wait to be swept
 //	T id, K owner \0 name    tokens, and sealed secrets
 //	U g|f account            an account's grant, and its latest sign-in, sealed
+//	U c provider             the client that was registered for a provider, sealed
 //	W principal conversation the index of conversations that wait for a sign-in
 //	O, R                     where the state came from, and a backup that is being restored
 //	S, X, Z                  Settings, the newest swept event, and the cluster's counts

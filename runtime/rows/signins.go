@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// SignIns starts every grant and flow. They are sealed.
+	// SignIns starts every grant, flow and registered client. They are sealed.
 	SignIns = "U"
 	// awaiting starts the index of conversations that wait for a sign-in.
 	awaiting = "W"
@@ -33,3 +33,6 @@ func Awaiting(principal string) string {
 func ParseAwaiting(principal, key string) Conversation {
 	return ParseConversation(strings.TrimPrefix(key, Awaiting(principal)))
 }
+
+// SignInClient holds the client that the cluster registered for a provider. With no name it is their prefix.
+func SignInClient(provider string) string { return SignIns + "c" + provider }

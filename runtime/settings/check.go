@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -200,8 +201,12 @@ func (c *checker) oauth(o protocol.OAuth) {
 }
 
 func (c *checker) provider(path, _ string, p protocol.OAuthProvider) {
-	if p.ClientID == "" {
-		c.Addf(path+".client_id", "is required")
+	if p.ClientID == "" && p.ClientSecret != "" {
+		c.Addf(path+".client_id", "is required with a client_secret")
+	}
+	if resource, err := url.Parse(p.Resource); p.Resource != "" && p.Resource != "none" &&
+		(err != nil || !resource.IsAbs() || resource.Fragment != "") {
+		c.Addf(path+".resource", "must be none, or an absolute URI with no fragment")
 	}
 	c.secret(path+".client_secret", p.ClientSecret)
 	start := "authorization_endpoint"
@@ -221,7 +226,12 @@ func (c *checker) provider(path, _ string, p protocol.OAuthProvider) {
 			c.plainURL(path, address)
 		}
 	})
-	if p.Issuer == "" && (urls[start] == "" || p.TokenEndpoint == "") {
+	givesEndpoint := p.TokenEndpoint+p.AuthorizationEndpoint+p.DeviceAuthorizationEndpoint != ""
+	switch {
+	case p.Issuer != "":
+	case p.ClientID == "" && givesEndpoint:
+		c.Addf(path, "needs issuer or client_id beside its endpoints")
+	case p.ClientID != "" && (urls[start] == "" || p.TokenEndpoint == ""):
 		c.Addf(path, "needs issuer, or both %s and token_endpoint", start)
 	}
 	for i, scope := range p.Scopes {
