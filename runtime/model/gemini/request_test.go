@@ -29,10 +29,10 @@ func TestOptionsFitTheModel(t *testing.T) {
 		{"gemini-2.5-flash", "none", warm + `"thinkingConfig":{"thinkingBudget":0}`},
 		{"gemini-2.5-pro", "none", warm + `"thinkingConfig":{"thinkingBudget":128}`},
 		{"gemini-2.5-pro", "max", warm + `"thinkingConfig":{"thinkingBudget":24576` + shown + `}`},
-		{"gemini-3.1-pro-preview", "minimal", warm + `"thinkingConfig":{"thinkingLevel":"low"` + shown + `}`},
-		{"gemini-3.5-flash", "none", warm + `"thinkingConfig":{"thinkingLevel":"minimal"}`},
-		{"gemini-3.8-flash", "none", `"thinkingConfig":{"thinkingLevel":"low"}`},
-		{"gemini-flash-latest", "xhigh", `"thinkingConfig":{"thinkingLevel":"high"` + shown + `}`},
+		{"gemini-3.1-pro-preview", "minimal", warm + `"thinkingConfig":{"thinkingLevel":"LOW"` + shown + `}`},
+		{"gemini-3.5-flash", "none", warm + `"thinkingConfig":{"thinkingLevel":"MINIMAL"}`},
+		{"gemini-3.8-flash", "none", `"thinkingConfig":{"thinkingLevel":"LOW"}`},
+		{"gemini-flash-latest", "xhigh", `"thinkingConfig":{"thinkingLevel":"HIGH"` + shown + `}`},
 		{"gemma-4-31b-it", "", `"temperature":0.5`},
 	} {
 		options := model.Options{ReasoningEffort: tc.effort, Temperature: new(0.5)}

@@ -57,8 +57,8 @@ var efforts = map[string]struct {
 	level  string
 	budget int
 }{
-	"none": {"minimal", 0}, "minimal": {"minimal", 512}, "low": {"low", 1024}, "medium": {"medium", 8192},
-	"high": {"high", 24576}, "xhigh": {"high", 24576}, "max": {"high", 24576},
+	"none": {"MINIMAL", 0}, "minimal": {"MINIMAL", 512}, "low": {"LOW", 1024}, "medium": {"MEDIUM", 8192},
+	"high": {"HIGH", 24576}, "xhigh": {"HIGH", 24576}, "max": {"HIGH", 24576},
 }
 
 // minProBudget is as near as a Pro model comes to not thinking.
@@ -81,8 +81,8 @@ func tune(id string, options model.Options) (config, error) {
 		c.Thinking.Budget = new(max(effort.budget, minProBudget))
 	case gen < thinksByLevel:
 		c.Thinking.Budget = &effort.budget
-	case effort.level == "minimal" && (pro || gen >= lacksMinimal):
-		c.Thinking.Level = "low"
+	case effort.level == "MINIMAL" && (pro || gen >= lacksMinimal):
+		c.Thinking.Level = "LOW"
 	default:
 		c.Thinking.Level = effort.level
 	}

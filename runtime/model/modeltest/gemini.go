@@ -115,8 +115,8 @@ func (r geminiRequest) checkConfig(id string) error {
 		return errors.New("function calling with a response mime type is unsupported")
 	case level != "" && (budget != nil || isGemini2(id)):
 		return errors.New("thinkingLevel is for Gemini 3, and excludes thinkingBudget")
-	case !slices.Contains([]string{"", "minimal", "low", "medium", "high"}, level),
-		level == "minimal" && (pro || id >= "gemini-3.7"):
+	case !slices.Contains([]string{"", "MINIMAL", "LOW", "MEDIUM", "HIGH"}, level),
+		level == "MINIMAL" && (pro || id >= "gemini-3.7"):
 		return fmt.Errorf("thinking level %q is unsupported", level)
 	case budget != nil && *budget == 0 && pro:
 		return errors.New("this model only works in thinking mode")

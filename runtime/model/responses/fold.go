@@ -62,10 +62,11 @@ type usage struct {
 // openItem is an item that more events may add to.
 type openItem struct {
 	*adapter.Block
-	seal     seal
-	id       string
-	done     bool
-	received int // bytes of content, which a block that is too large does not keep
+	seal       seal
+	itemType   string
+	id, callID string
+	done       bool
+	received   int // bytes of content, which a block that is too large does not keep
 }
 
 type folder struct {
@@ -149,7 +150,9 @@ func (f *folder) add(e event) error {
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
 		f.extend(f.open(e.key(), item{Type: reasoningItem}), delta)
 	case "response.function_call_arguments.delta":
-		f.extend(f.byKey[e.key()], delta)
+		if open := f.byKey[e.key()]; open != nil && open.itemType == callItem {
+			f.extend(open, delta)
+		}
 	}
 	return nil
 }
@@ -159,7 +162,7 @@ func (f *folder) open(key string, start item) *openItem {
 	if open := f.byKey[key]; open != nil && !open.givesWayTo(start) {
 		return open
 	}
-	open := &openItem{id: start.ID, seal: seal{Model: f.req.Model}}
+	open := &openItem{itemType: start.Type, id: start.ID, callID: start.CallID, seal: seal{Model: f.req.Model}}
 	switch {
 	case start.Type == "":
 		return nil
@@ -171,17 +174,14 @@ func (f *folder) open(key string, start item) *openItem {
 	default:
 		open.Block = f.answer.Begin(model.Text)
 	}
-	f.answer.Keep(len(key) + len(start.ID))
+	f.answer.Keep(len(key) + len(start.ID) + len(start.CallID))
 	f.items, f.byKey[key] = append(f.items, open), open
 	return open
 }
 
 // givesWayTo spots the next item of a server that gives several the same index.
 func (o *openItem) givesWayTo(next item) bool {
-	if o.Kind != model.ToolCall {
-		return next.Type == callItem
-	}
-	return next.Type != callItem || o.done && next.CallID != o.ID
+	return next.Type != o.itemType || o.done && next.CallID != o.callID
 }
 
 func (f *folder) extend(open *openItem, text string) {
@@ -198,7 +198,7 @@ func (f *folder) extend(open *openItem, text string) {
 
 // close takes from the whole item what its deltas did not bring.
 func (f *folder) close(open *openItem, whole outputItem) error {
-	if open == nil {
+	if open == nil || open.itemType != whole.Type {
 		return nil
 	}
 	open.done = whole.Status != "incomplete" && whole.Status != "in_progress"
@@ -213,7 +213,8 @@ func (f *folder) close(open *openItem, whole outputItem) error {
 }
 
 func (f *folder) closeCall(open *openItem, whole item) error {
-	open.Name = cmp.Or(open.Name, whole.Name)
+	open.Name, open.callID = cmp.Or(open.Name, whole.Name), whole.CallID
+	f.answer.Keep(len(whole.Name) + len(whole.CallID))
 	switch {
 	case strings.HasPrefix(whole.Arguments, open.Content()):
 		f.extend(open, whole.Arguments[min(open.received, len(whole.Arguments)):])
@@ -270,7 +271,7 @@ func (f *folder) end(e event) error {
 	case reason == "content_filter":
 		f.answer.Stop = adapter.Filtered
 	case f.answer.Stop == adapter.Filtered:
-	case reason != "" || e.Type == "response.incomplete" || e.Response.Status == "incomplete":
+	case reason != "" || e.Type == "response.incomplete" || e.Response.Status == "incomplete" || f.atLimit():
 		f.answer.Stop = adapter.OutOfTokens
 	}
 	for _, open := range f.items {
@@ -282,19 +283,24 @@ func (f *folder) end(e event) error {
 	return nil
 }
 
-// catchUp reads the final list of items, which is all that some servers send,
-// and the only place where Azure may put encrypted reasoning.
+// atLimit spots an answer that was cut off by a server, such as llama.cpp, that calls every response completed.
+func (f *folder) atLimit() bool {
+	limit := outputLimit(f.req.Options)
+	return limit > 0 && f.answer.Usage.Output == int64(limit)
+}
+
+// catchUp reads the final list of items, which may be the only place for all
+// items of a type, or for encrypted reasoning.
 func (f *folder) catchUp(output []outputItem) error {
-	streamed := len(f.items) > 0
-	byID := map[string]*openItem{}
+	streamed, byID := map[string]bool{}, map[string]*openItem{}
 	for _, open := range f.items {
-		byID[open.id] = open
+		streamed[open.itemType], byID[open.id] = true, open
 	}
 	delete(byID, "")
 	for i, whole := range output {
 		open := byID[whole.ID]
-		if !streamed {
-			open = f.open(strconv.Itoa(i), whole.item)
+		if !streamed[whole.Type] {
+			open = f.open("final "+strconv.Itoa(i), whole.item)
 		}
 		if err := cmp.Or(f.close(open, whole), f.answer.Err()); err != nil {
 			return err

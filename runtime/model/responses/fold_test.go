@@ -81,6 +81,14 @@ var streams = map[string]struct{ stream, want string }{
 	"only the final list": {
 		ended("completed", `"output":[{`+saying("", "hi")+`},{`+calling("a", "{}")+`}]`), "hi f{} tool_calls",
 	},
+	"a call only in the final list": {
+		delta(0, "output_text", "hi") + ended("completed", `"output":[{`+saying("", "hi")+`},{`+calling("a", "{}")+`}]`),
+		"hi f{} tool_calls",
+	},
+	"reasoning and text under one index": {
+		delta(0, "reasoning_text", "hm") + delta(0, "output_text", "hi") + completed, "hm hi stop",
+	},
+	"completed at the limit": {delta(0, "output_text", "$1") + ended("completed", `"usage":{"output_tokens":20}`), "$1 length"},
 	"an unknown item": {
 		done(0, `"type":"tool_search_call","arguments":{},"output":[]`) + done(1, saying("", "hi")) + completed, "hi stop",
 	},
@@ -103,8 +111,9 @@ var streams = map[string]struct{ stream, want string }{
 }
 
 func TestFold(t *testing.T) {
+	req := model.Request{Options: model.Options{MaxTokens: 20}}
 	for name, tc := range streams {
-		if got := modeltest.Describe(foldText(t, model.Request{}, tc.stream)); got != tc.want {
+		if got := modeltest.Describe(foldText(t, req, tc.stream)); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
 	}

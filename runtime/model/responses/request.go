@@ -90,12 +90,15 @@ func sealOf(part model.Part, modelID string) seal {
 	return *stored.Seal
 }
 
-func newRequest(req model.Request) (*request, []model.LeftOut) {
+func newRequest(req model.Request, maker bool) (*request, []model.LeftOut) {
 	body := &request{Model: req.Model, Stream: true, Input: input(req), tuning: tune(req.Model, req.Options)}
 	dialect := adapter.DialectOf(req.Model)
-	if schema := adapter.StrictOutput(req.Output, dialect); schema != nil {
+	schema := adapter.StrictOutput(req.Output, dialect)
+	if schema != nil {
 		body.Text.Format = format{Type: "json_schema", Name: "output", Schema: schema, Strict: true}
-	} else {
+	}
+	// Other servers may pass over the format without a word, as llama.cpp does.
+	if schema == nil || !maker {
 		req = adapter.InstructOutput(req)
 	}
 	if strings.TrimSpace(req.Instructions) != "" {

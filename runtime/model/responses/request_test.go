@@ -55,8 +55,11 @@ func TestOutputIsStrictOrAskedForInWords(t *testing.T) {
 	} {
 		req := model.Request{Model: "gpt-5.6", Output: json.RawMessage(schema), Tools: []model.Tool{{Name: "f"}}}
 		got := send(t, req, modeltest.Echo)
-		if strings.Contains(string(got.Body), `"strict":true`) != strict || strings.Contains(got.Instructions, "total") == strict {
+		if strings.Contains(string(got.Body), `"strict":true`) != strict || !strings.Contains(got.Instructions, "total") {
 			t.Errorf("%s: sent %s", schema, got.Body)
+		}
+		if toMaker, _ := newRequest(req, true); (toMaker.Instructions == "") != strict {
+			t.Errorf("%s: told the maker %q", schema, toMaker.Instructions)
 		}
 	}
 }

@@ -57,12 +57,9 @@ func generationOf(id string) generation {
 }
 
 func tune(id string, options model.Options) tuning {
-	var t tuning
+	t := tuning{MaxOutputTokens: outputLimit(options)}
 	gen := generationOf(id)
 	effort := nearestEffort(gen, options.ReasoningEffort)
-	if options.MaxTokens > 0 {
-		t.MaxOutputTokens = max(options.MaxTokens, minOutputTokens)
-	}
 	t.Reasoning.Effort = effort
 	// Models that do not reason refuse to include reasoning, so an unknown one is asked only if it has an effort.
 	mayReason := effort != "none" && (gen >= reasons || effort != "")
@@ -76,6 +73,13 @@ func tune(id string, options model.Options) tuning {
 		t.Reasoning.Summary = "auto"
 	}
 	return t
+}
+
+func outputLimit(options model.Options) int {
+	if options.MaxTokens == 0 {
+		return 0
+	}
+	return max(options.MaxTokens, minOutputTokens)
 }
 
 // nearestEffort is the effort that a generation has, so that one definition suits a model and its fallbacks.
