@@ -132,7 +132,7 @@ var (
 	// noQuota is for good at OpenAI. Others use the code for a passing limit, and then name a wait.
 	noQuota = anyOf(`insufficient_quota`)
 	// filtered is how Azure and OpenAI refuse a prompt.
-	filtered = anyOf(`(?m:^(content_filter|content_policy_violation)$)`)
+	filtered = anyOf(`(?m:^(content_filter|content_policy_violation|invalid_prompt|(bio|cyber)_policy)$)`)
 	// badKey comes with a 400 from Gemini and xAI.
 	badKey = anyOf(`api_key_invalid`, `incorrect api key`)
 )

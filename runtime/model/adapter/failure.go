@@ -65,6 +65,11 @@ func transient(kind, what string) *failure { return &failure{kind: kind, what: w
 // Invalid is a request that cannot be sent. what follows the endpoint's name.
 func Invalid(what string) error { return &failure{kind: invalidRequest, what: what} }
 
+// Blocked is a prompt that the provider's filter stopped inside a stream, for the reason that it gave.
+func Blocked(reason string) error {
+	return &failure{kind: refused, what: whatRefused, quote: reason, inStream: true}
+}
+
 // Garbled is a stream that does not keep to its format.
 func Garbled(cause error) error {
 	return &failure{kind: providerError, what: "sent a stream that cannot be read", quote: cause.Error(), retryable: true}

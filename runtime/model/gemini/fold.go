@@ -66,7 +66,7 @@ func (f *folder) add(data []byte) error {
 	case c.Error != nil:
 		return adapter.StreamError(data)
 	case len(c.Candidates) == 0 && c.Feedback.BlockReason != "":
-		return adapter.ErrRefused
+		return adapter.Blocked(c.Feedback.BlockReason)
 	case len(c.Candidates) == 0:
 		return nil
 	}

@@ -83,7 +83,7 @@ func fold(events *adapter.Events, req model.Request, answer *adapter.Answer) err
 		raw := events.Event()
 		switch {
 		case raw.Type == "error":
-			return failed(raw.Data)
+			return adapter.StreamError(raw.Data)
 		case raw.Type == "ping" || len(raw.Data) == 0 || string(raw.Data) == "[DONE]":
 			continue
 		}
@@ -94,9 +94,9 @@ func fold(events *adapter.Events, req model.Request, answer *adapter.Answer) err
 		f.meter(e.Response.Usage)
 		switch {
 		case e.Type == "error" || e.Error != nil:
-			return failed(raw.Data)
+			return adapter.StreamError(raw.Data)
 		case e.Type == "response.failed" || e.Response.Status == "failed":
-			return failed(e.Response.Error)
+			return adapter.StreamError(e.Response.Error)
 		case e.Type == "response.completed" || e.Type == "response.incomplete":
 			return f.end(e)
 		}
@@ -105,20 +105,6 @@ func fold(events *adapter.Events, req model.Request, answer *adapter.Answer) err
 		}
 	}
 	return cmp.Or(events.Err(), adapter.ErrEndedEarly)
-}
-
-// failed keeps a verdict on the prompt from being tried again, as other errors in a stream are.
-func failed(cause []byte) error {
-	var shape struct {
-		Code  string
-		Error struct{ Code string }
-	}
-	_ = json.Unmarshal(cause, &shape) // any other shape is no verdict
-	code := cmp.Or(shape.Error.Code, shape.Code)
-	if code == "invalid_prompt" || code == "content_filter" || strings.HasSuffix(code, "_policy") {
-		return adapter.ErrRefused
-	}
-	return adapter.StreamError(cause)
 }
 
 // key names the item that an event is about. Some proxies change an item's ID
