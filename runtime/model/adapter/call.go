@@ -145,6 +145,9 @@ func (c *Conn) Post(ctx context.Context, path string, header http.Header, body a
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"wardrik"}}
 	maps.Copy(req.Header, header)
 	for name, value := range c.headers {
+		if ours := header.Get(name); ours != "" && strings.EqualFold(name, "Anthropic-Beta") {
+			value = ours + "," + value // it is a list, and the body may need what we put in it
+		}
 		req.Header.Set(name, strings.TrimSpace(value))
 	}
 	return c.open(req)

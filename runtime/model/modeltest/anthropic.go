@@ -34,9 +34,16 @@ type messagesRequest struct {
 	TopP        *float64 `json:"top_p"`
 	Thinking    struct {
 		Type, Display string
-		BudgetTokens  int `json:"budget_tokens"`
+		BudgetTokens  int    `json:"budget_tokens"`
+		BlockBinding  object `json:"block_binding"`
 	}
-	OutputConfig struct{ Effort string } `json:"output_config"`
+	OutputConfig struct {
+		Effort string
+		Format struct {
+			Type   string
+			Schema json.RawMessage
+		}
+	} `json:"output_config"`
 }
 
 type contentBlock struct {
@@ -59,6 +66,7 @@ func (messagesAPI) parse(req *Request) (map[string]string, error) {
 		return nil, err
 	}
 	req.Key, req.Model = req.Header.Get("X-Api-Key"), body.Model
+	req.Output = body.OutputConfig.Format.Schema
 	for _, block := range body.System {
 		if block.Type != "text" || isBlank(block.Text) {
 			return nil, errors.New("system must hold text that is not blank")
@@ -103,12 +111,14 @@ func (body messagesRequest) checkOptions(req *Request, hasCalls bool) error {
 		return errors.New("temperature must be from 0 to 1")
 	case thinking.Type != "" && body.Temperature != nil && *body.Temperature != 1:
 		return errors.New("temperature may only be 1 with thinking")
+	case thinking.BlockBinding != nil && !strings.Contains(req.Header.Get("Anthropic-Beta"), "thinking-binding-controls"):
+		return errors.New("thinking.adaptive.block_binding: Extra inputs are not permitted")
 	case len(body.Tools) == 0 && (hasCalls || body.ToolChoice.Type != ""):
 		return errors.New("a request with tool_use blocks or tool_choice must define tools")
 	case strings.Count(string(req.Body), `"cache_control":{"type":"ephemeral"}`) > maxCacheMarks:
 		return fmt.Errorf("at most %d blocks may have cache_control", maxCacheMarks)
 	}
-	return nil
+	return checkOutput(req.Output, false)
 }
 
 func (r *Request) addUserBlocks(blocks []contentBlock) error {

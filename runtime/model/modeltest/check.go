@@ -14,7 +14,7 @@ import (
 
 var toolName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
-// checkConversation holds a request to the rules that both formats have.
+// checkConversation holds a request to the rules that all formats have.
 func checkConversation(req Request) error {
 	switch {
 	case req.Model == "":
@@ -24,20 +24,19 @@ func checkConversation(req Request) error {
 	case req.Messages[len(req.Messages)-1].Role == model.Assistant:
 		return errors.New("the conversation must end with a user message or a result")
 	}
-	return errors.Join(checkTools(req.Tools), checkCalls(req.Messages))
+	return errors.Join(checkTools(req.API, req.Tools), checkCalls(req.Messages))
 }
 
-func checkTools(tools []model.Tool) error {
+func checkTools(api API, tools []model.Tool) error {
 	seen := map[string]bool{}
 	for _, tool := range tools {
-		var schema struct{ Type string }
-		switch {
+		switch err := checkSchema(api, tool.Schema); {
 		case !toolName.MatchString(tool.Name):
 			return fmt.Errorf("tool name %q does not match %s", tool.Name, toolName)
 		case seen[tool.Name]:
 			return fmt.Errorf("tool name %q is not unique", tool.Name)
-		case json.Unmarshal(tool.Schema, &schema) != nil || schema.Type != "object":
-			return fmt.Errorf("the schema of %s must have the type object", tool.Name)
+		case err != nil:
+			return fmt.Errorf("invalid schema for function %q: %w", tool.Name, err)
 		}
 		seen[tool.Name] = true
 	}
@@ -68,6 +67,8 @@ func checkCalls(messages []Message) error {
 				return fmt.Errorf("called name %q does not match %s", call.Name, toolName)
 			case !json.Valid([]byte(call.Arguments)) || !strings.HasPrefix(call.Arguments, "{"):
 				return fmt.Errorf("the arguments of %s are not a JSON object", call.ID)
+			case hasLoneSurrogate(call.Arguments):
+				return fmt.Errorf("the arguments of %s have half of a surrogate pair", call.ID)
 			}
 			seen[call.ID], waiting = true, append(waiting, call.ID)
 		}
@@ -76,6 +77,13 @@ func checkCalls(messages []Message) error {
 		return fmt.Errorf("calls %q have no result straight after them", waiting)
 	}
 	return nil
+}
+
+// hasLoneSurrogate goes by the replacement character, which Go reads one as.
+func hasLoneSurrogate(arguments string) bool {
+	var value any
+	meant := strings.NewReplacer(`\ufffd`, "ufffd", "\ufffd", "").Replace(strings.ReplaceAll(arguments, `\\`, ""))
+	return json.Unmarshal([]byte(meant), &value) == nil && strings.Contains(fmt.Sprint(value), "\ufffd")
 }
 
 func (r Request) tokens() int {

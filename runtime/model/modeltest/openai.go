@@ -33,6 +33,14 @@ type chatRequest struct {
 	MaxTokens           int     `json:"max_tokens"`
 	MaxCompletionTokens int     `json:"max_completion_tokens"`
 	ReasoningEffort     string  `json:"reasoning_effort"`
+	ResponseFormat      struct {
+		Type       string
+		JSONSchema struct {
+			Name   string
+			Strict bool
+			Schema json.RawMessage
+		} `json:"json_schema"`
+	} `json:"response_format"`
 }
 
 type chatMessage struct {
@@ -83,7 +91,8 @@ func (chatAPI) parse(req *Request) (map[string]string, error) {
 			return nil, fmt.Errorf("messages[%d]: %w", i, err)
 		}
 	}
-	return seals, nil
+	req.Output = body.ResponseFormat.JSONSchema.Schema
+	return seals, checkOutput(req.Output, body.ResponseFormat.JSONSchema.Strict)
 }
 
 func (r *Request) addChatMessage(sent chatMessage, seals map[string]string) error {

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"encoding/json"
 	"net/http"
 	"slices"
 	"sync"
@@ -28,7 +29,8 @@ type Request struct {
 	Model        string
 	Instructions string
 	Messages     []Message
-	Tools        []model.Tool // those that the model may call
+	Tools        []model.Tool    // those that the model may call
+	Output       json.RawMessage // the schema that Messages or Chat Completions holds the answer to
 
 	Header http.Header
 	Body   []byte

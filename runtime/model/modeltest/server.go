@@ -42,16 +42,18 @@ const (
 
 // Server is a running fake provider. It stops when its test ends.
 type Server struct {
-	t       testing.TB
-	respond Responder
-	url     string
-	key     string
-	window  int
+	t        testing.TB
+	respond  Responder
+	url      string
+	key      string
+	window   int
+	dialects []Dialect
 
-	mu       sync.Mutex
-	requests []Request
-	arrived  chan struct{}     // closed and replaced at each request
-	seals    map[string]string // by call ID, the opaque data that must come back with it
+	mu         sync.Mutex
+	requests   []Request
+	complaints []string
+	arrived    chan struct{}     // closed and replaced at each request
+	seals      map[string]string // by call ID, the opaque data that must come back with it
 }
 
 // Option configures a Server.
@@ -171,6 +173,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = errors.Join(checkConversation(req), s.checkSeals(seals))
 	}
+	complaint := s.complain(req)
 	number := s.record(req)
 
 	reply := Reply{Status: http.StatusBadRequest}
@@ -180,6 +183,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		reply.Error = err.Error()
 	case s.key != "" && req.Key != s.key:
 		reply = Reply{Status: http.StatusUnauthorized, Error: "Incorrect API key provided: " + req.Key}
+	case complaint != "":
+		reply.Error = complaint
 	case s.window > 0 && tokens > s.window:
 		reply.Error = f.overflow(tokens, s.window)
 	default:
