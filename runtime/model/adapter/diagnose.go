@@ -16,10 +16,15 @@ var (
 	aboutOutput   = regexp.MustCompile(
 		`response_?format|output_?format|(output_config|text)\.format|json[_ ]?(schema|mode)|response_?(mime|schema)|` +
 			`structured output|grammar`)
-	aboutSchemas = regexp.MustCompile(`schema|grammar|\btools?[.\[]|function_?declarations|\.parameters`)
-	toolAtPlace  = regexp.MustCompile(`(?:^.*function_?declarations|\btools)[.\[](\d+)`)
-	toolByName   = regexp.MustCompile("(?:function|tool):? ['\"`]?([\\w-]+)")
+	aboutSchemas = regexp.MustCompile(`schema|grammar|\btools[.\[]\d|function_?declarations|\.parameters`)
+	// aboutCalls is of what a model wrote, for which its tool is not to blame.
+	aboutCalls  = regexp.MustCompile(`tool call validation|failed to call|\b(messages|contents|input)[.\[]\d`)
+	toolAtPlace = regexp.MustCompile(`(?:^.*function_?declarations|\btools)[.\[](\d+)`)
+	toolByName  = regexp.MustCompile("(?:function|tool):? ['\"`]?([\\w-]+)")
 )
+
+// fromTemplate is how llama.cpp and Ollama refuse a request under the status of a fault of their own.
+var fromTemplate = regexp.MustCompile(`(?i)roles must alternate|call ids should be|schema conversion|parse grammar`)
 
 // nearerEffort is what to ask for in place of an effort that a model lacks. Empty leaves the choice to the provider.
 // A word that is not here is the user's mistake, and its refusal stands.
@@ -61,10 +66,10 @@ func (r *repairer) diagnose(complaint string, req model.Request, offered []model
 			add(slices.Clone(avoided)...)
 		}
 	}
-	if req.Output != nil && (aboutOutput.MatchString(complaint) || aboutSchemas.MatchString(complaint)) {
+	if req.Output != nil && (aboutOutput.MatchString(complaint) || isAboutSchemas(complaint)) {
 		add(outputLesson(req))
 	}
-	if aboutSchemas.MatchString(complaint) {
+	if isAboutSchemas(complaint) {
 		add(allPlain...)
 	}
 	for _, message := range slices.Backward(req.Messages) {
@@ -76,9 +81,14 @@ func (r *repairer) diagnose(complaint string, req model.Request, offered []model
 	return candidates
 }
 
+func isAboutSchemas(complaint string) bool {
+	return aboutSchemas.MatchString(complaint) && !aboutCalls.MatchString(complaint)
+}
+
 // blamedTool is the tool whose definition a complaint is about, by its name or its place in the request.
 func blamedTool(complaint string, offered []model.Tool) (model.Tool, bool) {
-	if !aboutSchemas.MatchString(complaint) {
+	complaint = strings.ToLower(complaint)
+	if !isAboutSchemas(complaint) {
 		return model.Tool{}, false
 	}
 	if match := toolAtPlace.FindStringSubmatch(complaint); match != nil {

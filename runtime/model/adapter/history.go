@@ -156,12 +156,3 @@ func legalName(name string) string {
 	}, name)
 	return cmp.Or(name[:min(len(name), maxToolName)], "_")
 }
-
-// Schema is a tool's schema with the two keywords that providers insist on.
-func Schema(tool model.Tool) (map[string]json.RawMessage, error) {
-	schema := map[string]json.RawMessage{"type": json.RawMessage(`"object"`), "properties": json.RawMessage("{}")}
-	if len(tool.Schema) > 0 && (json.Unmarshal(tool.Schema, &schema) != nil || schema == nil) {
-		return nil, Invalid("cannot be offered " + legalName(tool.Name) + ", whose schema is not a JSON object")
-	}
-	return schema, nil
-}

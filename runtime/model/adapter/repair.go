@@ -31,6 +31,8 @@ type repairer struct {
 // What got it through is remembered, so that later calls do not pay for the refusal.
 func (r *repairer) exchange(ctx context.Context, conn *Conn, req model.Request, answer *Answer, post Exchange) error {
 	var refusal *failure
+	var grievance string // the latest complaint, and whom it blames
+	var refusedTools []model.Tool
 	for range maxRepairs + 1 {
 		repaired, leftOut := r.apply(req)
 		answer.LeftOut = nil
@@ -44,15 +46,17 @@ func (r *repairer) exchange(ctx context.Context, conn *Conn, req model.Request, 
 		case conn.streaming:
 			lessons.learn(r.scope, append(r.proven, r.trial...))
 			return err
-		case !failed || latest.kind != invalidRequest || !isRefusal(conn.status):
+		case !failed || !isRefusal(conn.status, latest):
 			return err
 		default:
-			if refusal != nil && latest.quote != refusal.quote {
+			// The same words can blame the next tool, once it has moved up into the place of one left out.
+			blamed, _ := blamedTool(latest.quote, offered)
+			if latest.quote+blamed.Name != grievance {
 				r.proven = append(r.proven, r.trial...)
 			}
-			refusal = latest
+			refusal, grievance, refusedTools = latest, latest.quote+blamed.Name, offered
 		}
-		r.trial = r.next(r.diagnose(refusal.quote, req, offered))
+		r.trial = r.next(r.diagnose(refusal.quote, req, refusedTools))
 		if r.trial == nil {
 			return refusal
 		}
@@ -62,8 +66,11 @@ func (r *repairer) exchange(ctx context.Context, conn *Conn, req model.Request, 
 	return refusal
 }
 
-func isRefusal(status int) bool {
-	return status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
+func isRefusal(status int, f *failure) bool {
+	if status == http.StatusInternalServerError {
+		return fromTemplate.MatchString(f.quote)
+	}
+	return f.kind == invalidRequest && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity)
 }
 
 func isAmong(leftOut []model.LeftOut) func(model.Tool) bool {

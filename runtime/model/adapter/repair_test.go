@@ -112,7 +112,7 @@ func TestARefusalThatNoRepairHelpsStands(t *testing.T) {
 		if n := len(r.Requests()); n != 1 {
 			t.Errorf("sent %d requests with nothing to repair", n)
 		}
-		r.add(cancelledCall()...)
+		r.add(append(cancelledCall(), user("well?"))...)
 		for want := 3; want <= 5; want += 2 {
 			if err := r.failure(); err.Retryable || !strings.Contains(err.Message, "no such region") || len(r.Requests()) != want {
 				t.Errorf("got %+v after %d requests", err, len(r.Requests()))
@@ -151,6 +151,30 @@ func TestARefusedToolIsMadePlainThenLeftOut(t *testing.T) {
 			}
 			r.wantComplaints(paid)
 		})
+	}
+}
+
+func TestAToolIsNotBlamedForABadCall(t *testing.T) {
+	r := newRig(t, modeltest.OpenAI, modeltest.Script(modeltest.Reply{
+		Status: http.StatusBadRequest, Error: "tool call validation failed: parameters for tool now did not match schema",
+	}, modeltest.Reply{Text: "ok"}))
+	r.req.Tools = []model.Tool{{Name: "now"}}
+	r.failure()
+	if got := leftOut(r.answer()); got != nil {
+		t.Errorf("left out %q", got)
+	}
+}
+
+func TestATemplatesRefusalIsRepairedThoughItIsA500(t *testing.T) {
+	r := newRig(t, modeltest.OpenAI, func(req modeltest.Request) modeltest.Reply {
+		if modeltest.Mistral(req) != "" {
+			return modeltest.Reply{Status: http.StatusInternalServerError, Error: "Conversation roles must alternate"}
+		}
+		return modeltest.Echo(req)
+	})
+	r.add(cancelledCall()...)
+	if got := textOf(r.turn("well?"), model.Text); got != "well?" {
+		t.Errorf("got %q", got)
 	}
 }
 

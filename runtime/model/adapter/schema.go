@@ -253,6 +253,8 @@ func (r *rewriter) takes(m member) bool {
 		pattern := decode[string](m.value)
 		_, err := regexp.Compile(pattern)
 		return err == nil && !rareEscape.MatchString(pattern)
+	case "multipleOf":
+		return decode[float64](m.value) > 0
 	case "enum":
 		values := decode[[]string](m.value)
 		return r.dialect != Gemini || len(values) > 0 && !slices.Contains(values, "")

@@ -190,3 +190,13 @@ func drawSchema(t *rapid.T, depth int) map[string]any {
 	}
 	return schema
 }
+
+func BenchmarkTools(b *testing.B) {
+	var req model.Request
+	for i := range 50 {
+		req.Tools = append(req.Tools, toolWith(fmt.Sprint("t", i), `{"type":"object","properties":{"a":`+verdict+`}}`))
+	}
+	for b.Loop() {
+		adapter.Tools(req, adapter.OpenAI)
+	}
+}
