@@ -88,6 +88,7 @@ func accessRules() map[string]rule {
 		"connections.disconnect": {anyRole, "/v1/connections/github", 404, 404},
 		"oauth.start":            {public, "/oauth/start/x", 400, 400},
 		"oauth.callback":         {public, "/oauth/callback", 400, 400},
+		"oauth.client":           {public, "/oauth/client.json", 404, 404},
 		"oauth.device":           {public, "/oauth/device/x", 400, 400},
 
 		"node.health":   {public, "/healthz", 200, 200},

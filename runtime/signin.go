@@ -122,6 +122,12 @@ func (rt *Runtime) DevicePage(ctx context.Context, id string) (oauth.Page, error
 	return page, rt.public(ctx, err)
 }
 
+// ClientDocument describes the cluster to an issuer that knows clients by their URLs.
+func (rt *Runtime) ClientDocument(ctx context.Context) (oauth.ClientMetadata, error) {
+	document, err := rt.resolver.SignIns.ClientDocument(rows.NewReader(rt.store))
+	return document, rt.public(ctx, err)
+}
+
 // PagesAreSecure reports whether Settings has the pages under https, whatever a proxy in between speaks.
 func (rt *Runtime) PagesAreSecure() bool {
 	return strings.HasPrefix(strings.ToLower(rt.resolver.OAuth(rows.NewReader(rt.store)).Page), "https://")

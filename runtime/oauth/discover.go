@@ -31,10 +31,11 @@ type endpoints struct {
 	Device        string   `json:"device_authorization_endpoint"`
 	AuthMethods   []string `json:"token_endpoint_auth_methods_supported"`
 
-	Registration     string   `json:"registration_endpoint"`
-	Scopes           []string `json:"scopes_supported"`
-	ChallengeMethods []string `json:"code_challenge_methods_supported"`
-	NamesItself      bool     `json:"authorization_response_iss_parameter_supported"`
+	Registration         string   `json:"registration_endpoint"`
+	Scopes               []string `json:"scopes_supported"`
+	ChallengeMethods     []string `json:"code_challenge_methods_supported"`
+	ReadsClientDocuments bool     `json:"client_id_metadata_document_supported"`
+	NamesItself          bool     `json:"authorization_response_iss_parameter_supported"`
 }
 
 // or fills the gaps in e's endpoints.

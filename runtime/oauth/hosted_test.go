@@ -184,6 +184,19 @@ func TestResourcesAndRegistration(t *testing.T) {
 		equal(d, "requests", h.requests(), "/authorize(/mcp) /authorize() /token() /token()")
 	})
 
+	s.run("an issuer that reads client documents is given ours", "browser", func(d *desk) {
+		h, local := newHosted(d.T), d.settings.OAuth.Page
+		delete(h.issuer, "registration_endpoint")
+		h.issuer["client_id_metadata_document_supported"] = true
+		const public = "https://agents.example.com/oauth"
+		h.client, d.settings.OAuth.Page = public+"/client.json", public
+		d.useOnlyURL(h.URL + "/mcp")
+		behindProxy := strings.NewReplacer(public, local).Replace
+		callback := d.browser.Approve(behindProxy(d.link(maria).URL), "maria")
+		d.shows(d.browser.Open(behindProxy(callback)), http.StatusOK, "Connected")
+		has(d, d.browser.Open(local+"/client.json").Text, `"client_id":"`+h.client, `["`+public+`/callback"]`)
+	})
+
 	s.run("an issuer that promises to name itself must", "browser", func(d *desk) {
 		h := newHosted(d.T)
 		h.issuer["authorization_response_iss_parameter_supported"] = true

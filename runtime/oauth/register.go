@@ -16,10 +16,14 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
+	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/rows"
 )
 
-const deviceGrant = "urn:ietf:params:oauth:grant-type:device_code"
+const (
+	deviceGrant        = "urn:ietf:params:oauth:grant-type:device_code"
+	clientDocumentPath = "/client.json"
+)
 
 // client is the application that the cluster registered with an issuer. Its JSON, sealed, is a stored format.
 type client struct {
@@ -36,14 +40,14 @@ type client struct {
 
 // ClientMetadata describes the cluster to an issuer, by RFC 7591.
 type ClientMetadata struct {
-	ID              string   `json:"client_id,omitempty"`
-	Name            string   `json:"client_name"`
-	ApplicationType string   `json:"application_type"`
-	RedirectURIs    []string `json:"redirect_uris"`
-	GrantTypes      []string `json:"grant_types"`
-	ResponseTypes   []string `json:"response_types"`
-	AuthMethod      string   `json:"token_endpoint_auth_method"`
-	Scope           string   `json:"scope,omitempty"`
+	ID              string   `json:"client_id,omitempty" doc:"The URL of this document."`
+	Name            string   `json:"client_name" doc:"The name that people are shown."`
+	ApplicationType string   `json:"application_type" doc:"web, or native if the pages are on loopback."`
+	RedirectURIs    []string `json:"redirect_uris" doc:"The callback page."`
+	GrantTypes      []string `json:"grant_types" doc:"The grants that it uses."`
+	ResponseTypes   []string `json:"response_types" doc:"The responses that it asks for."`
+	AuthMethod      string   `json:"token_endpoint_auth_method" doc:"How it proves itself."`
+	Scope           string   `json:"scope,omitempty" doc:"The scopes that it may ask for."`
 }
 
 func (p provider) metadata() ClientMetadata {
@@ -60,6 +64,17 @@ func (p provider) metadata() ClientMetadata {
 	return m
 }
 
+// ClientDocument is the client ID metadata document, whose own URL is a client's ID at an issuer that reads it.
+func (s *Service) ClientDocument(r *rows.Reader) (ClientMetadata, error) {
+	p := provider{page: strings.TrimRight(s.settings.OAuth(r).Page, "/")}
+	if p.page == "" && r.Err() == nil {
+		return ClientMetadata{}, protocol.Errorf(protocol.NotFound, "Settings has no oauth.page")
+	}
+	document := p.metadata()
+	document.ID = p.page + clientDocumentPath
+	return document, r.Err()
+}
+
 func isLoopback(address string) bool {
 	parsed, err := url.Parse(address)
 	if err != nil {
@@ -74,7 +89,14 @@ func isLoopback(address string) bool {
 func (s *Service) client(
 	ctx context.Context, p provider, issuer string, found endpoints, scopes []string,
 ) (*client, error) {
-	if found.Registration == "" {
+	// Registration comes first, since it also works where the issuer cannot reach our pages.
+	switch {
+	case found.Registration != "":
+	case found.ReadsClientDocuments && strings.HasPrefix(p.page, "https://") && !p.usesDevice():
+		return &client{Issuer: issuer, ID: p.page + clientDocumentPath}, nil
+	case found.ReadsClientDocuments:
+		return nil, errors.New("its issuer needs the browser flow and an https oauth.page, or a client_id in Settings")
+	default:
 		return nil, errors.New("its issuer registers no clients; give it an issuer and a client_id in Settings")
 	}
 	metadata := p.metadata()
