@@ -182,4 +182,6 @@ const (
 	Refused = "refused"
 	// Unauthorized is a key that is missing or not accepted.
 	Unauthorized = "unauthorized"
+	// QuotaExhausted is a key whose credit or quota is used up.
+	QuotaExhausted = "quota_exhausted"
 )

@@ -61,7 +61,7 @@ func (b *breakers) begin(c circuit, now time.Time) {
 func (b *breakers) end(c circuit, now time.Time, failure *model.Error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if failure == nil || !failure.Retryable && failure.Type != model.Unauthorized {
+	if failure == nil || !failure.Retryable && failure.Type != model.Unauthorized && failure.Type != model.QuotaExhausted {
 		delete(b.failing, c)
 		return
 	}

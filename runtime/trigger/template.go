@@ -31,7 +31,8 @@ func fillTemplate(askIn string, e event) (string, error) {
 		path := match[1 : len(match)-1]
 		value := e.field(path)
 		if value == "" {
-			problems.Addf("ask_in", "the body has no text or number at %s; list only events that have it in webhook.events", path)
+			problems.Addf("ask_in",
+				"the body has no text or number at %s; list only events that have it in webhook.events", path)
 		}
 		return value[:min(len(value), protocol.MaxIDBytes+1)]
 	})

@@ -10,9 +10,11 @@ import (
 )
 
 const (
-	// maxAnswerBytes, as JSON, lets an answer fit three times in one log entry of 16 MiB:
-	// in the history, in message.completed and in run.completed.
-	maxAnswerBytes = 5 << 20
+	// maxAnswerBytes, as JSON, lets an answer fit twice in one log entry of 16 MiB:
+	// in the history, and in message.completed.
+	maxAnswerBytes = 6 << 20
+	// maxCallingBytes is for an answer with calls, whose arguments are stored a third time.
+	maxCallingBytes = 5 << 20
 	// maxReadBytes is how far an answer that is too large is still read, for the usage at its end.
 	maxReadBytes = 2 * maxAnswerBytes
 	maxBlocks    = 1024
@@ -31,6 +33,7 @@ type Answer struct {
 
 	blocks  []*Block
 	size    int
+	calling bool
 	written tally
 }
 
@@ -54,7 +57,9 @@ func (a *Answer) Err() error {
 	return nil
 }
 
-func (a *Answer) tooLarge() bool { return a.size > maxAnswerBytes || len(a.blocks) > maxBlocks }
+func (a *Answer) tooLarge() bool {
+	return a.size > maxAnswerBytes || a.calling && a.size > maxCallingBytes || len(a.blocks) > maxBlocks
+}
 
 // Keep counts opaque bytes that the caller holds on to for this answer.
 func (a *Answer) Keep(bytes int) { a.size += bytes }
@@ -62,6 +67,7 @@ func (a *Answer) Keep(bytes int) { a.size += bytes }
 // Begin starts a block.
 func (a *Answer) Begin(kind model.PartKind) *Block {
 	block := &Block{Kind: kind}
+	a.calling = a.calling || kind == model.ToolCall
 	if a.Err() == nil {
 		a.blocks = append(a.blocks, block)
 	}

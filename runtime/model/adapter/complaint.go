@@ -108,9 +108,10 @@ func anyOf(wordings ...string) *regexp.Regexp { return regexp.MustCompile(string
 // Few servers have a code for these causes, so they are known by their words.
 var (
 	tooLong = anyOf(
-		`context[_ ](length|window|size|limit)[_ ](has been |is |was )?exceed`, `exceed_context_size`, `context overflow`,
+		`context[_ ](length|window|size|limit)[_ ](has been |is |was )?exceed`, `exceed_context_size`,
 		`(exceed\w*|longer than|greater than|larger than) [^.\n]{0,40}context (length|window|size|limit)`,
-		`max(imum)? (context|prompt|model|allowed input) length`, `context length (is|of) only`, `configured context size`,
+		`max(imum)? (context|prompt|model|allowed input) length`, `context length (is|of) only`,
+		`context overflow`, `configured context size`,
 		`(prompt|input|conversation) (is )?too long`, `prompt exceeds max length`, `request_too_large`,
 		`exceeded model token limit`, `token limit exceeded`, `too many (input )?tokens`, `input tokens exceed`,
 		`(input|prompt) token count[^.\n]{0,40}exceeds`, `exceeds the maximum number of tokens`,

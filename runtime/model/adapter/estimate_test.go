@@ -37,7 +37,8 @@ func TestWhatWasServedIsMetered(t *testing.T) {
 			want  model.Usage
 		}{
 			"whole":             {modeltest.Reply{Text: words, Usage: reported}, reported},
-			"too large":         {modeltest.Reply{Text: strings.Repeat("x", 5_800_000), Usage: reported}, reported},
+			"too large":         {modeltest.Reply{Text: strings.Repeat("x", 6<<20+1), Usage: reported}, reported},
+			"too large a call":  {modeltest.Reply{Calls: []modeltest.Call{{Name: "f", Arguments: strings.Repeat("x", 5<<20)}}, Usage: reported}, reported},
 			"refused by status": {modeltest.Reply{Status: 429}, model.Usage{}},
 			"refused by event":  {modeltest.Reply{Raw: "event: error\ndata: {\"error\":\"busy\"}\n\n"}, model.Usage{}},
 		} {

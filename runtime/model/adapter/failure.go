@@ -24,7 +24,7 @@ const (
 	providerError  = "provider_error"
 	rateLimited    = "rate_limited"
 	refused        = "refused"
-	quotaExhausted = "quota_exhausted"
+	quotaExhausted = model.QuotaExhausted
 	tooLarge       = "response_too_large"
 
 	statusNoCapacity = 498 // Groq's, for its flex tier
@@ -55,9 +55,10 @@ var (
 	ErrRefused error = &failure{kind: refused, what: whatRefused}
 
 	errTooLarge error = &failure{kind: tooLarge, what: fmt.Sprintf(
-		"sent an answer of over %d MiB or %d parts, which is too large to store; lower model_options.max_tokens",
-		maxAnswerBytes>>20, maxBlocks)}
-	errEventTooLarge error = &failure{kind: tooLarge, what: fmt.Sprintf("sent an event of over %d MiB", maxEventBytes>>20)}
+		"sent an answer of over %d MiB (%d with calls) or %d parts, too large to store; lower model_options.max_tokens",
+		maxAnswerBytes>>20, maxCallingBytes>>20, maxBlocks)}
+	errEventTooLarge error = &failure{kind: tooLarge, what: fmt.Sprintf(
+		"sent an event of over %d MiB", maxEventBytes>>20)}
 )
 
 func transient(kind, what string) *failure { return &failure{kind: kind, what: what, retryable: true} }
