@@ -68,7 +68,7 @@ func (geminiAPI) parse(req *Request) (map[string]string, error) {
 	if err := decodeStrictly(req.Body, &body); err != nil {
 		return nil, err
 	}
-	req.Key = req.Header.Get("X-Goog-Api-Key")
+	req.Key, req.Output = req.Header.Get("X-Goog-Api-Key"), body.GenerationConfig.ResponseJSONSchema
 	if err := body.checkConfig(req.Model); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ type responsesRequest struct {
 		Strict                  *bool
 	}
 	Text struct {
-		Format *struct {
+		Format struct {
 			Type, Name string
 			Schema     json.RawMessage
 			Strict     bool
@@ -41,7 +42,8 @@ type responsesRequest struct {
 type responsesItem struct {
 	Type, ID, Phase         string
 	Role                    model.Role
-	Content, Summary        []struct{ Type, Text string }
+	Content                 json.RawMessage
+	Summary                 []struct{ Type, Text string }
 	Encrypted               string `json:"encrypted_content"`
 	CallID                  string `json:"call_id"`
 	Name, Arguments, Output string
@@ -64,7 +66,8 @@ func (responsesAPI) parse(req *Request) (map[string]string, error) {
 	}
 	req.Key = strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
 	req.Model, req.Instructions = body.Model, body.Instructions
-	if err := errors.Join(body.checkOptions(), body.checkFormat()); err != nil {
+	req.Output = body.Text.Format.Schema
+	if err := errors.Join(body.checkOptions(), checkOutput(req.Output, true)); err != nil {
 		return nil, err
 	}
 	for _, tool := range body.Tools {
@@ -97,11 +100,13 @@ func (responsesAPI) parse(req *Request) (map[string]string, error) {
 }
 
 func (r responsesRequest) checkOptions() error {
-	switch {
+	switch format := r.Text.Format; {
 	case !r.Stream || r.Store == nil || *r.Store:
 		return errors.New("stream must be true, and store false")
 	case r.MaxOutputTokens != nil && *r.MaxOutputTokens < minOutputTokens:
 		return fmt.Errorf("max_output_tokens must be at least %d", minOutputTokens)
+	case format.Schema != nil && (format.Type != "json_schema" || !toolName.MatchString(format.Name)):
+		return errors.New("text.format must be a named json_schema")
 	case len(r.Tools) > maxTools:
 		return fmt.Errorf("tools must hold at most %d", maxTools)
 	case plainGPT.MatchString(r.Model) && (r.Include != nil || r.Reasoning.Effort != ""):
@@ -116,32 +121,23 @@ func (r responsesRequest) checkOptions() error {
 	return nil
 }
 
-func (r responsesRequest) checkFormat() error {
-	format := r.Text.Format
-	if format == nil {
-		return nil
-	}
-	var schema object
-	if json.Unmarshal(format.Schema, &schema) != nil || schema["type"] != "object" {
-		return errors.New("text.format.schema must have the type object")
-	}
-	if format.Type != "json_schema" || !toolName.MatchString(format.Name) {
-		return errors.New("text.format must be a named json_schema")
-	}
-	properties, _ := schema["properties"].(object)
-	required, _ := schema["required"].([]any)
-	if format.Strict && (schema["additionalProperties"] != false || len(required) != len(properties)) {
-		return errors.New("a strict schema must require every property, and allow no others")
-	}
-	return nil
-}
-
 func (i responsesItem) isAssistants() bool {
 	return i.Role == model.Assistant || i.Type == "reasoning" || i.Type == "function_call"
 }
 
+// text is a message's content, or the summary and content of reasoning.
+func (i responsesItem) text() (text string) {
+	var parts []struct{ Type, Text string }
+	if json.Unmarshal(i.Content, &text) != nil {
+		_ = json.Unmarshal(i.Content, &parts) // calls have none
+	}
+	for _, part := range slices.Concat(i.Summary, parts) {
+		text += part.Text
+	}
+	return text
+}
+
 func (i responsesItem) check() error {
-	textType := map[model.Role]string{model.User: "input_text", model.Assistant: "output_text"}[i.Role]
 	switch {
 	case i.ID != "" && (i.Type != "reasoning" || len(i.Content) == 0):
 		return fmt.Errorf("item with id %q not found: items are not persisted when store is false", i.ID)
@@ -150,8 +146,8 @@ func (i responsesItem) check() error {
 	}
 	switch i.Type {
 	case "message":
-		if len(i.Content) != 1 || i.Content[0].Type != textType || isBlank(i.Content[0].Text) {
-			return fmt.Errorf("a message of the role %q needs %s", i.Role, textType)
+		if i.Role != model.User && i.Role != model.Assistant || isBlank(i.text()) || !bytes.HasPrefix(i.Content, []byte(`"`)) {
+			return errors.New("a message without an ID needs a role, and a string for its content")
 		}
 	case "reasoning":
 		if i.Summary == nil || i.Encrypted == "" && len(i.Content) == 0 {
@@ -175,10 +171,7 @@ func checkFollower(items []responsesItem) error {
 }
 
 func (r *Request) addItem(item responsesItem) {
-	var text string
-	for _, part := range slices.Concat(item.Summary, item.Content) {
-		text += part.Text
-	}
+	text := item.text()
 	switch {
 	case item.Type == "function_call_output":
 		output, failed := strings.CutPrefix(item.Output, "Error: ")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,33 +17,37 @@ type event struct {
 	Type        string          `json:"type"`
 	OutputIndex *int            `json:"output_index"`
 	ItemID      string          `json:"item_id"`
-	Item        outputItem      `json:"item"`
+	Item        output          `json:"item"`
 	Delta       json.RawMessage `json:"delta"` // a string in the events that we read
 	Response    response        `json:"response"`
 	Error       any             `json:"error"`
 }
 
-// outputItem is an item of a type that we read, or else empty: other types give the same fields other shapes.
-type outputItem struct {
-	item
-	Status string
+// output is an item of a response.
+type output struct {
+	Type, ID, Status, Phase string
+	Content, Summary        []struct{ Text, Refusal string }
+	Encrypted               string `json:"encrypted_content"`
+	CallID                  string `json:"call_id"`
+	Name, Arguments         string
 }
 
-func (o *outputItem) UnmarshalJSON(data []byte) error {
-	var head struct{ Type, Status string }
+// UnmarshalJSON leaves empty an item of a type that we do not read, whose fields may have other shapes.
+func (o *output) UnmarshalJSON(data []byte) error {
+	var head struct{ Type string }
 	if err := json.Unmarshal(data, &head); err != nil {
 		return err
 	}
 	if head.Type != messageItem && head.Type != reasoningItem && head.Type != callItem {
 		return nil
 	}
-	o.Status = head.Status
-	return json.Unmarshal(data, &o.item)
+	type plain output
+	return json.Unmarshal(data, (*plain)(o))
 }
 
 type response struct {
 	Status     string          `json:"status"`
-	Output     []outputItem    `json:"output"`
+	Output     []output        `json:"output"`
 	Error      json.RawMessage `json:"error"`
 	Incomplete struct {
 		Reason string `json:"reason"`
@@ -121,20 +126,20 @@ func (f *folder) add(e event) error {
 	_ = json.Unmarshal(e.Delta, &delta) // most events have none
 	switch e.Type {
 	case "response.output_item.added":
-		f.open(e.key(), e.Item.item)
+		f.open(e.key(), e.Item)
 	case "response.output_item.done":
-		return f.close(f.open(e.key(), e.Item.item), e.Item)
+		return f.close(f.open(e.key(), e.Item), e.Item)
 	case "response.refusal.delta":
 		f.answer.Stop = adapter.Filtered
 		fallthrough
 	case "response.output_text.delta":
-		f.extend(f.open(e.key(), item{Type: messageItem}), delta)
+		f.extend(f.open(e.key(), output{Type: messageItem}), delta)
 	case "response.reasoning_summary_part.added":
 		if open := f.byKey[e.key()]; open != nil && open.Content() != "" {
 			f.extend(open, "\n\n")
 		}
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
-		f.extend(f.open(e.key(), item{Type: reasoningItem}), delta)
+		f.extend(f.open(e.key(), output{Type: reasoningItem}), delta)
 	case "response.function_call_arguments.delta":
 		if open := f.byKey[e.key()]; open != nil && open.itemType == callItem {
 			f.extend(open, delta)
@@ -144,7 +149,7 @@ func (f *folder) add(e event) error {
 }
 
 // open finds an item, or begins it. It is nil for a type that we do not read.
-func (f *folder) open(key string, start item) *openItem {
+func (f *folder) open(key string, start output) *openItem {
 	if open := f.byKey[key]; open != nil && !open.givesWayTo(start) {
 		return open
 	}
@@ -166,7 +171,7 @@ func (f *folder) open(key string, start item) *openItem {
 }
 
 // givesWayTo spots the next item of a server that gives several the same index.
-func (o *openItem) givesWayTo(next item) bool {
+func (o *openItem) givesWayTo(next output) bool {
 	return next.Type != o.itemType || o.done && next.CallID != o.callID
 }
 
@@ -183,22 +188,22 @@ func (f *folder) extend(open *openItem, text string) {
 }
 
 // close takes from the whole item what its deltas did not bring.
-func (f *folder) close(open *openItem, whole outputItem) error {
+func (f *folder) close(open *openItem, whole output) error {
 	if open == nil || open.itemType != whole.Type {
 		return nil
 	}
 	open.done = whole.Status != "incomplete" && whole.Status != "in_progress"
 	if open.Kind == model.ToolCall {
-		return f.closeCall(open, whole.item)
+		return f.closeCall(open, whole)
 	}
 	if open.received == 0 && open.Block == f.answer.Latest(open.Kind) {
-		f.extend(open, f.textOf(whole.item))
+		f.extend(open, f.textOf(whole))
 	}
-	f.keep(open, whole.item)
+	f.keep(open, whole)
 	return nil
 }
 
-func (f *folder) closeCall(open *openItem, whole item) error {
+func (f *folder) closeCall(open *openItem, whole output) error {
 	open.Name, open.callID = cmp.Or(open.Name, whole.Name), whole.CallID
 	f.answer.Keep(len(whole.Name) + len(whole.CallID))
 	switch {
@@ -216,9 +221,9 @@ func sameJSON(a, b string) bool {
 		reflect.DeepEqual(first, second)
 }
 
-func (f *folder) textOf(whole item) string {
+func (f *folder) textOf(whole output) string {
 	var texts []string
-	for _, part := range append(whole.Summary, whole.Content...) {
+	for _, part := range slices.Concat(whole.Summary, whole.Content) {
 		if part.Refusal != "" {
 			f.answer.Stop = adapter.Filtered
 		}
@@ -229,7 +234,7 @@ func (f *folder) textOf(whole item) string {
 
 // keep seals an item that has something to go back. Reasoning that is neither
 // encrypted nor in the clear has nothing: it exists only on the server.
-func (f *folder) keep(open *openItem, whole item) {
+func (f *folder) keep(open *openItem, whole output) {
 	if open.Opaque != nil {
 		return
 	}
@@ -277,16 +282,16 @@ func (f *folder) atLimit() bool {
 
 // catchUp reads the final list of items, which may be the only place for all
 // items of a type, or for encrypted reasoning.
-func (f *folder) catchUp(output []outputItem) error {
+func (f *folder) catchUp(final []output) error {
 	streamed, byID := map[string]bool{}, map[string]*openItem{}
 	for _, open := range f.items {
 		streamed[open.itemType], byID[open.id] = true, open
 	}
 	delete(byID, "")
-	for i, whole := range output {
+	for i, whole := range final {
 		open := byID[whole.ID]
 		if !streamed[whole.Type] {
-			open = f.open("final "+strconv.Itoa(i), whole.item)
+			open = f.open("final "+strconv.Itoa(i), whole)
 		}
 		if err := cmp.Or(f.close(open, whole), f.answer.Err()); err != nil {
 			return err

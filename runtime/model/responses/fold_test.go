@@ -138,7 +138,7 @@ func TestWhatGoesBack(t *testing.T) {
 	const (
 		sealed = `"type":"reasoning","id":"rs_1","encrypted_content":"E"`
 		bare   = `"type":"reasoning","id":"rs_1"`
-		hi     = `{"type":"message","role":"assistant","content":[{"type":"output_text","text":"hi"}]}`
+		hi     = `{"type":"message","role":"assistant","content":"hi"}`
 		again  = `{"type":"reasoning","summary":[],"encrypted_content":"E"},` + hi
 	)
 	answer := done(1, saying("", "hi"))

@@ -29,14 +29,14 @@ const (
 	resultItem    = "function_call_output"
 )
 
-// item is an entry of a request's input or of a response's output.
+// item is an entry of a request's input.
 type item struct {
 	Type      string     `json:"type"`
 	ID        string     `json:"id,omitempty"`
 	Role      model.Role `json:"role,omitempty"`
 	Phase     string     `json:"phase,omitempty"`
-	Content   []content  `json:"content,omitempty"`
-	Summary   []content  `json:"summary,omitzero"` // required of reasoning, even when empty
+	Content   any        `json:"content,omitempty"` // a message's is a string: vLLM takes no list without an ID
+	Summary   []content  `json:"summary,omitzero"`  // required of reasoning, even when empty
 	Encrypted string     `json:"encrypted_content,omitempty"`
 	CallID    string     `json:"call_id,omitempty"`
 	Name      string     `json:"name,omitempty"`
@@ -45,9 +45,8 @@ type item struct {
 }
 
 type content struct {
-	Type    string `json:"type"`
-	Text    string `json:"text"`
-	Refusal string `json:"refusal,omitempty"`
+	Type string `json:"type"`
+	Text string `json:"text"`
 }
 
 type tool struct {
@@ -155,10 +154,8 @@ func newItem(role model.Role, part model.Part, seal seal) (item, bool) {
 			part.Text = "Error: " + part.Text // the format has no flag for it
 		}
 		return item{Type: resultItem, CallID: part.CallID, Output: part.Text}, true
-	case role == model.User:
-		return item{Type: messageItem, Role: role, Content: saying("input_text")}, true
 	case part.Kind == model.Text || seal.Phase != "":
-		return item{Type: messageItem, Role: role, Phase: seal.Phase, Content: saying("output_text")}, part.Text != ""
+		return item{Type: messageItem, Role: role, Phase: seal.Phase, Content: part.Text}, part.Text != ""
 	case seal.Encrypted == "":
 		plain := item{Type: reasoningItem, ID: seal.PlainID, Summary: []content{}, Content: saying("reasoning_text")}
 		return plain, seal.PlainID != ""
