@@ -9,6 +9,10 @@ import (
 // bytesPerToken is about right for English and for JSON.
 const bytesPerToken = 4
 
+// unreadTokens stands for an event too large to read. It is about the most that a model
+// writes in one answer: by its bytes, one broken stream would spend a whole budget.
+const unreadTokens = 128_000
+
 // tally follows how much a model has written, and whether the provider's count has kept up.
 type tally struct {
 	bytes int
@@ -27,7 +31,7 @@ func estimate(resp *model.Response, conn *Conn, written tally, err error) {
 		resp.Usage.Input, resp.Estimated = tokensIn(conn.sent), true
 	}
 	if errors.Is(err, errEventTooLarge) {
-		written = tally{bytes: written.bytes + maxEventBytes, reported: resp.Usage.Output}
+		written = tally{bytes: written.bytes + unreadTokens*bytesPerToken, reported: resp.Usage.Output}
 	}
 	// A stream that breaks off may have been counted only at its start.
 	stale := resp.Usage.Output == 0 || err != nil && resp.Usage.Output == written.reported

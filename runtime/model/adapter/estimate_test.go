@@ -58,3 +58,10 @@ func TestAnAnswerWithNoUsageIsEstimated(t *testing.T) {
 		t.Errorf("got %+v", resp)
 	}
 }
+
+func TestAnEventTooLargeToReadCountsAsOneLongAnswer(t *testing.T) {
+	r := newRig(t, modeltest.OpenAI, modeltest.Script(modeltest.Reply{Raw: "data: " + strings.Repeat("x", 13<<20)}))
+	if resp, err := r.stream(t.Context()); err == nil || !resp.Estimated || resp.Usage.Output != 128_000 {
+		t.Errorf("got %+v, %v", resp, err)
+	}
+}
