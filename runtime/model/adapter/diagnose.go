@@ -12,8 +12,9 @@ import (
 // These read a complaint in lower case.
 var (
 	aboutSampling = regexp.MustCompile(`temperature|top_?p\b`)
-	aboutEffort   = regexp.MustCompile(`effort|thinking[_ ]?(level|budget)|not support (adaptive )?thinking|thinking is not`)
-	aboutOutput   = regexp.MustCompile(
+	aboutEffort   = regexp.MustCompile(
+		`effort|thinking[_ ]?(level|budget)|not support (adaptive )?thinking|thinking is not`)
+	aboutOutput = regexp.MustCompile(
 		`response_?format|output_?format|(output_config|text)\.format|json[_ ]?(schema|mode)|response_?(mime|schema)|` +
 			`structured output|grammar`)
 	aboutSchemas = regexp.MustCompile(`schema|grammar|\btools[.\[]\d|function_?declarations|\.parameters`)
@@ -97,7 +98,8 @@ func blamedTool(complaint string, offered []model.Tool) (model.Tool, bool) {
 		}
 	}
 	for _, match := range toolByName.FindAllStringSubmatch(complaint, -1) {
-		if i := slices.IndexFunc(offered, func(t model.Tool) bool { return strings.EqualFold(t.Name, match[1]) }); i >= 0 {
+		i := slices.IndexFunc(offered, func(t model.Tool) bool { return strings.EqualFold(t.Name, match[1]) })
+		if i >= 0 {
 			return offered[i], true
 		}
 	}

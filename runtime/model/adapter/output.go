@@ -11,8 +11,8 @@ import (
 // InstructOutput is req with its Output asked for in words, for a model that has no mechanism that fits.
 func InstructOutput(req model.Request) model.Request {
 	if req.Output != nil {
-		req.Instructions = strings.TrimSpace(req.Instructions + "\n\nYour final answer must be one JSON value that fits " +
-			"this JSON Schema, with no code fence and no other words:\n" + string(encode(req.Output)))
+		req.Instructions = strings.TrimSpace(req.Instructions + "\n\nYour final answer must be one JSON value " +
+			"that fits this JSON Schema, with no code fence and no other words:\n" + string(encode(req.Output)))
 		req.Output = nil
 	}
 	return req

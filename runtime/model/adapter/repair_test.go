@@ -108,7 +108,7 @@ func TestAnyComplaintRepairsTheHistoryOfThatConversationAlone(t *testing.T) {
 func TestARefusalThatNoRepairHelpsStands(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api modeltest.API) {
 		r := newRig(t, api, modeltest.Script(modeltest.Reply{Status: http.StatusBadRequest, Error: "no such region"}))
-		r.failure()
+		_ = r.failure()
 		if n := len(r.Requests()); n != 1 {
 			t.Errorf("sent %d requests with nothing to repair", n)
 		}
@@ -159,7 +159,7 @@ func TestAToolIsNotBlamedForABadCall(t *testing.T) {
 		Status: http.StatusBadRequest, Error: "tool call validation failed: parameters for tool now did not match schema",
 	}, modeltest.Reply{Text: "ok"}))
 	r.req.Tools = []model.Tool{{Name: "now"}}
-	r.failure()
+	_ = r.failure()
 	if got := leftOut(r.answer()); got != nil {
 		t.Errorf("left out %q", got)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/wardrikd/wardrik/runtime/model"
 )
@@ -42,7 +43,7 @@ func DialectOf(modelID string) Dialect {
 // An odd property name gets an alias, which History and Call put into and take out of arguments.
 func Tools(req model.Request, dialect Dialect) (offered []model.Tool, leftOut []model.LeftOut) {
 	for _, tool := range req.Tools {
-		schema, reason := toolSchema(tool, dialect), ""
+		schema, reason := rewritten.schema(tool, dialect), ""
 		switch limit := maxTools[dialect]; {
 		case schema == nil:
 			reason = "its schema is not a JSON object"
@@ -55,11 +56,53 @@ func Tools(req model.Request, dialect Dialect) (offered []model.Tool, leftOut []
 			leftOut = append(leftOut, model.LeftOut{Name: tool.Name, Reason: reason})
 			continue
 		}
-		aliasProperties(&schema)
-		tool.Schema = schema.raw()
+		tool.Schema = schema
 		offered = append(offered, tool)
 	}
 	return offered, leftOut
+}
+
+const maxCachedBytes = 4 << 20
+
+// schemaCache saves rewriting the same schemas for every call. When it is full it starts again.
+type schemaCache struct {
+	mu      sync.Mutex
+	schemas map[schemaKey]json.RawMessage
+	size    int
+}
+
+type schemaKey struct {
+	dialect Dialect
+	source  string
+}
+
+var rewritten = schemaCache{schemas: map[schemaKey]json.RawMessage{}}
+
+// schema is toolSchema with its aliases. It is shared, and must not be changed.
+func (c *schemaCache) schema(tool model.Tool, dialect Dialect) json.RawMessage {
+	key := schemaKey{dialect, string(tool.Schema)}
+	c.mu.Lock()
+	schema := c.schemas[key]
+	c.mu.Unlock()
+	if schema != nil {
+		return schema
+	}
+	top := toolSchema(tool, dialect)
+	if top == nil {
+		return nil
+	}
+	aliasProperties(&top)
+	schema = top.raw()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.size > maxCachedBytes {
+		clear(c.schemas)
+		c.size = 0
+	}
+	c.schemas[key] = schema
+	c.size += len(key.source) + len(schema)
+	return schema
 }
 
 // toolSchema is one plain object at the top, as every provider demands, or nil if the tool has no schema to speak of.

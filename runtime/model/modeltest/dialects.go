@@ -14,7 +14,7 @@ import (
 // Dialect is the rules that one provider adds to its format. It returns the provider's complaint, or nothing.
 type Dialect func(Request) string
 
-// WithDialect answers 400 to what a dialect complains of. That does not fail the test, since a client may learn from it.
+// WithDialect answers 400 to what a dialect complains of. That does not fail the test, as a client may learn.
 func WithDialect(dialects ...Dialect) Option {
 	return func(s *Server) { s.dialects = append(s.dialects, dialects...) }
 }
@@ -100,7 +100,7 @@ func XAI(req Request) string {
 func GPT56(req Request) string {
 	switch body := req.chat(); {
 	case body.MaxTokens != 0:
-		return "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+		return "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead."
 	case body.ReasoningEffort == "minimal":
 		return "Unsupported value: 'reasoning_effort' does not support 'minimal' with this model."
 	case body.ReasoningEffort == "none":
@@ -125,7 +125,8 @@ func GeminiOverChat(req Request) string {
 
 // Grammar is llama.cpp or Ollama, which make one grammar of all the tools, and do not say which of them spoiled it.
 func Grammar(req Request) string {
-	if slices.ContainsFunc(req.Tools, func(t model.Tool) bool { return strings.Contains(string(t.Schema), `"pattern":`) }) {
+	hasPattern := func(t model.Tool) bool { return strings.Contains(string(t.Schema), `"pattern":`) }
+	if slices.ContainsFunc(req.Tools, hasPattern) {
 		return "Failed to initialize samplers: failed to parse grammar"
 	}
 	return ""
@@ -147,11 +148,13 @@ func BoundThinking() Dialect {
 		prefix := func(n int) string { return marshal([]any{req.Instructions, req.Tools, req.Messages[:n]}) }
 		var body messagesRequest
 		_ = json.Unmarshal(req.Body, &body) // the format has already read it
+		drops := body.Thinking.BlockBinding["prefix_mismatch_behavior"] == "drop_block"
 		for i, message := range req.Messages {
 			_, same := answered.Load(prefix(i))
-			if message.Reasoning != "" && !same && body.Thinking.BlockBinding["prefix_mismatch_behavior"] != "drop_block" {
-				return fmt.Sprintf("messages.%d.content.0: Invalid `signature` in `thinking` block. The block is bound to a "+
-					"different conversation. Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior`.", i)
+			if message.Reasoning != "" && !same && !drops {
+				return fmt.Sprintf("messages.%d.content.0: Invalid `signature` in `thinking` block. "+
+					"The block is bound to a different conversation. "+
+					"Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior`.", i)
 			}
 		}
 		answered.Store(prefix(len(req.Messages)), true)

@@ -28,7 +28,8 @@ func askForOutput(req model.Request) (*responseFormat, model.Request) {
 	schema := &format.JSONSchema
 	schema.Name, schema.Schema, schema.Strict = "output", adapter.StrictOutput(req.Output, adapter.OpenAI), true
 	if schema.Schema == nil {
-		schema.Schema, schema.Strict = adapter.StrictOutput(req.Output, adapter.Anthropic), false // with optional properties
+		// Anthropic's form differs only in that a property may be optional.
+		schema.Schema, schema.Strict = adapter.StrictOutput(req.Output, adapter.Anthropic), false
 	}
 	switch {
 	case schema.Schema == nil:

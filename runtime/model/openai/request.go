@@ -64,7 +64,8 @@ func newRequest(req model.Request, conn *adapter.Conn, answer *adapter.Answer) *
 	var offered []model.Tool
 	offered, answer.LeftOut = adapter.Tools(req, dialect)
 	for _, t := range offered {
-		body.Tools = append(body.Tools, tool{"function", function{Name: t.Name, Description: t.Description, Parameters: t.Schema}})
+		declared := function{Name: t.Name, Description: t.Description, Parameters: t.Schema}
+		body.Tools = append(body.Tools, tool{"function", declared})
 	}
 	return body
 }
