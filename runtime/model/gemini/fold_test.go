@@ -75,17 +75,24 @@ func TestSignaturesGoBackWhereTheyCame(t *testing.T) {
 	const call = `{"functionCall":{"name":"f","args":{"n":1}}`
 	signedCall := piece(`"functionCall":{"name":"f","args":{"n":1}},"thoughtSignature":"S"`)
 	for name, tc := range map[string]struct{ stream, reader, want string }{
-		"on the first call": {hi + signedCall + aCall, "m", `{"text":"hi"},` + call + `,"thoughtSignature":"S"},` + call + `}`},
-		"after the text":    {hi + hi + piece(`"text":"","thoughtSignature":"S"`), "m", `{"text":"hihi","thoughtSignature":"S"}`},
+		"on the first call": {
+			hi + signedCall + aCall, "m", `{"text":"hi"},` + call + `,"thoughtSignature":"S"},` + call + `}`,
+		},
+		"after the text": {
+			hi + hi + piece(`"text":"","thoughtSignature":"S"`), "m", `{"text":"hihi","thoughtSignature":"S"}`,
+		},
 		"on a thought": {
 			piece(`"text":"hm","thought":true,"thoughtSignature":"S"`) + hi, "m",
 			`{"text":"hm","thought":true,"thoughtSignature":"S"},{"text":"hi"}`,
 		},
-		"to another model": {signedCall + aCall, "gemini-3.8-flash", call + `,"thoughtSignature":"` + unsigned + `"},` + call + `}`},
-		"to an old model":  {signedCall, "gemini-2.5-flash", call + `}`},
+		"to another model": {
+			signedCall + aCall, "gemini-3.8-flash", call + `,"thoughtSignature":"` + unsigned + `"},` + call + `}`,
+		},
+		"to an old model": {signedCall, "gemini-2.5-flash", call + `}`},
 	} {
 		resp, err := foldText(t, tc.stream+stop)
-		if got, _ := json.Marshal(sentBack(tc.reader, resp.Parts)[1].Parts); err != nil || string(got) != "["+tc.want+"]" {
+		if got, _ := json.Marshal(sentBack(tc.reader, resp.Parts)[1].Parts); err != nil ||
+			string(got) != "["+tc.want+"]" {
 			t.Errorf("%s: sent %s, %v", name, got, err)
 		}
 	}

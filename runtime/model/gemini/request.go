@@ -165,7 +165,8 @@ func modelParts(stored []model.Part, modelID string, calls map[string]*call) []p
 		case seal.OfCall:
 			callSignature = seal.Signature
 		case from.Kind == model.Text || seal.Signature != "" && from.Text != "":
-			parts = append(parts, part{Text: from.Text, Thought: from.Kind == model.Reasoning, Signature: seal.Signature})
+			thought := from.Kind == model.Reasoning
+			parts = append(parts, part{Text: from.Text, Thought: thought, Signature: seal.Signature})
 		}
 	}
 	first := slices.IndexFunc(parts, func(p part) bool { return p.Call != nil })

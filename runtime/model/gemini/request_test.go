@@ -110,7 +110,9 @@ func TestAServerWithoutCallIDsStillGetsSignatures(t *testing.T) {
 
 func TestABlockedPromptSaysWhy(t *testing.T) {
 	fake := modeltest.New(t, modeltest.Script(modeltest.Reply{Raw: frame(`"promptFeedback":{"blockReason":"BLOCKLIST"}`)}))
-	req := model.Request{Endpoint: fake.Endpoint(modeltest.Gemini), Model: "m", Messages: []model.Message{{Role: model.User}}}
+	req := model.Request{
+		Endpoint: fake.Endpoint(modeltest.Gemini), Model: "m", Messages: []model.Message{{Role: model.User}},
+	}
 	_, err := New(nil).Stream(t.Context(), req, func(model.Delta) {})
 	got, _ := errors.AsType[*model.Error](err)
 	if got == nil || got.Type != "refused" || got.Retryable || !strings.Contains(got.Message, "BLOCKLIST") {

@@ -76,7 +76,8 @@ func tune(id string, options model.Options) (config, error) {
 		return c, nil
 	case !known:
 		return c, adapter.Invalid(fmt.Sprintf(
-			"takes a reasoning_effort of none, minimal, low, medium, high, xhigh or max, not %.32q", options.ReasoningEffort))
+			"takes a reasoning_effort of none, minimal, low, medium, high, xhigh or max, not %.32q",
+			options.ReasoningEffort))
 	case gen < thinksByLevel && pro:
 		c.Thinking.Budget = new(max(effort.budget, minProBudget))
 	case gen < thinksByLevel:

@@ -17,7 +17,8 @@ import (
 type geminiAPI struct{}
 
 // geminiRoute matches Google AI's address for a model, and Vertex AI's.
-var geminiRoute = regexp.MustCompile(`^POST /(?:v1beta|v1/publishers/google)/models/([^/]+):streamGenerateContent\?alt=sse$`)
+var geminiRoute = regexp.MustCompile(
+	`^POST /(?:v1beta|v1/publishers/google)/models/([^/]+):streamGenerateContent\?alt=sse$`)
 
 const skipSignature = "skip_thought_signature_validator"
 
@@ -77,7 +78,9 @@ func (geminiAPI) parse(req *Request) (map[string]string, error) {
 	}
 	for _, tool := range body.Tools {
 		for _, f := range tool.FunctionDeclarations {
-			req.Tools = append(req.Tools, model.Tool{Name: f.Name, Description: f.Description, Schema: f.ParametersJSONSchema})
+			req.Tools = append(req.Tools, model.Tool{
+				Name: f.Name, Description: f.Description, Schema: f.ParametersJSONSchema,
+			})
 		}
 	}
 	seals := map[string]string{}
@@ -168,7 +171,7 @@ func (r *Request) addModelTurn(parts []geminiPart, seals map[string]string) erro
 		case call == nil:
 			turn.Text = paragraphs(turn.Text, part.Text)
 		case len(r.Messages) == 0 || r.Messages[len(r.Messages)-1].Role == model.Assistant:
-			return errors.New("a function call turn must come immediately after a user turn or a function response turn")
+			return errors.New("a function call turn must come immediately after a user or function response turn")
 		case len(turn.Calls) == 0 && part.ThoughtSignature == "" && !isGemini2(r.Model):
 			return fmt.Errorf("function call %s is missing a thought_signature", call.Name)
 		default:

@@ -78,7 +78,9 @@ func (responsesAPI) parse(req *Request) (map[string]string, error) {
 		case tool.Strict == nil:
 			return nil, fmt.Errorf("%s would be strict, which makes its optional arguments required", tool.Name)
 		}
-		req.Tools = append(req.Tools, model.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Parameters})
+		req.Tools = append(req.Tools, model.Tool{
+			Name: tool.Name, Description: tool.Description, Schema: tool.Parameters,
+		})
 	}
 	seals := map[string]string{}
 	var carried []string // the opaque data so far of the assistant's turn
@@ -146,7 +148,8 @@ func (i responsesItem) check() error {
 	}
 	switch i.Type {
 	case "message":
-		if i.Role != model.User && i.Role != model.Assistant || isBlank(i.text()) || !bytes.HasPrefix(i.Content, []byte(`"`)) {
+		if i.Role != model.User && i.Role != model.Assistant || isBlank(i.text()) ||
+			!bytes.HasPrefix(i.Content, []byte(`"`)) {
 			return errors.New("a message without an ID needs a role, and a string for its content")
 		}
 	case "reasoning":
@@ -175,7 +178,9 @@ func (r *Request) addItem(item responsesItem) {
 	switch {
 	case item.Type == "function_call_output":
 		output, failed := strings.CutPrefix(item.Output, "Error: ")
-		r.Messages = append(r.Messages, Message{Role: model.ToolRole, CallID: item.CallID, Text: output, Failed: failed})
+		r.Messages = append(r.Messages, Message{
+			Role: model.ToolRole, CallID: item.CallID, Text: output, Failed: failed,
+		})
 		return
 	case !item.isAssistants():
 		r.Messages = append(r.Messages, Message{Role: model.User, Text: text})
@@ -241,13 +246,15 @@ func (s *itemStream) addItem(item object, deltaKind string, deltas []string, res
 func (responsesAPI) events(req Request, reply Reply) (head, tail []string) {
 	var s itemStream
 	whole := func(kind, text string) []object { return []object{{"type": kind, "text": text}} }
-	s.add("created", object{"response": object{"status": "in_progress", "model": req.Model, "error": nil, "usage": nil}})
+	s.add("created", object{"response": object{"status": "in_progress", "model": req.Model, "error": nil}})
 	switch thought := reply.Reasoning; {
 	case reply.Sealed:
 		rest := object{"summary": whole("summary_text", thought), "encrypted_content": sign(0, thought)}
-		s.addItem(object{"type": "reasoning", "encrypted_content": "unfinished"}, "reasoning_summary_text", words(thought), rest)
+		start := object{"type": "reasoning", "encrypted_content": "unfinished"}
+		s.addItem(start, "reasoning_summary_text", words(thought), rest)
 	case thought != "":
-		s.addItem(object{"type": "reasoning"}, "reasoning_text", words(thought), object{"content": whole("reasoning_text", thought)})
+		rest := object{"content": whole("reasoning_text", thought)}
+		s.addItem(object{"type": "reasoning"}, "reasoning_text", words(thought), rest)
 	}
 	cut := len(s.frames)
 	if reply.Text != "" {

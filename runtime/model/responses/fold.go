@@ -240,18 +240,18 @@ func (f *folder) keep(open *openItem, whole output) {
 	}
 	switch {
 	case whole.Encrypted != "":
-		open.seal.Encrypted = whole.Encrypted
+		open.seal.ID, open.seal.Encrypted = whole.ID, whole.Encrypted
 	case open.Content() == "":
 		return
 	case whole.Type == reasoningItem && len(whole.Content) > 0:
-		open.seal.PlainID = whole.ID
+		open.seal.ID = whole.ID
 	case whole.Phase != "":
 		open.seal.Phase = whole.Phase
 	default:
 		return
 	}
 	open.Opaque = opaque{&open.seal}
-	f.answer.Keep(len(open.seal.Encrypted) + len(open.seal.PlainID) + len(open.seal.Phase))
+	f.answer.Keep(len(open.seal.Encrypted) + len(open.seal.ID) + len(open.seal.Phase))
 }
 
 func (f *folder) end(e event) error {

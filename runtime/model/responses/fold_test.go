@@ -63,9 +63,12 @@ var streams = map[string]struct{ stream, want string }{
 	"calls under one index": {
 		done(0, calling("a", `{"n":1}`)) + done(0, calling("b", `{"n":2}`)) + completed, `f{"n":1} f{"n":2} tool_calls`,
 	},
-	"a call that is done twice": {strings.Repeat(done(0, calling("a", `{"n":1}`)), 2) + completed, `f{"n":1} tool_calls`},
+	"a call that is done twice": {
+		strings.Repeat(done(0, calling("a", `{"n":1}`)), 2) + completed, `f{"n":1} tool_calls`,
+	},
 	"no index": {
-		frame("output_item.added", `"item":{`+calling("a", "")+`}`) + frame(arguments+".delta", `"item_id":"a","delta":"{\"n\""`) +
+		frame("output_item.added", `"item":{`+calling("a", "")+`}`) +
+			frame(arguments+".delta", `"item_id":"a","delta":"{\"n\""`) +
 			frame("output_item.done", `"item":{`+calling("a", `{"n":1}`)+`}`) + completed,
 		`f{"n":1} tool_calls`,
 	},
@@ -77,7 +80,9 @@ var streams = map[string]struct{ stream, want string }{
 		added(0, calling("a", "")) + delta(0, arguments, `{"n":1}`) + done(0, calling("a", `{"n":2}`)) + completed,
 		"sent a stream that cannot be read",
 	},
-	"arguments that never come": {added(0, calling("a", "")) + completed, "ended its stream before the answer was complete"},
+	"arguments that never come": {
+		added(0, calling("a", "")) + completed, "ended its stream before the answer was complete",
+	},
 	"only the final list": {
 		ended("completed", `"output":[{`+saying("", "hi")+`},{`+calling("a", "{}")+`}]`), "hi f{} tool_calls",
 	},
@@ -88,7 +93,9 @@ var streams = map[string]struct{ stream, want string }{
 	"reasoning and text under one index": {
 		delta(0, "reasoning_text", "hm") + delta(0, "output_text", "hi") + completed, "hm hi stop",
 	},
-	"completed at the limit": {delta(0, "output_text", "$1") + ended("completed", `"usage":{"output_tokens":20}`), "$1 length"},
+	"completed at the limit": {
+		delta(0, "output_text", "$1") + ended("completed", `"usage":{"output_tokens":20}`), "$1 length",
+	},
 	"an unknown item": {
 		done(0, `"type":"tool_search_call","arguments":{},"output":[]`) + done(1, saying("", "hi")) + completed, "hi stop",
 	},
@@ -101,13 +108,19 @@ var streams = map[string]struct{ stream, want string }{
 	"cut before arguments":  {added(0, calling("a", "")) + cutOff, "f{}! length"},
 	"a refusal":             {delta(0, "refusal", "no") + completed, "no refused"},
 	"a call, then a filter": {done(0, calling("a", "{}")) + filtered, "refused to answer"},
-	"a failure":             {ended("failed", `"error":{"code":"server_error","message":"oops"}`), "failed while answering"},
-	"a failure by policy":   {ended("failed", `"error":{"code":"bio_policy"}`), "refused to answer"},
-	"an error by policy":    {"event: error\n" + `data: {"error":{"code":"cyber_policy"}}` + "\n\n", "refused to answer"},
+	"a failure": {
+		ended("failed", `"error":{"code":"server_error","message":"oops"}`), "failed while answering",
+	},
+	"a failure by policy": {ended("failed", `"error":{"code":"bio_policy"}`), "refused to answer"},
+	"an error by policy": {
+		"event: error\n" + `data: {"error":{"code":"cyber_policy"}}` + "\n\n", "refused to answer",
+	},
 	"an overflow": {
 		ended("failed", `"error":{"code":"context_length_exceeded"}`), "found the conversation too long for the model",
 	},
-	"no last event": {done(0, calling("a", "{}")) + "data: [DONE]\n\n", "ended its stream before the answer was complete"},
+	"no last event": {
+		done(0, calling("a", "{}")) + "data: [DONE]\n\n", "ended its stream before the answer was complete",
+	},
 }
 
 func TestFold(t *testing.T) {
@@ -120,7 +133,8 @@ func TestFold(t *testing.T) {
 }
 
 func TestAFailedResponseIsMetered(t *testing.T) {
-	usage := `"usage":{"input_tokens":9,"output_tokens":4,"input_tokens_details":{"cached_tokens":5,"cache_write_tokens":3}}`
+	usage := `"usage":{"input_tokens":9,"output_tokens":4,` +
+		`"input_tokens_details":{"cached_tokens":5,"cache_write_tokens":3}}`
 	resp, err := foldText(t, model.Request{}, ended("failed", usage))
 	if want := (model.Usage{Input: 9, Output: 4, CacheRead: 5, CacheWrite: 3}); err == nil || resp.Usage != want {
 		t.Errorf("got %+v, %v", resp.Usage, err)
@@ -139,7 +153,7 @@ func TestWhatGoesBack(t *testing.T) {
 		sealed = `"type":"reasoning","id":"rs_1","encrypted_content":"E"`
 		bare   = `"type":"reasoning","id":"rs_1"`
 		hi     = `{"type":"message","role":"assistant","content":"hi"}`
-		again  = `{"type":"reasoning","summary":[],"encrypted_content":"E"},` + hi
+		again  = `{"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"E"},` + hi
 	)
 	answer := done(1, saying("", "hi"))
 	for name, tc := range map[string]struct{ stream, reader, want string }{
@@ -162,13 +176,14 @@ func TestWhatGoesBack(t *testing.T) {
 
 func TestCommentaryKeepsItsPhaseAndStaysOutOfAnOutput(t *testing.T) {
 	stream := done(0, saying("commentary", "Let me see.")) + done(1, saying("final_answer", "{}")) + completed
-	for kind, output := range map[model.PartKind]json.RawMessage{model.Text: nil, model.Reasoning: json.RawMessage("{}")} {
+	for kind, output := range map[model.PartKind][]byte{model.Text: nil, model.Reasoning: []byte("{}")} {
 		resp, err := foldText(t, model.Request{Model: "m", Output: output}, stream)
 		if err != nil || len(resp.Parts) != 2 || resp.Parts[0].Kind != kind || resp.Parts[1].Kind != model.Text {
 			t.Fatalf("got %+v, %v", resp.Parts, err)
 		}
 		sent := sentBack("m", resp.Parts)
-		if len(sent) != 2 || sent[0].Type != messageItem || sent[0].Phase != "commentary" || sent[1].Phase != "final_answer" {
+		if len(sent) != 2 || sent[0].Type != messageItem || sent[0].Phase != "commentary" ||
+			sent[1].Phase != "final_answer" {
 			t.Errorf("sent %+v", sent)
 		}
 	}

@@ -76,9 +76,9 @@ type seal struct {
 	// Model wrote the item. Others may be unable to decrypt it.
 	Model     string `json:"model"`
 	Encrypted string `json:"encrypted,omitempty"`
-	// PlainID names reasoning that came in the clear, as open models' does.
-	PlainID string `json:"plain_id,omitempty"`
-	Phase   string `json:"phase,omitempty"`
+	// ID names reasoning. Unless Encrypted is set, it came in the clear, as open models' does.
+	ID    string `json:"id,omitempty"`
+	Phase string `json:"phase,omitempty"`
 }
 
 func sealOf(part model.Part, modelID string) seal {
@@ -112,8 +112,16 @@ func newRequest(req model.Request, maker bool) (*request, []model.LeftOut) {
 	return body, leftOut
 }
 
-// input sends none of OpenAI's item IDs. The server would look them up in what
-// it has not stored, and would insist on each one's first neighbour.
+// dropIDs leaves no ID that OpenAI would look up in what it has not stored, or
+// would want followed by the ID of its first neighbour.
+func (r *request) dropIDs() {
+	for i := range r.Input {
+		if r.Input[i].Encrypted != "" {
+			r.Input[i].ID = ""
+		}
+	}
+}
+
 func input(req model.Request) []item {
 	var items []item
 	for _, message := range adapter.History(req) {
@@ -157,10 +165,10 @@ func newItem(role model.Role, part model.Part, seal seal) (item, bool) {
 	case part.Kind == model.Text || seal.Phase != "":
 		return item{Type: messageItem, Role: role, Phase: seal.Phase, Content: part.Text}, part.Text != ""
 	case seal.Encrypted == "":
-		plain := item{Type: reasoningItem, ID: seal.PlainID, Summary: []content{}, Content: saying("reasoning_text")}
-		return plain, seal.PlainID != ""
+		plain := item{Type: reasoningItem, ID: seal.ID, Summary: []content{}, Content: saying("reasoning_text")}
+		return plain, seal.ID != ""
 	case part.Text == "":
-		return item{Type: reasoningItem, Encrypted: seal.Encrypted, Summary: []content{}}, true
+		return item{Type: reasoningItem, ID: seal.ID, Encrypted: seal.Encrypted, Summary: []content{}}, true
 	}
-	return item{Type: reasoningItem, Encrypted: seal.Encrypted, Summary: saying("summary_text")}, true
+	return item{Type: reasoningItem, ID: seal.ID, Encrypted: seal.Encrypted, Summary: saying("summary_text")}, true
 }

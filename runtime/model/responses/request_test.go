@@ -2,7 +2,11 @@ package responses
 
 import (
 	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -55,7 +59,8 @@ func TestOutputIsStrictOrAskedForInWords(t *testing.T) {
 	} {
 		req := model.Request{Model: "gpt-5.6", Output: json.RawMessage(schema), Tools: []model.Tool{{Name: "f"}}}
 		got := send(t, req, modeltest.Echo)
-		if strings.Contains(string(got.Body), `"strict":true`) != strict || !strings.Contains(got.Instructions, "total") {
+		if strings.Contains(string(got.Body), `"strict":true`) != strict ||
+			!strings.Contains(got.Instructions, "total") {
 			t.Errorf("%s: sent %s", schema, got.Body)
 		}
 		if toMaker, _ := newRequest(req, true); (toMaker.Instructions == "") != strict {
@@ -79,5 +84,27 @@ func TestWhatAnAccountOrADeploymentRefusesIsLeftOff(t *testing.T) {
 		if !strings.Contains(string(got.Body), `"effort":"high"`) {
 			t.Errorf("without %s sent %s", field, got.Body)
 		}
+	}
+}
+
+func TestReasoningGetsItsIDOnlyWhereThatIsDemanded(t *testing.T) {
+	req := model.Request{Model: "m"}
+	stream := done(0, `"type":"reasoning","id":"rs_1","encrypted_content":"E"`) + done(1, saying("", "hi")) + completed
+	resp, _ := foldText(t, req, stream)
+	req.Messages = []model.Message{{Role: model.User}, {Role: model.Assistant, Parts: resp.Parts}, {Role: model.User}}
+
+	var requests atomic.Int32
+	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		if body, _ := io.ReadAll(r.Body); !strings.Contains(string(body), "rs_1") {
+			http.Error(w, "Missing required parameter: 'input[1].id'.", http.StatusBadRequest)
+			return
+		}
+		_, _ = io.WriteString(w, stream)
+	}))
+	defer gateway.Close()
+	req.Endpoint.BaseURL = gateway.URL
+	if _, err := New(nil).Stream(t.Context(), req, func(model.Delta) {}); err != nil || requests.Load() != 2 {
+		t.Errorf("took %d requests: %v", requests.Load(), err)
 	}
 }

@@ -34,6 +34,10 @@ func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer
 	if conn.Complained("encrypted content is not supported") {
 		body.Include = nil
 	}
+	// The API's schema requires an ID of reasoning, and some gateways hold to that.
+	if !conn.Complained("].id'") {
+		body.dropIDs()
+	}
 	header := http.Header{}
 	if conn.Key != "" {
 		header.Set("Authorization", "Bearer "+conn.Key)
