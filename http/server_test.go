@@ -79,7 +79,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{400, "GET /v1/agents?status=busy", "", "status: must be idle or"},
 		{400, "DELETE /v1/agents", "", "agents, resources"},
 		{400, "POST" + A + "/messages", `{"content":`, "line 1, column 11"},
-		{400, "POST" + A + "/messages", `{"Content":"hi","id":7}`, "Content: is not a known key (the keys are id, content, parts); id: must be a string"},
+		{400, "POST" + A + "/messages", `{"Content":"hi","id":7}`, "Content: is not a known key (the keys are id, content, parts, output); id: must be a string"},
 		{400, "POST" + A + "/messages", `{"content":"hi","id":""}`, "id: must not be empty"},
 		{400, "PUT" + A, `{"tools":"all","timeout":-1}`, "tools: must be an array, not a string; timeout: "},
 		{501, "PUT" + A, `{"tools":7,"policy":{"budget":{"eur":1}}}`, "policy.budget.eur: is not a known key"},

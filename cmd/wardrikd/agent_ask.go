@@ -54,8 +54,13 @@ func (c *agentAskCommand) Run(ctx context.Context, term console, api *client.Cli
 		return fmt.Errorf("%w, but a run that has begun goes on: ask again with --id %s for its answer", ctx.Err(), shellWord(request.ID))
 	case reply.Status == protocol.RunFailed: // whatever the provider's reason, it is not this command's
 		return failure(exitFailed, "the run failed: %w", err)
-	case err != nil || reply.Status == protocol.RunCompleted:
+	case err != nil:
 		return err
+	case reply.Status == protocol.RunCompleted:
+		if caveat := caveatOf(reply.FinishReason); caveat != "" {
+			term.note("[%s]", caveat)
+		}
+		return nil
 	}
 	for _, interrupt := range reply.Interrupts {
 		describeInterrupt(term.note, interrupt)
@@ -64,6 +69,17 @@ func (c *agentAskCommand) Run(ctx context.Context, term console, api *client.Cli
 		return failure(exitWaiting, "the message is queued behind a run that waits for a person: see `wardrikd approvals`")
 	}
 	return failure(exitWaiting, "the run waits for a person: answer with `wardrikd approve ID` or `wardrikd deny ID`")
+}
+
+// caveatOf is what a reader must know of an answer that ended this way, or "".
+func caveatOf(reason protocol.FinishReason) string {
+	switch reason {
+	case protocol.FinishLength:
+		return "the answer was cut off at its limit of tokens; raise model_options.max_tokens, or ask for the rest"
+	case protocol.FinishRefused:
+		return "the model refused to go on, so the answer may not be whole"
+	}
+	return ""
 }
 
 // await prints the answer as it comes, unless JSON is wanted, and returns how the run stands.

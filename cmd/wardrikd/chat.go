@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -154,7 +155,11 @@ func (c *chat) take(event protocol.Event) (over bool) {
 			c.aside("[%s failed: %s]", tool.Name, clip(cause, 200))
 		}
 	case protocol.EventMessageRetrying, protocol.EventToolCallRetrying:
-		c.aside("[trying again, %d of %d: %s]", data.Attempt, data.Attempts, clip(cause, 200))
+		c.aside("[%s: %s]", nextTry(data), clip(cause, 200))
+	case protocol.EventRunCompleted:
+		if caveat := caveatOf(data.FinishReason); caveat != "" {
+			c.aside("[%s]", caveat)
+		}
 	case protocol.EventRunFailed:
 		c.aside("[the run failed: %s]", cause)
 	case protocol.EventRunCancelled:
@@ -162,6 +167,17 @@ func (c *chat) take(event protocol.Event) (over bool) {
 	}
 	c.running = c.running && !answer.Ends(event)
 	return c.parked || answer.Ends(event)
+}
+
+// nextTry says what follows a retrying event.
+func nextTry(data protocol.EventData) string {
+	switch {
+	case data.Request != nil:
+		return "falling back to " + data.Request.Model
+	case data.Attempts == 0:
+		return "waiting to try again"
+	}
+	return fmt.Sprintf("trying again, %d of %d", data.Attempt, data.Attempts)
 }
 
 func (c *chat) aside(format string, args ...any) {

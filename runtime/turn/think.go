@@ -137,7 +137,7 @@ func (m *machine) modelFailed(in Thought, data protocol.EventData) {
 	case in.Error.Type == model.ContextOverflow:
 		// This ends: each compaction that succeeds takes entries out of the context.
 		m.Run.Overflow, m.Run.Compacted = data.Error, false
-	case in.Error.Type == model.Refused, in.Error.Type == string(TooLarge):
+	case slices.Contains([]string{model.Refused, string(TooLarge), "response_too_large"}, in.Error.Type):
 		m.fail(data.Error) // the model has answered, so there is no outage to get round
 	default:
 		m.recoverFrom(in.ID, in.Error)

@@ -48,6 +48,8 @@ type Conn struct {
 	watchdog *time.Timer // runs only while waiting on the provider
 	body     io.ReadCloser
 	received int
+	// beforeRead, unless nil, runs when all that has arrived is folded.
+	beforeRead func()
 
 	sent      int  // bytes in the request
 	streaming bool // the provider took the request
@@ -74,6 +76,9 @@ func Call(
 	defer conn.close()
 
 	answer := &Answer{OnDelta: onDelta}
+	if req.OnServed != nil {
+		conn.beforeRead = func() { req.OnServed(model.Served{Reported: answer.Usage, Bytes: answer.written.bytes}) }
+	}
 	conn.repairer.scope = scope{client, makerURL, req.Endpoint.Name + " " + req.Endpoint.BaseURL, req.Model}
 	resp, err := answer.Response(conn.repairer.exchange(watched, conn, req, answer, exchange))
 	for i, part := range resp.Parts {
@@ -178,6 +183,9 @@ type watchedBody struct{ *Conn }
 func (b watchedBody) Read(p []byte) (int, error) {
 	if b.received > maxStreamBytes {
 		return 0, errTooLarge
+	}
+	if b.beforeRead != nil {
+		b.beforeRead()
 	}
 	b.watchdog.Reset(b.idle)
 	n, err := b.body.Read(p)

@@ -68,12 +68,14 @@ export type TextStep = { id: string; type: "text" | "thinking"; text: string; li
 export type ToolStep = { id: string; type: "tool"; name: string; status: string; arguments?: unknown; result?: unknown; error?: Problem };
 export type Step = TextStep | ToolStep;
 export type UserItem = { id: string; kind: "user"; text?: string; sender?: Ref; at: string };
+export type FinishReason = "stop" | "tool_calls" | "length" | "refused";
 export type RunItem = {
   id: string;
   kind: "run";
   status: RunStatus;
   steps: Step[];
   model?: string;
+  finish_reason?: FinishReason;
   cost_micro_usd?: number;
   started_at: string;
   finished_at?: string;
@@ -91,6 +93,7 @@ export type Run = Counts & {
   finished_at?: string;
   duration_ms?: number;
   source?: string;
+  finish_reason?: FinishReason;
   error?: Problem;
   cursor: string;
 };

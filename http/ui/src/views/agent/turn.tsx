@@ -23,9 +23,15 @@ export function Said({ text = "", sender, at }: UserItem) {
   );
 }
 
+const caveats: Record<string, string> = {
+  length: "This answer was cut off at its limit of tokens.",
+  refused: "The model refused to go on, so this answer may not be whole.",
+};
+
 export function Answer({ target, run, steps }: { target: Target; run: RunItem; steps: Step[] }) {
   const asked = useSteady(run.interrupts ?? [], (interrupt) => interrupt.id);
   const waits = (step: Step) => asked.rows.some((interrupt) => interrupt.tool_call_id === step.id);
+  const caveat = run.status === "completed" && caveats[run.finish_reason ?? ""];
   const facts = [
     run.model,
     run.finished_at && duration(Date.parse(run.finished_at) - Date.parse(run.started_at)),
@@ -37,6 +43,7 @@ export function Answer({ target, run, steps }: { target: Target; run: RunItem; s
       {asked.rows.map((interrupt) => (
         <Question key={interrupt.id} target={target} interrupt={interrupt} paused={asked.settling} />
       ))}
+      {caveat && <div class="notice">{caveat}</div>}
       {run.error && (
         <div class="notice bad">
           <Clipped text={run.error.message} />
