@@ -100,7 +100,7 @@ func TestMovesWithWorkInFlight(t *testing.T) {
 		s.holds(s.story(), "tool_call.completed agent.moved tool_call.started tool_call.completed message.started")
 		s.equal("refunds", len(s.worker.Calls()), 9)
 	})
-	m.runInBothFormats("a live move lets a model call finish, and its opaque data goes along", func(s *shop) {
+	m.runInEveryFormat("a live move lets a model call finish, and its opaque data goes along", func(s *shop) {
 		hold := modeltest.NewGate()
 		s.provide(modeltest.Script(
 			modeltest.Reply{Reasoning: "hm", Text: "one two", Hold: hold, Sealed: true, Calls: []modeltest.Call{{Name: "workers__lookup"}}},
