@@ -67,6 +67,9 @@ func (r *rewriter) strict(source json.RawMessage, depth int) json.RawMessage {
 		}
 		strict = append(strict, m)
 	}
+	if !strict.has("type") && listsOnlyStrings(strict) {
+		strict.set("type", "string")
+	}
 	types := typesOf(strict)
 	switch {
 	case len(types) == 0 && !strict.has("anyOf"), slices.Contains(types, "array") && !strict.has("items"):
@@ -79,6 +82,15 @@ func (r *rewriter) strict(source json.RawMessage, depth int) json.RawMessage {
 	}
 	describe(&strict, rules...)
 	return strict.raw()
+}
+
+// listsOnlyStrings reports whether a schema is a choice of strings, whose type people often leave unsaid.
+func listsOnlyStrings(schema object) bool {
+	choices := decode[[]json.RawMessage](schema.get("enum"))
+	if schema.has("const") {
+		choices = append(choices, schema.get("const"))
+	}
+	return len(choices) > 0 && !slices.ContainsFunc(choices, func(choice json.RawMessage) bool { return choice[0] != '"' })
 }
 
 // strictEach is a list or a map of strict schemas, or nil if one does not fit.
