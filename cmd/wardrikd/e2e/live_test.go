@@ -37,12 +37,16 @@ func runLive(shared *cluster, endpoint protocol.Endpoint) {
 		Prices:    map[string]protocol.Price{liveModel: {Input: new(1.0), Output: new(2.0)}},
 	}, "")
 	check(shared.t, err)
+	// llama.cpp holds a model to a schema only on Chat Completions, and this one is too small to keep to it unaided.
+	held := endpoint.API == "openai"
 	for _, step := range []struct {
 		name string
 		run  func(*cluster)
 	}{
-		{"streams", liveStreams}, {"calls a tool", liveCallsATool}, {"gives output", liveGivesOutput},
-		{"compacts", liveCompacts}, {"model check", liveModelCheck}, {"outlives its node", liveOutlivesItsNode},
+		{"streams", liveStreams}, {"calls a tool", liveCallsATool}, {"compacts", liveCompacts},
+		{"checks output", func(c *cluster) { liveChecksOutput(c, held) }},
+		{"model check", func(c *cluster) { liveModelCheck(c, held) }},
+		{"outlives its node", liveOutlivesItsNode},
 	} {
 		shared.t.Run(step.name, func(t *testing.T) {
 			c := *shared
@@ -95,12 +99,16 @@ func liveCallsATool(c *cluster) {
 	c.t.Logf("%q", reply.Text)
 }
 
-func liveGivesOutput(c *cluster) {
+func liveChecksOutput(c *cluster, held bool) {
 	const schema = `{"type": "object", "properties": {"mood": {"enum": ["happy", "angry"]}},
 		"required": ["mood"], "additionalProperties": false}`
-	reply, err := c.on(c.Node("b")).Reply(c.ctx, c.defineLive("acme/output", 40), protocol.ReplyRequest{
+	reply, err := c.on(c.Node("b")).Reply(c.ctx, c.defineLive("acme/output", 24), protocol.ReplyRequest{
 		Ask: protocol.Ask{Content: "I love it! What is my mood?", Output: &protocol.Output{Schema: json.RawMessage(schema)}},
 	})
+	if !held && protocol.TypeOf(err) == "invalid_output" {
+		equal(c.t, "the output of a run that failed", string(reply.Output), "")
+		return
+	}
 	check(c.t, err)
 	var value map[string]string
 	check(c.t, json.Unmarshal(reply.Output, &value))
@@ -113,7 +121,7 @@ func liveCompacts(c *cluster) {
 	var compactions []protocol.EventData
 	for turn := 1; len(compactions) == 0; turn++ {
 		equal(c.t, "the window has yet to overflow", turn > 10, false)
-		c.reply(via, agent, fmt.Sprint("Day ", turn, ". ", strings.Repeat("The heron stood in the river all day. ", 12)))
+		c.reply(via, agent, fmt.Sprint("Day ", turn, ". ", strings.Repeat("The heron stood in the river all day. ", 14)))
 		compactions = c.log(via, agent).data(protocol.EventConversationCompacted)
 	}
 	compaction := compactions[0]
@@ -123,8 +131,16 @@ func liveCompacts(c *cluster) {
 	equal(c.t, "the next run", c.reply(via, agent, "Which bird was it?").Status, protocol.RunCompleted)
 }
 
-func liveModelCheck(c *cluster) {
-	c.t.Log("\n" + c.exits(0, "model", "check", liveModel, "--max-tokens", "45"))
+func liveModelCheck(c *cluster, held bool) {
+	code, printed := c.try("model", "check", liveModel, "--max-tokens", "40")
+	c.t.Log("\n" + printed)
+	words := strings.Join(strings.Fields(printed), " ")
+	contains(c.t, "the findings", words, "text ok", "tools ok", "metering ok")
+	if !held && code == 1 {
+		contains(c.t, "the findings", words, "output failed invalid_output")
+		return
+	}
+	equal(c.t, "the exit code", code, 0)
 }
 
 func liveOutlivesItsNode(c *cluster) {
