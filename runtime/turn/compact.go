@@ -87,7 +87,8 @@ func (m *machine) summarized(in Thought, used protocol.EventData) {
 		m.Run.Compacted = false
 		m.retryLater(in.Error)
 		if *used.Usage != (protocol.Usage{}) {
-			m.emitCompacted(before, used, protocol.Errorf(compactionFailed, "no summary could be made yet: %s", in.Error.Message))
+			why := protocol.Errorf(compactionFailed, "no summary could be made yet: %s", in.Error.Message)
+			m.emitCompacted(before, used, why)
 		}
 		return
 	case in.Error != nil:
@@ -113,7 +114,8 @@ func (m *machine) summarized(in Thought, used protocol.EventData) {
 	var trouble *protocol.Error
 	if float64(m.Context.Tokens) > m.Plan.CompactAt*float64(window) {
 		m.awaitGrowth(window)
-		trouble = protocol.Errorf(compactionFailed, "the instructions, tools and newest messages alone fill too much of the window")
+		trouble = protocol.Errorf(compactionFailed,
+			"the instructions, tools and newest messages alone fill too much of the window")
 	}
 	m.emitCompacted(before, used, trouble)
 }

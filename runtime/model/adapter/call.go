@@ -78,6 +78,10 @@ func Call(
 	answer := &Answer{OnDelta: onDelta}
 	if req.OnServed != nil {
 		conn.beforeRead = func() { req.OnServed(model.Served{Reported: answer.Usage, Bytes: answer.written.bytes}) }
+		answer.OnDelta = func(delta model.Delta) {
+			conn.beforeRead() // a reader may cancel as soon as it has the delta
+			onDelta(delta)
+		}
 	}
 	conn.repairer.scope = scope{client, makerURL, req.Endpoint.Name + " " + req.Endpoint.BaseURL, req.Model}
 	resp, err := answer.Response(conn.repairer.exchange(watched, conn, req, answer, exchange))
