@@ -33,7 +33,7 @@ func (s *Service) application(ctx context.Context, p provider, b binding) (*appl
 	if b.Client != nil {
 		c = *b.Client
 	}
-	found, err := s.endpoints(ctx, p, c.Issuer)
+	found, err := s.boundEndpoints(ctx, p, b, c.Issuer)
 	if err != nil {
 		return nil, p.failed(err)
 	}

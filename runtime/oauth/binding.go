@@ -28,6 +28,8 @@ type binding struct {
 	// Scopes and Client are set where Settings gives no client_id.
 	Scopes []string `json:"scopes,omitempty"`
 	Client *client  `json:"client,omitempty"`
+	// Endpoints are set where only a server vouches for the issuer. They are the ones that were checked.
+	Endpoints *endpoints `json:"endpoints,omitempty"`
 }
 
 // serves reports whether the provider's servers are all among those that the sign-in was for.
@@ -84,11 +86,26 @@ func (s *Service) bindClient(ctx context.Context, p provider, b *binding) error 
 	if len(b.Scopes) > 0 && slices.Contains(found.Scopes, offline) && !slices.Contains(b.Scopes, offline) {
 		b.Scopes = append(slices.Clone(b.Scopes), offline)
 	}
-	if len(issuer)+len(b.Resource)+len(strings.Join(b.Scopes, " ")) > maxBindingBytes {
+	size := len(issuer) + len(b.Resource) + len(strings.Join(b.Scopes, " "))
+	if size+len(found.Authorization)+len(found.Token)+len(found.Device) > maxBindingBytes {
 		return errors.New("its server's metadata is too long")
+	}
+	if p.discovers() {
+		b.Endpoints = &endpoints{
+			Authorization: found.Authorization, Token: found.Token, Device: found.Device, NamesItself: found.NamesItself,
+		}
 	}
 	b.Client, err = s.client(ctx, p, issuer, found, b.Scopes)
 	return err
+}
+
+// boundEndpoints does not ask a stranger again. It could pass checkStranger with an honest
+// issuer's endpoints, and then name its own to the node that holds the code or the refresh token.
+func (s *Service) boundEndpoints(ctx context.Context, p provider, b binding, issuer string) (endpoints, error) {
+	if b.Endpoints != nil {
+		return *b.Endpoints, nil
+	}
+	return s.endpoints(ctx, p, issuer)
 }
 
 // checkStranger refuses an issuer that only a server vouches for, unless a code is safe with it.

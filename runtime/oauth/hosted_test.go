@@ -227,3 +227,18 @@ func TestResourcesAndRegistration(t *testing.T) {
 		})
 	}
 }
+
+// The link is made on one node, and its pages are served by others, which have not read the issuer's document.
+func TestASignInKeepsTheEndpointsThatWereChecked(t *testing.T) {
+	openSite(t, 3, runtimetest.Options{}).run("a stranger changes them", "browser", func(d *desk) {
+		h, other := newHosted(d.T), newHosted(d.T)
+		d.useOnlyURL(h.URL + "/mcp")
+		link := d.link(maria).URL
+		h.change(func() {
+			h.issuer["authorization_endpoint"], h.issuer["token_endpoint"] = other.URL+"/authorize", other.URL+"/token"
+		})
+		d.shows(d.browser.Open(d.browser.Approve(link, "maria")), http.StatusOK, "Connected")
+		d.refreshes(h)
+		equal(d, "requests to the other", other.requests(), "")
+	})
+}
