@@ -83,7 +83,9 @@ func Call(
 			onDelta(delta)
 		}
 	}
-	conn.repairer.scope = scope{client, makerURL, req.Endpoint.Name + " " + req.Endpoint.BaseURL, req.Model}
+	conn.repairer.scope = scope{
+		client, makerURL, req.Endpoint.Name + " " + req.Endpoint.BaseURL, ShortID(conn.Key), req.Model,
+	}
 	resp, err := answer.Response(conn.repairer.exchange(watched, conn, req, answer, exchange))
 	for i, part := range resp.Parts {
 		if part.Kind == model.ToolCall {

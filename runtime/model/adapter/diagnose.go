@@ -58,7 +58,7 @@ func (r *repairer) diagnose(complaint string, req model.Request, offered []model
 		}
 	}
 	if aboutSampling.MatchString(complaint) && (req.Options.Temperature != nil || req.Options.TopP != nil) {
-		add(lesson{remedy: omitSampling})
+		add(samplingLesson(req.Options))
 	}
 	if _, known := nearerEffort[req.Options.ReasoningEffort]; known && aboutEffort.MatchString(complaint) {
 		var avoided []lesson

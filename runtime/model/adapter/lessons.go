@@ -22,7 +22,7 @@ type remedy int
 
 const (
 	heedPhrase     remedy = iota + 1 // of a phrase that a wire format asks about
-	omitSampling                     // of nothing
+	omitSampling                     // of the options that were refused
 	avoidEffort                      // of an effort
 	instructOutput                   // of a schema's digest
 	plainTool                        // of a tool's digest
@@ -30,10 +30,10 @@ const (
 	plainHistory                     // of the ID of the last answer that it covers
 )
 
-// scope is whom a lesson is about.
+// scope is whom a lesson is about. What a provider refuses one account it may allow another.
 type scope struct {
-	client                      *http.Client
-	makerURL, endpoint, modelID string
+	client                               *http.Client
+	makerURL, endpoint, account, modelID string
 }
 
 type scopedLesson struct {

@@ -115,7 +115,7 @@ func (c *Conn) Complained(phrases ...string) bool {
 
 // apply is req as all that is known of the endpoint would have it, and the tools that this leaves out.
 func (r *repairer) apply(req model.Request) (model.Request, []model.LeftOut) {
-	if r.knows(lesson{remedy: omitSampling}) {
+	if r.knows(samplingLesson(req.Options)) {
 		req.Options.Temperature, req.Options.TopP = nil, nil
 	}
 	for req.Options.ReasoningEffort != "" && r.knows(lesson{avoidEffort, req.Options.ReasoningEffort}) {
@@ -164,6 +164,11 @@ func disown(messages []model.Message, last int) []model.Message {
 
 func toolDigest(tool model.Tool) string {
 	return ShortID(strings.Join([]string{tool.Name, tool.Description, string(tool.Schema)}, "\x00"))
+}
+
+// samplingLesson is about these very values: one agent's refused 1.9 must not take away another's 0.
+func samplingLesson(options model.Options) lesson {
+	return lesson{omitSampling, string(encode([]any{options.Temperature, options.TopP, options.ReasoningEffort}))}
 }
 
 func outputLesson(req model.Request) lesson {

@@ -105,6 +105,26 @@ func TestAnyComplaintRepairsTheHistoryOfThatConversationAlone(t *testing.T) {
 	})
 }
 
+func TestARefusedTemperatureLeavesOthersTheirs(t *testing.T) {
+	tooWarm := func(req modeltest.Request) string {
+		if strings.Contains(string(req.Body), `"temperature":1.9`) {
+			return "temperature must be at most 1.5"
+		}
+		return ""
+	}
+	r := newRig(t, modeltest.OpenAI, modeltest.Echo, modeltest.WithDialect(tooWarm))
+	r.req.Model, r.req.Options.Temperature = "local", new(1.9)
+	r.turn("one")
+	r.turn("two")
+	r.wantComplaints(1)
+
+	r.req.Options.Temperature = new(0.25)
+	r.turn("three")
+	if body := r.latest().Body; !strings.Contains(string(body), `"temperature":0.25`) {
+		t.Errorf("a temperature that was never refused is gone: %s", body)
+	}
+}
+
 func TestARefusalThatNoRepairHelpsStands(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api modeltest.API) {
 		r := newRig(t, api, modeltest.Script(modeltest.Reply{Status: http.StatusBadRequest, Error: "no such region"}))
