@@ -75,12 +75,13 @@ type rewriter struct {
 	root    json.RawMessage
 	dialect Dialect
 	targets map[string]json.RawMessage
+	types   map[string]object
 	open    []string // the references being followed
 	spent   int
 }
 
 func newRewriter(root json.RawMessage, dialect Dialect) *rewriter {
-	return &rewriter{root: root, dialect: dialect, targets: map[string]json.RawMessage{}}
+	return &rewriter{root: root, dialect: dialect, targets: map[string]json.RawMessage{}, types: map[string]object{}}
 }
 
 // resolve is what a reference points at, or nil unless it is a pointer into the schema.
@@ -148,14 +149,25 @@ func (r *rewriter) keepsReference(ref string) bool {
 
 // inline puts a reference's target in its place. Of one that leads back to itself, only the outline is left.
 func (r *rewriter) inline(schema object, ref string, depth int) object {
-	endless := slices.Contains(r.open, ref) || r.spent > maxExpansion
+	schema.remove("$ref")
+	if r.spent > maxExpansion {
+		return r.rewrite(merge(schema, r.typeAlone(ref)).raw(), depth+1)
+	}
+	endless := slices.Contains(r.open, ref)
 	target := parseObject(r.enter(ref))
 	defer r.leave()
 	if endless {
 		target = outline(target)
 	}
-	schema.remove("$ref")
 	return r.rewrite(merge(schema, target).raw(), depth+1)
+}
+
+// typeAlone is what a reference brings in past maxExpansion. Even a description could be copied thousands of times.
+func (r *rewriter) typeAlone(ref string) object {
+	if _, known := r.types[ref]; !known {
+		r.types[ref] = object{{"type", encode(typesOf(parseObject(r.resolve(ref))))}}
+	}
+	return r.types[ref]
 }
 
 func outline(schema object) object {

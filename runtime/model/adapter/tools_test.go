@@ -200,3 +200,17 @@ func BenchmarkTools(b *testing.B) {
 		adapter.Tools(req, adapter.OpenAI)
 	}
 }
+
+func TestALongDescriptionIsNotCopiedForEachReference(t *testing.T) {
+	properties := map[string]any{}
+	for i := range 200 {
+		properties[strings.Repeat("p", i%50+1)+string(rune('a'+i/50))] = map[string]string{"$ref": "#/$defs/long"}
+	}
+	long := map[string]string{"type": "string", "description": strings.Repeat("word ", 8<<10)}
+	source, _ := json.Marshal(map[string]any{"properties": properties, "$defs": map[string]any{"long": long}})
+	offered, _ := adapter.Tools(model.Request{Tools: []model.Tool{{Name: "wordy", Schema: source}}}, adapter.Gemini)
+	schema := string(offered[0].Schema)
+	if typed := strings.Count(schema, `"type":"string"`); len(schema) > 4*len(source) || typed != len(properties) {
+		t.Errorf("a schema of %d bytes became %d, with %d typed properties", len(source), len(schema), typed)
+	}
+}
