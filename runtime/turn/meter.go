@@ -11,6 +11,10 @@ import (
 func (m *machine) meter(response model.Response, cost *protocol.Cost) protocol.EventData {
 	usage := response.Usage
 	m.charge(usage, cost)
+	// A waiver is for one call that is billed. Kept through retries, it would let them spend without end.
+	if usage != (model.Usage{}) && m.Run.Thinking.Cut == 0 {
+		m.Run.Waived = nil
+	}
 	data := protocol.EventData{Cost: cost, Usage: &protocol.Usage{
 		InputTokens: usage.Input, OutputTokens: usage.Output, Estimated: response.Estimated,
 	}}
