@@ -48,7 +48,8 @@ func (s *server) inSession(ctx context.Context, request func(*session.Session) e
 		}
 	}
 	// A server that refuses so much as a listing may have been replaced by one of another revision.
-	if _, refused := errors.AsType[*session.PeerError](err); refused || errors.Is(err, session.ErrRejected) {
+	_, refused := errors.AsType[*session.PeerError](err)
+	if l.stream == nil && (refused || errors.Is(err, session.ErrRejected)) {
 		s.retire(l)
 	}
 	return err
