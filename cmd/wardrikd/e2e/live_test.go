@@ -65,7 +65,7 @@ func (c *cluster) defineLive(id protocol.AgentID, tokens int, tools ...string) p
 }
 
 func liveStreams(c *cluster) {
-	const tokens = 12
+	const tokens = 16 // the least that Responses takes
 	agent := c.defineLive("acme/streams", tokens)
 	before, err := c.on(c.Node("c")).Read(c.ctx, agent)
 	check(c.t, err)
