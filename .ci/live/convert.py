@@ -42,7 +42,7 @@ def write_vocabulary(writer: gguf.GGUFWriter, folder: Path) -> None:
 def write_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head_size = config["hidden_size"] // config["num_attention_heads"]
-    for name, tensor in safetensors.deserialize((folder / "model.safetensors").read_bytes()):
+    for name, tensor in sorted(safetensors.deserialize((folder / "model.safetensors").read_bytes())):
         raw = np.frombuffer(tensor["data"], np.uint8)
         weights = gguf.dequantize(raw, gguf.GGMLQuantizationType[tensor["dtype"]]).reshape(tensor["shape"])
         if name.endswith(("q_proj.weight", "k_proj.weight")):
