@@ -8,18 +8,18 @@ build:
 
 # MODEL=anthropic:claude-haiku-4-5 gives the demo a real model. STAY=1 keeps it up, and prints its dashboard's address.
 demo: build
-	@go build -o bin/demo ./cmd/wardrikd/demo
+	@go build -o bin/demo ./cmd/wardrikd/dev/demo
 	@exec bin/demo -wardrikd bin/wardrikd $(if $(STAY),-stay)
 
 # BENCH='-rows turns,latency -run 3s' picks rows and sizes; BENCH=-help lists the flags.
 bench: build
-	@go build -o bin/bench ./cmd/wardrikd/bench
+	@go build -o bin/bench ./cmd/wardrikd/dev/bench
 	@exec bin/bench -wardrikd bin/wardrikd $(BENCH)
 
 # FAULTS='-seed 7 -nodes 5' makes one run, not two; FAULTS=-help lists the flags.
 faults:
 	@go build -tags faults -o bin/wardrikd-faults ./cmd/wardrikd
-	@go build -o bin/faults ./cmd/wardrikd/faults
+	@go build -o bin/faults ./cmd/wardrikd/dev/faults
 	$(if $(FAULTS),bin/faults $(FAULTS),bin/faults -nodes 3 && bin/faults -nodes 5)
 
 # Runs three nodes against llama.cpp and a small real model. The first run downloads both.

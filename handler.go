@@ -9,7 +9,7 @@ import (
 	httpapi "github.com/wardrikd/wardrik/http"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
-	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 )
 
 // An Authenticator says who sent a request. To refuse it, return an error: a

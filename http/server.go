@@ -22,7 +22,7 @@ import (
 	"github.com/wardrikd/wardrik/http/ui"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
-	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 )
 

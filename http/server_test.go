@@ -14,7 +14,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 )
 
 func TestEachFormOfIDAndConversation(t *testing.T) {

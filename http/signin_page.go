@@ -10,7 +10,7 @@ import (
 	"net/http"
 	"regexp"
 
-	"github.com/wardrikd/wardrik/runtime/oauth"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 )
 
 const (

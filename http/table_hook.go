@@ -3,7 +3,7 @@ package httpapi
 import (
 	"net/http"
 
-	"github.com/wardrikd/wardrik/runtime/trigger"
+	"github.com/wardrikd/wardrik/runtime/plan/trigger"
 )
 
 func hookOperations() []*operation {

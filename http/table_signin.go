@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/oauth"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 )
 
 type connectionList struct {

@@ -9,9 +9,9 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/resolve"
-	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
-	"github.com/wardrikd/wardrik/runtime/workspace"
+	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
 
 // Files lists an agent's own files: all of them, unless the page has a limit.

@@ -9,10 +9,10 @@ import (
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/policy"
-	"github.com/wardrikd/wardrik/runtime/rows"
-	"github.com/wardrikd/wardrik/runtime/traffic"
-	"github.com/wardrikd/wardrik/runtime/turn"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/plan/policy"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+	"github.com/wardrikd/wardrik/runtime/telemetry/traffic"
 )
 
 // Caller says who the caller is, and what they may do.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
-	"github.com/wardrikd/wardrik/runtime/rows"
-	"github.com/wardrikd/wardrik/runtime/vault"
+	"github.com/wardrikd/wardrik/runtime/auth/vault"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // One command of a key rotation reseals up to resealRows rows, and stops at resealBytes.

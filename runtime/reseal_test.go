@@ -8,9 +8,9 @@ import (
 	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/fsm"
-	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/auth/vault"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
-	"github.com/wardrikd/wardrik/runtime/vault"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 func TestTheLeaderResealsEverySealedRow(t *testing.T) {

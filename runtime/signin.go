@@ -8,9 +8,9 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/eventlog"
-	"github.com/wardrikd/wardrik/runtime/oauth"
-	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth"
+	"github.com/wardrikd/wardrik/runtime/store/eventlog"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // Authorization returns where to sign in for a call that waits on it. Whoever has

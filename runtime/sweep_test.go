@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/fsm"
-	"github.com/wardrikd/wardrik/runtime/rows"
-	"github.com/wardrikd/wardrik/runtime/rows/rowstest"
-	"github.com/wardrikd/wardrik/runtime/turn"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+	"github.com/wardrikd/wardrik/runtime/store/rows/rowstest"
 )
 
 func TestAForgottenAgentLeavesTheIndexesInBoundedSteps(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/owner"
-	"github.com/wardrikd/wardrik/runtime/rows"
-	"github.com/wardrikd/wardrik/runtime/settings"
-	"github.com/wardrikd/wardrik/runtime/trigger"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
+	"github.com/wardrikd/wardrik/runtime/plan/trigger"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // Deliver takes a webhook for an agent's trigger, and returns once what it asks is

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wardrikd/wardrik/cmd/wardrikd/document"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/cli/document"
 	"github.com/wardrikd/wardrik/http/client"
 	"github.com/wardrikd/wardrik/protocol"
 )

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/wardrikd/wardrik/http/client"
-	"github.com/wardrikd/wardrik/runtime/backup"
+	"github.com/wardrikd/wardrik/runtime/store/backup"
 )
 
 type backupCommands struct {

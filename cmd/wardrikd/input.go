@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/wardrikd/wardrik/cmd/wardrikd/document"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/cli/document"
 )
 
 const standardInput = "standard input"

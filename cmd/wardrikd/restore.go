@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/wardrikd/wardrik/http/client"
-	"github.com/wardrikd/wardrik/runtime/backup"
+	"github.com/wardrikd/wardrik/runtime/store/backup"
 )
 
 // rewindWarning is true of a restore and of a recovery.

@@ -12,12 +12,12 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/policy"
+	"github.com/wardrikd/wardrik/runtime/plan/policy"
 	"github.com/wardrikd/wardrik/runtime/resolve"
-	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
-	"github.com/wardrikd/wardrik/runtime/turn"
 )
 
 // errNotOwner ends a conversation's goroutine in the ordinary way: the log says

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool"
-	"github.com/wardrikd/wardrik/runtime/turn"
 )
 
 // reconcileEffects makes what is in flight match the committed state. Nothing

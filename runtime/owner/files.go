@@ -3,11 +3,11 @@ package owner
 import (
 	"context"
 
-	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool"
-	"github.com/wardrikd/wardrik/runtime/turn"
-	"github.com/wardrikd/wardrik/runtime/workspace"
+	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
 
 // fileCall reads beside the conversation, since a search can take long. A write

@@ -8,9 +8,9 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/rows"
-	"github.com/wardrikd/wardrik/runtime/trigger"
-	"github.com/wardrikd/wardrik/runtime/turn"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/plan/trigger"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // What trigger.fired says came of it.

@@ -19,10 +19,10 @@ import (
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/runtime/admit"
-	"github.com/wardrikd/wardrik/runtime/notice"
 	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
-	"github.com/wardrikd/wardrik/runtime/traffic"
+	"github.com/wardrikd/wardrik/runtime/telemetry/traffic"
 )
 
 // Host is this node's share of the agents.

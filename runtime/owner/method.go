@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/wardrikd/wardrik/cluster"
-	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // method is something that one node asks of another's tenure. Its name ends in

@@ -8,10 +8,10 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/eventlog"
-	"github.com/wardrikd/wardrik/runtime/notice"
-	"github.com/wardrikd/wardrik/runtime/rows"
-	"github.com/wardrikd/wardrik/runtime/turn"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
+	"github.com/wardrikd/wardrik/runtime/store/eventlog"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // saveNotices puts the step's events in the outboxes of those whom their runs must tell.

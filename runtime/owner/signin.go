@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/wardrikd/wardrik/fsm"
-	"github.com/wardrikd/wardrik/runtime/oauth"
-	"github.com/wardrikd/wardrik/runtime/rows"
-	"github.com/wardrikd/wardrik/runtime/turn"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // A call that waits for a sign-in is never left behind. The step that makes it wait checks

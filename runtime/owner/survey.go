@@ -5,7 +5,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/traffic"
+	"github.com/wardrikd/wardrik/runtime/telemetry/traffic"
 )
 
 // maxResidents is the most agents that a node names in one answer.

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/access"
-	"github.com/wardrikd/wardrik/runtime/policy"
-	"github.com/wardrikd/wardrik/runtime/settings"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
+	"github.com/wardrikd/wardrik/runtime/plan/policy"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
 	"github.com/wardrikd/wardrik/runtime/tool"
-	"github.com/wardrikd/wardrik/runtime/workspace"
+	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
 
 const (

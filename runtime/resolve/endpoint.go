@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/echo"
-	"github.com/wardrikd/wardrik/runtime/rows"
-	"github.com/wardrikd/wardrik/runtime/settings"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 const testProvider = "test"

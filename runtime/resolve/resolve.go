@@ -11,13 +11,13 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth"
+	"github.com/wardrikd/wardrik/runtime/auth/vault"
 	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/oauth"
-	"github.com/wardrikd/wardrik/runtime/rows"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/server"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
-	"github.com/wardrikd/wardrik/runtime/vault"
-	"github.com/wardrikd/wardrik/runtime/workspace"
+	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
 
 // Resolver is safe for concurrent use. Its fields are set once, before the first use.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/rows"
-	"github.com/wardrikd/wardrik/runtime/turn"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 const summaryInstructions = `You are given the older part of a conversation between a user and an assistant, one entry a line.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/tool"
-	"github.com/wardrikd/wardrik/runtime/turn"
 )
 
 // allNames has each kind of thing happen once, and lists the metrics that there then are, without their prefix.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/wardrikd/wardrik/runtime/access"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/model"
 )
 

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/loopback"
 )
 
 // operator prepares a command as a person with WARDRIK_URL and WARDRIK_TOKEN types it.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/loopback"
 )
 
 // interopFolder skips a test that needs outside programs, unless they are promised.

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/loopback"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 )

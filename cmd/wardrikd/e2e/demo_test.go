@@ -13,14 +13,14 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/loopback"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 )
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	demo := filepath.Join(t.TempDir(), "demo")
-	check(t, loopback.Build(demo, "cmd/wardrikd/demo"))
+	check(t, loopback.Build(demo, "cmd/wardrikd/dev/demo"))
 
 	t.Run("to the end, and staying up", func(t *testing.T) {
 		t.Parallel()

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/loopback"
 	"github.com/wardrikd/wardrik/http/client"
 	"github.com/wardrikd/wardrik/protocol"
 )

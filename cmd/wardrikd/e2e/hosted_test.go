@@ -12,7 +12,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/oauth/oauthtest"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth/oauthtest"
 )
 
 func TestARegisteredClientOutlivesKillsANewKeyAndItsCluster(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/loopback"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 )

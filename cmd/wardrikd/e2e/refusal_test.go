@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik"
-	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/loopback"
 	"github.com/wardrikd/wardrik/protocol"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/cluster/keyring"
-	"github.com/wardrikd/wardrik/cmd/wardrikd/loopback"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/loopback"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )

@@ -19,8 +19,8 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth/oauthtest"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
-	"github.com/wardrikd/wardrik/runtime/oauth/oauthtest"
 )
 
 func TestNoSecretIsLeftWhereItCanBeRead(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/oauth/oauthtest"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth/oauthtest"
 )
 
 func TestSignInAtAnotherMakersProviderOutlivesTheNodeThatBeganIt(t *testing.T) {

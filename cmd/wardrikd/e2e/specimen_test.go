@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/oauth/oauthtest"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth/oauthtest"
 )
 
 var specimenName = flag.String("specimen", "", "record this build's stored formats as "+specimens+"/`NAME`.zip")

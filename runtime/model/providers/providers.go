@@ -11,7 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/model/gemini"
 	"github.com/wardrikd/wardrik/runtime/model/openai"
 	"github.com/wardrikd/wardrik/runtime/model/responses"
-	"github.com/wardrikd/wardrik/runtime/settings"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
 )
 
 // All returns a provider for each value of an endpoint's api. They share client.

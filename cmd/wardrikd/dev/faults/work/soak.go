@@ -1,0 +1,78 @@
+//go:build linux
+
+package work
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/faults/history"
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/faults/lab"
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+const (
+	soakRetention = 30 * time.Second
+	soakPace      = 3 * time.Second
+)
+
+// StartSoak starts clients that each use a new agent every few seconds, and then forget it. Nothing is recorded.
+func (w *Work) StartSoak(clients int) error {
+	w.soaking = true
+	if err := w.prepare(new(soakRetention.Hours() / 24)); err != nil {
+		return err
+	}
+	for i := range clients {
+		w.spawn(&w.clients, fmt.Sprint("t", i), func(a *actor) {
+			for a.pause(2 * soakPace) {
+				a.useAndForget("soak" + a.unique())
+			}
+		})
+	}
+	return nil
+}
+
+func (a *actor) useAndForget(agent string) {
+	d := talker(a.chance(50))
+	d.Triggers = []protocol.Trigger{{Name: "tick", Every: "1s", Prompt: "tick", Overlap: "skip"}}
+	a.establish(agent, d)
+	// The stream ends when the agent is forgotten.
+	events, err := a.connect(a.IntN(a.lab.Nodes)).Follow(a.ctx, protocol.Target{Agent: protocol.AgentID(agent)}, protocol.EventQuery{})
+	if err == nil {
+		a.clients.running.Go(func() {
+			for _, ended := range events {
+				if ended != nil {
+					return
+				}
+			}
+		})
+	}
+	for range 3 {
+		a.ask(agent)
+	}
+	a.seeThrough(agent)
+	a.insist(write(history.Op{Kind: "forget", Agent: agent}, http.MethodDelete, agentPath(agent, ""), nil))
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.budgets, agent)
+}
+
+// Metrics returns a node's metrics, by name and labels.
+func (w *Work) Metrics(ctx context.Context, node *lab.Machine) (map[string]float64, error) {
+	var text string
+	if err := w.patiently(ctx, node, "/metrics", &text); err != nil {
+		return nil, err
+	}
+	metrics := map[string]float64{}
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if number, err := strconv.ParseFloat(value, 64); err == nil {
+			metrics[name] = number
+		}
+	}
+	return metrics, nil
+}

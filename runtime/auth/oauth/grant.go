@@ -1,0 +1,164 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	"github.com/wardrikd/wardrik/fsm/wall"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+)
+
+// ErrNotConnected means that the account's principal has to sign in.
+var ErrNotConnected = errors.New("not signed in")
+
+// refreshAhead is how long before its expiry a token is refreshed, unless that is over half of its life.
+const refreshAhead = time.Minute
+
+// grant is what a provider gave for an account. Its JSON, sealed, is a stored format.
+type grant struct {
+	binding
+	Registration string `json:"registration"`
+	Access       string `json:"access"`
+	// Stale is when Access should be refreshed. It and Expires are zero for a token that lasts.
+	Stale   time.Time `json:"stale,omitzero"`
+	Expires time.Time `json:"expires,omitzero"`
+	Refresh string    `json:"refresh,omitempty"`
+	// Claim names the refresh that has taken Refresh out of the row. Others wait for it until ClaimEnds.
+	Claim     string    `json:"claim,omitempty"`
+	ClaimEnds time.Time `json:"claim_ends,omitzero"`
+}
+
+func newGrant(p provider, b binding, token *oauth2.Token) grant {
+	g := grant{binding: b, Registration: p.registration(), Access: token.AccessToken, Refresh: token.RefreshToken}
+	if !token.Expiry.IsZero() {
+		life := time.Until(token.Expiry)
+		g.Expires = wall.Now().Add(life)
+		g.Stale = g.Expires.Add(-min(refreshAhead, life/2))
+	}
+	return g
+}
+
+func passed(at time.Time) bool { return !at.IsZero() && !wall.Now().Before(at) }
+
+func (g grant) works() bool   { return g.Access != "" && !passed(g.Expires) }
+func (g grant) claimed() bool { return wall.Now().Before(g.ClaimEnds) }
+func (g grant) usable() bool  { return g.works() || g.Refresh != "" || g.claimed() }
+
+// grant is zero unless the account has one from the provider as Settings has it now.
+func (s *Service) grant(r *rows.Reader, account Account) (g grant) {
+	p, err := s.provider(r, account.Provider)
+	if err != nil || !s.open(r, rows.SignIn(account.handle()), &g) {
+		return grant{}
+	}
+	if g.Registration != p.registration() || !g.serves(p) {
+		return grant{}
+	}
+	return g
+}
+
+// saveGrant also has the leader resume the calls that wait for it.
+func (s *Service) saveGrant(tx *rows.Tx, account Account, g grant) {
+	s.seal(tx, rows.SignIn(account.handle()), g)
+	tx.Put(rows.SignedIn.At(wall.Now(), account.Principal), nil)
+}
+
+// Connected reports whether calls can be made as the account.
+func (s *Service) Connected(r *rows.Reader, account Account) bool {
+	return s.grant(r, account).usable()
+}
+
+// Peek returns the account's token as it is stored, or "". Unless it is settled, Use would
+// replace it: because it is stale, or because refused says so of it.
+func (s *Service) Peek(r *rows.Reader, account Account, refused func(token string) bool) (token string, settled bool) {
+	g := s.grant(r, account)
+	if !g.usable() {
+		return "", true
+	}
+	tried, justTried := s.refreshed.get(account.handle())
+	if refused(g.Access) {
+		return g.Access, justTried && tried == g.Access && g.Refresh != ""
+	}
+	return g.Access, !passed(g.Stale) || g.Refresh == "" || justTried
+}
+
+// Use calls try with a fresh token of the account. If try reports that it was
+// refused, Use refreshes it and tries once more. A second refusal ends the grant.
+func (s *Service) Use(ctx context.Context, account Account, try func(token string) (refused bool)) error {
+	var refused string
+	for range 2 {
+		token, err := s.token(ctx, account, refused)
+		if err != nil || !try(token) {
+			return err
+		}
+		refused = token
+	}
+	return s.drop(ctx, account, refused)
+}
+
+// token returns an access token other than the refused one, unless a refresh gives that again.
+func (s *Service) token(ctx context.Context, account Account, refused string) (string, error) {
+	for tried := false; ; {
+		r := rows.NewReader(s.store)
+		g := s.grant(r, account)
+		good := g.works() && g.Access != refused
+		switch {
+		case r.Err() != nil:
+			return "", r.Err()
+		case good && (tried || !passed(g.Stale) || g.Refresh == ""):
+			return g.Access, nil
+		case g.claimed():
+			if err := s.awaitClaim(ctx, account); err != nil {
+				return "", err
+			}
+		case !g.usable():
+			return "", ErrNotConnected
+		case g.Refresh == "":
+			return "", s.drop(ctx, account, refused)
+		default:
+			fresh, err := s.refresh(ctx, account, g.Access)
+			if fresh != "" || err != nil && !good {
+				return fresh, err
+			}
+			tried = true
+		}
+	}
+}
+
+// awaitClaim waits until the grant changes, or the node that is refreshing it has run out of time.
+func (s *Service) awaitClaim(ctx context.Context, account Account) error {
+	changed := s.store.Watch(rows.SignIn(account.handle()))
+	defer changed.Close()
+	select {
+	case <-changed.C:
+	case <-time.After(s.grant(rows.NewReader(s.store), account).ClaimEnds.Sub(wall.Now())):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// drop ends a grant whose token is refused, unless another has taken its place. It never returns nil.
+func (s *Service) drop(ctx context.Context, account Account, refused string) error {
+	if err := s.transact(ctx, func(tx *rows.Tx) {
+		if g := s.grant(&tx.Reader, account); g.Access == refused && !g.claimed() {
+			tx.Delete(rows.SignIn(account.handle()))
+		}
+	}); err != nil {
+		return err
+	}
+	return ErrNotConnected
+}
+
+// Disconnect forgets the account's grant, and its sign-in under way. It reports whether there was a grant.
+func (s *Service) Disconnect(tx *rows.Tx, account Account) (was bool, err error) {
+	key := rows.SignIn(account.handle())
+	// A provider that has left Settings may still have a grant to forget.
+	if was = tx.Get(key).Revision != 0; !was {
+		_, err = s.provider(&tx.Reader, account.Provider)
+	}
+	tx.Delete(key)
+	tx.Delete(rows.SignInFlow(account.handle()))
+	return was, err
+}

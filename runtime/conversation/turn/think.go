@@ -1,0 +1,175 @@
+package turn
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/plan/policy"
+)
+
+// Thought is the outcome of a model call.
+type Thought struct {
+	ID       string
+	Response model.Response
+	Cost     *protocol.Cost // nil if unpriced
+	Error    *model.Error
+	// Terse leaves the answer's parts out of run.completed, for a step that has no room for another copy.
+	Terse bool
+}
+
+func (in Thought) apply(m *machine) error {
+	if m.Run == nil || m.Run.Thinking == nil || m.Run.Thinking.ID != in.ID {
+		return nil
+	}
+	data := m.meter(in.Response, in.Cost)
+	if m.Run.Thinking.Cut != 0 {
+		m.summarized(in, data)
+		return nil
+	}
+	data.LeftOut = m.leftOut(in.Response.LeftOut)
+	if in.Error == nil {
+		in.Response = usable(in.Response)
+		in.Error = m.silence(in.Response)
+	} else if in.Error.Type == model.Refused {
+		in.Response.Finish = model.FinishRefused
+	}
+	data.FinishReason = protocol.FinishReason(in.Response.Finish)
+	m.Run.FinishReason = data.FinishReason
+	if in.Error != nil {
+		m.modelFailed(in, data)
+	} else {
+		m.answered(in, data)
+	}
+	return nil
+}
+
+// leftOut gives the tools their real names.
+func (m *machine) leftOut(tools []model.LeftOut) (named []protocol.LeftOut) {
+	for _, left := range tools {
+		spec, _ := m.Plan.Tools.Lookup(left.Name)
+		named = append(named, protocol.LeftOut{Name: cmp.Or(spec.Name, left.Name), Reason: brief(left.Reason)})
+	}
+	return named
+}
+
+// needsModel reports whether a model call is what comes next.
+func (r *Run) needsModel() bool { return len(r.Calls) == 0 && r.Gate == nil && r.Thinking == nil }
+
+// think starts the next model call, unless something stands before it.
+func (m *machine) think() {
+	run := m.Run
+	if run.Answers >= m.Plan.MaxIterations {
+		m.fail(protocol.Errorf(MaxIterations, "the turn made %d model calls and was not done; raise max_iterations", run.Answers))
+		return
+	}
+	if m.Holding || run.Retry != nil && !reached(run.Retry.due(m.Now), m.Now) {
+		return
+	}
+	run.Retry = nil
+	m.chooseModel()
+	if !m.withinBudgets() || m.compact() {
+		return
+	}
+	if run.Overflow != nil {
+		m.overflowed()
+		return
+	}
+	run.Thinking = &Thinking{ID: m.newID("msg_", 12), Since: m.Now}
+	m.emit(protocol.EventMessageStarted, "messages/"+run.Thinking.ID, protocol.EventData{
+		Message:  &protocol.Message{ID: run.Thinking.ID},
+		Request:  &protocol.ModelRequest{Model: run.Model},
+		Provider: &protocol.Named{Name: m.model().Provider},
+	})
+}
+
+// overflowed deals with a prompt that is too long even after compaction has had its try.
+func (m *machine) overflowed() {
+	overflow := m.Run.Overflow
+	if m.fallBack(false) { // the next model's window may be larger
+		m.think()
+		return
+	}
+	advice := "compaction could not make it fit; the next message compacts again, so try a shorter one"
+	if m.Plan.CompactAt == 0 {
+		advice = "compaction is off; turn it on, or clear the conversation"
+	}
+	m.fail(protocol.Errorf(overflow.Type, "%s (%s)", overflow.Message, advice))
+}
+
+// withinBudgets reports whether a model call may start. If not, the run has a gate or has failed.
+func (m *machine) withinBudgets() bool {
+	var spent []policy.Budget
+	for _, budget := range m.Plan.Policy.Budgets() {
+		if !slices.Contains(m.Run.Waived, budget.Key()) && m.spent(budget) {
+			spent = append(spent, budget)
+		}
+	}
+	if len(spent) == 0 {
+		return true
+	}
+	budget := spent[max(slices.IndexFunc(spent, func(b policy.Budget) bool { return b.Deny }), 0)]
+	failure := protocol.Errorf(BudgetExhausted, "the budget of %s is spent", budget)
+	if budget.Deny {
+		m.fail(failure)
+	} else {
+		m.raiseGate(fmt.Sprintf("The budget of %s is spent. Approve to grant that amount again.", budget), budget.Key(), failure)
+	}
+	return false
+}
+
+func (m *machine) spent(budget policy.Budget) bool {
+	if budget.Per == policy.PerTurn {
+		return budget.Spent(m.Run.InputTokens+m.Run.OutputTokens, m.Run.CostMicroUSD, m.Run.Grants[budget.Key()])
+	}
+	return m.World.Spent(budget, m.out.Spend)
+}
+
+func (m *machine) modelFailed(in Thought, data protocol.EventData) {
+	data.Status, data.Error = "error", causeOf(in.Error)
+	if *data.Usage == (protocol.Usage{}) && (in.Cost == nil || in.Cost.MicroUSD == 0) {
+		data.Usage, data.Cost = nil, nil // nothing was served
+	}
+	m.endThinking(m.World.Streamed(), data)
+	switch {
+	case in.Error.Type == model.ContextOverflow:
+		// This ends: each compaction that succeeds takes entries out of the context.
+		m.Run.Overflow, m.Run.Compacted = data.Error, false
+	case slices.Contains([]string{model.Refused, string(TooLarge), "response_too_large"}, in.Error.Type):
+		m.fail(data.Error) // the model has answered, so there is no outage to get round
+	default:
+		m.recoverFrom(in.ID, in.Error)
+	}
+}
+
+// abandonThinking voids the model call in flight, if there is one. With keep,
+// what was streamed stays in the history; without, the call will be made again.
+func (m *machine) abandonThinking(keep bool) {
+	thinking := m.Run.Thinking
+	switch {
+	case thinking == nil:
+	case thinking.Cut != 0:
+		data := m.meterAbandoned()
+		m.Run.Thinking, m.Run.Compacted = nil, false
+		m.emitCompacted(m.Context, data, protocol.Errorf(Cancelled, "the call for a summary was abandoned"))
+	default:
+		parts, data := m.World.Streamed(), m.meterAbandoned()
+		data.Status = "cancelled"
+		if keep && len(parts) > 0 {
+			m.remember(Entry{Message: model.Message{ID: thinking.ID, Role: model.Assistant, Parts: parts}})
+		}
+		m.endThinking(parts, data)
+	}
+}
+
+// endThinking is the only way out of an answer, so each message.started has its message.completed.
+func (m *machine) endThinking(parts []model.Part, data protocol.EventData) *protocol.Message {
+	thinking := m.Run.Thinking
+	m.Run.Thinking = nil
+	data.Message = Publish(model.Message{ID: thinking.ID, Role: model.Assistant, Parts: parts})
+	data.DurationMS = m.millisSince(thinking.Since)
+	m.emit(protocol.EventMessageCompleted, "messages/"+thinking.ID, data)
+	return data.Message
+}
