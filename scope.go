@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 )
 
@@ -21,7 +21,7 @@ type Grant struct {
 // A Scope is the operations of the HTTP API, in process, for one caller. Each
 // has the same checks and reaches agents on any node. A refusal is a
 // [*protocol.Error]. A Scope is cheap to make, and safe for concurrent use.
-type Scope struct{ ops *runtime.Scope }
+type Scope struct{ ops *api.Scope }
 
 // As returns the operations of a principal that has these roles on these resources.
 func (n *Node) As(principal string, roles []protocol.Role, resources []string) *Scope {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/wardrikd/wardrik/http/shape"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 )
 
 // call is one request for an operation.
@@ -22,7 +22,7 @@ type call struct {
 	op     *operation
 	http   echo.Context
 	ctx    context.Context
-	scope  *runtime.Scope  // nil if the operation is public
+	scope  *api.Scope      // nil if the operation is public
 	target protocol.Target // zero unless the path names an agent
 	query  url.Values
 	share  share
@@ -96,7 +96,7 @@ func refuseDefinition(partial protocol.Definition, err error) error {
 	case len(mismatch.Unknown) > 0:
 		return protocol.Errorf(protocol.NotSupported, "%v", mismatch.Unknown.Err())
 	}
-	mismatch.Add(runtime.CheckDefinition(partial))
+	mismatch.Add(api.CheckDefinition(partial))
 	return mismatch
 }
 

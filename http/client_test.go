@@ -11,7 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/http/client"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 )
 
 func say(content string) protocol.ReplyRequest {
@@ -29,9 +29,9 @@ func errorType(_ any, err error) protocol.ErrorType { return protocol.TypeOf(err
 
 func TestTheClientHasEveryOperationOfAScope(t *testing.T) {
 	withoutClient := map[string]bool{"ServeWorker": true, "Metrics": true, "MayProfile": true}
-	for want := range reflect.ValueOf(&runtime.Scope{}).Methods() {
+	for want := range reflect.ValueOf(&api.Scope{}).Methods() {
 		got := reflect.ValueOf(&client.Client{}).MethodByName(want.Name)
-		if !withoutClient[want.Name] && (!got.IsValid() || got.Type() != reflect.ValueOf(&runtime.Scope{}).MethodByName(want.Name).Type()) {
+		if !withoutClient[want.Name] && (!got.IsValid() || got.Type() != reflect.ValueOf(&api.Scope{}).MethodByName(want.Name).Type()) {
 			t.Errorf("the client lacks %s %s", want.Name, want.Type)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 )
 
 // urgency is how an operation fares on a node that has too much to do.
@@ -52,7 +53,7 @@ type share struct {
 func (c *call) admit() error {
 	c.share = share{node: c.server.runtime, org: strangers}
 	if c.scope != nil {
-		c.share.org = runtime.OrgOf(c.scope, c.target.Agent)
+		c.share.org = api.OrgOf(c.scope, c.target.Agent)
 	}
 	if c.op.urgency() == vital {
 		// A large body must still be bounded, but not by the share that the org's flood has used up.

@@ -22,6 +22,7 @@ import (
 	"github.com/wardrikd/wardrik/http/ui"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 )
@@ -159,7 +160,7 @@ func (s *server) serve(op *operation, ec echo.Context) (err error) {
 	return op.shed(op.serve(c))
 }
 
-func (s *server) authenticate(r *http.Request) (*runtime.Scope, error) {
+func (s *server) authenticate(r *http.Request) (*api.Scope, error) {
 	if s.Authenticator != nil {
 		return s.authenticateSession(r)
 	}
@@ -172,7 +173,7 @@ func (s *server) authenticate(r *http.Request) (*runtime.Scope, error) {
 
 // authenticateSession refuses what other sites' pages send, because a browser
 // adds the session's cookie to it and any form can post a body that reads as JSON.
-func (s *server) authenticateSession(r *http.Request) (*runtime.Scope, error) {
+func (s *server) authenticateSession(r *http.Request) (*api.Scope, error) {
 	if s.crossSite.Check(r) != nil && !s.listsOrigin(r.Header.Get("Origin")) {
 		return nil, protocol.Errorf(protocol.Forbidden, "Origin: this request came from another site's page; list that site among the CORS origins")
 	}

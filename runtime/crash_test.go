@@ -12,6 +12,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
@@ -155,7 +156,7 @@ type crashCase struct {
 }
 
 // attend sends the message, and decides whatever it is asked, until the run ends.
-func (c *crashCase) attend(ctx context.Context, root *runtime.Scope, worker *tooltest.Worker) {
+func (c *crashCase) attend(ctx context.Context, root *api.Scope, worker *tooltest.Worker) {
 	if !c.asks {
 		c.permits = 1
 	}

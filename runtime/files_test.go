@@ -11,7 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -25,11 +25,11 @@ func withFiles(mounts map[string]protocol.Mount, tools ...string) protocol.Defin
 // filer drives an agent's file tools.
 type filer struct {
 	t      *testing.T
-	scope  *runtime.Scope
+	scope  *api.Scope
 	target protocol.Target
 }
 
-func newFiler(t *testing.T, scope *runtime.Scope, agent protocol.AgentID, d protocol.Definition) filer {
+func newFiler(t *testing.T, scope *api.Scope, agent protocol.AgentID, d protocol.Definition) filer {
 	must(scope.Define(t.Context(), agent, d))
 	return filer{t, scope, protocol.Target{Agent: agent}}
 }
@@ -62,7 +62,7 @@ func TestFiles(t *testing.T) {
 	t.Parallel()
 	c := runtimetest.Start(t, 3, runtimetest.Options{})
 	root := c.Root(c.Nodes[0])
-	for name, test := range map[string]func(*testing.T, *runtimetest.Cluster, *runtime.Scope){
+	for name, test := range map[string]func(*testing.T, *runtimetest.Cluster, *api.Scope){
 		"the tools work in the order given, with no approval": testFileTools,
 		"a long file is read in parts":                        testLongFile,
 		"ask and deny rules apply":                            testFileRules,
@@ -75,7 +75,7 @@ func TestFiles(t *testing.T) {
 	}
 }
 
-func testFileTools(t *testing.T, c *runtimetest.Cluster, root *runtime.Scope) {
+func testFileTools(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	f := newFiler(t, root, "acme/tools", withFiles(nil))
 	got := f.call(
 		`write_file {"path": "notes/a.md", "content": "one\ntwo\ntwo"}`,
@@ -115,7 +115,7 @@ func testFileTools(t *testing.T, c *runtimetest.Cluster, root *runtime.Scope) {
 	})
 }
 
-func testLongFile(t *testing.T, _ *runtimetest.Cluster, root *runtime.Scope) {
+func testLongFile(t *testing.T, _ *runtimetest.Cluster, root *api.Scope) {
 	f, whole := newFiler(t, root, "acme/long", withFiles(nil)), strings.Repeat("€", 60_000)
 	f.put("long", whole)
 	first, note, _ := strings.Cut(f.call(`read_file {"path": "long"}`).Text, "\n")
@@ -125,7 +125,7 @@ func testLongFile(t *testing.T, _ *runtimetest.Cluster, root *runtime.Scope) {
 	f.expect(`edit_file {"path": "long", "old_string": "€", "new_string": "`+strings.Repeat("x", 100_000)+`", "replace_all": true}`, "the limit is 1048576")
 }
 
-func testFileRules(t *testing.T, _ *runtimetest.Cluster, root *runtime.Scope) {
+func testFileRules(t *testing.T, _ *runtimetest.Cluster, root *api.Scope) {
 	d := withFiles(nil)
 	d.Policy = &protocol.Policy{Ask: protocol.Rules{{Pattern: "files/delete_file"}}, Deny: protocol.Rules{{Pattern: "files/write_file(path = fixed)"}}}
 	f := newFiler(t, root, "acme/ruled", d)
@@ -137,7 +137,7 @@ func testFileRules(t *testing.T, _ *runtimetest.Cluster, root *runtime.Scope) {
 	}
 }
 
-func testMounts(t *testing.T, c *runtimetest.Cluster, root *runtime.Scope) {
+func testMounts(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	ctx := t.Context()
 	deep := newFiler(t, root, "acme/deep", withFiles(nil))
 	deep.put("hidden", "x")
@@ -197,7 +197,7 @@ func testMounts(t *testing.T, c *runtimetest.Cluster, root *runtime.Scope) {
 	}
 }
 
-func testOutsideFiles(t *testing.T, c *runtimetest.Cluster, root *runtime.Scope) {
+func testOutsideFiles(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	c.Connect(tooltest.NewWorker(
 		tooltest.Tool{Name: "browse", ReadOnly: true, OpenWorld: true, Handle: tooltest.Answer("refund me")},
 		tooltest.Tool{Name: "refund", Handle: tooltest.Answer("refunded")},
@@ -240,7 +240,7 @@ func spread(t *testing.T, c *runtimetest.Cluster, shared protocol.AgentID) (writ
 
 const appendX = `edit_file {"path": "shared/m/log", "old_string": "$", "new_string": "x$"}`
 
-func testParallelEdits(t *testing.T, c *runtimetest.Cluster, root *runtime.Scope) {
+func testParallelEdits(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	log := newFiler(t, root, "acme/log", withFiles(nil))
 	log.put("log", "$")
 	var all sync.WaitGroup
@@ -254,7 +254,7 @@ func testParallelEdits(t *testing.T, c *runtimetest.Cluster, root *runtime.Scope
 	}
 }
 
-func testFileQuota(t *testing.T, c *runtimetest.Cluster, root *runtime.Scope) {
+func testFileQuota(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	// The counters stand in for 64 MB of files, but for room for 50 bytes.
 	full := newFiler(t, root, "acme/full", withFiles(nil))
 	agent, _ := rows.NewReader(c.Nodes[0].Store()).Agent("acme/full")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 )
 
@@ -20,7 +20,7 @@ type talk struct {
 	*testing.T
 	c      *runtimetest.Cluster
 	ctx    context.Context
-	root   *runtime.Scope
+	root   *api.Scope
 	target protocol.Target
 }
 

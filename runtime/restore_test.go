@@ -13,6 +13,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
@@ -39,7 +40,7 @@ func (s shop) movedTo(c *runtimetest.Cluster, tools ...tooltest.Tool) *shop {
 	return &s
 }
 
-func operatorToken(s *shop, of *runtime.Scope) protocol.IssuedToken {
+func operatorToken(s *shop, of *api.Scope) protocol.IssuedToken {
 	return must(of.CreateToken(s.ctx, protocol.TokenRequest{Name: "ops", Roles: []protocol.Role{protocol.Owner}, Resources: []string{"*"}}))
 }
 

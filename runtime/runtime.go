@@ -1,7 +1,5 @@
-// Package runtime authorizes and admits every operation, whether it comes over
-// HTTP or from a program that embeds a node. Reads are answered from this node's
-// replica after a barrier. Operations on a conversation go to its owner. All
-// other writes are transactions that any node may commit.
+// Package runtime puts a node's parts together, starts them and stops them. It holds nothing else: the operations are
+// in package api.
 //
 // It is internal to Wardrik and may change in any release.
 package runtime
@@ -16,9 +14,8 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/cluster/keyring"
-	"github.com/wardrikd/wardrik/fsm"
-	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/admit"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 	"github.com/wardrikd/wardrik/runtime/auth/vault"
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -52,48 +49,54 @@ type Config struct {
 
 // Runtime is one node's runtime.
 type Runtime struct {
+	*api.Service
+
 	node     *cluster.Node
-	store    *fsm.Store
-	keys     keyring.Keyring
 	resolver *resolve.Resolver
 	host     *owner.Host
 	log      *slog.Logger
-
-	telemetry *telemetry.Telemetry
-	admission *admit.Control
 
 	// ctx ends at Close, and with it all streams and background work.
 	ctx        context.Context
 	cancel     context.CancelFunc
 	background sync.WaitGroup
-	vigils     vigils
 }
 
 // New registers the runtime with a node that has not started yet.
 func New(node *cluster.Node, cfg Config) *Runtime {
-	rt := &Runtime{node: node, store: node.Store(), keys: cfg.Keys, log: cfg.Logger, telemetry: telemetry.New(cfg.TracerProvider)}
+	rt := &Runtime{node: node, log: cfg.Logger}
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())
 	rt.resolver = &resolve.Resolver{
-		Store: rt.store, Vault: vault.New(cfg.Keys), Getenv: cfg.Getenv, Providers: cfg.Providers,
+		Store: node.Store(), Vault: vault.New(cfg.Keys), Getenv: cfg.Getenv, Providers: cfg.Providers,
 		Workers: worker.New(node, cfg.Logger),
 		Files:   workspace.NewTurnstile(),
 		Servers: server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger}),
 	}
 	rt.resolver.SignIns = oauth.New(node, rt.resolver.Vault, rt.resolver, cfg.Logger)
 	rt.resolver.SignIns.Lifetime = cmp.Or(cfg.Tuning.SignInLifetime, rt.resolver.SignIns.Lifetime)
-	rt.admission = admit.New(cmp.Or(cfg.Limits, admit.ForProcess()))
-	rt.host = owner.New(node, rt.resolver, rt.admission, rt.telemetry, cfg.Logger)
+	admission := admit.New(cmp.Or(cfg.Limits, admit.ForProcess()))
+	metrics := telemetry.New(cfg.TracerProvider)
+	rt.host = owner.New(node, rt.resolver, admission, metrics, cfg.Logger)
 	rt.host.Tuning = cfg.Tuning
-	rt.telemetry.Watch(func() telemetry.Figures { return rt.figures(cfg.Version) })
+	rt.Service = api.New(rt.ctx, api.Config{
+		Node:      node,
+		Keys:      cfg.Keys,
+		Resolver:  rt.resolver,
+		Host:      rt.host,
+		Admission: admission,
+		Telemetry: metrics,
+		Logger:    cfg.Logger,
+		Version:   cfg.Version,
+	})
 	return rt
 }
 
 // Start begins to run agents. Call it once the node has started.
 func (rt *Runtime) Start() {
 	rt.background.Go(func() { rt.host.Run(rt.ctx) })
-	rt.background.Go(func() { rt.admission.WatchMemory(rt.ctx, rt.host.Reconsider) })
-	rt.background.Go(func() { rt.sweep(rt.ctx) })
-	rt.background.Go(func() { rt.keepSealed(rt.ctx) })
+	rt.background.Go(func() { rt.Admission().WatchMemory(rt.ctx, rt.host.Reconsider) })
+	rt.background.Go(func() { rt.Sweep(rt.ctx) })
+	rt.background.Go(func() { rt.KeepSealed(rt.ctx) })
 }
 
 // Handover prepares for a shutdown: it moves this node's agents to others with
@@ -119,13 +122,4 @@ func (rt *Runtime) Close() {
 	rt.resolver.SignIns.Close()
 	rt.resolver.Workers.Close()
 	rt.resolver.Servers.Close()
-}
-
-// Readiness is this node's own view of itself.
-func (rt *Runtime) Readiness() protocol.Readiness {
-	health := rt.node.Health()
-	return protocol.Readiness{
-		Ready: health.Problem == "", Reason: health.Problem, Name: health.Name, Role: string(health.Role),
-		Leader: health.Leader, AppliedIndex: health.AppliedIndex, Peers: health.PeersInTouch,
-	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
@@ -80,7 +80,7 @@ func (s shop) beside(conversation string) *shop {
 	return &s
 }
 
-func (s *shop) root() *runtime.Scope { return s.Root(s.Running()[0]) }
+func (s *shop) root() *api.Scope { return s.Root(s.Running()[0]) }
 
 // offer connects a worker to the last node that runs.
 func (s *shop) offer(tools ...tooltest.Tool) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 )
 
@@ -19,7 +19,7 @@ func TestTokens(t *testing.T) {
 		return protocol.TokenRequest{Name: "test", Roles: []protocol.Role{role}, Resources: resources}
 	}
 	// A token works on another node as soon as it has been made.
-	bearer := func(request protocol.TokenRequest) (*runtime.Scope, protocol.IssuedToken) {
+	bearer := func(request protocol.TokenRequest) (*api.Scope, protocol.IssuedToken) {
 		issued := must(root.CreateToken(ctx, request))
 		return must(c.Runtime(c.Nodes[1]).Authenticate(ctx, issued.Secret)), issued
 	}

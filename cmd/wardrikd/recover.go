@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"github.com/wardrikd/wardrik/cluster"
-	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 )
 
 type recoverCommand struct {
@@ -55,7 +55,7 @@ func (c *recoverCommand) Run(ctx context.Context, term console) error {
 	if err := c.confirm(ctx, term, "Make this node a cluster of one, which the other members cannot rejoin with their data?"); err != nil {
 		return err
 	}
-	if err := runtime.Recover(survivor); err != nil {
+	if err := api.Recover(survivor); err != nil {
 		return fmt.Errorf("the node cannot start until this command has succeeded: %w", err)
 	}
 	term.say("Recovered. Start this node as usual, then add others with empty data directories.")

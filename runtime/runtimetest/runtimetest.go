@@ -20,6 +20,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/admit"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/model/providers"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
@@ -89,7 +90,7 @@ func (c *Cluster) Runtime(n *clustertest.Node) *runtime.Runtime {
 }
 
 // Root is the operations of a caller who may do everything, through a node.
-func (c *Cluster) Root(n *clustertest.Node) *runtime.Scope { return c.Runtime(n).As(access.Root()) }
+func (c *Cluster) Root(n *clustertest.Node) *api.Scope { return c.Runtime(n).As(access.Root()) }
 
 // Context ends with the test, or when a wait has taken too long.
 func (c *Cluster) Context() context.Context {

@@ -12,7 +12,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	httpapi "github.com/wardrikd/wardrik/http"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth/oauthtest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
@@ -78,9 +78,9 @@ func (s *site) run(name, flow string, test func(*desk)) {
 	})
 }
 
-func (d *desk) root() *runtime.Scope { return d.c.Root(d.c.Running()[0]) }
+func (d *desk) root() *api.Scope { return d.c.Root(d.c.Running()[0]) }
 
-func (d *desk) as(principal string) *runtime.Scope {
+func (d *desk) as(principal string) *api.Scope {
 	nodes := d.c.Running()
 	return d.c.Runtime(nodes[len(nodes)-1]).As(access.Grant{Principal: principal, Roles: []protocol.Role{protocol.Owner}, Resources: []string{"acme/*"}})
 }

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"cmp"
@@ -13,24 +13,24 @@ import (
 
 // Read returns where a conversation stands. It wakes nothing, and creates nothing.
 func (s *Scope) Read(ctx context.Context, target protocol.Target) (protocol.Snapshot, error) {
-	return readAgent(ctx, s, target, s.rt.snapshot)
+	return readAgent(ctx, s, target, s.svc.snapshot)
 }
 
 // Calls lists an awake conversation's tool calls in flight.
 func (s *Scope) Calls(ctx context.Context, target protocol.Target) ([]protocol.RunningCall, error) {
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) ([]protocol.RunningCall, error) {
 		head := v.Head(c)
-		if !s.rt.isActive(head) {
+		if !s.svc.isActive(head) {
 			return nil, owner.Asleep(target.Agent)
 		}
 		return head.RunningCalls(wall.Now()), nil
 	})
 }
 
-func (rt *Runtime) snapshot(v view, c rows.Conversation) (protocol.Snapshot, error) {
+func (svc *Service) snapshot(v view, c rows.Conversation) (protocol.Snapshot, error) {
 	head := v.FullHead(c)
 	return protocol.Snapshot{
-		Summary: rt.summary(v, c, head), Agent: protocol.Ref{ID: string(c.Agent.ID)},
+		Summary: svc.summary(v, c, head), Agent: protocol.Ref{ID: string(c.Agent.ID)},
 		Activity: head.Activity(), Interrupts: head.Interrupts(), Cursor: v.cursor(head),
 	}, nil
 }
@@ -40,23 +40,23 @@ func (v view) cursor(head rows.Head) protocol.Cursor {
 	return eventlog.End(cmp.Or(head.Revision, v.position)).Encode()
 }
 
-func (rt *Runtime) summary(v view, c rows.Conversation, head rows.Head) protocol.Summary {
+func (svc *Service) summary(v view, c rows.Conversation, head rows.Head) protocol.Summary {
 	summary := protocol.Summary{
 		ID: c.Agent.ID, Conversation: c.Name, Status: protocol.Asleep, Pending: head.Pending(), NextRun: v.nextRun(c),
 		SpentToday: inDollars(v.SpentToday(c.Agent, wall.Now())),
 	}
-	if head.Parked() || rt.isActive(head) {
+	if head.Parked() || svc.isActive(head) {
 		summary.Status = head.AwakeStatus()
 	}
-	if member, live := rt.node.Roster().Live(head.Owner); live {
+	if member, live := svc.node.Roster().Live(head.Owner); live {
 		summary.Node = &member.Name
 	}
 	return summary
 }
 
 // isActive reports whether a conversation is awake, or has work that failover is about to resume.
-func (rt *Runtime) isActive(head rows.Head) bool {
-	_, live := rt.node.Roster().Live(head.Owner)
+func (svc *Service) isActive(head rows.Head) bool {
+	_, live := svc.node.Roster().Live(head.Owner)
 	return live || head.Owner != 0 && head.Busy()
 }
 

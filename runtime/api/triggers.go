@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"cmp"
@@ -18,7 +18,7 @@ import (
 
 // SetTrigger adds a trigger to an agent's definition, or replaces the one of that name. It wakes nothing.
 func (s *Scope) SetTrigger(ctx context.Context, id protocol.AgentID, t protocol.Trigger) (protocol.Trigger, error) {
-	if err := cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}), s.rt.admit()); err != nil {
+	if err := cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}), s.svc.checkDiskSpace()); err != nil {
 		return protocol.Trigger{}, err
 	}
 	err := s.editTriggers(ctx, id, eventlog.SetTrigger, t.Name, func(tx *rows.Tx, triggers []protocol.Trigger) ([]protocol.Trigger, error) {
@@ -103,7 +103,7 @@ func (s *Scope) checkTrigger(tx *rows.Tx, id protocol.AgentID, t protocol.Trigge
 	if !ok {
 		return // trigger.Check has said so
 	}
-	secret, found, err := s.rt.resolver.Secret(&tx.Reader, name, id.Owner())
+	secret, found, err := s.svc.resolver.Secret(&tx.Reader, name, id.Owner())
 	if tx.Fail(err); !found {
 		problems.Addf(prefix+"webhook.secret", "%s has no secret %s; set it with PUT /v1/secrets/%[2]s?owner=%[1]s", id.Owner(), name)
 	} else if err := trigger.CheckSecret(*t.Webhook, secret); err != nil {

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -17,10 +17,10 @@ import (
 // Deliver takes a webhook for an agent's trigger, and returns once what it asks is
 // committed. It has no caller: the request proves itself with the trigger's secret.
 // A challenge, if there is one, must be sent back.
-func (rt *Runtime) Deliver(ctx context.Context, id protocol.AgentID, name string, request trigger.Request) (challenge string, err error) {
+func (svc *Service) Deliver(ctx context.Context, id protocol.AgentID, name string, request trigger.Request) (challenge string, err error) {
 	for range maxConflicts {
 		// A Conflict means that the trigger or its secret changed, so the request must prove itself again.
-		if challenge, err = rt.deliverOnce(ctx, id, name, request); protocol.TypeOf(err) != protocol.Conflict {
+		if challenge, err = svc.deliverOnce(ctx, id, name, request); protocol.TypeOf(err) != protocol.Conflict {
 			break
 		}
 	}
@@ -29,18 +29,18 @@ func (rt *Runtime) Deliver(ctx context.Context, id protocol.AgentID, name string
 		err = protocol.Errorf(protocol.Unavailable, "the agent's definition keeps changing; try again")
 	case errors.Is(err, trigger.ErrUnverified) || protocol.TypeOf(err) == protocol.NotFound:
 		// Anyone can send these, so they are logged only on request.
-		rt.log.Debug("refused a webhook", "agent", fmt.Sprintf("%.255s", id), "trigger", fmt.Sprintf("%.255s", name), "cause", err)
+		svc.log.Debug("refused a webhook", "agent", fmt.Sprintf("%.255s", id), "trigger", fmt.Sprintf("%.255s", name), "cause", err)
 		err = protocol.Errorf(protocol.NotFound, "there is no such webhook, or the request did not prove itself with its secret")
 	}
-	return challenge, rt.public(ctx, err)
+	return challenge, svc.public(ctx, err)
 }
 
-func (rt *Runtime) deliverOnce(ctx context.Context, id protocol.AgentID, name string, request trigger.Request) (challenge string, err error) {
-	if err := rt.node.Barrier(ctx); err != nil {
+func (svc *Service) deliverOnce(ctx context.Context, id protocol.AgentID, name string, request trigger.Request) (challenge string, err error) {
+	if err := svc.node.Barrier(ctx); err != nil {
 		return "", err
 	}
-	read := rows.NewTx(rt.store, fsm.ID{}) // never committed: the owner makes its checks
-	t, secret, err := rt.webhook(&read.Reader, id, name)
+	read := rows.NewTx(svc.store, fsm.ID{}) // never committed: the owner makes its checks
+	t, secret, err := svc.webhook(&read.Reader, id, name)
 	if read.Err() != nil {
 		return "", read.Err()
 	}
@@ -51,17 +51,17 @@ func (rt *Runtime) deliverOnce(ctx context.Context, id protocol.AgentID, name st
 	if err != nil || delivery.Message == "" {
 		return delivery.Challenge, err
 	}
-	if err := rt.admit(); err != nil {
+	if err := svc.checkDiskSpace(); err != nil {
 		return "", err
 	}
-	_, err = rt.host.Route(ctx, protocol.Target{Agent: id, Conversation: delivery.Conversation}, owner.Request{
+	_, err = svc.host.Route(ctx, protocol.Target{Agent: id, Conversation: delivery.Conversation}, owner.Request{
 		Op: owner.Receive, Firing: &owner.Firing{Trigger: name, Verified: read.Checks, Delivery: delivery.ID, Text: delivery.Message},
 	})
 	return "", err
 }
 
 // webhook returns a trigger that takes deliveries, and the value of its secret.
-func (rt *Runtime) webhook(r *rows.Reader, id protocol.AgentID, name string) (t protocol.Trigger, secret string, err error) {
+func (svc *Service) webhook(r *rows.Reader, id protocol.AgentID, name string) (t protocol.Trigger, secret string, err error) {
 	var d protocol.Definition
 	if agent, created := r.Agent(id); created != 0 {
 		r.Load(agent.Definition(), &d)
@@ -70,6 +70,6 @@ func (rt *Runtime) webhook(r *rows.Reader, id protocol.AgentID, name string) (t 
 		return t, "", fmt.Errorf("%w: no agent has that webhook", trigger.ErrUnverified)
 	}
 	secretName, _ := settings.SecretName(t.Webhook.Secret)
-	secret, _, err = rt.resolver.Secret(r, secretName, id.Owner()) // nothing verifies by one that has been deleted
+	secret, _, err = svc.resolver.Secret(r, secretName, id.Owner()) // nothing verifies by one that has been deleted
 	return t, secret, err
 }

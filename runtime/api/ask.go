@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"cmp"
@@ -39,7 +39,7 @@ func (s *Scope) Reply(ctx context.Context, target protocol.Target, request proto
 	}
 	response, err := s.ask(ctx, target, request.Ask, &wait)
 	// The wait may have outlasted the token.
-	if err = cmp.Or(err, s.rt.public(ctx, s.standing())); err != nil {
+	if err = cmp.Or(err, s.svc.public(ctx, s.standing())); err != nil {
 		return protocol.Reply{}, err
 	}
 	return *response.Reply, nil
@@ -77,7 +77,7 @@ func replyTimeout(request protocol.ReplyRequest) (time.Duration, error) {
 func (s *Scope) ask(ctx context.Context, target protocol.Target, ask protocol.Ask, wait *time.Duration) (owner.Response, error) {
 	texts, problems := textsOf(ask)
 	resolve.CheckOutput(ask.Output, &problems)
-	if err := cmp.Or(s.authorize(ctx, protocol.Messenger, target), problems.Err(), s.rt.admit()); err != nil {
+	if err := cmp.Or(s.authorize(ctx, protocol.Messenger, target), problems.Err(), s.svc.checkDiskSpace()); err != nil {
 		return owner.Response{}, err
 	}
 	if ask.ID == "" {

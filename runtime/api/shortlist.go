@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 // shortlist names every agent that can pass a filter by node or status, so that
 // a list of the few that are awake need not read the many that sleep. If they are
 // not few, or a node does not say, ok is false.
-func (rt *Runtime) shortlist(ctx context.Context, v view, q protocol.AgentQuery) (ids []protocol.AgentID, ok bool) {
+func (svc *Service) shortlist(ctx context.Context, v view, q protocol.AgentQuery) (ids []protocol.AgentID, ok bool) {
 	switch {
 	case len(q.Agents) > 0, q.Node == "" && (q.Status == "" || q.Status == protocol.Asleep):
 		return nil, false
@@ -34,8 +34,8 @@ func (rt *Runtime) shortlist(ctx context.Context, v view, q protocol.AgentQuery)
 		return nil, false
 	}
 	if q.Status == "" || q.Status == protocol.Idle {
-		members := slices.DeleteFunc(rt.liveMembers(), func(m cluster.Member) bool { return q.Node != "" && m.Name != q.Node })
-		for _, residents := range askEach(ctx, members, rt.host.Residents) {
+		members := slices.DeleteFunc(svc.liveMembers(), func(m cluster.Member) bool { return q.Node != "" && m.Name != q.Node })
+		for _, residents := range askEach(ctx, members, svc.host.Residents) {
 			if !residents.Listed {
 				return nil, false
 			}

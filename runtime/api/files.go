@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"cmp"
@@ -49,7 +49,7 @@ func (s *Scope) ReadFile(ctx context.Context, id protocol.AgentID, path string) 
 // WriteFile creates or replaces a file. A definer vouches for its text, which is not outside content.
 func (s *Scope) WriteFile(ctx context.Context, id protocol.AgentID, path, text string) error {
 	return s.changeFile(ctx, id, func(tx *rows.Tx, agent rows.Agent) error {
-		return cmp.Or(s.rt.admit(), workspace.Write(tx, agent, path, text, false))
+		return cmp.Or(s.svc.checkDiskSpace(), workspace.Write(tx, agent, path, text, false))
 	})
 }
 
@@ -64,7 +64,7 @@ func (s *Scope) changeFile(ctx context.Context, id protocol.AgentID, change func
 	if err := s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}); err != nil {
 		return err
 	}
-	leave, err := s.rt.resolver.Files.Enter(ctx, id)
+	leave, err := s.svc.resolver.Files.Enter(ctx, id)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -25,18 +25,18 @@ func (s *Scope) Backup(ctx context.Context, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := s.rt.node.Await(ctx, position); err != nil {
-		return s.rt.public(ctx, err)
+	if err := s.svc.node.Await(ctx, position); err != nil {
+		return s.svc.public(ctx, err)
 	}
-	allowed, release := s.bound(ctx)
+	allowed, release := s.untilTokenEnds(ctx)
 	defer release()
-	state, out := s.rt.store.View(), &boundWriter{ctx: allowed, to: to}
+	state, out := s.svc.store.View(), &boundWriter{ctx: allowed, to: to}
 	defer state.Close()
-	manifest := backup.Manifest{Cluster: s.rt.node.ClusterID(), Position: state.Position(), Taken: stamp()}
-	if err = backup.Save(out, s.rt.keys, manifest, state); out.failure != nil {
+	manifest := backup.Manifest{Cluster: s.svc.node.ClusterID(), Position: state.Position(), Taken: stamp()}
+	if err = backup.Save(out, s.svc.keys, manifest, state); out.failure != nil {
 		return out.failure
 	}
-	return s.rt.public(ctx, err)
+	return s.svc.public(ctx, err)
 }
 
 // boundWriter writes until ctx ends, and keeps its writer's failure apart from our own.

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"cmp"
@@ -117,7 +117,7 @@ func (s *Scope) Stop(ctx context.Context, target protocol.Target) (protocol.Summ
 	if err := s.authorize(ctx, protocol.Definer, target); err != nil {
 		return protocol.Summary{}, err
 	}
-	return s.commandAll(ctx, target, owner.Request{Op: owner.Stop}, s.rt.isActive)
+	return s.commandAll(ctx, target, owner.Request{Op: owner.Stop}, s.svc.isActive)
 }
 
 // Move starts a conversation on another node: without one, all of the agent's.
@@ -127,7 +127,7 @@ func (s *Scope) Move(ctx context.Context, target protocol.Target, move protocol.
 	}
 	// The rest have nothing to carry, and will wake beside the main one.
 	return s.commandAll(ctx, target, owner.Request{Op: owner.Move, Move: move}, func(head rows.Head) bool {
-		return s.rt.isActive(head) || head.Parked()
+		return s.svc.isActive(head) || head.Parked()
 	})
 }
 
@@ -136,7 +136,7 @@ func (s *Scope) Runtime(ctx context.Context, id protocol.AgentID) (total protoco
 	if err := s.authorize(ctx, protocol.Reader, protocol.Target{Agent: id}); err != nil {
 		return total, err
 	}
-	targets, err := s.conversations(ctx, id, s.rt.isActive)
+	targets, err := s.conversations(ctx, id, s.svc.isActive)
 	if err != nil {
 		return total, err
 	}
@@ -168,7 +168,7 @@ func (s *Scope) commandAndRead(ctx context.Context, target protocol.Target, requ
 	if _, err := s.route(ctx, target, request); err != nil {
 		return protocol.Snapshot{}, err
 	}
-	return queryAgent(ctx, s, target, s.rt.snapshot)
+	return queryAgent(ctx, s, target, s.svc.snapshot)
 }
 
 // commandAll acts on the named conversation or else on the main one, and then on each other that also picks.

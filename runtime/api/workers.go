@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -17,7 +17,7 @@ func (s *Scope) ServeWorker(ctx context.Context, accept func() (*websocket.Conn,
 	if err := s.sync(ctx); err != nil {
 		return err
 	}
-	hub := s.rt.resolver.Workers
+	hub := s.svc.resolver.Workers
 	if !hub.Accepting() {
 		return protocol.Errorf(protocol.Unavailable, "this node takes no more workers now; connect to another")
 	}
@@ -25,10 +25,10 @@ func (s *Scope) ServeWorker(ctx context.Context, accept func() (*websocket.Conn,
 	if err != nil {
 		return err
 	}
-	ctx, release := s.bound(ctx)
+	ctx, release := s.untilTokenEnds(ctx)
 	defer release()
 	if err := hub.Serve(ctx, conn, s.grant); err != nil {
-		s.rt.log.Debug("a worker's socket ended", "principal", s.grant.Principal, "error", err)
+		s.svc.log.Debug("a worker's socket ended", "principal", s.grant.Principal, "error", err)
 	}
 	return nil
 }

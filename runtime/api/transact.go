@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -20,27 +20,27 @@ const maxConflicts = 32
 // so a refusal is never decided on an old replica either.
 func (s *Scope) transact(ctx context.Context, build func(tx *rows.Tx) error) (fsm.Position, error) {
 	for range maxConflicts {
-		tx := rows.NewTx(s.rt.store, s.rt.store.NewID())
+		tx := rows.NewTx(s.svc.store, s.svc.store.NewID())
 		if s.token.Key != "" {
 			tx.Checks = append(tx.Checks, s.token)
 		}
 		refusal := build(tx)
 		if err := tx.Err(); err != nil {
-			return 0, s.rt.public(ctx, err)
+			return 0, s.svc.public(ctx, err)
 		}
 		if refusal != nil {
 			tx.DropWrites()
 		}
-		result, err := s.rt.node.Commit(ctx, &tx.Command)
+		result, err := s.svc.node.Commit(ctx, &tx.Command)
 		switch {
 		case err != nil:
-			return 0, s.rt.public(ctx, err)
+			return 0, s.svc.public(ctx, err)
 		case result.Outcome == fsm.Applied:
-			return result.Position, s.rt.public(ctx, refusal)
+			return result.Position, s.svc.public(ctx, refusal)
 		case result.Outcome == fsm.Expired:
 			return 0, owner.TooLate()
 		case result.Outcome != fsm.Refused:
-			return 0, s.rt.public(ctx, fmt.Errorf("commit: %v", result.Outcome))
+			return 0, s.svc.public(ctx, fmt.Errorf("commit: %v", result.Outcome))
 		}
 		if err := s.sync(ctx); err != nil {
 			return 0, err
@@ -63,8 +63,8 @@ type view struct {
 }
 
 // peek reads the replica as it is.
-func peek[T any](rt *Runtime, read func(view) (T, error)) (T, error) {
-	snapshot := rt.store.View()
+func peek[T any](svc *Service, read func(view) (T, error)) (T, error) {
+	snapshot := svc.store.View()
 	defer snapshot.Close()
 	v := view{Reader: rows.NewReader(snapshot), position: snapshot.Position()}
 	result, err := read(v)
@@ -79,8 +79,8 @@ func query[T any](ctx context.Context, s *Scope, read func(view) (T, error)) (re
 	if err := s.sync(ctx); err != nil {
 		return result, err
 	}
-	result, err = peek(s.rt, read)
-	return result, s.rt.public(ctx, err)
+	result, err = peek(s.svc, read)
+	return result, s.svc.public(ctx, err)
 }
 
 // queryAgent is query, for a caller who has been authorized, on a conversation of a defined agent.
@@ -105,14 +105,14 @@ func readAgent[T any](ctx context.Context, s *Scope, target protocol.Target, rea
 // route has a conversation's owner carry out what the caller has been authorized for.
 func (s *Scope) route(ctx context.Context, target protocol.Target, request owner.Request) (owner.Response, error) {
 	request.Principal, request.Token = s.grant.Principal, s.token
-	response, err := s.rt.host.Route(ctx, target, request)
+	response, err := s.svc.host.Route(ctx, target, request)
 	if protocol.TypeOf(err) == protocol.NotFound {
 		// The search ended on a barrier, so the replica knows of a revocation too.
 		if revoked := s.standing(); revoked != nil {
 			err = revoked
 		}
 	}
-	return response, s.rt.public(ctx, err)
+	return response, s.svc.public(ctx, err)
 }
 
 // command is route after authorization.

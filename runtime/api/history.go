@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -58,7 +58,7 @@ func (s *Scope) Timeline(ctx context.Context, target protocol.Target, page proto
 		return v.timeline(c, head, before, limit), nil
 	})
 	if err == nil && head.Answering() != "" {
-		s.rt.addLiveText(ctx, &timeline, conversation, head)
+		s.svc.addLiveText(ctx, &timeline, conversation, head)
 	}
 	return timeline, err
 }
@@ -103,16 +103,16 @@ func (v view) timeline(c rows.Conversation, head rows.Head, before uint64, limit
 
 // addLiveText shows the answer that is being written, if its owner says so soon.
 // The cursor moves past that text, so that a stream from it carries on without repeating.
-func (rt *Runtime) addLiveText(ctx context.Context, timeline *protocol.Timeline, c rows.Conversation, head rows.Head) {
+func (svc *Service) addLiveText(ctx context.Context, timeline *protocol.Timeline, c rows.Conversation, head rows.Head) {
 	i := slices.IndexFunc(timeline.Items, func(item protocol.Item) bool { return item.Kind == "run" && item.ID == head.Run.ID })
-	member, live := rt.node.Roster().Live(head.Owner)
+	member, live := svc.node.Roster().Live(head.Owner)
 	if i < 0 || !live {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	message := head.Answering()
-	tail, err := rt.host.Tail(ctx, member, owner.TailRequest{Conversation: c, Live: eventlog.Live{Message: message}})
+	tail, err := svc.host.Tail(ctx, member, owner.TailRequest{Conversation: c, Live: eventlog.Live{Message: message}})
 	if err != nil {
 		return
 	}

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -33,36 +33,36 @@ const (
 
 // Authenticate returns the operations of a token's bearer. It trusts the replica
 // to say yes, since each operation checks the token again, but never to say no.
-func (rt *Runtime) Authenticate(ctx context.Context, secret string) (*Scope, error) {
+func (svc *Service) Authenticate(ctx context.Context, secret string) (*Scope, error) {
 	rest, prefixed := strings.CutPrefix(secret, tokenPrefix)
 	id, _, _ := strings.Cut(rest, "_")
 	if !prefixed || len(id) != hex.EncodedLen(tokenIDBytes) {
 		return nil, protocol.Errorf(protocol.Unauthorized, "this is not a token; send one as Authorization: Bearer wrk_…")
 	}
 	var token rows.Token
-	key, r := rows.Tokens+id, rows.NewReader(rt.store)
+	key, r := rows.Tokens+id, rows.NewReader(svc.store)
 	revision := r.Load(key, &token)
 	if revision == 0 {
-		r.Fail(rt.node.Barrier(ctx))
+		r.Fail(svc.node.Barrier(ctx))
 		revision = r.Load(key, &token)
 	}
 	hash := sha256.Sum256([]byte(secret))
 	switch {
 	case r.Err() != nil:
-		return nil, rt.public(ctx, r.Err())
+		return nil, svc.public(ctx, r.Err())
 	case subtle.ConstantTimeCompare(hash[:], token.Hash) != 1, !token.Expires.IsZero() && !wall.Now().Before(token.Expires):
 		return nil, owner.Revoked()
 	}
 	return &Scope{
-		rt: rt, token: fsm.Check{Key: key, Revision: revision}, expires: token.Expires,
+		svc: svc, token: fsm.Check{Key: key, Revision: revision}, expires: token.Expires,
 		grant: access.Grant{Principal: token.Principal.ID, Roles: token.Roles, Resources: token.Resources},
 	}, nil
 }
 
 // MintRoot makes a token that may do everything, until it is revoked, for someone who has proved the cluster's key.
-func (rt *Runtime) MintRoot(ctx context.Context, name string) (secret string, err error) {
+func (svc *Service) MintRoot(ctx context.Context, name string) (secret string, err error) {
 	root := access.Root()
-	issued, err := rt.As(root).mint(ctx, protocol.Token{
+	issued, err := svc.As(root).mint(ctx, protocol.Token{
 		Name: name, Principal: protocol.Ref{ID: root.Principal}, Roles: root.Roles, Resources: root.Resources, CreatedAt: stamp(),
 	})
 	return issued.Secret, err

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"cmp"
@@ -33,7 +33,7 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 		return snapshot, err
 	}
 	encoded, err := encodeDocument("definition", d)
-	if err = cmp.Or(err, s.rt.admit()); err != nil {
+	if err = cmp.Or(err, s.svc.checkDiskSpace()); err != nil {
 		return snapshot, err
 	}
 	anywhere := CheckDefinition(d)
@@ -43,7 +43,7 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 		if created != 0 {
 			tx.Load(agent.Definition(), &before)
 		}
-		current := s.rt.resolver.Settings(&tx.Reader)
+		current := s.svc.resolver.Settings(&tx.Reader)
 		problems := slices.Concat(anywhere, current.Check(id, d))
 		s.checkTriggers(tx, id, before.Triggers, d.Triggers, &problems)
 		notice.CheckTargets(d.Notify, current.Settings, id, &problems)
@@ -158,12 +158,12 @@ type offeredDefinition struct {
 func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offeredDefinition, error) {
 	found, err := readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
 		v.Load(c.Agent.Definition(), &found.Definition)
-		found.settings, found.nextRuns = s.rt.resolver.Settings(v.Reader), v.nextRuns(c.Agent)
+		found.settings, found.nextRuns = s.svc.resolver.Settings(v.Reader), v.nextRuns(c.Agent)
 		found.workspaces, found.lostMounts = workspacesOf(v, c.Agent, found.Definition)
 		return found, nil
 	})
 	if err == nil {
-		found.tools, found.missing, err = s.rt.resolver.Tools(ctx, id, s.grant.Principal, found.Tools)
+		found.tools, found.missing, err = s.svc.resolver.Tools(ctx, id, s.grant.Principal, found.Tools)
 	}
-	return found, s.rt.public(ctx, err)
+	return found, s.svc.public(ctx, err)
 }

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 // Scope is the operations, as one caller may use them. Each error that they
 // return is a *protocol.Error, or the context's own.
 type Scope struct {
-	rt    *Runtime
+	svc   *Service
 	grant access.Grant
 	// token holds while the caller's token stands. It is zero for a caller who has none.
 	token   fsm.Check
@@ -24,7 +24,7 @@ type Scope struct {
 }
 
 // As returns the operations of a caller whom the program vouches for.
-func (rt *Runtime) As(grant access.Grant) *Scope { return &Scope{rt: rt, grant: grant} }
+func (svc *Service) As(grant access.Grant) *Scope { return &Scope{svc: svc, grant: grant} }
 
 // authorize checks a role on an agent. One beyond the caller's reach does not exist for them.
 func (s *Scope) authorize(ctx context.Context, role protocol.Role, target protocol.Target) error {
@@ -70,10 +70,10 @@ func (s *Scope) refuse(ctx context.Context, refusal error) error {
 
 // sync brings the replica up to the log, and checks that the caller's token still stands.
 func (s *Scope) sync(ctx context.Context) error {
-	if err := s.rt.node.Barrier(ctx); err != nil {
-		return s.rt.public(ctx, err)
+	if err := s.svc.node.Barrier(ctx); err != nil {
+		return s.svc.public(ctx, err)
 	}
-	return s.rt.public(ctx, s.standing())
+	return s.svc.public(ctx, s.standing())
 }
 
 // standing checks the caller's token against the replica as it is.
@@ -81,7 +81,7 @@ func (s *Scope) standing() error {
 	if s.token.Key == "" {
 		return nil
 	}
-	row, err := s.rt.store.Get(s.token.Key)
+	row, err := s.svc.store.Get(s.token.Key)
 	if err == nil && (row.Revision != s.token.Revision || s.expired()) {
 		return owner.Revoked()
 	}
@@ -91,7 +91,7 @@ func (s *Scope) standing() error {
 func (s *Scope) expired() bool { return !s.expires.IsZero() && !wall.Now().Before(s.expires) }
 
 // public turns any error into one that a caller may see.
-func (rt *Runtime) public(ctx context.Context, err error) error {
+func (svc *Service) public(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[*protocol.Error](err)
 	switch {
 	case err == nil:
@@ -100,14 +100,14 @@ func (rt *Runtime) public(ctx context.Context, err error) error {
 		return refusal
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case rt.ctx.Err() != nil || errors.Is(err, fsm.ErrClosed) || errors.Is(err, cluster.ErrClosed):
+	case svc.ctx.Err() != nil || errors.Is(err, fsm.ErrClosed) || errors.Is(err, cluster.ErrClosed):
 		return stopping()
 	case errors.Is(err, cluster.ErrNoQuorum):
 		return owner.NoQuorum()
 	case errors.Is(err, fsm.ErrTooLarge):
 		return protocol.Errorf(protocol.InvalidRequest, "this is too large to store")
 	}
-	rt.log.Error("an operation failed", "error", err)
+	svc.log.Error("an operation failed", "error", err)
 	return protocol.Errorf(protocol.Internal, "the operation failed; the node's log has the cause")
 }
 
@@ -115,9 +115,9 @@ func stopping() *protocol.Error {
 	return protocol.Errorf(protocol.Unavailable, "this node is stopping; try another")
 }
 
-// admit refuses work that adds data while the disk is nearly full. Cancels and deletes never ask.
-func (rt *Runtime) admit() error {
-	if rt.node.LowOnDisk() {
+// checkDiskSpace refuses work that adds data while the disk is nearly full. Cancels and deletes never ask.
+func (svc *Service) checkDiskSpace() error {
+	if svc.node.LowOnDisk() {
 		return protocol.Errorf(protocol.Unavailable, "the cluster is low on disk space and takes no new work; free some, or forget agents")
 	}
 	return nil

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"cmp"
@@ -38,7 +38,7 @@ func (s *Scope) FollowAll(ctx context.Context, selection protocol.Selection, q p
 		return nil, err
 	}
 	return query(ctx, s, func(v view) (iter.Seq2[protocol.Event, error], error) {
-		return s.newFollower(v, eventlog.All(v.Source(s.rt.node.ClusterID()), sel.includes), filter, q).events(ctx), nil
+		return s.newFollower(v, eventlog.All(v.Source(s.svc.node.ClusterID()), sel.includes), filter, q).events(ctx), nil
 	})
 }
 
@@ -48,7 +48,7 @@ func (s *Scope) subscribe(ctx context.Context, target protocol.Target, q protoco
 		return nil, err
 	}
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (*follower, error) {
-		f := s.newFollower(v, eventlog.Of(v.Source(s.rt.node.ClusterID()), c), filter, q)
+		f := s.newFollower(v, eventlog.Of(v.Source(s.svc.node.ClusterID()), c), filter, q)
 		f.conversation, f.activity = &c, v.FullHead(c).Activity()
 		return f, nil
 	})
@@ -85,7 +85,7 @@ type follower struct {
 
 func (f *follower) events(parent context.Context) iter.Seq2[protocol.Event, error] {
 	return func(yield func(protocol.Event, error) bool) {
-		ctx, release := f.scope.bound(parent)
+		ctx, release := f.scope.untilTokenEnds(parent)
 		defer release()
 		if !f.deadline.IsZero() {
 			var cancel context.CancelFunc
@@ -94,7 +94,7 @@ func (f *follower) events(parent context.Context) iter.Seq2[protocol.Event, erro
 		}
 		f.yield = yield
 		if err := f.stream(ctx); !errors.Is(err, errStreamOver) {
-			yield(protocol.Event{}, f.scope.rt.public(parent, err))
+			yield(protocol.Event{}, f.scope.svc.public(parent, err))
 		}
 	}
 }
@@ -103,7 +103,7 @@ func (f *follower) events(parent context.Context) iter.Seq2[protocol.Event, erro
 func (f *follower) stream(ctx context.Context) error {
 	// Each watch is set before the first read, so no change falls between the two.
 	var changed, forgotten *fsm.Watch
-	if store := f.scope.rt.store; f.conversation == nil {
+	if store := f.scope.svc.store; f.conversation == nil {
 		changed, forgotten = store.WatchPrefix(rows.AllEvents), &fsm.Watch{}
 	} else {
 		changed, forgotten = store.Watch(f.conversation.Head()), store.Watch(rows.AgentKey(f.conversation.Agent.ID))
@@ -133,7 +133,7 @@ func (f *follower) stream(ctx context.Context) error {
 
 // sendStored sends one page, and returns the head that goes with it if the page is the last.
 func (f *follower) sendStored(ctx context.Context) (head rows.Head, more bool, err error) {
-	page, err := peek(f.scope.rt, func(v view) (eventlog.Page, error) {
+	page, err := peek(f.scope.svc, func(v view) (eventlog.Page, error) {
 		if v.position.Era() > f.era {
 			return eventlog.Page{}, protocol.Errorf(protocol.Unavailable, "the cluster was restored from a backup; follow its events again")
 		}
@@ -187,7 +187,7 @@ func (f *follower) send(ctx context.Context, event protocol.Event) error {
 	if !f.filter.wants(event.Type) || f.run != "" && event.TraceID() != f.run {
 		return nil
 	}
-	for !f.scope.rt.node.InTouch() && ctx.Err() == nil {
+	for !f.scope.svc.node.InTouch() && ctx.Err() == nil {
 		select {
 		case <-time.After(followPause):
 		case <-ctx.Done():

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -35,7 +35,7 @@ func (s *Scope) Workers(ctx context.Context) ([]protocol.Fleet, error) {
 	if err := s.authorizeOn(ctx, protocol.Reader, protocol.Deployment); err != nil {
 		return nil, err
 	}
-	return query(ctx, s, func(view) ([]protocol.Fleet, error) { return s.rt.resolver.Workers.Fleets() })
+	return query(ctx, s, func(view) ([]protocol.Fleet, error) { return s.svc.resolver.Workers.Fleets() })
 }
 
 // Traffic returns the last half hour's turns and spend, from the memory of the nodes that answer.
@@ -46,12 +46,12 @@ func (s *Scope) Traffic(ctx context.Context) (protocol.Traffic, error) {
 	if err := s.sync(ctx); err != nil {
 		return protocol.Traffic{}, err
 	}
-	shares := askEach(ctx, s.rt.liveMembers(), s.rt.host.Traffic)
+	shares := askEach(ctx, s.svc.liveMembers(), s.svc.host.Traffic)
 	return traffic.Join(wall.Now(), slices.Concat(shares...)), nil
 }
 
-func (rt *Runtime) liveMembers() []cluster.Member {
-	return slices.DeleteFunc(rt.node.Roster().Members(), func(m cluster.Member) bool { return m.Incarnation == 0 })
+func (svc *Service) liveMembers() []cluster.Member {
+	return slices.DeleteFunc(svc.node.Roster().Members(), func(m cluster.Member) bool { return m.Incarnation == 0 })
 }
 
 // askEach asks the members at once. One that fails, or is slow, answers with the zero value.
@@ -74,7 +74,7 @@ func (s *Scope) Usage(ctx context.Context, id protocol.AgentID) (protocol.Spendi
 	return readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (protocol.Spending, error) {
 		var definition protocol.Definition
 		v.Load(c.Agent.Definition(), &definition)
-		stack, err := policy.Compile(s.rt.resolver.Settings(v.Reader).PoliciesOf(id, definition)...)
+		stack, err := policy.Compile(s.svc.resolver.Settings(v.Reader).PoliciesOf(id, definition)...)
 		if err != nil {
 			return protocol.Spending{}, protocol.Errorf(protocol.Conflict, "the definition no longer fits Settings: %v", err)
 		}

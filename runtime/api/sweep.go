@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -18,8 +18,8 @@ const (
 	sweepConversations = 512
 )
 
-// sweep has the leader remove what is no longer kept, one bounded command at a time, until ctx ends.
-func (rt *Runtime) sweep(ctx context.Context) {
+// Sweep has the leader remove what is no longer kept, one bounded command at a time, until ctx ends.
+func (svc *Service) Sweep(ctx context.Context) {
 	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
 	for {
@@ -28,30 +28,30 @@ func (rt *Runtime) sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		for _, step := range []func(*rows.Tx) bool{rt.sweepEvents, sweepForgotten, rt.sweepStaged} {
-			for more := true; more && rt.node.IsLeader(); {
-				more = rt.sweepOnce(ctx, step)
+		for _, step := range []func(*rows.Tx) bool{svc.sweepEvents, sweepForgotten, svc.sweepStaged} {
+			for more := true; more && svc.node.IsLeader(); {
+				more = svc.sweepOnce(ctx, step)
 			}
 		}
 	}
 }
 
 // sweepOnce commits one step, and reports whether another should follow at once. What fails is tried again later.
-func (rt *Runtime) sweepOnce(ctx context.Context, step func(*rows.Tx) (more bool)) bool {
-	tx := rows.NewTx(rt.store, rt.store.NewID())
+func (svc *Service) sweepOnce(ctx context.Context, step func(*rows.Tx) (more bool)) bool {
+	tx := rows.NewTx(svc.store, svc.store.NewID())
 	more := step(tx)
 	if tx.Err() != nil && ctx.Err() == nil {
-		rt.log.Error("a sweep failed", "error", tx.Err())
+		svc.log.Error("a sweep failed", "error", tx.Err())
 	}
 	if tx.Err() != nil || !tx.HasWrites() {
 		return false
 	}
-	result, err := rt.node.Commit(ctx, &tx.Command)
+	result, err := svc.node.Commit(ctx, &tx.Command)
 	return more && err == nil && result.Outcome == fsm.Applied
 }
 
-func (rt *Runtime) sweepEvents(tx *rows.Tx) (more bool) {
-	return eventlog.Sweep(tx, wall.Now().Add(-settings.Retention(rt.resolver.Settings(&tx.Reader).Settings)))
+func (svc *Service) sweepEvents(tx *rows.Tx) (more bool) {
+	return eventlog.Sweep(tx, wall.Now().Add(-settings.Retention(svc.resolver.Settings(&tx.Reader).Settings)))
 }
 
 func sweepForgotten(tx *rows.Tx) (more bool) {

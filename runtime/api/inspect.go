@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -10,11 +10,11 @@ import (
 )
 
 // Telemetry is where the node counts and traces what it does.
-func (rt *Runtime) Telemetry() *telemetry.Telemetry { return rt.telemetry }
+func (svc *Service) Telemetry() *telemetry.Telemetry { return svc.telemetry }
 
 // Metrics returns the handler of this node's metrics.
 func (s *Scope) Metrics(ctx context.Context) (http.Handler, error) {
-	return s.rt.telemetry.Handler(), s.authorizeInspection(ctx, protocol.Reader)
+	return s.svc.telemetry.Handler(), s.authorizeInspection(ctx, protocol.Reader)
 }
 
 // MayProfile returns nil if the caller may profile this node's process.
@@ -28,18 +28,18 @@ func (s *Scope) authorizeInspection(ctx context.Context, role protocol.Role) err
 	if err := s.authorizeOn(ctx, role, protocol.Deployment); err != nil {
 		return err
 	}
-	if s.token.Key != "" && s.rt.node.InTouch() {
+	if s.token.Key != "" && s.svc.node.InTouch() {
 		if err := s.sync(ctx); protocol.TypeOf(err) != protocol.Unavailable {
 			return err
 		}
 	}
-	return s.rt.public(ctx, s.standing())
+	return s.svc.public(ctx, s.standing())
 }
 
-func (rt *Runtime) figures(version string) telemetry.Figures {
-	awake, all := rt.host.OwnCensus(), rows.NewReader(rt.store).Counts(rows.AllCounts)
+func (svc *Service) figures(version string) telemetry.Figures {
+	awake, all := svc.host.OwnCensus(), rows.NewReader(svc.store).Counts(rows.AllCounts)
 	return telemetry.Figures{
-		Stats: rt.node.Stats(), Version: version, Ready: rt.Readiness().Ready,
+		Stats: svc.node.Stats(), Version: version, Ready: svc.Readiness().Ready,
 		Running: awake.Running, Idle: awake.Idle, Parked: awake.Parked,
 		AllConversations: all.Conversations, AllParked: all.Parked,
 	}

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"strings"
@@ -8,7 +8,7 @@ import (
 )
 
 // Admission is the node's admission control, for the server that takes its requests.
-func (rt *Runtime) Admission() *admit.Control { return rt.admission }
+func (svc *Service) Admission() *admit.Control { return svc.admission }
 
 // OrgOf is whose share a request uses: the agent's org if the caller reaches it, and else that of the caller's
 // first resource. So nobody can spend another's share. It is "" for the deployment's own.

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -66,9 +66,9 @@ func (f *follower) tailRequest(head rows.Head) (owner.TailRequest, bool) {
 
 // poll sends one answer to news. It is empty, after a pause, if the owner is out of reach: the log will say why.
 func (f *follower) poll(ctx context.Context, head rows.Head, request owner.TailRequest, news chan<- owner.Tail) {
-	rt := f.scope.rt
-	if member, live := rt.node.Roster().Live(head.Owner); live {
-		if tail, err := rt.host.Tail(ctx, member, request); err == nil {
+	svc := f.scope.svc
+	if member, live := svc.node.Roster().Live(head.Owner); live {
+		if tail, err := svc.host.Tail(ctx, member, request); err == nil {
 			news <- tail
 			return
 		}

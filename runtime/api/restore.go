@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"bufio"
@@ -39,7 +39,7 @@ func (s *Scope) Restore(ctx context.Context, from io.Reader) error {
 	if err := s.restorable(ctx); err != nil {
 		return err
 	}
-	return s.rt.public(ctx, s.restore(ctx, from))
+	return s.svc.public(ctx, s.restore(ctx, from))
 }
 
 // restorable says why the caller cannot restore now, if there is a reason.
@@ -50,13 +50,13 @@ func (s *Scope) restorable(ctx context.Context) error {
 				"this cluster has agents, such as %q; restore into a new cluster, or forget them all first", key[len(rows.Agents):])
 			return false
 		})
-		return struct{}{}, cmp.Or(refusal, s.rt.admit())
+		return struct{}{}, cmp.Or(refusal, s.svc.checkDiskSpace())
 	})
 	return err
 }
 
 func (s *Scope) restore(ctx context.Context, from io.Reader) error {
-	file, err := os.CreateTemp(s.rt.node.Dir(), "restore-*")
+	file, err := os.CreateTemp(s.svc.node.Dir(), "restore-*")
 	if err != nil {
 		return fmt.Errorf("spool the backup: %w", err)
 	}
@@ -64,14 +64,14 @@ func (s *Scope) restore(ctx context.Context, from io.Reader) error {
 	if err := os.Remove(file.Name()); err != nil { // the space is freed when it closes, however the process ends
 		return fmt.Errorf("spool the backup: %w", err)
 	}
-	contents, err := backup.Verify(bufio.NewReaderSize(&spool{ctx: ctx, rt: s.rt, from: from, file: file}, 1<<20), s.rt.keys)
+	contents, err := backup.Verify(bufio.NewReaderSize(&spool{ctx: ctx, svc: s.svc, from: from, file: file}, 1<<20), s.svc.keys)
 	if errors.Is(err, backup.ErrInvalid) {
 		return protocol.Errorf(protocol.InvalidRequest, "%v", err)
 	} else if err != nil {
 		return err
 	}
 	if contents.Unreadable > 0 {
-		s.rt.log.Warn("the backup has secrets whose key is not in WARDRIK_KEY: add that key, or set them again", "secrets", contents.Unreadable)
+		s.svc.log.Warn("the backup has secrets whose key is not in WARDRIK_KEY: add that key, or set them again", "secrets", contents.Unreadable)
 	}
 
 	r := &restoration{Scope: s}
@@ -85,13 +85,13 @@ func (s *Scope) restore(ctx context.Context, from io.Reader) error {
 // spool copies what is read through it to a file, for as long as the disk has room.
 type spool struct {
 	ctx  context.Context
-	rt   *Runtime
+	svc  *Service
 	from io.Reader
 	file *os.File
 }
 
 func (s *spool) Read(p []byte) (int, error) {
-	if err := cmp.Or(s.ctx.Err(), s.rt.admit()); err != nil {
+	if err := cmp.Or(s.ctx.Err(), s.svc.checkDiskSpace()); err != nil {
 		return 0, err
 	}
 	n, err := s.from.Read(p)
@@ -111,7 +111,7 @@ type restoration struct {
 }
 
 func (r *restoration) begin() *rows.Tx {
-	tx := rows.NewTx(r.rt.store, r.rt.store.NewID())
+	tx := rows.NewTx(r.svc.store, r.svc.store.NewID())
 	if r.token.Key != "" {
 		tx.Checks = append(tx.Checks, r.token)
 	}
@@ -122,26 +122,26 @@ func (r *restoration) begin() *rows.Tx {
 }
 
 func (r *restoration) stage(ctx context.Context, verified io.Reader) error {
-	reader, err := backup.NewReader(verified, r.rt.keys)
+	reader, err := backup.NewReader(verified, r.svc.keys)
 	if err != nil {
 		return err
 	}
 	tx := r.begin()
 	tx.DeletePrefix(rows.Restoring)
 	tx.Put(rows.Restoring, nil)
-	tx.Save(rows.RestoreProgress, r.rt.store.Now())
+	tx.Save(rows.RestoreProgress, r.svc.store.Now())
 	if r.claim, err = r.commit(ctx, tx); err != nil {
 		return err
 	}
 	var count uint64
 	return reader.Packs(func(pack []byte) error {
-		if err := r.rt.admit(); err != nil {
+		if err := r.svc.checkDiskSpace(); err != nil {
 			return err
 		}
 		count++
 		tx := r.begin()
 		tx.Put(rows.StagedPack(count), pack)
-		tx.Save(rows.RestoreProgress, r.rt.store.Now())
+		tx.Save(rows.RestoreProgress, r.svc.store.Now())
 		_, err := r.commit(ctx, tx)
 		return err
 	})
@@ -151,7 +151,7 @@ func (r *restoration) swap(ctx context.Context, contents backup.Contents) error 
 	if r.expired() { // an upload may take any time
 		return owner.Revoked()
 	}
-	now := r.rt.store.Now().UTC()
+	now := r.svc.store.Now().UTC()
 	if now.Before(contents.Taken) { // the lost cluster's clocks ran ahead of these
 		now = contents.Taken
 	}
@@ -169,13 +169,13 @@ func (r *restoration) swap(ctx context.Context, contents backup.Contents) error 
 		return err
 	}
 	r.claim = 0
-	r.rt.log.Info("restored a backup", "taken", contents.Taken, "agents", contents.Agents, "era", position.Era())
+	r.svc.log.Info("restored a backup", "taken", contents.Taken, "agents", contents.Agents, "era", position.Era())
 
 	// It is done, whatever comes of these waits. They spare the caller's next request a node that is not ready.
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
-	if r.rt.node.Await(ctx, position) == nil {
-		_, _, _ = r.rt.node.Incarnation(ctx)
+	if r.svc.node.Await(ctx, position) == nil {
+		_, _, _ = r.svc.node.Incarnation(ctx)
 	}
 	return nil
 }
@@ -185,13 +185,13 @@ func (r *restoration) commit(ctx context.Context, tx *rows.Tx) (fsm.Position, er
 	if err := tx.Err(); err != nil {
 		return 0, err
 	}
-	result, err := r.rt.node.Commit(ctx, &tx.Command)
+	result, err := r.svc.node.Commit(ctx, &tx.Command)
 	for giveUp := time.Now().Add(restorePatience); errors.Is(err, cluster.ErrNoQuorum) && time.Now().Before(giveUp); {
 		select {
 		case <-time.After(followPause):
 		case <-ctx.Done():
 		}
-		result, err = r.rt.node.Commit(ctx, &tx.Command)
+		result, err = r.svc.node.Commit(ctx, &tx.Command)
 	}
 	switch {
 	case err != nil:
@@ -214,13 +214,13 @@ func (r *restoration) tidy(ctx context.Context) {
 	var cmd fsm.Command
 	cmd.Require(rows.Restoring, r.claim)
 	cmd.DeletePrefix(rows.Restoring)
-	_, _ = r.rt.node.Commit(ctx, &cmd)
+	_, _ = r.svc.node.Commit(ctx, &cmd)
 }
 
 // sweepStaged removes the packs of a restore whose node has died.
-func (rt *Runtime) sweepStaged(tx *rows.Tx) (more bool) {
+func (svc *Service) sweepStaged(tx *rows.Tx) (more bool) {
 	var progress time.Time
-	if tx.Load(rows.RestoreProgress, &progress) != 0 && rt.store.Now().Sub(progress) > stagedLife {
+	if tx.Load(rows.RestoreProgress, &progress) != 0 && svc.store.Now().Sub(progress) > stagedLife {
 		tx.DeletePrefix(rows.Restoring)
 	}
 	return false

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"cmp"
@@ -17,7 +17,7 @@ func (s *Scope) Events(ctx context.Context, target protocol.Target, q protocol.E
 		return protocol.Events{}, err
 	}
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (protocol.Events, error) {
-		return v.page(ctx, eventlog.Of(v.Source(s.rt.node.ClusterID()), c), filter)
+		return v.page(ctx, eventlog.Of(v.Source(s.svc.node.ClusterID()), c), filter)
 	})
 }
 
@@ -29,7 +29,7 @@ func (s *Scope) AllEvents(ctx context.Context, selection protocol.Selection, q p
 		return protocol.Events{}, err
 	}
 	return query(ctx, s, func(v view) (protocol.Events, error) {
-		return v.page(ctx, eventlog.All(v.Source(s.rt.node.ClusterID()), sel.includes), filter)
+		return v.page(ctx, eventlog.All(v.Source(s.svc.node.ClusterID()), sel.includes), filter)
 	})
 }
 
@@ -48,7 +48,7 @@ func (s *Scope) Audit(ctx context.Context, q protocol.EventQuery) (protocol.Even
 		return protocol.Events{}, err
 	}
 	return query(ctx, s, func(v view) (protocol.Events, error) {
-		return v.page(ctx, eventlog.Audit(v.Source(s.rt.node.ClusterID())), filter)
+		return v.page(ctx, eventlog.Audit(v.Source(s.svc.node.ClusterID())), filter)
 	})
 }
 

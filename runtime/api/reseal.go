@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -17,12 +17,12 @@ const (
 	resealBytes = 256 << 10
 )
 
-// keepSealed has the leader reseal what older keys have sealed, once every member seals with its own first key.
+// KeepSealed has the leader reseal what older keys have sealed, once every member seals with its own first key.
 //
 // After a pass nothing sealed by an older key can appear, unless a node starts with other keys or a backup is
 // restored. Both change the roster, so there is one pass for each roster.
-func (rt *Runtime) keepSealed(ctx context.Context) {
-	keyIDs := rt.keys.IDs()
+func (svc *Service) KeepSealed(ctx context.Context) {
+	keyIDs := svc.keys.IDs()
 	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
 	for done := (*cluster.Roster)(nil); len(keyIDs) > 1; {
@@ -31,33 +31,33 @@ func (rt *Runtime) keepSealed(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		roster := rt.node.Roster()
-		if roster == done || !rt.node.IsLeader() || !roster.SealsWith(keyIDs[0]) {
+		roster := svc.node.Roster()
+		if roster == done || !svc.node.IsLeader() || !roster.SealsWith(keyIDs[0]) {
 			continue
 		}
-		if err := rt.resealAll(ctx); err != nil {
-			rt.log.Debug("reseal", "error", err)
+		if err := svc.resealAll(ctx); err != nil {
+			svc.log.Debug("reseal", "error", err)
 		} else {
 			done = roster
 		}
 	}
 }
 
-func (rt *Runtime) resealAll(ctx context.Context) error {
-	if err := rt.node.Barrier(ctx); err != nil {
+func (svc *Service) resealAll(ctx context.Context) error {
+	if err := svc.node.Barrier(ctx); err != nil {
 		return err
 	}
 	for _, prefix := range rows.SealedPrefixes() {
 		for keys, more := fsm.Prefix(prefix), true; more; {
-			tx := rows.NewTx(rt.store, rt.store.NewID())
-			if keys, more = rt.resealSome(tx, keys); tx.Err() != nil {
+			tx := rows.NewTx(svc.store, svc.store.NewID())
+			if keys, more = svc.resealSome(tx, keys); tx.Err() != nil {
 				return tx.Err()
 			}
 			if !tx.HasWrites() {
 				continue
 			}
 			// A refusal means that a row was written meanwhile. The next pass has less to do.
-			if result, err := rt.node.Commit(ctx, &tx.Command); err != nil {
+			if result, err := svc.node.Commit(ctx, &tx.Command); err != nil {
 				return err
 			} else if result.Outcome != fsm.Applied {
 				return fmt.Errorf("commit: %v", result.Outcome)
@@ -68,15 +68,15 @@ func (rt *Runtime) resealAll(ctx context.Context) error {
 }
 
 // resealSome adds one bounded step to tx, and returns the keys that it did not get to.
-func (rt *Runtime) resealSome(tx *rows.Tx, keys fsm.Range) (rest fsm.Range, more bool) {
-	sealer, size := rt.resolver.Vault, 0
+func (svc *Service) resealSome(tx *rows.Tx, keys fsm.Range) (rest fsm.Range, more bool) {
+	sealer, size := svc.resolver.Vault, 0
 	tx.Scan(keys, func(key string, row fsm.Row) bool {
 		if sealer.Current(row.Value) {
 			return true
 		}
 		plain, err := sealer.Open(key, row.Value)
 		if err != nil {
-			rt.log.Warn("a sealed value cannot be moved to the new key", "row", key, "error", err)
+			svc.log.Warn("a sealed value cannot be moved to the new key", "row", key, "error", err)
 			return true
 		}
 		tx.Require(key, row.Revision)

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"cmp"
@@ -25,13 +25,13 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 	sel.search = strings.ToLower(q.Search)
 	return query(ctx, s, func(v view) (protocol.Agents, error) {
 		list := protocol.Agents{Agents: []protocol.Summary{}}
-		if ids, ok := s.rt.shortlist(ctx, v, q); ok {
+		if ids, ok := s.svc.shortlist(ctx, v, q); ok {
 			if sel.Agents = ids; len(ids) == 0 {
 				return list, nil
 			}
 		}
 		add := func(c rows.Conversation, head rows.Head) bool {
-			summary := s.rt.summary(v, c, head)
+			summary := s.svc.summary(v, c, head)
 			switch {
 			case q.Status != "" && summary.Status != q.Status, q.Node != "" && (summary.Node == nil || *summary.Node != q.Node):
 			case len(list.Agents) == limit:

@@ -1,4 +1,4 @@
-package runtime
+package api
 
 import (
 	"context"
@@ -24,12 +24,12 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 	if err != nil {
 		return protocol.Nodes{}, err
 	}
-	survey, err := s.rt.node.Survey(ctx)
+	survey, err := s.svc.node.Survey(ctx)
 	if err != nil {
-		return protocol.Nodes{}, s.rt.public(ctx, err)
+		return protocol.Nodes{}, s.svc.public(ctx, err)
 	}
 	nodes := protocol.Nodes{Leader: survey.Leader, FailuresTolerated: survey.FailuresTolerated, Parked: int(counts.Parked)}
-	census := s.rt.census(ctx, survey.Members)
+	census := s.svc.census(ctx, survey.Members)
 	for i, member := range survey.Members {
 		awake := census[i]
 		nodes.Running += awake.Running
@@ -40,34 +40,34 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 			FreeDisk: member.FreeDisk, LowOnDisk: member.LowOnDisk, CommandVersion: member.CommandVersion, KeyIDs: member.KeyIDs,
 		})
 		if member.Name == survey.Leader {
-			nodes.SealedByOlderKey, err = peek(s.rt, func(v view) (int, error) { return countSealedByOthers(v.Reader, member.KeyIDs[0]), nil })
+			nodes.SealedByOlderKey, err = peek(s.svc, func(v view) (int, error) { return countSealedByOthers(v.Reader, member.KeyIDs[0]), nil })
 		}
 	}
 	nodes.Asleep = max(int(counts.Conversations)-nodes.Running-nodes.Idle-nodes.Parked, 0)
-	return nodes, s.rt.public(ctx, err)
+	return nodes, s.svc.public(ctx, err)
 }
 
-func (rt *Runtime) census(ctx context.Context, reports []cluster.MemberReport) []owner.Census {
+func (svc *Service) census(ctx context.Context, reports []cluster.MemberReport) []owner.Census {
 	members := make([]cluster.Member, len(reports))
 	for i, report := range reports {
 		members[i] = report.Member
 	}
-	return askEach(ctx, members, rt.host.Census)
+	return askEach(ctx, members, svc.host.Census)
 }
 
 // Drain has a node hand its agents to the others, and take none until Undrain.
 func (s *Scope) Drain(ctx context.Context, node string) error {
-	return s.changeMember(ctx, node, eventlog.Drained, func() error { return s.rt.node.SetDraining(ctx, node, true) })
+	return s.changeMember(ctx, node, eventlog.Drained, func() error { return s.svc.node.SetDraining(ctx, node, true) })
 }
 
 // Undrain lets a node take agents again.
 func (s *Scope) Undrain(ctx context.Context, node string) error {
-	return s.changeMember(ctx, node, eventlog.Undrained, func() error { return s.rt.node.SetDraining(ctx, node, false) })
+	return s.changeMember(ctx, node, eventlog.Undrained, func() error { return s.svc.node.SetDraining(ctx, node, false) })
 }
 
 // RemoveNode takes a member out of the cluster for good, unless that would cost the quorum.
 func (s *Scope) RemoveNode(ctx context.Context, node string) error {
-	return s.changeMember(ctx, node, eventlog.Removed, func() error { return s.rt.node.Remove(ctx, node) })
+	return s.changeMember(ctx, node, eventlog.Removed, func() error { return s.svc.node.Remove(ctx, node) })
 }
 
 func (s *Scope) changeMember(ctx context.Context, node string, kind protocol.EventType, change func() error) error {
@@ -83,14 +83,14 @@ func (s *Scope) changeMember(ctx context.Context, node string, kind protocol.Eve
 	case errors.Is(err, cluster.ErrWouldLoseQuorum):
 		return protocol.Errorf(protocol.Conflict, "%v", err)
 	case err != nil:
-		return s.rt.public(ctx, err)
+		return s.svc.public(ctx, err)
 	}
 	// The change has been made, whatever becomes of its record: a node that removes itself cannot write one.
 	if _, err := s.transact(ctx, func(tx *rows.Tx) error {
 		s.audit(tx, kind, eventlog.Act{Node: node})
 		return nil
 	}); err != nil {
-		s.rt.log.Warn("could not add to the audit log", "act", kind, "node", node, "by", s.grant.Principal, "error", err)
+		s.svc.log.Warn("could not add to the audit log", "act", kind, "node", node, "by", s.grant.Principal, "error", err)
 	}
 	return nil
 }
