@@ -10,7 +10,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 )
 
@@ -23,7 +23,7 @@ func TestAJumpOfTheLeadersClockFailsNoRun(t *testing.T) {
 			cfg.Tuning.Now = func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
 		},
 		Runtime: func(cfg *runtime.Config) {
-			cfg.Tuning.Probe = func(_ context.Context, at owner.Point) {
+			cfg.Tuning.Probe = func(_ context.Context, at conversation.Point) {
 				// Every other try of a step meets a jump.
 				if left := jumpsLeft.Load(); at.Name == "before commit" && left > 0 && jumpsLeft.Add(-1)%2 == 1 {
 					jump()

@@ -13,8 +13,8 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/api"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
-	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
@@ -64,7 +64,7 @@ type traps struct{ sync.Map }
 
 func (ts *traps) options() runtimetest.Options {
 	return runtimetest.Options{Runtime: func(cfg *runtime.Config) {
-		cfg.Tuning.Probe = func(ctx context.Context, at owner.Point) {
+		cfg.Tuning.Probe = func(ctx context.Context, at conversation.Point) {
 			if found, ok := ts.Load(at.Target); ok {
 				found.(*trap).pass(ctx, at)
 			}
@@ -79,7 +79,7 @@ func (ts *traps) set(target protocol.Target, points []string, attentive bool) *t
 	return tr
 }
 
-func (tr *trap) pass(ctx context.Context, at owner.Point) {
+func (tr *trap) pass(ctx context.Context, at conversation.Point) {
 	if ctx.Err() != nil && tr.attentive {
 		return // an effect of an earlier turn, which was called off
 	}
@@ -100,7 +100,7 @@ func (tr *trap) pass(ctx context.Context, at owner.Point) {
 }
 
 // advance returns nil if the conversation may go on from at, and else what to wait on.
-func (tr *trap) advance(at owner.Point) <-chan struct{} {
+func (tr *trap) advance(at conversation.Point) <-chan struct{} {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	if tr.owner == 0 {

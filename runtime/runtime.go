@@ -18,9 +18,13 @@ import (
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 	"github.com/wardrikd/wardrik/runtime/auth/vault"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/routing"
+	"github.com/wardrikd/wardrik/runtime/scheduler"
+	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool/server"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
@@ -44,17 +48,18 @@ type Config struct {
 	// Limits, unless they are zero, replace those that suit the process.
 	Limits admit.Limits
 	// Tuning is for tests.
-	Tuning owner.Tuning
+	Tuning conversation.Tuning
 }
 
 // Runtime is one node's runtime.
 type Runtime struct {
 	*api.Service
 
-	node     *cluster.Node
-	resolver *resolve.Resolver
-	host     *owner.Host
-	log      *slog.Logger
+	node      *cluster.Node
+	resolver  *resolve.Resolver
+	router    *routing.Router
+	scheduler *scheduler.Scheduler
+	log       *slog.Logger
 
 	// ctx ends at Close, and with it all streams and background work.
 	ctx        context.Context
@@ -76,13 +81,16 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	rt.resolver.SignIns.Lifetime = cmp.Or(cfg.Tuning.SignInLifetime, rt.resolver.SignIns.Lifetime)
 	admission := admit.New(cmp.Or(cfg.Limits, admit.ForProcess()))
 	metrics := telemetry.New(cfg.TracerProvider)
-	rt.host = owner.New(node, rt.resolver, admission, metrics, cfg.Logger)
-	rt.host.Tuning = cfg.Tuning
+	rt.router = routing.New(conversation.Services{
+		Node: node, Resolver: rt.resolver, Room: admission, Telemetry: metrics, Log: cfg.Logger, Tuning: cfg.Tuning,
+	})
+	rt.scheduler = scheduler.New(node, rt.router, rt.resolver, cfg.Logger)
+	rt.scheduler.Handle(rows.SignInFlows, notice.AtOnce, rt.resolver.SignIns.Attend)
 	rt.Service = api.New(rt.ctx, api.Config{
 		Node:      node,
 		Keys:      cfg.Keys,
 		Resolver:  rt.resolver,
-		Host:      rt.host,
+		Host:      rt.router,
 		Admission: admission,
 		Telemetry: metrics,
 		Logger:    cfg.Logger,
@@ -93,8 +101,9 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 
 // Start begins to run agents. Call it once the node has started.
 func (rt *Runtime) Start() {
-	rt.background.Go(func() { rt.host.Run(rt.ctx) })
-	rt.background.Go(func() { rt.Admission().WatchMemory(rt.ctx, rt.host.Reconsider) })
+	rt.background.Go(func() { rt.router.Run(rt.ctx) })
+	rt.background.Go(func() { rt.scheduler.Run(rt.ctx) })
+	rt.background.Go(func() { rt.Admission().WatchMemory(rt.ctx, rt.router.Reconsider) })
 	rt.background.Go(func() { rt.Sweep(rt.ctx) })
 	rt.background.Go(func() { rt.KeepSealed(rt.ctx) })
 }
@@ -111,7 +120,7 @@ func (rt *Runtime) Handover(ctx context.Context) {
 	}
 	var draining sync.WaitGroup
 	draining.Go(func() { rt.resolver.Workers.Drain(ctx) })
-	rt.host.Handover(ctx)
+	rt.router.Handover(ctx)
 	draining.Wait()
 }
 

@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
-	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -74,17 +74,17 @@ func replyTimeout(request protocol.ReplyRequest) (time.Duration, error) {
 	return 0, protocol.Errorf(protocol.InvalidRequest, "timeout: must be 0 seconds or more")
 }
 
-func (s *Scope) ask(ctx context.Context, target protocol.Target, ask protocol.Ask, wait *time.Duration) (owner.Response, error) {
+func (s *Scope) ask(ctx context.Context, target protocol.Target, ask protocol.Ask, wait *time.Duration) (conversation.Response, error) {
 	texts, problems := textsOf(ask)
 	resolve.CheckOutput(ask.Output, &problems)
 	if err := cmp.Or(s.authorize(ctx, protocol.Messenger, target), problems.Err(), s.svc.checkDiskSpace()); err != nil {
-		return owner.Response{}, err
+		return conversation.Response{}, err
 	}
 	if ask.ID == "" {
 		ask.ID = "msg_" + hex.EncodeToString(randomBytes(12))
 	}
 	message := turn.Message{ID: ask.ID, Texts: texts, Sender: s.grant.Principal, Output: ask.Output}
-	return s.route(ctx, target, owner.Request{Op: owner.Ask, Message: &message, Wait: wait})
+	return s.route(ctx, target, conversation.Request{Op: conversation.Ask, Message: &message, Wait: wait})
 }
 
 func textsOf(ask protocol.Ask) (texts []string, problems protocol.Problems) {

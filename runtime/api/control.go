@@ -10,7 +10,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -24,7 +24,7 @@ const (
 
 // Cancel ends the running or parked turn and, with dropQueue, the messages that wait behind it.
 func (s *Scope) Cancel(ctx context.Context, target protocol.Target, dropQueue bool) error {
-	_, err := s.command(ctx, protocol.Messenger, target, owner.Request{Op: owner.Cancel, DropQueue: dropQueue})
+	_, err := s.command(ctx, protocol.Messenger, target, conversation.Request{Op: conversation.Cancel, DropQueue: dropQueue})
 	return err
 }
 
@@ -33,7 +33,7 @@ func (s *Scope) Clear(ctx context.Context, target protocol.Target) (protocol.Sna
 	if err := s.authorize(ctx, protocol.Messenger, target); err != nil {
 		return protocol.Snapshot{}, err
 	}
-	return s.commandAndRead(ctx, target, owner.Request{Op: owner.Clear})
+	return s.commandAndRead(ctx, target, conversation.Request{Op: conversation.Clear})
 }
 
 // Kill ends one tool call with an error result. The run goes on.
@@ -41,7 +41,7 @@ func (s *Scope) Kill(ctx context.Context, target protocol.Target, call string) e
 	if err := protocol.ValidateName("call", call); err != nil {
 		return err
 	}
-	_, err := s.command(ctx, protocol.Messenger, target, owner.Request{Op: owner.Kill, Call: call})
+	_, err := s.command(ctx, protocol.Messenger, target, conversation.Request{Op: conversation.Kill, Call: call})
 	return err
 }
 
@@ -51,7 +51,7 @@ func (s *Scope) Decide(ctx context.Context, target protocol.Target, decisions []
 	if err := cmp.Or(s.authorize(ctx, protocol.Approver, target), problems.Err()); err != nil {
 		return nil, err
 	}
-	if _, err := s.route(ctx, target, owner.Request{Op: owner.Decide, Decisions: recorded}); err != nil {
+	if _, err := s.route(ctx, target, conversation.Request{Op: conversation.Decide, Decisions: recorded}); err != nil {
 		return nil, err
 	}
 	verdicts := make([]protocol.Decision, len(recorded))
@@ -108,7 +108,7 @@ func (s *Scope) Spawn(ctx context.Context, id protocol.AgentID) (protocol.Summar
 	if err := s.authorize(ctx, protocol.Definer, main); err != nil {
 		return protocol.Summary{}, err
 	}
-	snapshot, err := s.commandAndRead(ctx, main, owner.Request{Op: owner.Spawn})
+	snapshot, err := s.commandAndRead(ctx, main, conversation.Request{Op: conversation.Spawn})
 	return snapshot.Summary, err
 }
 
@@ -117,7 +117,7 @@ func (s *Scope) Stop(ctx context.Context, target protocol.Target) (protocol.Summ
 	if err := s.authorize(ctx, protocol.Definer, target); err != nil {
 		return protocol.Summary{}, err
 	}
-	return s.commandAll(ctx, target, owner.Request{Op: owner.Stop}, s.svc.isActive)
+	return s.commandAll(ctx, target, conversation.Request{Op: conversation.Stop}, s.svc.isActive)
 }
 
 // Move starts a conversation on another node: without one, all of the agent's.
@@ -126,7 +126,7 @@ func (s *Scope) Move(ctx context.Context, target protocol.Target, move protocol.
 		return protocol.Summary{}, err
 	}
 	// The rest have nothing to carry, and will wake beside the main one.
-	return s.commandAll(ctx, target, owner.Request{Op: owner.Move, Move: move}, func(head rows.Head) bool {
+	return s.commandAll(ctx, target, conversation.Request{Op: conversation.Move, Move: move}, func(head rows.Head) bool {
 		return s.svc.isActive(head) || head.Parked()
 	})
 }
@@ -142,7 +142,7 @@ func (s *Scope) Runtime(ctx context.Context, id protocol.AgentID) (total protoco
 	}
 	var mu sync.Mutex
 	err = each(targets, func(target protocol.Target) error {
-		response, err := s.route(ctx, target, owner.Request{Op: owner.Measure})
+		response, err := s.route(ctx, target, conversation.Request{Op: conversation.Measure})
 		if err != nil {
 			return unlessNotFound(err)
 		}
@@ -159,12 +159,12 @@ func (s *Scope) Runtime(ctx context.Context, id protocol.AgentID) (total protoco
 		return nil
 	})
 	if err == nil && total.Node == "" {
-		err = owner.Asleep(id)
+		err = conversation.Asleep(id)
 	}
 	return total, err
 }
 
-func (s *Scope) commandAndRead(ctx context.Context, target protocol.Target, request owner.Request) (protocol.Snapshot, error) {
+func (s *Scope) commandAndRead(ctx context.Context, target protocol.Target, request conversation.Request) (protocol.Snapshot, error) {
 	if _, err := s.route(ctx, target, request); err != nil {
 		return protocol.Snapshot{}, err
 	}
@@ -172,7 +172,7 @@ func (s *Scope) commandAndRead(ctx context.Context, target protocol.Target, requ
 }
 
 // commandAll acts on the named conversation or else on the main one, and then on each other that also picks.
-func (s *Scope) commandAll(ctx context.Context, target protocol.Target, request owner.Request, also func(rows.Head) bool) (protocol.Summary, error) {
+func (s *Scope) commandAll(ctx context.Context, target protocol.Target, request conversation.Request, also func(rows.Head) bool) (protocol.Summary, error) {
 	snapshot, err := s.commandAndRead(ctx, target, request)
 	if err != nil || target.Conversation != "" {
 		return snapshot.Summary, err

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/plan/trigger"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
@@ -64,7 +64,7 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 	}); err != nil {
 		return snapshot, err
 	}
-	return s.commandAndRead(ctx, main, owner.Request{Op: owner.Spawn})
+	return s.commandAndRead(ctx, main, conversation.Request{Op: conversation.Spawn})
 }
 
 func encodeDocument(name string, document any) ([]byte, error) {
@@ -87,7 +87,7 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 	_, err := s.transact(ctx, func(tx *rows.Tx) error {
 		agent, created := tx.Agent(id)
 		if created == 0 {
-			return owner.NoSuchAgent(id)
+			return conversation.NoSuchAgent(id)
 		}
 		counts := tx.Counts(agent.Counts())
 		tx.Add(rows.AllCounts, -counts.Conversations, -counts.Parked)

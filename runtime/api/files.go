@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
@@ -72,7 +72,7 @@ func (s *Scope) changeFile(ctx context.Context, id protocol.AgentID, change func
 	_, err = s.transact(ctx, func(tx *rows.Tx) error {
 		agent, created := tx.Agent(id)
 		if created == 0 {
-			return owner.NoSuchAgent(id)
+			return conversation.NoSuchAgent(id)
 		}
 		return change(tx, agent)
 	})

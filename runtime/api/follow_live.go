@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -20,7 +20,7 @@ func (f *follower) wantsText() bool {
 func (f *follower) sendLive(ctx context.Context, head rows.Head, changed, forgotten <-chan struct{}) error {
 	polling, stop := context.WithCancel(ctx)
 	// One poll at a time, and the last has ended before this returns.
-	var news chan owner.Tail
+	var news chan conversation.Tail
 	defer func() {
 		if stop(); news != nil {
 			<-news
@@ -28,7 +28,7 @@ func (f *follower) sendLive(ctx context.Context, head rows.Head, changed, forgot
 	}()
 	for {
 		if request, ok := f.tailRequest(head); ok && news == nil {
-			news = make(chan owner.Tail, 1)
+			news = make(chan conversation.Tail, 1)
 			go f.poll(polling, head, request, news)
 		}
 		select {
@@ -48,11 +48,11 @@ func (f *follower) sendLive(ctx context.Context, head rows.Head, changed, forgot
 }
 
 // tailRequest asks for what the reader wants of the work in flight, if there is any.
-func (f *follower) tailRequest(head rows.Head) (owner.TailRequest, bool) {
+func (f *follower) tailRequest(head rows.Head) (conversation.TailRequest, bool) {
 	if head.Run == nil || f.run != "" && f.run != head.Run.ID {
-		return owner.TailRequest{}, false
+		return conversation.TailRequest{}, false
 	}
-	request := owner.TailRequest{Conversation: *f.conversation, Wait: true, Calls: map[string]uint64{}}
+	request := conversation.TailRequest{Conversation: *f.conversation, Wait: true, Calls: map[string]uint64{}}
 	if message := head.Answering(); message != "" && f.wantsText() {
 		request.Live = f.had(message)
 	}
@@ -65,7 +65,7 @@ func (f *follower) tailRequest(head rows.Head) (owner.TailRequest, bool) {
 }
 
 // poll sends one answer to news. It is empty, after a pause, if the owner is out of reach: the log will say why.
-func (f *follower) poll(ctx context.Context, head rows.Head, request owner.TailRequest, news chan<- owner.Tail) {
+func (f *follower) poll(ctx context.Context, head rows.Head, request conversation.TailRequest, news chan<- conversation.Tail) {
 	svc := f.scope.svc
 	if member, live := svc.node.Roster().Live(head.Owner); live {
 		if tail, err := svc.host.Tail(ctx, member, request); err == nil {
@@ -77,7 +77,7 @@ func (f *follower) poll(ctx context.Context, head rows.Head, request owner.TailR
 	case <-time.After(followPause):
 	case <-ctx.Done():
 	}
-	news <- owner.Tail{}
+	news <- conversation.Tail{}
 }
 
 // had is how much of a message the reader has had.
@@ -88,7 +88,7 @@ func (f *follower) had(message string) eventlog.Live {
 	return eventlog.Live{Message: message}
 }
 
-func (f *follower) sendTail(ctx context.Context, head rows.Head, tail owner.Tail) error {
+func (f *follower) sendTail(ctx context.Context, head rows.Head, tail conversation.Tail) error {
 	if err := f.sendText(ctx, head.Run.ID, head.Answering(), tail); err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (f *follower) sendRestOf(ctx context.Context, completed protocol.Event) err
 	if err != nil {
 		return err
 	}
-	var whole owner.Tail
+	var whole conversation.Tail
 	for _, part := range data.Message.Parts {
 		if part.Type == protocol.ReasoningPart {
 			whole.Reasoning += part.Content
@@ -123,7 +123,7 @@ func (f *follower) sendRestOf(ctx context.Context, completed protocol.Event) err
 		}
 	}
 	had := f.had(data.Message.ID)
-	err = f.sendText(ctx, completed.TraceID(), data.Message.ID, owner.Tail{
+	err = f.sendText(ctx, completed.TraceID(), data.Message.ID, conversation.Tail{
 		Text: whole.Text[min(had.Text, len(whole.Text)):], Reasoning: whole.Reasoning[min(had.Reasoning, len(whole.Reasoning)):],
 	})
 	if f.cursor.Live.Message == data.Message.ID {
@@ -133,7 +133,7 @@ func (f *follower) sendRestOf(ctx context.Context, completed protocol.Event) err
 }
 
 // sendText sends the next reasoning and text of a message, and moves the cursor past each.
-func (f *follower) sendText(ctx context.Context, run, message string, next owner.Tail) error {
+func (f *follower) sendText(ctx context.Context, run, message string, next conversation.Tail) error {
 	send := func(kind protocol.EventType, delta string, offset *int) error {
 		if delta == "" {
 			return nil

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -51,14 +51,14 @@ func (s *Scope) Timeline(ctx context.Context, target protocol.Target, page proto
 	if err != nil {
 		return protocol.Timeline{}, err
 	}
-	var conversation rows.Conversation
+	var id rows.Conversation
 	var head rows.Head
 	timeline, err := readAgent(ctx, s, target, func(v view, c rows.Conversation) (protocol.Timeline, error) {
-		conversation, head = c, v.FullHead(c)
+		id, head = c, v.FullHead(c)
 		return v.timeline(c, head, before, limit), nil
 	})
 	if err == nil && head.Answering() != "" {
-		s.svc.addLiveText(ctx, &timeline, conversation, head)
+		s.svc.addLiveText(ctx, &timeline, id, head)
 	}
 	return timeline, err
 }
@@ -112,7 +112,7 @@ func (svc *Service) addLiveText(ctx context.Context, timeline *protocol.Timeline
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	message := head.Answering()
-	tail, err := svc.host.Tail(ctx, member, owner.TailRequest{Conversation: c, Live: eventlog.Live{Message: message}})
+	tail, err := svc.host.Tail(ctx, member, conversation.TailRequest{Conversation: c, Live: eventlog.Live{Message: message}})
 	if err != nil {
 		return
 	}

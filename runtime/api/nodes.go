@@ -7,7 +7,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -47,7 +47,7 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 	return nodes, s.svc.public(ctx, err)
 }
 
-func (svc *Service) census(ctx context.Context, reports []cluster.MemberReport) []owner.Census {
+func (svc *Service) census(ctx context.Context, reports []cluster.MemberReport) []conversation.Census {
 	members := make([]cluster.Member, len(reports))
 	for i, report := range reports {
 		members[i] = report.Member

@@ -6,7 +6,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -21,7 +21,7 @@ func (s *Scope) Calls(ctx context.Context, target protocol.Target) ([]protocol.R
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) ([]protocol.RunningCall, error) {
 		head := v.Head(c)
 		if !s.svc.isActive(head) {
-			return nil, owner.Asleep(target.Agent)
+			return nil, conversation.Asleep(target.Agent)
 		}
 		return head.RunningCalls(wall.Now()), nil
 	})

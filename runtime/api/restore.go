@@ -13,7 +13,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/backup"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -149,7 +149,7 @@ func (r *restoration) stage(ctx context.Context, verified io.Reader) error {
 
 func (r *restoration) swap(ctx context.Context, contents backup.Contents) error {
 	if r.expired() { // an upload may take any time
-		return owner.Revoked()
+		return conversation.Revoked()
 	}
 	now := r.svc.store.Now().UTC()
 	if now.Before(contents.Taken) { // the lost cluster's clocks ran ahead of these

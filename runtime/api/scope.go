@@ -10,7 +10,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 )
 
 // Scope is the operations, as one caller may use them. Each error that they
@@ -32,7 +32,7 @@ func (s *Scope) authorize(ctx context.Context, role protocol.Role, target protoc
 		return err
 	}
 	if !s.grant.Reaches(target.Agent.Resource()) {
-		return s.refuse(ctx, owner.NoSuchAgent(target.Agent))
+		return s.refuse(ctx, conversation.NoSuchAgent(target.Agent))
 	}
 	return s.require(ctx, role)
 }
@@ -52,7 +52,7 @@ func (s *Scope) authorizeOperator(ctx context.Context) error {
 func (s *Scope) require(ctx context.Context, role protocol.Role) error {
 	// The log checks a write's token for revocation alone, and a body can arrive long after its header.
 	if s.expired() {
-		return owner.Revoked()
+		return conversation.Revoked()
 	}
 	if !s.grant.Has(role) {
 		return s.refuse(ctx, protocol.Errorf(protocol.Forbidden, "this needs the role %s", role))
@@ -83,7 +83,7 @@ func (s *Scope) standing() error {
 	}
 	row, err := s.svc.store.Get(s.token.Key)
 	if err == nil && (row.Revision != s.token.Revision || s.expired()) {
-		return owner.Revoked()
+		return conversation.Revoked()
 	}
 	return err
 }
@@ -103,7 +103,7 @@ func (svc *Service) public(ctx context.Context, err error) error {
 	case svc.ctx.Err() != nil || errors.Is(err, fsm.ErrClosed) || errors.Is(err, cluster.ErrClosed):
 		return stopping()
 	case errors.Is(err, cluster.ErrNoQuorum):
-		return owner.NoQuorum()
+		return conversation.NoQuorum()
 	case errors.Is(err, fsm.ErrTooLarge):
 		return protocol.Errorf(protocol.InvalidRequest, "this is too large to store")
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -124,7 +124,7 @@ func (s *Scope) CancelAgents(ctx context.Context, selection protocol.Selection) 
 	err = each(ids, func(id protocol.AgentID) error {
 		targets, err := s.conversations(ctx, id, func(head rows.Head) bool { return head.Run != nil })
 		return unlessNotFound(cmp.Or(err, each(targets, func(target protocol.Target) error {
-			response, err := s.route(ctx, target, owner.Request{Op: owner.Cancel})
+			response, err := s.route(ctx, target, conversation.Request{Op: conversation.Cancel})
 			if response.Cancelled {
 				mu.Lock()
 				defer mu.Unlock()
@@ -146,7 +146,7 @@ func (s *Scope) ForgetAgents(ctx context.Context, selection protocol.Selection) 
 	result := protocol.Forgotten{Forgotten: []protocol.AgentID{}, Kept: []protocol.AgentID{}, Failed: []protocol.Failure{}}
 	for _, id := range selection.Agents {
 		if _, found := slices.BinarySearch(ids, id); !found {
-			result.Failed = append(result.Failed, protocol.Failure{ID: id, Why: owner.NoSuchAgent(id).Message})
+			result.Failed = append(result.Failed, protocol.Failure{ID: id, Why: conversation.NoSuchAgent(id).Message})
 		}
 	}
 	var mu sync.Mutex

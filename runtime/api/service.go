@@ -15,8 +15,8 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/admit"
-	"github.com/wardrikd/wardrik/runtime/owner"
 	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/routing"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 )
 
@@ -25,7 +25,7 @@ type Config struct {
 	Node      *cluster.Node
 	Keys      keyring.Keyring
 	Resolver  *resolve.Resolver
-	Host      *owner.Host
+	Host      *routing.Router
 	Admission *admit.Control
 	Telemetry *telemetry.Telemetry
 	Logger    *slog.Logger
@@ -39,7 +39,7 @@ type Service struct {
 	store     *fsm.Store
 	keys      keyring.Keyring
 	resolver  *resolve.Resolver
-	host      *owner.Host
+	host      *routing.Router
 	admission *admit.Control
 	telemetry *telemetry.Telemetry
 	log       *slog.Logger

@@ -16,7 +16,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -51,7 +51,7 @@ func (svc *Service) Authenticate(ctx context.Context, secret string) (*Scope, er
 	case r.Err() != nil:
 		return nil, svc.public(ctx, r.Err())
 	case subtle.ConstantTimeCompare(hash[:], token.Hash) != 1, !token.Expires.IsZero() && !wall.Now().Before(token.Expires):
-		return nil, owner.Revoked()
+		return nil, conversation.Revoked()
 	}
 	return &Scope{
 		svc: svc, token: fsm.Check{Key: key, Revision: revision}, expires: token.Expires,

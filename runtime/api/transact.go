@@ -7,7 +7,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -38,7 +38,7 @@ func (s *Scope) transact(ctx context.Context, build func(tx *rows.Tx) error) (fs
 		case result.Outcome == fsm.Applied:
 			return result.Position, s.svc.public(ctx, refusal)
 		case result.Outcome == fsm.Expired:
-			return 0, owner.TooLate()
+			return 0, conversation.TooLate()
 		case result.Outcome != fsm.Refused:
 			return 0, s.svc.public(ctx, fmt.Errorf("commit: %v", result.Outcome))
 		}
@@ -88,7 +88,7 @@ func queryAgent[T any](ctx context.Context, s *Scope, target protocol.Target, re
 	return query(ctx, s, func(v view) (result T, err error) {
 		agent, created := v.Agent(target.Agent)
 		if created == 0 {
-			return result, owner.NoSuchAgent(target.Agent)
+			return result, conversation.NoSuchAgent(target.Agent)
 		}
 		return read(v, agent.Conversation(target.Conversation))
 	})
@@ -103,7 +103,7 @@ func readAgent[T any](ctx context.Context, s *Scope, target protocol.Target, rea
 }
 
 // route has a conversation's owner carry out what the caller has been authorized for.
-func (s *Scope) route(ctx context.Context, target protocol.Target, request owner.Request) (owner.Response, error) {
+func (s *Scope) route(ctx context.Context, target protocol.Target, request conversation.Request) (conversation.Response, error) {
 	request.Principal, request.Token = s.grant.Principal, s.token
 	response, err := s.svc.host.Route(ctx, target, request)
 	if protocol.TypeOf(err) == protocol.NotFound {
@@ -116,9 +116,9 @@ func (s *Scope) route(ctx context.Context, target protocol.Target, request owner
 }
 
 // command is route after authorization.
-func (s *Scope) command(ctx context.Context, role protocol.Role, target protocol.Target, request owner.Request) (owner.Response, error) {
+func (s *Scope) command(ctx context.Context, role protocol.Role, target protocol.Target, request conversation.Request) (conversation.Response, error) {
 	if err := s.authorize(ctx, role, target); err != nil {
-		return owner.Response{}, err
+		return conversation.Response{}, err
 	}
 	return s.route(ctx, target, request)
 }

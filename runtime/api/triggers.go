@@ -9,7 +9,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/plan/settings"
 	"github.com/wardrikd/wardrik/runtime/plan/trigger"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
@@ -64,7 +64,7 @@ func (s *Scope) editTriggers(ctx context.Context, id protocol.AgentID, act proto
 	_, err := s.transact(ctx, func(tx *rows.Tx) (err error) {
 		agent, created := tx.Agent(id)
 		if created == 0 {
-			return owner.NoSuchAgent(id)
+			return conversation.NoSuchAgent(id)
 		}
 		var d protocol.Definition
 		tx.Load(agent.Definition(), &d)

@@ -8,7 +8,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/owner"
+	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/plan/settings"
 	"github.com/wardrikd/wardrik/runtime/plan/trigger"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -54,8 +54,8 @@ func (svc *Service) deliverOnce(ctx context.Context, id protocol.AgentID, name s
 	if err := svc.checkDiskSpace(); err != nil {
 		return "", err
 	}
-	_, err = svc.host.Route(ctx, protocol.Target{Agent: id, Conversation: delivery.Conversation}, owner.Request{
-		Op: owner.Receive, Firing: &owner.Firing{Trigger: name, Verified: read.Checks, Delivery: delivery.ID, Text: delivery.Message},
+	_, err = svc.host.Route(ctx, protocol.Target{Agent: id, Conversation: delivery.Conversation}, conversation.Request{
+		Op: conversation.Receive, Firing: &conversation.Firing{Trigger: name, Verified: read.Checks, Delivery: delivery.ID, Text: delivery.Message},
 	})
 	return "", err
 }

@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"cmp"
@@ -16,14 +16,14 @@ import (
 // again on the new node. A tool call has timed out by then.
 const (
 	modelGrace = 30 * time.Second
-	callGrace  = 65 * time.Second
+	CallGrace  = 65 * time.Second
 )
 
 // departure is a live move under way: the conversation starts nothing new, and
 // leaves once nothing is in flight.
 type departure struct {
-	// errand is the move that was asked for, or nil when the node is draining or stopping.
-	errand *errand
+	// request is the move that was asked for, or nil when the node is draining or stopping.
+	request *request
 	// The ends of the two graces.
 	modelUntil, callsUntil time.Time
 }
@@ -41,57 +41,57 @@ func (d *departure) alarm(now time.Time) time.Time {
 
 // depart begins a departure, in place of any other. Calls that still wait for
 // a worker give up, so that the next owner sends them and none falls into doubt.
-func (c *conversation) depart(e *errand) {
+func (c *actor) depart(req *request) {
 	if c.departure == nil {
 		close(c.hurry)
 	}
 	now := wall.Now()
-	c.departure = &departure{errand: e, modelUntil: now.Add(cmp.Or(c.t.Tuning.ModelGrace, modelGrace)), callsUntil: now.Add(callGrace)}
+	c.departure = &departure{request: req, modelUntil: now.Add(cmp.Or(c.host.tuning.ModelGrace, modelGrace)), callsUntil: now.Add(CallGrace)}
 }
 
-// move hands the conversation over at once, or begins a departure that will answer the errand.
-func (c *conversation) move(e *errand) error {
+// move hands the conversation over at once, or begins a departure that will answer the request.
+func (c *actor) move(req *request) error {
 	// A step's checks do not cover the roster, so the log cannot tell that such a refusal rests on an old one.
-	if _, refusal := c.destination(e.Move.Node); refusal != nil {
-		if err := c.catchUp(e); err != nil {
-			return c.conclude(e, Response{}, err)
+	if _, refusal := c.destination(req.Move.Node); refusal != nil {
+		if err := c.catchUp(req); err != nil {
+			return c.conclude(req, Response{}, err)
 		}
 	}
-	if e.Move.Live && len(c.effects) > 0 && e.Move.Node != c.t.self.Name {
+	if req.Move.Live && len(c.effects) > 0 && req.Move.Node != c.host.self.Name {
 		// An empty step, so that a bad target or token is refused now, and holds nothing up.
-		_, err := c.commit(e, func(s *step) error {
-			_, err := c.destination(e.Move.Node)
+		_, err := c.commit(req, func(s *step) error {
+			_, err := c.destination(req.Move.Node)
 			return err
 		})
 		if err != nil {
-			return c.conclude(e, Response{}, err)
+			return c.conclude(req, Response{}, err)
 		}
 		if c.departure != nil {
-			c.departure.errand.answer(Response{Error: protocol.Errorf(protocol.Conflict, "another move of this agent took its place")})
+			c.departure.request.answer(Response{Error: protocol.Errorf(protocol.Conflict, "another move of this agent took its place")})
 		}
-		c.depart(e)
+		c.depart(req)
 		return nil
 	}
-	return c.conclude(e, Response{}, c.moveNow(e))
+	return c.conclude(req, Response{}, c.moveNow(req))
 }
 
-func (c *conversation) moveNow(e *errand) error {
-	_, err := c.commit(e, func(s *step) error {
-		to, err := c.destination(e.Move.Node)
+func (c *actor) moveNow(req *request) error {
+	_, err := c.commit(req, func(s *step) error {
+		to, err := c.destination(req.Move.Node)
 		switch {
 		case err != nil:
 			return err
 		case c.head.Revision == 0 && c.id.Name != "":
 			return protocol.Errorf(protocol.NotFound, "conversation %q has no messages yet, so there is nothing to move", c.id.Name)
-		case to.Incarnation == c.t.self.Incarnation && c.owned():
+		case to.Incarnation == c.host.self.Incarnation && c.owned():
 			return nil
-		case e.Move.Live:
+		case req.Move.Live:
 			s.inputs = []turn.Input{turn.Resume{}}
 		default:
 			s.inputs = []turn.Input{turn.Cancel{Resolution: "moved"}}
 		}
 		s.act, s.wakes = eventlog.Moved, true
-		if to.Incarnation != c.t.self.Incarnation {
+		if to.Incarnation != c.host.self.Incarnation {
 			s.leave = &leave{to: to, reason: "moved"}
 		}
 		return nil
@@ -100,8 +100,8 @@ func (c *conversation) moveNow(e *errand) error {
 }
 
 // destination returns the member that an agent can be moved to under that name, or why there is none.
-func (c *conversation) destination(name string) (cluster.Member, error) {
-	to, known := c.t.node.Roster().Named(name)
+func (c *actor) destination(name string) (cluster.Member, error) {
+	to, known := c.host.node.Roster().Named(name)
 	switch {
 	case !known:
 		return to, protocol.Errorf(protocol.InvalidRequest, "node: the cluster has no node %q; GET /v1/deployment/nodes lists them", name)
@@ -114,9 +114,9 @@ func (c *conversation) destination(name string) (cluster.Member, error) {
 }
 
 // successor is the node that should take an agent from this one, if this one is draining or stopping and another can.
-func (t *tenure) successor(agent protocol.AgentID) (cluster.Member, bool) {
-	roster := t.node.Roster()
-	if self, _ := roster.Live(t.self.Incarnation); !self.Draining {
+func (h *Host) successor(agent protocol.AgentID) (cluster.Member, bool) {
+	roster := h.node.Roster()
+	if self, _ := roster.Live(h.self.Incarnation); !self.Draining {
 		return cluster.Member{}, false
 	}
 	to, found := roster.Place(string(agent))
@@ -124,20 +124,20 @@ func (t *tenure) successor(agent protocol.AgentID) (cluster.Member, bool) {
 }
 
 // halting reports whether the node is stopping with nobody to take the agent.
-func (t *tenure) halting(agent protocol.AgentID) bool {
-	if !t.stopping.Load() {
+func (h *Host) halting(agent protocol.AgentID) bool {
+	if !h.stopping.Load() {
 		return false
 	}
-	_, relieved := t.successor(agent)
+	_, relieved := h.successor(agent)
 	return !relieved
 }
 
 // tryToDepart begins, ends or completes a departure, as the roster and the effects now allow.
-func (c *conversation) tryToDepart() error {
+func (c *actor) tryToDepart() error {
 	agent := c.id.Agent.ID
-	_, relieved := c.t.successor(agent)
-	halting := c.t.halting(agent)
-	switch asked := c.departure != nil && c.departure.errand != nil; {
+	_, relieved := c.host.successor(agent)
+	halting := c.host.halting(agent)
+	switch asked := c.departure != nil && c.departure.request != nil; {
 	case !asked && !relieved && !halting:
 		return c.stay()
 	case c.departure == nil:
@@ -147,8 +147,8 @@ func (c *conversation) tryToDepart() error {
 		return nil
 	}
 
-	if e := c.departure.errand; e != nil {
-		err := c.conclude(e, Response{}, c.moveNow(e))
+	if req := c.departure.request; req != nil {
+		err := c.conclude(req, Response{}, c.moveNow(req))
 		if err == nil && c.owned() {
 			return errors.Join(c.stay(), c.tryToDepart())
 		}
@@ -158,7 +158,7 @@ func (c *conversation) tryToDepart() error {
 		return errNotOwner
 	}
 	_, err := c.commit(nil, func(s *step) error {
-		if to, relieved := c.t.successor(agent); relieved {
+		if to, relieved := c.host.successor(agent); relieved {
 			s.inputs, s.leave = []turn.Input{turn.Resume{}}, &leave{to: to, reason: "drained"}
 		}
 		return nil
@@ -168,7 +168,7 @@ func (c *conversation) tryToDepart() error {
 }
 
 // settled reports whether nothing in flight is worth waiting for, and calls off tool calls that are past their grace.
-func (c *conversation) settled(halting bool) bool {
+func (c *actor) settled(halting bool) bool {
 	now := wall.Now()
 	if run := c.head.Run; run != nil && run.Thinking != nil {
 		return halting || !now.Before(c.departure.modelUntil)
@@ -182,7 +182,7 @@ func (c *conversation) settled(halting bool) bool {
 }
 
 // stay ends a departure, if there is one, and starts what it held back.
-func (c *conversation) stay() error {
+func (c *actor) stay() error {
 	if c.departure == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"time"
@@ -25,14 +25,14 @@ const (
 	Measure Op = "measure"
 	// Receive admits a webhook's delivery.
 	Receive Op = "receive"
-	// fire offers a trigger's due time.
-	fire Op = "fire"
-	// attend has a conversation take up what failover, a move or a due time left for it.
-	attend Op = "attend"
+	// Fire offers a trigger's due time.
+	Fire Op = "fire"
+	// Attend has a conversation take up what failover, a move or a due time left for it.
+	Attend Op = "attend"
 )
 
 // bringsMessage reports whether the operation is new work, which a node that is overloaded refuses.
-func (op Op) bringsMessage() bool { return op == Ask || op == Receive || op == fire }
+func (op Op) bringsMessage() bool { return op == Ask || op == Receive || op == Fire }
 
 // Request is an operation that has been authorized. It may be delivered more than once.
 type Request struct {
@@ -98,4 +98,12 @@ func NoQuorum() *protocol.Error {
 // TooLate is the answer to a request whose command the log no longer remembers: it was held up for minutes, or the leader's clock jumped.
 func TooLate() *protocol.Error {
 	return protocol.Errorf(protocol.Unavailable, "the request is too old by the leader's clock; try again (a write may have taken effect)")
+}
+
+// MaxWait is how long an Ask waits for its run to end or park.
+func (r Request) MaxWait() time.Duration {
+	if r.Wait == nil {
+		return 0
+	}
+	return *r.Wait
 }

@@ -1,7 +1,6 @@
-package owner
+package conversation
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -33,36 +32,17 @@ type Firing struct {
 	Text     string      `json:"text,omitempty"`
 }
 
-// offerClock tells a conversation that one of its triggers is due, or removes an index row that stands for nothing.
-func (h *Host) offerClock(ctx context.Context, key, subject string) {
-	c, name := rows.ParseSubject(subject)
-	tx := rows.NewTx(h.store, h.store.NewID())
-	var clock rows.Clock
-	revision := tx.Load(c.Clock(name), &clock)
-	switch {
-	case revision == 0 || c.ClockDue(name, clock) != key || !tx.Exists(c.Agent):
-		tx.Delete(key)
-		h.tidy(ctx, tx)
-	case h.node.LowOnDisk(): // the time stays due, and is missed if that lasts
-	default:
-		_, err := h.Route(ctx, c.Target(), Request{Op: fire, Firing: &Firing{Trigger: name, Clock: revision}})
-		if protocol.TypeOf(err) == protocol.InvalidRequest {
-			h.log.Error("a trigger cannot fire", "agent", c.Agent.ID, "trigger", name, "error", err)
-		}
-	}
-}
-
 // fire consumes a trigger's due time, if it has come. The check on its clock
 // makes that happen once, however often and to whomever the time is offered.
-func (c *conversation) fire(e *errand) error {
-	if err := c.persist(e, func() error { return c.t.node.Await(c.ctx, e.Firing.Clock) }); err != nil {
+func (c *actor) fire(req *request) error {
+	if err := c.retry(req, func() error { return c.host.node.Await(c.ctx, req.Firing.Clock) }); err != nil {
 		return err
 	}
 	if err := c.loadDefinition(); err != nil {
 		return err
 	}
 	_, err := c.commit(nil, func(s *step) error {
-		if t, ok := s.trigger(e.Firing.Trigger); ok {
+		if t, ok := s.trigger(req.Firing.Trigger); ok {
 			return s.consume(t)
 		}
 		return nil
@@ -105,9 +85,9 @@ func (s *step) consume(t protocol.Trigger) error {
 }
 
 // receive admits a webhook's delivery, or finds that it has been admitted before.
-func (c *conversation) receive(e *errand) error {
-	f := e.Firing
-	_, err := c.commit(e, func(s *step) error {
+func (c *actor) receive(req *request) error {
+	f := req.Firing
+	_, err := c.commit(req, func(s *step) error {
 		t, ok := s.trigger(f.Trigger)
 		if !ok || slices.ContainsFunc(f.Verified, func(row fsm.Check) bool { return s.Get(row.Key).Revision != row.Revision }) {
 			return protocol.Errorf(protocol.Conflict, "the trigger or its secret changed while the delivery was on its way")
@@ -135,17 +115,6 @@ func (s *step) remember(key string) bool {
 	s.Save(key, until)
 	s.Put(rows.Deliveries.At(until, key), nil)
 	return true
-}
-
-// expireDelivery removes a delivery's row, unless its ID has come again since its time ended.
-func (h *Host) expireDelivery(ctx context.Context, key, delivery string) {
-	tx := rows.NewTx(h.store, h.store.NewID())
-	var until time.Time
-	if tx.Load(delivery, &until); rows.Deliveries.At(until, delivery) == key {
-		tx.Delete(delivery)
-	}
-	tx.Delete(key)
-	h.tidy(ctx, tx)
 }
 
 // askFor sends a trigger's message as its overlap allows, and returns the firing's status.

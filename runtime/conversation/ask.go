@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"crypto/sha256"
@@ -26,19 +26,19 @@ type waiter struct {
 }
 
 // ask admits a message, or finds that it has been admitted before.
-func (c *conversation) ask(e *errand) (Response, error) {
+func (c *actor) ask(req *request) (Response, error) {
 	var receipt rows.Receipt
 	var admitted fsm.Position
-	digest := digestOf(e.Message)
-	s, err := c.commit(e, func(s *step) error {
+	digest := digestOf(req.Message)
+	s, err := c.commit(req, func(s *step) error {
 		receipt = rows.Receipt{}
-		admitted = s.loadReceipt(e.Message.ID, &receipt)
+		admitted = s.loadReceipt(req.Message.ID, &receipt)
 		switch {
 		case admitted == 0 || s.now.Sub(receipt.At) > repeatWindow:
 			receipt = rows.Receipt{Digest: digest}
-			s.wakes, s.receipt, s.inputs = true, &receipt, []turn.Input{turn.Ask(*e.Message)}
+			s.wakes, s.receipt, s.inputs = true, &receipt, []turn.Input{turn.Ask(*req.Message)}
 		case receipt.Digest != digest:
-			return protocol.Errorf(protocol.Conflict, "id: %q was already sent with other content; give each message its own", e.Message.ID)
+			return protocol.Errorf(protocol.Conflict, "id: %q was already sent with other content; give each message its own", req.Message.ID)
 		default:
 			s.wakes = receipt.Number >= c.head.Started()
 		}
@@ -49,16 +49,16 @@ func (c *conversation) ask(e *errand) (Response, error) {
 	}
 	if s.receipt != nil {
 		admitted = s.position
-		c.admissions = append(c.admissions, admission{e.Message.ID, admitted})
+		c.admissions = append(c.admissions, admission{req.Message.ID, admitted})
 	}
 	response := Response{Number: receipt.Number, Reply: &protocol.Reply{
-		Status: protocol.RunRunning, Message: e.Message.ID, Run: receipt.Run,
+		Status: protocol.RunRunning, Message: req.Message.ID, Run: receipt.Run,
 		Cursor: eventlog.Cursor{Position: admitted, Ordinal: receipt.Ordinal}.Encode(),
 	}}
 	switch {
-	case e.Wait == nil || c.conclusion(receipt.Number, response.Reply, s.out.Ended):
+	case req.Wait == nil || c.conclusion(receipt.Number, response.Reply, s.out.Ended):
 	case c.head.Ended(receipt.Number):
-		err = c.readOwn(e, func(r *rows.Reader) { recall(r, c.id, receipt.Number, response.Reply) })
+		err = c.readOwn(req, func(r *rows.Reader) { recall(r, c.id, receipt.Number, response.Reply) })
 	default:
 		response.waiter = c.waiterFor(receipt.Number, *response.Reply)
 	}
@@ -74,12 +74,12 @@ type admission struct {
 // loadReceipt adds no check, which every replica would have to look up: the head's covers the conversation's rows.
 func (s *step) loadReceipt(message string, receipt *rows.Receipt) fsm.Position {
 	c := s.c
-	applied := c.t.store.Applied()
+	applied := c.host.store.Applied()
 	c.admissions = slices.DeleteFunc(c.admissions, func(a admission) bool { return a.position <= applied })
 	if slices.ContainsFunc(c.admissions, func(a admission) bool { return a.message == message }) {
-		s.Fail(c.awaitOwnWrites(s.errand))
+		s.Fail(c.awaitOwnWrites(s.request))
 	}
-	r := rows.NewReader(c.t.store)
+	r := rows.NewReader(c.host.store)
 	defer func() { s.Fail(r.Err()) }()
 	return r.Load(c.id.Receipt(message), receipt)
 }
@@ -96,7 +96,7 @@ func digestOf(message *turn.Message) string {
 	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil)[:15])
 }
 
-func (c *conversation) waiterFor(number uint64, reply protocol.Reply) *waiter {
+func (c *actor) waiterFor(number uint64, reply protocol.Reply) *waiter {
 	if c.waiters == nil {
 		c.waiters = map[uint64]*waiter{}
 	}
@@ -106,7 +106,7 @@ func (c *conversation) waiterFor(number uint64, reply protocol.Reply) *waiter {
 	return c.waiters[number]
 }
 
-func (c *conversation) settleWaiters(ended []turn.Ended) {
+func (c *actor) settleWaiters(ended []turn.Ended) {
 	for number, w := range c.waiters {
 		if c.conclusion(number, &w.reply, ended) {
 			close(w.done)
@@ -117,7 +117,7 @@ func (c *conversation) settleWaiters(ended []turn.Ended) {
 
 // conclusion fills in reply if message number has no more to wait for: its run
 // just ended, it waits on a person, or it is behind one that does or was stopped.
-func (c *conversation) conclusion(number uint64, reply *protocol.Reply, ended []turn.Ended) bool {
+func (c *actor) conclusion(number uint64, reply *protocol.Reply, ended []turn.Ended) bool {
 	for _, run := range ended {
 		if run.Number == number {
 			reply.Status, reply.Text, reply.Error = run.Record.Status, run.Text, run.Record.Error

@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 
 // reconcileEffects makes what is in flight match the committed state. Nothing
 // else starts a model call or a tool call, so none comes before its commit.
-func (c *conversation) reconcileEffects() error {
+func (c *actor) reconcileEffects() error {
 	wanted := c.head.Effects()
 	for key, abort := range c.effects {
 		if !slices.ContainsFunc(wanted, func(e turn.Effect) bool { return e.Key == key }) {
@@ -51,7 +51,7 @@ type outcome struct {
 	taken chan struct{}
 }
 
-func (c *conversation) start(effect turn.Effect, do work) {
+func (c *actor) start(effect turn.Effect, do work) {
 	ctx, abort := context.WithCancel(c.ctx)
 	if c.effects == nil {
 		c.effects = map[string]context.CancelFunc{}
@@ -61,8 +61,8 @@ func (c *conversation) start(effect turn.Effect, do work) {
 	if effect.Call != nil {
 		name = effect.Call.Name
 	}
-	observed := c.t.telemetry.BeginEffect(c.span, effect)
-	c.t.workers.Go(func() {
+	observed := c.host.telemetry.BeginEffect(c.span, effect)
+	c.host.workers.Go(func() {
 		c.probe(ctx, "before", name)
 		do(ctx, observed, func(build func(*step) error) {
 			c.probe(ctx, "after", name)
@@ -78,8 +78,8 @@ func (c *conversation) start(effect turn.Effect, do work) {
 
 func calledOff() tool.Outcome { return tool.Outcome{Fate: tool.NotSent, Text: "it was called off"} }
 
-func (c *conversation) modelCall(thinking turn.Thinking, name string) work {
-	t, committed := c.t, c.head.Revision
+func (c *actor) modelCall(thinking turn.Thinking, name string) work {
+	h, committed := c.host, c.head.Revision
 	call := resolve.ModelCall{
 		Agent: c.id.Agent.ID, Plan: c.plan, Model: name,
 		OnServed: func(served model.Served) { c.live.serve(thinking.ID, served) },
@@ -91,15 +91,15 @@ func (c *conversation) modelCall(thinking turn.Thinking, name string) work {
 	summary := c.history.summary
 	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
 		// A key that was saved before the message was sent must be the one that is used.
-		if call.NeedsSettings() && !t.awaitReplica(ctx, committed) {
+		if call.NeedsSettings() && !h.awaitReplica(ctx, committed) {
 			observed.ModelEnded(turn.Thought{}, true)
 			return
 		}
 		var thought turn.Thought
 		if call.Messages = resolve.Prompt(summary, entries); thinking.Cut != 0 {
-			thought = t.resolver.Summarize(ctx, call, thinking.Window)
+			thought = h.resolver.Summarize(ctx, call, thinking.Window)
 		} else {
-			thought = t.resolver.Answer(ctx, call, func(delta model.Delta) { c.live.write(thinking.ID, delta) })
+			thought = h.resolver.Answer(ctx, call, func(delta model.Delta) { c.live.write(thinking.ID, delta) })
 		}
 		observed.ModelEnded(thought, ctx.Err() != nil)
 		if thought.ID = thinking.ID; ctx.Err() == nil {
@@ -109,17 +109,17 @@ func (c *conversation) modelCall(thinking turn.Thinking, name string) work {
 }
 
 // toolCall reports the outcome even of a call that was called off, since a live move needs to know its fate.
-func (c *conversation) toolCall(key string, call turn.Call) work {
-	t, committed := c.t, c.head.Revision
+func (c *actor) toolCall(key string, call turn.Call) work {
+	h, committed := c.host, c.head.Revision
 	sending := tool.Call{
 		ID: call.ID, Name: call.Name, Arguments: call.Arguments, Relies: call.Hints, Approved: call.Approved,
-		Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender, Hurry: c.hurry, InTouch: t.awaitContact,
+		Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender, Hurry: c.hurry, InTouch: h.awaitContact,
 	}
 	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
 		outcome := calledOff()
 		// The hub guards a worker's call at the socket. A server's call leaves from here.
-		if strings.HasPrefix(call.Name, tool.Workers+"/") || t.awaitReplica(ctx, committed) && t.awaitContact(ctx) {
-			outcome = t.resolver.CallTool(ctx, t.self, sending, func(p tool.Progress) { c.live.progress(call.ID, p) })
+		if strings.HasPrefix(call.Name, tool.Workers+"/") || h.awaitReplica(ctx, committed) && h.awaitContact(ctx) {
+			outcome = h.resolver.CallTool(ctx, h.self, sending, func(p tool.Progress) { c.live.progress(call.ID, p) })
 		}
 		observed.ToolEnded(outcome, ctx.Err() != nil)
 		end(c.callEnded(key, turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}))
@@ -128,14 +128,14 @@ func (c *conversation) toolCall(key string, call turn.Call) work {
 
 // prepareIfNeeded asks servers for their tools when a step could not start a run
 // without them, so that the conversation stays free to take messages and cancels.
-func (c *conversation) prepareIfNeeded(s *step) {
+func (c *actor) prepareIfNeeded(s *step) {
 	if !s.unprepared || c.preparing {
 		return
 	}
 	c.preparing = true
-	t, patterns, sender := c.t, c.definition.Tools, s.sender
-	t.workers.Go(func() {
-		t.resolver.Prepare(c.ctx, c.id.Agent.ID, sender, patterns)
+	h, patterns, sender := c.host, c.definition.Tools, s.sender
+	h.workers.Go(func() {
+		h.resolver.Prepare(c.ctx, c.id.Agent.ID, sender, patterns)
 		select {
 		case c.prepared <- struct{}{}:
 		case <-c.ctx.Done():

@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"bytes"
@@ -17,9 +17,9 @@ import (
 // step is one command in the making: the machine's step, and the change of owner around it.
 type step struct {
 	*rows.Tx
-	c      *conversation
-	errand *errand
-	now    time.Time
+	c       *actor
+	request *request
+	now     time.Time
 
 	// Its builder sets these.
 	inputs []turn.Input
@@ -58,9 +58,9 @@ type leave struct {
 func (s *step) compute() (refusal error) {
 	c := s.c
 	stays := s.leave == nil && (c.owned() || s.wakes || c.timedOut(s.now))
-	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || s.holds || c.departure != nil, Rewound: c.t.rewound}
+	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || s.holds || c.departure != nil, Rewound: c.host.rewound}
 	if s.restartsModels() {
-		s.replanned = c.t.resolver.Remodel(s.Tx, c.id.Agent, c.definition, c.plan)
+		s.replanned = c.host.resolver.Remodel(s.Tx, c.id.Agent, c.definition, c.plan)
 	}
 	if c.head.Run != nil {
 		env.Plan = &cmp.Or(s.replanned, c.plan).Plan
@@ -74,7 +74,7 @@ func (s *step) compute() (refusal error) {
 	events := append(s.causes, s.out.Events...)
 	switch {
 	case stays && !c.owned():
-		events = append([]turn.Event{s.changeOwner(c.t.self, "failover")}, events...)
+		events = append([]turn.Event{s.changeOwner(c.host.self, "failover")}, events...)
 	case s.leave != nil:
 		events = append(events, s.changeOwner(s.leave.to, s.leave.reason))
 	}
@@ -100,7 +100,7 @@ func (s *step) compute() (refusal error) {
 // Changing the agent's model is a way out of that, so such a run follows the change.
 func (s *step) restartsModels() bool {
 	run := s.c.head.Run
-	return run != nil && (run.Stalled() || run.Gate != nil && s.errand != nil && s.errand.Op == Decide)
+	return run != nil && (run.Stalled() || run.Gate != nil && s.request != nil && s.request.Op == Decide)
 }
 
 // changeOwner writes the new owner into the head, and returns the event that says so.
@@ -110,13 +110,13 @@ func (s *step) changeOwner(to cluster.Member, reason string) turn.Event {
 	event := turn.Event{Data: protocol.EventData{Agent: &protocol.Ref{ID: string(c.id.Agent.ID)}, Node: to.Name}}
 	switch {
 	case to.Incarnation == 0:
-		event.Type, event.Data.Node, event.Data.Reason = protocol.EventAgentStopped, c.t.self.Name, reason
+		event.Type, event.Data.Node, event.Data.Reason = protocol.EventAgentStopped, c.host.self.Name, reason
 	case c.owned() || c.head.Owner != 0 && c.head.Busy():
 		event.Type, event.Data.From, event.Data.Reason = protocol.EventAgentMoved, c.head.Node, reason
 	default:
 		event.Type, event.Data.Status = protocol.EventAgentStarted, string(c.head.AwakeStatus())
 	}
-	if to.Incarnation != 0 && to.Incarnation != c.t.self.Incarnation {
+	if to.Incarnation != 0 && to.Incarnation != c.host.self.Incarnation {
 		s.Checks = append(s.Checks, to.Alive())
 		s.Put(rows.Handed(to.Incarnation)+c.id.Key(), nil)
 	}
@@ -212,7 +212,7 @@ func (s *step) audit() {
 	if s.act == "" {
 		return
 	}
-	act := eventlog.ActBy(s.errand.Principal, s.errand.Token)
-	act.Agent, act.Conversation, act.Node = &protocol.Ref{ID: string(s.c.id.Agent.ID)}, s.c.id.Name, s.errand.Move.Node
+	act := eventlog.ActBy(s.request.Principal, s.request.Token)
+	act.Agent, act.Conversation, act.Node = &protocol.Ref{ID: string(s.c.id.Agent.ID)}, s.c.id.Name, s.request.Move.Node
 	eventlog.AppendAct(s.Tx, s.now, s.act, act)
 }

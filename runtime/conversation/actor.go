@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"context"
@@ -27,15 +27,15 @@ var errNotOwner = errors.New("this node does not own the conversation")
 // historyLinger is how long an idle conversation keeps its history in memory.
 const historyLinger = 30 * time.Second
 
-// conversation is the goroutine that is a conversation's one writer.
-type conversation struct {
-	t  *tenure
-	id rows.Conversation
-	// ctx ends when the goroutine does, or the tenure.
+// actor is the goroutine that is a conversation's one writer.
+type actor struct {
+	host *Host
+	id   rows.Conversation
+	// ctx ends when the goroutine does, or the incarnation.
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	inbox    chan *errand
+	inbox    chan *request
 	outcomes chan outcome
 	prepared chan struct{}
 	poked    chan struct{}
@@ -72,38 +72,38 @@ type imposed struct {
 	stack    *policy.Stack
 }
 
-// errand is a request on its way through a conversation.
-type errand struct {
+// request is a request on its way through a conversation.
+type request struct {
 	Request
 	response chan Response // with a buffer of one
 }
 
-// answer does nothing for a nil errand, or after the first answer.
-func (e *errand) answer(response Response) {
-	if e != nil {
+// answer does nothing for a nil request, or after the first answer.
+func (req *request) answer(response Response) {
+	if req != nil {
 		select {
-		case e.response <- response:
+		case req.response <- response:
 		default:
 		}
 	}
 }
 
-func newConversation(t *tenure, id rows.Conversation) *conversation {
+func newActor(h *Host, id rows.Conversation) *actor {
 	var seed [16]byte
 	_, _ = crand.Read(seed[:]) // it never fails
-	c := &conversation{
-		t: t, id: id, lastActive: wall.Now(),
-		inbox: make(chan *errand), outcomes: make(chan outcome), prepared: make(chan struct{}),
+	c := &actor{
+		host: h, id: id, lastActive: wall.Now(),
+		inbox: make(chan *request), outcomes: make(chan outcome), prepared: make(chan struct{}),
 		poked: make(chan struct{}, 1), done: make(chan struct{}), hurry: make(chan struct{}),
 		rand: rand.New(rand.NewPCG(binary.LittleEndian.Uint64(seed[:]), binary.LittleEndian.Uint64(seed[8:]))),
 	}
-	c.ctx, c.cancel = context.WithCancel(t.ctx)
+	c.ctx, c.cancel = context.WithCancel(h.ctx)
 	return c
 }
 
-// run serves the first errand, and then goes on for as long as this node owns the conversation.
-func (c *conversation) run(first *errand) {
-	redefined := c.t.store.Watch(c.id.Agent.Definition())
+// run serves the first request, and then goes on for as long as this node owns the conversation.
+func (c *actor) run(first *request) {
+	redefined := c.host.store.Watch(c.id.Agent.Definition())
 	defer redefined.Close()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -120,8 +120,8 @@ func (c *conversation) run(first *errand) {
 		}
 		timer.Reset(c.nextAlarm().Sub(wall.Now()))
 		select {
-		case e := <-c.inbox:
-			err = c.serve(e)
+		case req := <-c.inbox:
+			err = c.serve(req)
 		case o := <-c.outcomes:
 			err = c.advance(o.build)
 			close(o.taken)
@@ -140,22 +140,22 @@ func (c *conversation) run(first *errand) {
 	c.close(err)
 }
 
-func (c *conversation) owned() bool { return c.head.Owner == c.t.self.Incarnation }
+func (c *actor) owned() bool { return c.head.Owner == c.host.self.Incarnation }
 
 // load reads the conversation from the replica, and resumes it if it was left
 // with work. The replica may be behind: then the first commit is refused.
-func (c *conversation) load(first *errand) error {
-	if err := c.t.node.Await(c.ctx, first.Seen); err != nil {
+func (c *actor) load(first *request) error {
+	if err := c.host.node.Await(c.ctx, first.Seen); err != nil {
 		return errNotOwner
 	}
-	view := c.t.store.View()
+	view := c.host.store.View()
 	r := rows.NewReader(view)
 	agent, created := r.Agent(c.id.Agent.ID)
 	c.created, c.head = created, r.FullHead(c.id)
 	if c.head.Run != nil {
 		var pin rows.Pin
 		r.Load(c.id.Pin(), &pin)
-		c.plan = c.t.resolver.Follow(r, pin)
+		c.plan = c.host.resolver.Follow(r, pin)
 	}
 	view.Close()
 	var err error
@@ -163,10 +163,10 @@ func (c *conversation) load(first *errand) error {
 	r.Fail(err)
 
 	// The roster must not be older than the head, or a new owner would look fenced.
-	if c.t.node.Await(c.ctx, c.head.Revision) != nil {
+	if c.host.node.Await(c.ctx, c.head.Revision) != nil {
 		return errNotOwner
 	}
-	_, taken := c.t.node.Roster().Live(c.head.Owner)
+	_, taken := c.host.node.Roster().Live(c.head.Owner)
 	switch {
 	case r.Err() != nil:
 		return r.Err()
@@ -187,8 +187,8 @@ func (c *conversation) load(first *errand) error {
 	return err
 }
 
-func (c *conversation) loadDefinition() error {
-	r := rows.NewReader(c.t.store)
+func (c *actor) loadDefinition() error {
+	r := rows.NewReader(c.host.store)
 	row := r.Get(c.id.Agent.Definition())
 	if row.Revision != c.definition.Revision {
 		c.definition = resolve.Definition{Revision: row.Revision}
@@ -201,11 +201,11 @@ func (c *conversation) loadDefinition() error {
 }
 
 // feed takes a step of inputs that no caller waits for.
-func (c *conversation) feed(inputs ...turn.Input) error { return c.advance(applying(inputs...)) }
+func (c *actor) feed(inputs ...turn.Input) error { return c.advance(applying(inputs...)) }
 
 // advance takes a step that no caller waits for. If an answer makes it too large, it is taken with
 // one copy of the answer fewer. If that is too large as well, the run fails, and the answer is still metered.
-func (c *conversation) advance(build func(*step) error) error {
+func (c *actor) advance(build func(*step) error) error {
 	_, err := c.commit(nil, build)
 	for _, shrink := range []func(turn.Input) turn.Input{terse, tooLarge} {
 		if !errors.Is(err, fsm.ErrTooLarge) {
@@ -247,11 +247,11 @@ func tooLarge(input turn.Input) turn.Input {
 }
 
 // due is when the machine next has something to do, or zero.
-func (c *conversation) due(now time.Time) time.Time {
+func (c *actor) due(now time.Time) time.Time {
 	return c.head.Due(now, c.departure != nil || c.preparing)
 }
 
-func (c *conversation) nextAlarm() time.Time {
+func (c *actor) nextAlarm() time.Time {
 	now := wall.Now()
 	alarm := now.Add(time.Hour)
 	consider := func(at time.Time) {
@@ -270,7 +270,7 @@ func (c *conversation) nextAlarm() time.Time {
 	return alarm
 }
 
-func (c *conversation) onAlarm() error {
+func (c *actor) onAlarm() error {
 	now := wall.Now()
 	idle := now.Sub(c.lastActive)
 	switch due := c.due(now); {
@@ -290,36 +290,36 @@ func (c *conversation) onAlarm() error {
 }
 
 // failure is what a caller is told of an error that ends the goroutine.
-func (c *conversation) failure(err error) Response {
+func (c *actor) failure(err error) Response {
 	if errors.Is(err, errNotOwner) || c.ctx.Err() != nil {
 		return Response{Elsewhere: true}
 	}
 	return Response{Error: protocol.Errorf(protocol.Internal, "the agent's node failed; its log has the cause")}
 }
 
-func (c *conversation) close(err error) {
+func (c *actor) close(err error) {
 	failed := err != nil && !errors.Is(err, errNotOwner) && c.ctx.Err() == nil
 	if c.departure != nil {
-		c.departure.errand.answer(Response{Elsewhere: true})
+		c.departure.request.answer(Response{Elsewhere: true})
 	}
 	c.cancel()
-	c.t.remove(c.id)
+	c.host.remove(c.id)
 	close(c.done)
 	if c.owned() && c.head.Busy() {
-		c.t.releaseIfForgotten(c.id)
+		c.host.releaseIfForgotten(c.id)
 	}
 	if failed {
-		c.t.log.Error("dropped a conversation", "agent", c.id.Agent.ID, "conversation", c.id.Name, "error", err)
-		signal(c.t.dropped)
+		c.host.log.Error("dropped a conversation", "agent", c.id.Agent.ID, "conversation", c.id.Name, "error", err)
+		signal(c.host.dropped)
 	}
 }
 
 // releaseIfForgotten deletes the one row of a forgotten agent that its sweep cannot find.
 // If that fails, the row goes with the rest of the incarnation's.
-func (t *tenure) releaseIfForgotten(id rows.Conversation) {
-	if r := rows.NewReader(t.store); t.node.Barrier(t.ctx) == nil && !r.Exists(id.Agent) && r.Err() == nil {
-		command := fsm.Command{ID: t.store.NewID()}
-		command.Delete(rows.InHand(t.self.Incarnation) + id.Key())
-		_, _ = t.node.Commit(t.ctx, &command)
+func (h *Host) releaseIfForgotten(id rows.Conversation) {
+	if r := rows.NewReader(h.store); h.node.Barrier(h.ctx) == nil && !r.Exists(id.Agent) && r.Err() == nil {
+		command := fsm.Command{ID: h.store.NewID()}
+		command.Delete(rows.InHand(h.self.Incarnation) + id.Key())
+		_, _ = h.node.Commit(h.ctx, &command)
 	}
 }

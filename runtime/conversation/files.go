@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"context"
@@ -12,15 +12,15 @@ import (
 
 // fileCall reads beside the conversation, since a search can take long. A write
 // only waits there for its turn: the step that records its result makes it.
-func (c *conversation) fileCall(key string, call turn.Call) work {
-	t := c.t
+func (c *actor) fileCall(key string, call turn.Call) work {
+	h := c.host
 	files := workspace.Call{Name: call.Name, Arguments: call.Arguments, Agent: c.id.Agent, Workspace: c.plan.Pin.Definition.Workspace}
 	ended := func(outcome tool.Outcome) turn.Input {
 		return turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}
 	}
 	if !workspace.Changes(call.Name) {
 		return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
-			outcome := t.look(ctx, files)
+			outcome := h.look(ctx, files)
 			observed.ToolEnded(outcome, ctx.Err() != nil)
 			end(applying(ended(outcome)))
 		}
@@ -28,18 +28,18 @@ func (c *conversation) fileCall(key string, call turn.Call) work {
 	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
 		outcome, made := calledOff(), false
 		defer func() { observed.ToolEnded(outcome, !made) }()
-		leave, err := t.resolver.Files.Enter(ctx, files.Target())
+		leave, err := h.resolver.Files.Enter(ctx, files.Target())
 		if err != nil {
 			end(applying(ended(outcome)))
 			return
 		}
 		defer leave()
-		t.awaitLog(ctx) // so that the step reads what the last writer left
+		h.awaitLog(ctx) // so that the step reads what the last writer left
 		end(func(s *step) error {
 			switch {
 			case c.effects[key] == nil: // it was killed or cancelled first
 				return nil
-			case t.node.LowOnDisk() && files.Grows():
+			case h.node.LowOnDisk() && files.Grows():
 				outcome = tool.Outcome{Fate: tool.Answered, IsError: true, Text: "the cluster is low on disk space"}
 			default:
 				outcome = files.Change(s.Tx, c.head.Outside)
@@ -51,18 +51,18 @@ func (c *conversation) fileCall(key string, call turn.Call) work {
 }
 
 // look shows every write that was acknowledged, on any node, before the call.
-func (t *tenure) look(ctx context.Context, files workspace.Call) tool.Outcome {
-	if !t.awaitLog(ctx) {
+func (h *Host) look(ctx context.Context, files workspace.Call) tool.Outcome {
+	if !h.awaitLog(ctx) {
 		return calledOff()
 	}
-	view := t.store.View()
+	view := h.store.View()
 	defer view.Close()
 	return files.Look(ctx, rows.NewReader(view))
 }
 
 // awaitLog reports whether the replica caught up with the log before ctx ended.
-func (t *tenure) awaitLog(ctx context.Context) bool {
-	for t.node.Barrier(ctx) != nil {
+func (h *Host) awaitLog(ctx context.Context) bool {
+	for h.node.Barrier(ctx) != nil {
 		if !pause(ctx, retryPause) {
 			return false
 		}

@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -16,8 +15,8 @@ import (
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
 
-// tailPatience is how long one Tail waits for news.
-const tailPatience = 30 * time.Second
+// tailTimeout is how long one Tail waits for news.
+const tailTimeout = 30 * time.Second
 
 // TailRequest asks an owner for what is never stored, beyond what a reader has had.
 // Readers pull, so the owner keeps nothing for them and a slow one slows nothing.
@@ -44,23 +43,19 @@ type Report struct {
 	Version uint64        `json:"version"`
 }
 
-// Tail asks the owner of a conversation.
-func (h *Host) Tail(ctx context.Context, owner cluster.Member, request TailRequest) (Tail, error) {
-	return tail.call(ctx, h, owner, request)
-}
-
 var errNotHere = errors.New("the conversation is not awake here")
 
-func (t *tenure) tail(ctx context.Context, request TailRequest) (Tail, error) {
-	c := t.lookup(request.Conversation)
+// Tail returns the news of a conversation that is awake here.
+func (h *Host) Tail(ctx context.Context, asked TailRequest) (Tail, error) {
+	c := h.lookup(asked.Conversation)
 	if c == nil {
 		return Tail{}, errNotHere
 	}
-	timeout := time.NewTimer(tailPatience)
+	timeout := time.NewTimer(tailTimeout)
 	defer timeout.Stop()
 	for {
-		news, changed := c.live.read(request)
-		if changed == nil || !request.Wait {
+		news, changed := c.live.read(asked)
+		if changed == nil || !asked.Wait {
 			return news, nil
 		}
 		select {
@@ -180,15 +175,15 @@ func (t Tail) Parts() []model.Part {
 }
 
 // read returns the news or, if there is none, a channel that is closed when there may be.
-func (l *live) read(request TailRequest) (news Tail, changed <-chan struct{}) {
+func (l *live) read(asked TailRequest) (news Tail, changed <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if had := request.Live; had.Message == l.message && !l.frozen {
+	if had := asked.Live; had.Message == l.message && !l.frozen {
 		news.Text = string(l.text[min(had.Text, len(l.text)):])
 		news.Reasoning = string(l.reasoning[min(had.Reasoning, len(l.reasoning)):])
 	}
 	for _, report := range l.reports {
-		if had, asked := request.Calls[report.Tool.Call.ID]; asked && report.Version != 0 && report.Version != had {
+		if had, wanted := asked.Calls[report.Tool.Call.ID]; wanted && report.Version != 0 && report.Version != had {
 			news.Reports = append(news.Reports, report)
 		}
 	}

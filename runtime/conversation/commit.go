@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"errors"
@@ -20,10 +20,10 @@ const (
 	checkIncarnation = iota
 	checkAgent
 	checkHead
-	checkToken // only on the step that admits an errand with a token
+	checkToken // only on the step that admits a request with a token
 )
 
-// errEarlier means that the errand took effect before, on this owner or another.
+// errEarlier means that the request took effect before, on this owner or another.
 var errEarlier = errors.New("the operation has already taken effect")
 
 // applying builds a step of nothing but inputs.
@@ -36,11 +36,11 @@ func applying(inputs ...turn.Input) func(*step) error {
 
 // commit takes one step: build says what it is, or refuses with a *protocol.Error.
 // A refusal, like any answer that writes nothing, still goes through the log as
-// bare checks, so it is never decided on an old view. e is nil if no caller waits.
-func (c *conversation) commit(e *errand, build func(*step) error) (*step, error) {
+// bare checks, so it is never decided on an old view. req is nil if no caller waits.
+func (c *actor) commit(req *request, build func(*step) error) (*step, error) {
 	defer c.live.thaw()
 	for range maxConflicts {
-		s := c.newStep(e)
+		s := c.newStep(req)
 		refusal := build(s)
 		if refusal == nil {
 			refusal = s.compute()
@@ -51,7 +51,7 @@ func (c *conversation) commit(e *errand, build func(*step) error) (*step, error)
 		if err := s.Err(); err != nil {
 			return nil, err
 		}
-		if e == nil && !s.HasWrites() {
+		if req == nil && !s.HasWrites() {
 			c.prepareIfNeeded(s)
 			return s, refusal
 		}
@@ -67,21 +67,21 @@ func (c *conversation) commit(e *errand, build func(*step) error) (*step, error)
 		case result.Outcome == fsm.AppliedEarlier:
 			return nil, errEarlier
 		case result.Outcome == fsm.Expired:
-			if err := c.afterExpiry(e, result.Position); err != nil {
+			if err := c.afterExpiry(req, result.Position); err != nil {
 				return nil, err
 			}
 		case result.Outcome != fsm.Refused:
 			return nil, fmt.Errorf("commit step: %v", result.Outcome)
 		case result.FailedCheck <= checkHead:
 			return nil, errNotOwner
-		case result.FailedCheck == checkToken && e != nil && e.Token.Key != "":
+		case result.FailedCheck == checkToken && req != nil && req.Token.Key != "":
 			return nil, Revoked()
 		}
-		if err := errors.Join(c.catchUp(e), c.loadDefinition()); err != nil {
+		if err := errors.Join(c.catchUp(req), c.loadDefinition()); err != nil {
 			return nil, err
 		}
 	}
-	if e == nil {
+	if req == nil {
 		return nil, errors.New("commit step: the rows that it reads keep changing")
 	}
 	return nil, protocol.Errorf(protocol.Unavailable, "the agent's definition, tools or Settings keep changing; try again")
@@ -89,30 +89,30 @@ func (c *conversation) commit(e *errand, build func(*step) error) (*step, error)
 
 // afterExpiry returns nil if a step that the log found too old can be taken anew. An earlier
 // copy of it may have been applied and forgotten since, and then the head has moved.
-func (c *conversation) afterExpiry(e *errand, at fsm.Position) error {
-	if err := c.persist(e, func() error { return c.t.node.Await(c.ctx, at) }); err != nil {
+func (c *actor) afterExpiry(req *request, at fsm.Position) error {
+	if err := c.retry(req, func() error { return c.host.node.Await(c.ctx, at) }); err != nil {
 		return err
 	}
-	head, err := c.t.store.Get(c.id.Head())
+	head, err := c.host.store.Get(c.id.Head())
 	switch {
 	case err != nil:
 		return err
 	case head.Revision != c.head.Revision:
-		e.answer(Response{Error: TooLate()})
+		req.answer(Response{Error: TooLate()})
 		return errors.New("commit step: it is too old, and the conversation has changed")
-	case e != nil && e.ID != (fsm.ID{}): // an earlier owner may have carried it out
+	case req != nil && req.ID != (fsm.ID{}): // an earlier owner may have carried it out
 		return TooLate()
 	}
 	return nil
 }
 
 // propose sends a step's bytes until their outcome is known.
-func (c *conversation) propose(s *step) (result fsm.Result, err error) {
+func (c *actor) propose(s *step) (result fsm.Result, err error) {
 	if s.HasWrites() {
 		c.probe(c.ctx, "before", "commit")
 	}
-	err = c.persist(s.errand, func() (err error) {
-		result, err = c.t.node.Commit(c.ctx, &s.Command)
+	err = c.retry(s.request, func() (err error) {
+		result, err = c.host.node.Commit(c.ctx, &s.Command)
 		return err
 	})
 	if s.HasWrites() && result.Outcome == fsm.Applied {
@@ -121,27 +121,27 @@ func (c *conversation) propose(s *step) (result fsm.Result, err error) {
 	return result, err
 }
 
-func (c *conversation) newStep(e *errand) *step {
-	id := c.t.store.NewID()
-	if e != nil && e.ID != (fsm.ID{}) {
-		id = e.ID
+func (c *actor) newStep(req *request) *step {
+	id := c.host.store.NewID()
+	if req != nil && req.ID != (fsm.ID{}) {
+		id = req.ID
 	}
 	// Rounding up keeps a step from seeming earlier than the alarm that caused it.
 	now := wall.Now().UTC().Add(time.Millisecond - 1).Truncate(time.Millisecond)
-	s := &step{Tx: rows.NewTx(c.t.store, id), c: c, errand: e, now: now}
+	s := &step{Tx: rows.NewTx(c.host.store, id), c: c, request: req, now: now}
 	s.Checks = append(make([]fsm.Check, 0, 8),
-		c.t.self.Alive(),
+		c.host.self.Alive(),
 		fsm.Check{Key: rows.AgentKey(c.id.Agent.ID), Revision: c.created},
 		fsm.Check{Key: c.id.Head(), Revision: c.head.Revision})
-	if e != nil && e.Token.Key != "" {
-		s.Checks = append(s.Checks, e.Token)
+	if req != nil && req.Token.Key != "" {
+		s.Checks = append(s.Checks, req.Token)
 	}
 	return s
 }
 
-// persist repeats something that needs a quorum until it is done or the tenure ends.
+// retry repeats something that needs a quorum until it is done or the incarnation ends.
 // The conversation cannot go on without knowing the outcome, but its caller need not wait.
-func (c *conversation) persist(e *errand, try func() error) error {
+func (c *actor) retry(req *request, try func() error) error {
 	for {
 		err := try()
 		if err == nil || errors.Is(err, fsm.ErrTooLarge) {
@@ -150,23 +150,23 @@ func (c *conversation) persist(e *errand, try func() error) error {
 		if c.ctx.Err() != nil {
 			return errNotOwner
 		}
-		e.answer(Response{Error: NoQuorum()})
+		req.answer(Response{Error: NoQuorum()})
 		pause(c.ctx, retryPause)
 	}
 }
 
 // catchUp brings the replica up to the log.
-func (c *conversation) catchUp(e *errand) error {
-	return c.persist(e, func() error { return c.t.node.Barrier(c.ctx) })
+func (c *actor) catchUp(req *request) error {
+	return c.retry(req, func() error { return c.host.node.Barrier(c.ctx) })
 }
 
 // awaitOwnWrites brings the replica up to the conversation's last step.
-func (c *conversation) awaitOwnWrites(e *errand) error {
-	return c.persist(e, func() error { return c.t.node.Await(c.ctx, c.head.Revision) })
+func (c *actor) awaitOwnWrites(req *request) error {
+	return c.retry(req, func() error { return c.host.node.Await(c.ctx, c.head.Revision) })
 }
 
 // install makes a committed step the conversation's state, and acts on it.
-func (c *conversation) install(s *step, position fsm.Position) error {
+func (c *actor) install(s *step, position fsm.Position) error {
 	s.position = position
 	c.inputs++
 	c.observeStep(s)
@@ -184,7 +184,7 @@ func (c *conversation) install(s *step, position fsm.Position) error {
 	if plan := s.newPlan(); plan != nil {
 		c.plan = plan
 	}
-	c.t.traffic.Record(s.now, s.out.Ended, s.out.Spend)
+	c.host.traffic.Record(s.now, s.out.Ended, s.out.Spend)
 	c.settleWaiters(s.out.Ended)
 	// Even on the way out: readers must not be shown text that came after the step had kept the rest.
 	c.live.follow(c.head.State)

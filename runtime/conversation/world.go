@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"fmt"
@@ -18,9 +18,9 @@ func (s *step) NextPlan() *turn.Plan {
 	c := s.c
 	message := s.nextMessage()
 	s.sender = message.Sender
-	s.next = c.t.resolver.Plan(s.Tx, c.id.Agent, s.sender, c.definition, &c.memo)
+	s.next = c.host.resolver.Plan(s.Tx, c.id.Agent, s.sender, c.definition, &c.memo)
 	if s.next != nil && message.Output != nil {
-		s.next = c.t.resolver.WithOutput(&s.Reader, s.next, message.Output)
+		s.next = c.host.resolver.WithOutput(&s.Reader, s.next, message.Output)
 	}
 	if s.next == nil {
 		s.unprepared = true
@@ -57,7 +57,7 @@ func (s *step) Decided(interrupt string) (verdict protocol.Verdict) {
 }
 
 func (s *step) Context() []turn.Entry {
-	s.Fail(s.c.loadHistory(s.errand))
+	s.Fail(s.c.loadHistory(s.request))
 	return s.c.history.entries
 }
 
@@ -67,26 +67,26 @@ func (s *step) Served() model.Served { return s.c.live.servedSoFar() }
 
 // Cost adds no check on Settings: a call that ends by itself is priced from the replica too.
 func (s *step) Cost(name string, usage model.Usage) *protocol.Cost {
-	r := rows.NewReader(s.c.t.store)
+	r := rows.NewReader(s.c.host.store)
 	defer func() { s.Fail(r.Err()) }()
-	return s.c.t.resolver.Settings(r).Cost(name, usage)
+	return s.c.host.resolver.Settings(r).Cost(name, usage)
 }
 
-func (s *step) Down(name string) bool { return s.c.t.resolver.Down(s.c.id.Agent.ID, name) }
+func (s *step) Down(name string) bool { return s.c.host.resolver.Down(s.c.id.Agent.ID, name) }
 
 // Spent reads the meter after a barrier instead of checking its rows, because
 // parallel conversations change them all the time. So each of those can overshoot
 // by the one model call that it starts on this reading.
 func (s *step) Spent(budget policy.Budget, unsaved turn.Spend) bool {
-	s.Fail(s.c.catchUp(s.errand))
-	r := rows.NewReader(s.c.t.store)
+	s.Fail(s.c.catchUp(s.request))
+	r := rows.NewReader(s.c.host.store)
 	defer func() { s.Fail(r.Err()) }()
 	return r.Spent(s.c.id.Agent, s.now, budget, unsaved)
 }
 
 func (s *step) Forbids(call policy.Call) (policy.Decision, bool) {
 	c := s.c
-	if current := c.t.resolver.Settings(&s.Reader); c.imposed.stack == nil || c.imposed.revision != current.Revision {
+	if current := c.host.resolver.Settings(&s.Reader); c.imposed.stack == nil || c.imposed.revision != current.Revision {
 		stack, err := policy.Compile(settings.Imposed(current.Settings, c.id.Agent.ID)...)
 		if s.Fail(err); s.Err() != nil {
 			return policy.Decision{}, false
@@ -98,15 +98,15 @@ func (s *step) Forbids(call policy.Call) (policy.Decision, bool) {
 
 // readOwn reads rows that only the conversation writes. They need no checks beyond the one on its head.
 func (s *step) readOwn(read func(*rows.Reader)) {
-	s.Fail(s.c.readOwn(s.errand, read))
+	s.Fail(s.c.readOwn(s.request, read))
 }
 
 // readOwn fails with errNotOwner if the rows have moved on from the head that the conversation holds.
-func (c *conversation) readOwn(e *errand, read func(*rows.Reader)) error {
-	if err := c.awaitOwnWrites(e); err != nil {
+func (c *actor) readOwn(req *request, read func(*rows.Reader)) error {
+	if err := c.awaitOwnWrites(req); err != nil {
 		return err
 	}
-	view := c.t.store.View()
+	view := c.host.store.View()
 	defer view.Close()
 	r := rows.NewReader(view)
 	if r.Get(c.id.Head()).Revision != c.head.Revision {
@@ -124,12 +124,12 @@ type history struct {
 	entries []turn.Entry
 }
 
-func (c *conversation) loadHistory(e *errand) error {
+func (c *actor) loadHistory(req *request) error {
 	if c.history.loaded {
 		return nil
 	}
 	loaded := history{loaded: true}
-	err := c.readOwn(e, func(r *rows.Reader) {
+	err := c.readOwn(req, func(r *rows.Reader) {
 		loaded.summary = string(r.Get(c.id.Summary()).Value)
 		loaded.entries = r.Entries(c.id, c.head.Context.From, c.head.History)
 	})

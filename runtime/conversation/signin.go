@@ -1,12 +1,8 @@
-package owner
+package conversation
 
 import (
-	"context"
-
-	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
-	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // A call that waits for a sign-in is never left behind. The step that makes it wait checks
@@ -14,7 +10,7 @@ import (
 // a grant leaves a due row, which stays until the leader has been through that index.
 
 // callEnded builds the step of a sending's outcome.
-func (c *conversation) callEnded(key string, ended turn.CallEnded) func(*step) error {
+func (c *actor) callEnded(key string, ended turn.CallEnded) func(*step) error {
 	return func(s *step) error {
 		s.inputs = []turn.Input{ended}
 		switch outcome := ended.Outcome; {
@@ -22,7 +18,7 @@ func (c *conversation) callEnded(key string, ended turn.CallEnded) func(*step) e
 		case outcome.SignIn != "":
 			s.noteSignIns(outcome.SignIn)
 		case len(outcome.Offers) > 0:
-			s.replanned = c.t.resolver.Widen(&s.Reader, c.plan, outcome.Offers)
+			s.replanned = c.host.resolver.Widen(&s.Reader, c.plan, outcome.Offers)
 		}
 		return nil
 	}
@@ -31,17 +27,8 @@ func (c *conversation) callEnded(key string, ended turn.CallEnded) func(*step) e
 // noteSignIns tells the machine of those providers at which the run's sender has an account.
 func (s *step) noteSignIns(providers ...string) {
 	for _, provider := range providers {
-		if s.c.t.resolver.SignIns.Connected(&s.Reader, oauth.Account{Principal: s.c.head.Run.Sender, Provider: provider}) {
+		if s.c.host.resolver.SignIns.Connected(&s.Reader, oauth.Account{Principal: s.c.head.Run.Sender, Provider: provider}) {
 			s.wakes, s.inputs = true, append(s.inputs, turn.SignedIn{Provider: provider})
 		}
-	}
-}
-
-// offerSignIn has each conversation that waits for a principal look at their grants.
-func (h *Host) offerSignIn(ctx context.Context, key, principal string) {
-	if h.attendAll(ctx, fsm.Prefix(rows.Awaiting(principal)), func(key string) rows.Conversation { return rows.ParseAwaiting(principal, key) }) {
-		tx := rows.NewTx(h.store, h.store.NewID())
-		tx.Delete(key)
-		h.tidy(ctx, tx)
 	}
 }

@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"context"
@@ -28,8 +28,8 @@ type Point struct {
 }
 
 // probe may be called from any goroutine.
-func (c *conversation) probe(ctx context.Context, side, what string) {
-	if probe := c.t.Tuning.Probe; probe != nil {
-		probe(ctx, Point{Target: c.id.Target(), Owner: c.t.self.Incarnation, Name: side + " " + what})
+func (c *actor) probe(ctx context.Context, side, what string) {
+	if probe := c.host.tuning.Probe; probe != nil {
+		probe(ctx, Point{Target: c.id.Target(), Owner: c.host.self.Incarnation, Name: side + " " + what})
 	}
 }

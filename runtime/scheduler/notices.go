@@ -1,4 +1,4 @@
-package owner
+package scheduler
 
 import (
 	"cmp"
@@ -6,37 +6,18 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
-// saveNotices puts the step's events in the outboxes of those whom their runs must tell.
-func (s *step) saveNotices(events []turn.Event) {
-	c := s.c
-	for i, event := range events {
-		// A step can end one run and start the next, under another definition.
-		plan := s.next
-		if c.head.Run != nil && c.head.Run.ID == event.Run {
-			plan = c.plan
-		}
-		if plan == nil {
-			continue
-		}
-		ordinal := uint32(i + 1)
-		for _, target := range notice.Targets(plan.Pin.Definition.Notify, event.Type) {
-			s.Save(rows.Outbox(target).At(s.now, c.id.NoticeSubject(c.head.Sequence+uint64(ordinal))), rows.Notice{Ordinal: ordinal})
-		}
-	}
-}
-
 // postNotice posts one notice, and only then takes it from its outbox or moves
 // it to its next try. A leader that dies in between leaves it to be posted again.
-func (h *Host) postNotice(ctx context.Context, key, subject string) {
-	tx := rows.NewTx(h.store, h.store.NewID())
+func (s *Scheduler) postNotice(ctx context.Context, key, subject string) {
+	tx := rows.NewTx(s.store, s.store.NewID())
 	var waiting rows.Notice
 	revision := tx.Load(key, &waiting)
 	if revision == 0 && tx.Err() == nil {
@@ -46,17 +27,17 @@ func (h *Host) postNotice(ctx context.Context, key, subject string) {
 	outbox, _ := rows.ParseDue(key)
 	target, _ := outbox.Target()
 	c, _ := rows.ParseSubject(subject)
-	log := h.log.With("target", target, "agent", c.Agent.ID)
+	log := s.log.With("target", target, "agent", c.Agent.ID)
 
-	r := rows.NewReader(h.store)
-	to, event, obstacle := h.address(r, c, target, waiting)
+	r := rows.NewReader(s.store)
+	to, event, obstacle := s.address(r, c, target, waiting)
 	forgotten := !r.Exists(c.Agent)
 	switch tx.Fail(r.Err()); {
 	case tx.Err() != nil || forgotten:
 	case obstacle != "":
 		log.Warn("dropped a notice", "cause", obstacle)
 	default:
-		err := notice.Post(ctx, h.client, to, event)
+		err := notice.Post(ctx, s.client, to, event)
 		if ctx.Err() != nil {
 			return
 		}
@@ -65,7 +46,7 @@ func (h *Host) postNotice(ctx context.Context, key, subject string) {
 		}
 	}
 	tx.Delete(key)
-	h.tidy(ctx, tx)
+	s.tidy(ctx, tx)
 }
 
 // nextTry counts a post's failure, if it was one, and says when to post again.
@@ -85,8 +66,8 @@ func nextTry(waiting *rows.Notice, failure error, log *slog.Logger) (at time.Tim
 }
 
 // address returns what to post where, as of now, or the obstacle that no retry would remove.
-func (h *Host) address(r *rows.Reader, c rows.Conversation, target string, waiting rows.Notice) (to notice.Destination, event protocol.Event, obstacle string) {
-	listed, allowed := notice.Lookup(h.resolver.Settings(r).Settings, c.Agent.ID, target)
+func (s *Scheduler) address(r *rows.Reader, c rows.Conversation, target string, waiting rows.Notice) (to notice.Destination, event protocol.Event, obstacle string) {
+	listed, allowed := notice.Lookup(s.settings.Settings(r).Settings, c.Agent.ID, target)
 	batch := eventlog.Load(r, c, waiting.Position)
 	switch {
 	case !allowed:
@@ -96,7 +77,33 @@ func (h *Host) address(r *rows.Reader, c rows.Conversation, target string, waiti
 	case wall.Now().Sub(batch.At) > notice.MaxAge:
 		return to, event, "it is over a day old"
 	}
-	source := eventlog.Source{Cluster: r.Source(h.node.ClusterID()), Target: c.Target()}
-	return notice.Destination{Name: target, NotifyTarget: listed, Secrets: h.resolver.DeploymentSecrets(r)},
+	source := eventlog.Source{Cluster: r.Source(s.node.ClusterID()), Target: c.Target()}
+	return notice.Destination{Name: target, NotifyTarget: listed, Secrets: s.settings.DeploymentSecrets(r)},
 		source.Stored(batch, eventlog.Cursor{Position: waiting.Position, Ordinal: waiting.Ordinal}), ""
+}
+
+// outboxes lists those that hold notices, even if Settings no longer has their targets.
+func (s *Scheduler) outboxes() (found []rows.Queue) {
+	r, keys := rows.NewReader(s.store), fsm.Prefix(rows.Due+string(rows.Outbox("")))
+	for more := true; more; {
+		more = false
+		r.Scan(keys, func(key string, _ fsm.Row) bool {
+			queue, _ := rows.ParseDue(key)
+			found, keys.From, more = append(found, queue), queue.All().To, true
+			return false
+		})
+	}
+	return found
+}
+
+// noticeQueues lists the outbox of each target in Settings, and, if thorough, those that still hold notices.
+func (s *Scheduler) noticeQueues(thorough bool) []rows.Queue {
+	var queues []rows.Queue
+	if thorough {
+		queues = s.outboxes()
+	}
+	for target := range s.settings.Settings(rows.NewReader(s.store)).Notify {
+		queues = append(queues, rows.Outbox(target))
+	}
+	return queues
 }

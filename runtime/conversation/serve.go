@@ -1,4 +1,4 @@
-package owner
+package conversation
 
 import (
 	"errors"
@@ -11,59 +11,59 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 )
 
-// serve carries out an errand. It returns only errors that end the conversation's goroutine.
-func (c *conversation) serve(e *errand) error {
+// serve carries out a request. It returns only errors that end the conversation's goroutine.
+func (c *actor) serve(req *request) error {
 	var response Response
 	var err error
-	switch e.Op {
+	switch req.Op {
 	case Ask:
-		response, err = c.ask(e)
+		response, err = c.ask(req)
 	case Move:
-		return c.move(e)
+		return c.move(req)
 	case Receive:
-		err = c.receive(e)
-	case fire:
-		err = c.fire(e)
-	case attend:
-		err = c.attend(e)
+		err = c.receive(req)
+	case Fire:
+		err = c.fire(req)
+	case Attend:
+		err = c.attend(req)
 	default:
-		response, err = c.operate(e)
+		response, err = c.operate(req)
 	}
-	return c.conclude(e, response, err)
+	return c.conclude(req, response, err)
 }
 
-// conclude answers an errand, and passes on an error that is not just its refusal.
-func (c *conversation) conclude(e *errand, response Response, err error) error {
+// conclude answers a request, and passes on an error that is not just its refusal.
+func (c *actor) conclude(req *request, response Response, err error) error {
 	refusal, refused := errors.AsType[*protocol.Error](err)
 	switch {
 	case err == nil:
-		e.answer(response)
+		req.answer(response)
 	case errors.Is(err, errEarlier):
-		e.answer(Response{Cancelled: e.Op == Cancel})
+		req.answer(Response{Cancelled: req.Op == Cancel})
 	case refused:
-		e.answer(Response{Error: refusal})
+		req.answer(Response{Error: refusal})
 	case errors.Is(err, fsm.ErrTooLarge):
-		e.answer(Response{Error: protocol.Errorf(protocol.InvalidRequest, "the request makes more than one step can store; send less")})
+		req.answer(Response{Error: protocol.Errorf(protocol.InvalidRequest, "the request makes more than one step can store; send less")})
 	default:
-		e.answer(c.failure(err))
+		req.answer(c.failure(err))
 		return err
 	}
 	return nil
 }
 
-// operate carries out the errands that are one step and need nothing else.
-func (c *conversation) operate(e *errand) (Response, error) {
-	s, err := c.commit(e, func(s *step) error {
-		switch e.Op {
+// operate carries out the requests that are one step and need nothing else.
+func (c *actor) operate(req *request) (Response, error) {
+	s, err := c.commit(req, func(s *step) error {
+		switch req.Op {
 		case Cancel:
 			// The queue goes on once the run ahead of it is gone.
-			s.wakes, s.inputs = c.head.Run != nil, []turn.Input{turn.Cancel{Resolution: "cancelled", DropQueue: e.DropQueue}}
+			s.wakes, s.inputs = c.head.Run != nil, []turn.Input{turn.Cancel{Resolution: "cancelled", DropQueue: req.DropQueue}}
 		case Clear:
 			if c.head.Revision != 0 {
 				s.act, s.inputs = eventlog.Cleared, []turn.Input{turn.Clear{}}
 			}
 		case Decide:
-			s.wakes, s.inputs = c.waitsOnAny(e.Decisions), []turn.Input{turn.Decide{Decisions: e.Decisions, By: e.Principal}}
+			s.wakes, s.inputs = c.waitsOnAny(req.Decisions), []turn.Input{turn.Decide{Decisions: req.Decisions, By: req.Principal}}
 		case Spawn:
 			s.wakes, c.lastActive = true, wall.Now()
 		case Stop:
@@ -75,25 +75,25 @@ func (c *conversation) operate(e *errand) (Response, error) {
 			if !c.owned() {
 				return Asleep(c.id.Agent.ID)
 			}
-			if e.Op == Kill {
-				s.inputs = []turn.Input{turn.Kill{ID: e.Call}}
+			if req.Op == Kill {
+				s.inputs = []turn.Input{turn.Kill{ID: req.Call}}
 			}
 		default:
-			return protocol.Errorf(protocol.NotSupported, "the agent's node is too old to %s", e.Op)
+			return protocol.Errorf(protocol.NotSupported, "the agent's node is too old to %s", req.Op)
 		}
 		return nil
 	})
 	switch {
 	case err != nil:
 		return Response{}, err
-	case e.Op == Measure:
+	case req.Op == Measure:
 		return Response{Runtime: c.measure()}, nil
 	}
 	return Response{Cancelled: len(s.out.Ended) > 0}, nil
 }
 
 // waitsOnAny tells a decision from the repeat of one, which changes nothing and so wakes nothing.
-func (c *conversation) waitsOnAny(decisions []protocol.Decision) bool {
+func (c *actor) waitsOnAny(decisions []protocol.Decision) bool {
 	for _, interrupt := range c.head.Interrupts() {
 		for _, decision := range decisions {
 			if decision.ID == interrupt.ID {
@@ -106,9 +106,9 @@ func (c *conversation) waitsOnAny(decisions []protocol.Decision) bool {
 
 // attend resumes the calls whose sender has signed in, and wakes a sleeping
 // conversation whose approval has timed out. Loading has done all else.
-func (c *conversation) attend(e *errand) error {
+func (c *actor) attend(req *request) error {
 	if providers := c.head.SignIns(); len(providers) > 0 {
-		_, err := c.commit(e, func(s *step) error {
+		_, err := c.commit(req, func(s *step) error {
 			s.noteSignIns(providers...)
 			return nil
 		})
@@ -121,18 +121,18 @@ func (c *conversation) attend(e *errand) error {
 }
 
 // timedOut reports whether an approval has expired, so that the next step resumes its run.
-func (c *conversation) timedOut(now time.Time) bool {
+func (c *actor) timedOut(now time.Time) bool {
 	expiry := c.head.Expiry()
 	return !expiry.IsZero() && !now.Before(expiry)
 }
 
-func (c *conversation) measure() *protocol.Runtime {
+func (c *actor) measure() *protocol.Runtime {
 	held := len(c.encodedHead) + len(c.history.summary) + c.live.size()
 	for _, entry := range c.history.entries {
 		held += entry.Size()
 	}
 	return &protocol.Runtime{
-		Agent: c.id.Agent.ID, Node: c.t.self.Name, MemoryBytes: int64(held),
+		Agent: c.id.Agent.ID, Node: c.host.self.Name, MemoryBytes: int64(held),
 		Processes: 1 + len(c.effects), MessageQueue: c.head.Pending(), Reductions: c.inputs,
 	}
 }

@@ -1,0 +1,26 @@
+package conversation
+
+import (
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+)
+
+// saveNotices puts the step's events in the outboxes of those whom their runs must tell.
+func (s *step) saveNotices(events []turn.Event) {
+	c := s.c
+	for i, event := range events {
+		// A step can end one run and start the next, under another definition.
+		plan := s.next
+		if c.head.Run != nil && c.head.Run.ID == event.Run {
+			plan = c.plan
+		}
+		if plan == nil {
+			continue
+		}
+		ordinal := uint32(i + 1)
+		for _, target := range notice.Targets(plan.Pin.Definition.Notify, event.Type) {
+			s.Save(rows.Outbox(target).At(s.now, c.id.NoticeSubject(c.head.Sequence+uint64(ordinal))), rows.Notice{Ordinal: ordinal})
+		}
+	}
+}

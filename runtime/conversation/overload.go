@@ -1,0 +1,49 @@
+package conversation
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+// crowdedIdle is how long an idle conversation stays awake on a node that is short of room, whatever its definition says.
+const crowdedIdle = time.Second
+
+// awaitTurn takes a place for a new message.
+func (h *Host) awaitTurn(ctx context.Context, org string) error {
+	if err := h.room.CheckMemory(org); err != nil {
+		return err
+	}
+	err := h.room.Messages.Enter(ctx, org)
+	if err == nil {
+		h.node.KeepUp(ctx)
+	}
+	return err
+}
+
+// makeRoom counts the conversation that a request is about to start. Only new work can be refused.
+func (h *Host) makeRoom(req *request) error {
+	org := req.Conversation.Agent.ID.Org()
+	if !req.Op.bringsMessage() && req.Op != Spawn {
+		h.room.Awake.Force(org, 1)
+		return nil
+	}
+	if err := h.room.CheckMemory(org); err != nil {
+		return err
+	}
+	return h.room.Awake.Take(org, 1)
+}
+
+func refusing(err error) Response {
+	refusal, _ := errors.AsType[*protocol.Error](err)
+	return Response{Error: refusal}
+}
+
+func (c *actor) idleAfter() time.Duration {
+	if c.host.room.Crowded() {
+		return min(c.definition.IdleAfter(), crowdedIdle)
+	}
+	return c.definition.IdleAfter()
+}

@@ -1,0 +1,121 @@
+package routing
+
+import (
+	"context"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+)
+
+const (
+	// searchTimeout is how long a request looks for an owner that answers. It outlasts a failover.
+	searchTimeout = 10 * time.Second
+	// retryPause is the longest wait between tries. A change of members ends it early.
+	retryPause = 50 * time.Millisecond
+)
+
+// Route takes a request to the owner of a conversation, or to the node where it
+// would wake, and follows it through moves and failovers.
+func (r *Router) Route(ctx context.Context, target protocol.Target, request conversation.Request) (conversation.Response, error) {
+	// An Ask is made once by its receipt, which lasts far longer than an ID.
+	if request.Op != conversation.Ask {
+		request.ID = r.store.NewID()
+	}
+	began, asked := time.Now(), request.MaxWait()
+	wait, giveUp, stale := request.Wait, began.Add(searchTimeout), !r.node.InTouch()
+	for try := 0; ; try++ {
+		if stale {
+			if err := r.node.Barrier(ctx); err != nil {
+				return conversation.Response{}, err
+			}
+		}
+		roster := r.node.Roster()
+		to, defined, err := r.locate(roster, target, &request)
+		switch {
+		case err != nil:
+			return conversation.Response{}, err
+		case !defined && stale:
+			return conversation.Response{}, conversation.NoSuchAgent(target.Agent)
+		case !defined:
+			stale = true
+			continue
+		}
+
+		if wait != nil {
+			request.Wait = new(max(*wait-time.Since(began), 0))
+		}
+		sent := time.Now()
+		response, err := r.send(ctx, to, request)
+		switch {
+		case ctx.Err() != nil:
+			return conversation.Response{}, ctx.Err()
+		case err == nil && response.Error != nil:
+			return conversation.Response{}, response.Error
+		case err == nil && !response.Elsewhere:
+			return response, nil
+		case holdTime(request) > 0 && time.Since(sent) > time.Second && time.Since(began) < holdTime(request)+asked:
+			giveUp = time.Now().Add(searchTimeout) // it had an owner until just now
+		case time.Now().After(giveUp):
+			return conversation.Response{}, protocol.Errorf(protocol.Unavailable,
+				"no node is answering for agent %q; try again (a write may still take effect)", string(target.Agent))
+		}
+		stale = response.Elsewhere || !r.node.InTouch()
+		if try > 1 || !response.Elsewhere {
+			awaitChange(ctx, roster)
+		}
+	}
+}
+
+func (r *Router) send(ctx context.Context, to cluster.Member, request conversation.Request) (conversation.Response, error) {
+	if to.Incarnation == 0 {
+		return conversation.Response{}, errNoHost
+	}
+	ctx, cancel := context.WithTimeout(ctx, searchTimeout+holdTime(request))
+	defer cancel()
+	return operate.call(ctx, r, to, request)
+}
+
+// locate addresses the request by this node's replica. A sleeping conversation
+// wakes beside its agent's main one, if that is awake, and else where its agent's
+// ID places it. to is zero if no node is live.
+func (r *Router) locate(roster *cluster.Roster, target protocol.Target, request *conversation.Request) (to cluster.Member, defined bool, err error) {
+	read := rows.NewReader(r.store)
+	agent, created := read.Agent(target.Agent)
+	if created == 0 {
+		return to, false, read.Err()
+	}
+	request.Conversation = agent.Conversation(target.Conversation)
+	head := read.Claim(request.Conversation)
+	request.Seen = max(created, head.Revision)
+
+	to, found := roster.Live(head.Owner)
+	if !found && target.Conversation != "" {
+		to, found = roster.Live(read.Claim(agent.Conversation("")).Owner)
+		found = found && !to.Draining
+	}
+	if !found {
+		to, _ = roster.Place(string(target.Agent))
+	}
+	return to, true, read.Err()
+}
+
+func awaitChange(ctx context.Context, roster *cluster.Roster) {
+	timer := time.NewTimer(retryPause)
+	defer timer.Stop()
+	select {
+	case <-roster.Changed():
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
+
+// holdTime is how long the owner may rightly take over a request, beyond a commit.
+func holdTime(request conversation.Request) time.Duration {
+	if request.Move.Live {
+		return conversation.CallGrace + searchTimeout
+	}
+	return request.MaxWait()
+}
