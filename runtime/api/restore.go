@@ -14,6 +14,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/backup"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -110,27 +111,17 @@ type restoration struct {
 	claim fsm.Position // the revision of rows.Restoring, while there may be packs to remove
 }
 
-func (r *restoration) begin() *rows.Tx {
-	tx := rows.NewTx(r.svc.store, r.svc.store.NewID())
-	if r.token.Key != "" {
-		tx.Checks = append(tx.Checks, r.token)
-	}
-	if r.claim != 0 {
-		tx.Require(rows.Restoring, r.claim)
-	}
-	return tx
-}
-
 func (r *restoration) stage(ctx context.Context, verified io.Reader) error {
 	reader, err := backup.NewReader(verified, r.svc.keys)
 	if err != nil {
 		return err
 	}
-	tx := r.begin()
-	tx.DeletePrefix(rows.Restoring)
-	tx.Put(rows.Restoring, nil)
-	tx.Save(rows.RestoreProgress, r.svc.store.Now())
-	if r.claim, err = r.commit(ctx, tx); err != nil {
+	r.claim, err = r.commit(ctx, func(tx *rows.Tx) {
+		tx.DeletePrefix(rows.Restoring)
+		tx.Put(rows.Restoring, nil)
+		tx.Save(rows.RestoreProgress, r.svc.store.Now())
+	})
+	if err != nil {
 		return err
 	}
 	var count uint64
@@ -139,10 +130,10 @@ func (r *restoration) stage(ctx context.Context, verified io.Reader) error {
 			return err
 		}
 		count++
-		tx := r.begin()
-		tx.Put(rows.StagedPack(count), pack)
-		tx.Save(rows.RestoreProgress, r.svc.store.Now())
-		_, err := r.commit(ctx, tx)
+		_, err := r.commit(ctx, func(tx *rows.Tx) {
+			tx.Put(rows.StagedPack(count), pack)
+			tx.Save(rows.RestoreProgress, r.svc.store.Now())
+		})
 		return err
 	})
 }
@@ -155,16 +146,16 @@ func (r *restoration) swap(ctx context.Context, contents backup.Contents) error 
 	if now.Before(contents.Taken) { // the lost cluster's clocks ran ahead of these
 		now = contents.Taken
 	}
-	tx := r.begin()
-	tx.BeginEra(contents.Position, fsm.Replacement{Staged: rows.Staged, Keep: cluster.KeyPrefix, Vacant: rows.Agents})
-	cluster.ResetMembers(&tx.Command)
-	tx.Save(rows.Origin, rows.Lineage{Cluster: cmp.Or(contents.Lineage.Cluster, contents.Cluster), Rewound: now})
-	if contents.Settings != nil {
-		// Settings are cached by revision, and two clusters can have given the same one to different documents.
-		tx.Put(rows.Settings, contents.Settings)
-	}
-	r.audit(tx, eventlog.Restored, eventlog.Act{})
-	position, err := r.commit(ctx, tx)
+	position, err := r.commit(ctx, func(tx *rows.Tx) {
+		tx.BeginEra(contents.Position, fsm.Replacement{Staged: rows.Staged, Keep: cluster.KeyPrefix, Vacant: rows.Agents})
+		cluster.ResetMembers(&tx.Command)
+		tx.Save(rows.Origin, rows.Lineage{Cluster: cmp.Or(contents.Lineage.Cluster, contents.Cluster), Rewound: now})
+		if contents.Settings != nil {
+			// Settings are cached by revision, and two clusters can have given the same one to different documents.
+			tx.Put(rows.Settings, contents.Settings)
+		}
+		r.audit(tx, eventlog.Restored, eventlog.Act{})
+	})
 	if err != nil {
 		return err
 	}
@@ -180,28 +171,34 @@ func (r *restoration) swap(ctx context.Context, contents backup.Contents) error 
 	return nil
 }
 
-// commit sends the same bytes until their outcome is known, so that an election does not cost the whole upload.
-func (r *restoration) commit(ctx context.Context, tx *rows.Tx) (fsm.Position, error) {
-	if err := tx.Err(); err != nil {
-		return 0, err
+// commit takes one step of the restore. A conflict ends the restore, since no step can be built any other way.
+func (r *restoration) commit(ctx context.Context, write func(tx *rows.Tx)) (fsm.Position, error) {
+	return store.Commit(ctx, store.WithRetry(r.svc.node, outlastElection), store.Transaction{
+		Guards: []store.Guard{{Check: r.token, Err: conversation.Revoked()}},
+		Build: func(tx *rows.Tx) error {
+			if r.claim != 0 {
+				tx.Require(rows.Restoring, r.claim)
+			}
+			write(tx)
+			return nil
+		},
+		OnConflict: func() error {
+			if err := r.restorable(ctx); err != nil {
+				return err
+			}
+			return protocol.Errorf(protocol.Conflict, "another restore has taken this one's place")
+		},
+	})
+}
+
+// outlastElection waits a while for a quorum, so that an election does not cost the whole upload.
+func outlastElection(ctx context.Context, try func() error) error {
+	if err := try(); !errors.Is(err, cluster.ErrNoQuorum) {
+		return err
 	}
-	result, err := r.svc.node.Commit(ctx, &tx.Command)
-	for giveUp := time.Now().Add(restorePatience); errors.Is(err, cluster.ErrNoQuorum) && time.Now().Before(giveUp); {
-		select {
-		case <-time.After(followPause):
-		case <-ctx.Done():
-		}
-		result, err = r.svc.node.Commit(ctx, &tx.Command)
-	}
-	switch {
-	case err != nil:
-		return 0, err
-	case result.Outcome == fsm.Applied:
-		return result.Position, nil
-	case result.Outcome != fsm.Refused:
-		return 0, fmt.Errorf("restore: %v", result.Outcome)
-	}
-	return 0, cmp.Or[error](r.restorable(ctx), protocol.Errorf(protocol.Conflict, "another restore has taken this one's place"))
+	patient, cancel := context.WithTimeout(ctx, restorePatience)
+	defer cancel()
+	return store.UntilQuorum(patient, try)
 }
 
 // tidy removes the packs of an attempt that failed. What it cannot, sweepStaged will.

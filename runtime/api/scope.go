@@ -11,6 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/store"
 )
 
 // Scope is the operations, as one caller may use them. Each error that they
@@ -104,6 +105,10 @@ func (svc *Service) public(ctx context.Context, err error) error {
 		return stopping()
 	case errors.Is(err, cluster.ErrNoQuorum):
 		return conversation.NoQuorum()
+	case errors.Is(err, store.ErrExpired):
+		return conversation.TooLate()
+	case errors.Is(err, store.ErrContended):
+		return protocol.Errorf(protocol.Unavailable, "others keep changing the same thing; try again")
 	case errors.Is(err, fsm.ErrTooLarge):
 		return protocol.Errorf(protocol.InvalidRequest, "this is too large to store")
 	}

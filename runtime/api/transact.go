@@ -2,51 +2,26 @@ package api
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
-
-// maxConflicts bounds how often a transaction is built anew because a row that it read had changed.
-const maxConflicts = 32
 
 // transact commits what build writes, provided that what it read still holds and
 // the caller's token still stands. If build refuses, only its reads are checked:
 // so a refusal is never decided on an old replica either.
 func (s *Scope) transact(ctx context.Context, build func(tx *rows.Tx) error) (fsm.Position, error) {
-	for range maxConflicts {
-		tx := rows.NewTx(s.svc.store, s.svc.store.NewID())
-		if s.token.Key != "" {
-			tx.Checks = append(tx.Checks, s.token)
-		}
-		refusal := build(tx)
-		if err := tx.Err(); err != nil {
-			return 0, s.svc.public(ctx, err)
-		}
-		if refusal != nil {
-			tx.DropWrites()
-		}
-		result, err := s.svc.node.Commit(ctx, &tx.Command)
-		switch {
-		case err != nil:
-			return 0, s.svc.public(ctx, err)
-		case result.Outcome == fsm.Applied:
-			return result.Position, s.svc.public(ctx, refusal)
-		case result.Outcome == fsm.Expired:
-			return 0, conversation.TooLate()
-		case result.Outcome != fsm.Refused:
-			return 0, s.svc.public(ctx, fmt.Errorf("commit: %v", result.Outcome))
-		}
-		if err := s.sync(ctx); err != nil {
-			return 0, err
-		}
-	}
-	return 0, protocol.Errorf(protocol.Unavailable, "others keep changing the same thing; try again")
+	position, err := store.Commit(ctx, s.svc.node, store.Transaction{
+		Guards:     []store.Guard{{Check: s.token, Err: conversation.Revoked()}},
+		Build:      build,
+		OnConflict: s.standing,
+	})
+	return position, s.svc.public(ctx, err)
 }
 
 // audit records, in tx, what the caller does by it.

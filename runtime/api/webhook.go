@@ -14,11 +14,14 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
+// maxDeliveries bounds how often a webhook is checked anew because its trigger or secret changed on the way.
+const maxDeliveries = 32
+
 // Deliver takes a webhook for an agent's trigger, and returns once what it asks is
 // committed. It has no caller: the request proves itself with the trigger's secret.
 // A challenge, if there is one, must be sent back.
 func (svc *Service) Deliver(ctx context.Context, id protocol.AgentID, name string, request trigger.Request) (challenge string, err error) {
-	for range maxConflicts {
+	for range maxDeliveries {
 		// A Conflict means that the trigger or its secret changed, so the request must prove itself again.
 		if challenge, err = svc.deliverOnce(ctx, id, name, request); protocol.TypeOf(err) != protocol.Conflict {
 			break

@@ -11,7 +11,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -20,17 +19,15 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/vault"
+	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 const (
-	// maxConflicts bounds how often a transaction is built anew because a row that it read had changed.
-	maxConflicts = 32
 	// holdLimit is how long a node tries to store a token that it alone has. The store recognises a command for longer.
 	holdLimit = 4 * time.Minute
 	// closeGrace is how long a node that stops waits for a token on its way.
-	closeGrace  = 5 * time.Second
-	resendPause = 100 * time.Millisecond
+	closeGrace = 5 * time.Second
 )
 
 // Settings is where a Service finds its providers, and their secrets.
@@ -121,42 +118,15 @@ func (s *Service) detach(ctx context.Context, work func(context.Context) error) 
 
 // transact commits what build writes, provided that what it read still holds, and waits until the replica shows it.
 func (s *Service) transact(ctx context.Context, build func(tx *rows.Tx)) error {
-	for range maxConflicts {
-		tx := rows.NewTx(s.store, s.store.NewID())
-		if build(tx); tx.Err() != nil {
-			return tx.Err()
-		}
-		var result fsm.Result
-		err := insist(ctx, func() (err error) {
-			result, err = s.node.Commit(ctx, &tx.Command)
-			return err
-		})
-		switch {
-		case err != nil:
-			return err
-		case result.Outcome == fsm.Applied && !tx.HasWrites():
+	_, err := store.Commit(ctx, store.WithRetry(s.node, store.UntilQuorum), store.Transaction{
+		Build: func(tx *rows.Tx) error {
+			build(tx)
 			return nil
-		case result.Outcome == fsm.Applied:
-			return insist(ctx, func() error { return s.node.Await(ctx, result.Position) })
-		case result.Outcome != fsm.Refused:
-			return fmt.Errorf("commit: %v", result.Outcome)
-		}
-		if err := insist(ctx, func() error { return s.node.Barrier(ctx) }); err != nil {
-			return err
-		}
-	}
-	return protocol.Errorf(protocol.Unavailable, "others keep changing the same sign-in; try again")
-}
-
-// insist repeats what needs a quorum until there is one, or ctx ends.
-func insist(ctx context.Context, try func() error) error {
-	err := try()
-	for errors.Is(err, cluster.ErrNoQuorum) && ctx.Err() == nil {
-		time.Sleep(resendPause)
-		err = try()
-	}
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return cluster.ErrNoQuorum
+		},
+		Await: true,
+	})
+	if errors.Is(err, store.ErrContended) {
+		return protocol.Errorf(protocol.Unavailable, "others keep changing the same sign-in; try again")
 	}
 	return err
 }

@@ -1,14 +1,14 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
-	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/runtime/store"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 const (
@@ -39,8 +39,8 @@ func (h *Hub) publishAs(alive context.Context, self cluster.Member) {
 	ctx, cancel := context.WithCancel(alive)
 	defer cancel()
 	defer context.AfterFunc(h.life, cancel)()
-	rows := h.node.Store().Watch(versionKey)
-	defer rows.Close()
+	changes := h.node.Store().Watch(versionKey)
+	defer changes.Close()
 	for ctx.Err() == nil {
 		roster := h.node.Roster().Changed()
 		var retry <-chan time.Time
@@ -51,7 +51,7 @@ func (h *Hub) publishAs(alive context.Context, self cluster.Member) {
 		select {
 		case <-ctx.Done():
 		case <-h.dirty:
-		case <-rows.C:
+		case <-changes.C:
 		case <-roster:
 		case <-retry:
 		}
@@ -63,46 +63,48 @@ func (h *Hub) publishAs(alive context.Context, self cluster.Member) {
 	}
 }
 
+var errOffersFenced = errors.New("the incarnation that would publish them has been fenced")
+
 // reconcile makes one commit towards rows that hold the offers of sockets, and none of a dead incarnation.
+// The change wakes publishAs to look again.
 func (h *Hub) reconcile(ctx context.Context, self cluster.Member, sockets []*socket) error {
-	c, err := h.offers()
-	if err != nil {
-		return err
-	}
-	command, err := offerCommand(self, c.hosts[self.Incarnation], sockets)
-	if err != nil {
-		return err
-	}
-	for _, other := range c.hosts {
-		if h.fenced(other.Member) {
-			command.Require(hostKey(other.Incarnation), other.revision) // so that only one node sweeps it
-			command.Delete(hostKey(other.Incarnation))
-			command.DeletePrefix(offerPrefix + other.Incarnation.Key())
-			command.DeletePrefix(listPrefix + other.Incarnation.Key())
-		}
-	}
-	if !command.HasWrites() {
-		return nil
-	}
-	command.Checks = append(command.Checks, self.Alive())
-	command.Put(versionKey, nil)
-	result, err := h.node.Commit(ctx, command)
-	if err != nil {
-		return err
-	}
-	if result.Outcome == fsm.Expired {
-		return errors.New("the commit expired")
-	}
-	// Applied or refused, the rows have changed, and that wakes publishAs to look again.
-	return h.node.Await(ctx, result.Position)
+	_, err := store.Commit(ctx, h.node, store.Transaction{
+		Guards:         []store.Guard{{Check: self.Alive(), Err: errOffersFenced}},
+		SkipIfNoWrites: true,
+		Await:          true,
+		Build: func(tx *rows.Tx) error {
+			c, err := h.offers()
+			if err != nil {
+				return err
+			}
+			writeOffers(tx, self, c.hosts[self.Incarnation], sockets)
+			h.deleteFencedOffers(tx, c)
+			if tx.HasWrites() {
+				tx.Put(versionKey, nil)
+			}
+			return nil
+		},
+	})
+	return err
 }
 
-// offerCommand returns the writes that bring self's rows closer to its sockets.
-func offerCommand(self cluster.Member, stored *host, sockets []*socket) (*fsm.Command, error) {
+func (h *Hub) deleteFencedOffers(tx *rows.Tx, c *catalog) {
+	for _, other := range c.hosts {
+		if h.fenced(other.Member) {
+			tx.Require(hostKey(other.Incarnation), other.revision) // so that only one node sweeps it
+			tx.Delete(hostKey(other.Incarnation))
+			tx.DeletePrefix(offerPrefix + other.Incarnation.Key())
+			tx.DeletePrefix(listPrefix + other.Incarnation.Key())
+		}
+	}
+}
+
+// writeOffers brings self's rows closer to its sockets. It must make the first writes of tx.
+func writeOffers(tx *rows.Tx, self cluster.Member, stored *host, sockets []*socket) {
 	if stored == nil {
 		stored = &host{}
 	}
-	b := batch{}
+	b := batch{Tx: tx}
 	lists := map[string]bool{} // whether each list with a row is still offered
 	for _, digest := range stored.digests {
 		lists[digest] = false
@@ -133,17 +135,16 @@ func offerCommand(self cluster.Member, stored *host, sockets []*socket) (*fsm.Co
 		b.Require(hostKey(self.Incarnation), stored.revision)
 		b.put(hostKey(self.Incarnation), hostRow{ID: self.ID, Name: self.Name})
 	}
-	return &b.Command, b.err
 }
 
 type batch struct {
-	fsm.Command
+	*rows.Tx
 	bytes int
-	err   error
 }
 
 func (b *batch) put(key string, value any) {
 	data, err := encode(value)
 	b.Put(key, data)
-	b.bytes, b.err = b.bytes+len(data), cmp.Or(b.err, err)
+	b.Fail(err)
+	b.bytes += len(data)
 }
