@@ -56,7 +56,11 @@ func (n *Node) serveJoin(ctx context.Context, request joinRequest) (joinReply, e
 		return joinReply{Refusal: refusal}, err
 	}
 	if known := roster.byID[p.ID]; known == nil || known.Boot != p.Boot || known.replaced() {
-		if err := n.changeRoster(ctx, admitCommand(roster, p)); err != nil {
+		cmd := admitCommand(roster, p)
+		if level := n.commonLevel(roster, p); level > roster.level {
+			putLevel(cmd, level) // with the admission, so that a new cluster never serves below it
+		}
+		if err := n.changeRoster(ctx, cmd); err != nil {
 			return joinReply{}, err
 		}
 		if known == nil {
@@ -74,6 +78,8 @@ func (n *Node) vet(roster *Roster, p profile) (refusal string, err error) {
 		return "", err
 	case p.Format != rowFormat:
 		return "the cluster does not know this release's format version: run the same wardrikd as its members", nil
+	case p.Level < roster.level:
+		return levelUnsupported(roster.level, p.Level).Error(), nil
 	case removed.Revision != 0:
 		return refusedRemoved, nil
 	case known != nil && known.Boot != p.Boot && known.Starts >= p.Starts:

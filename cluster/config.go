@@ -16,6 +16,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster/channel"
 	"github.com/wardrikd/wardrik/cluster/gossip"
 	"github.com/wardrikd/wardrik/cluster/keyring"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 // Config describes one node.
@@ -43,6 +44,7 @@ type Tuning struct {
 	ReplaceAfter      time.Duration    // silence after which a voter's vote may go to another member
 	Dial              channel.DialFunc // opens every connection of the node channel
 	Now               func() time.Time // replaces the clock by which a leader stamps entries
+	MaxLevel          capability.Level // has the node pass for a build that supports no higher level
 }
 
 const (
@@ -70,6 +72,7 @@ func (c *Config) normalize() error {
 	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.Tuning.MinFreeDisk = cmp.Or(c.Tuning.MinFreeDisk, defaultMinFreeDisk)
+	c.Tuning.MaxLevel = cmp.Or(c.Tuning.MaxLevel, capability.Newest)
 	c.Tuning.ReplaceAfter = cmp.Or(c.Tuning.ReplaceAfter, defaultReplaceAfter)
 	return nil
 }

@@ -104,7 +104,7 @@ type MemberReport struct {
 	Lag            uint64 // in entries behind the leader
 	FreeDisk       uint64 // in bytes
 	LowOnDisk      bool
-	CommandVersion int      // the newest that it applies
+	CommandVersion int      // the highest capability level that it supports, under the name that every release sends
 	KeyIDs         []string // the first seals
 }
 
@@ -138,7 +138,7 @@ func (n *Node) serveSurvey(ctx context.Context, _ struct{}) (Survey, error) {
 		}
 		report := MemberReport{
 			Member: m, Status: n.status(m), Role: n.role(m.ID), AppliedIndex: p.applied.Index(), FreeDisk: p.freeDisk,
-			LowOnDisk: p.lowOnDisk, CommandVersion: roster.byID[m.ID].CommandVersion, KeyIDs: roster.byID[m.ID].KeyIDs,
+			LowOnDisk: p.lowOnDisk, CommandVersion: int(roster.byID[m.ID].Level), KeyIDs: roster.byID[m.ID].KeyIDs,
 		}
 		if p.applied < written.LastWrite {
 			report.Lag = own.applied.Index() - min(own.applied.Index(), report.AppliedIndex)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
-	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 func remove(n *node, name string) func(context.Context) error {
@@ -26,8 +26,8 @@ func TestOneNodeGrowsToFiveAndBack(t *testing.T) {
 	c.Add()
 	awaitSurvey(t, c.Nodes[4], "five voters", func(s cluster.Survey) bool { return voters(s) == 5 && s.FailuresTolerated == 2 })
 	expectEverywhere(t, c, "k", "v")
-	if version := c.Nodes[4].Roster().CommandVersion(); version != fsm.CommandVersion {
-		t.Errorf("the members all apply version %d", version)
+	if level := c.Nodes[4].Level(); level != capability.Newest {
+		t.Errorf("the cluster is at level %d", level)
 	}
 
 	leader := func() *node { return c.Leader() }

@@ -83,6 +83,9 @@ func (n *Node) openDisk() error {
 	if err != nil {
 		return err
 	}
+	if n.Level() > n.cfg.Tuning.MaxLevel {
+		return levelUnsupported(n.Level(), n.cfg.Tuning.MaxLevel)
+	}
 	if n.formation.identity, err = claimIdentity(dir, hasLog, n.cfg.Keys.IDs()); err != nil {
 		return err
 	}
@@ -106,7 +109,7 @@ func (n *Node) openNetwork() error {
 	n.self = profile{
 		Format: rowFormat, ID: id.ID, Name: n.cfg.Name, Boot: randomID(), Starts: id.Starts,
 		RPC:  netip.AddrPortFrom(rpc.advertised, uint16(n.listener.Addr().(*net.TCPAddr).Port)).String(),
-		HTTP: n.cfg.reportedHTTP(rpc.advertised), Version: n.cfg.Version, CommandVersion: fsm.CommandVersion, KeyIDs: id.KeyIDs,
+		HTTP: n.cfg.reportedHTTP(rpc.advertised), Version: n.cfg.Version, Level: n.cfg.Tuning.MaxLevel, KeyIDs: id.KeyIDs,
 	}
 	n.gossip, err = gossip.Open(gossip.Config{
 		Card: n.card(), Keys: n.cfg.Keys, Bind: gossipAddr.bind, Advertise: gossipAddr.advertised, Logger: n.log,
@@ -126,6 +129,7 @@ func (n *Node) card() gossip.Card {
 	return gossip.Card{
 		ID: n.self.ID, Boot: n.self.Boot, Starts: n.self.Starts, Name: n.self.Name, Started: n.opened.UnixMilli(),
 		RPC: n.self.RPC, Cluster: n.ClusterID(), Former: n.formerCluster(), Expect: n.cfg.Expect,
+		Level: int(n.self.Level),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 // A Survivor is the data directory of a stopped member, whose cluster has lost its quorum for good.
@@ -79,6 +80,13 @@ func (s *Survivor) Recover(amend func(state *fsm.Store, cmd *fsm.Command, former
 	if err := s.raftLog.Replay(s.store.Applied().Index(), s.store); err != nil {
 		return err
 	}
+	roster, err := readRoster(s.store, capability.Newest)
+	if err != nil {
+		return err
+	}
+	if err := s.store.RaiseLevel(roster.level); err != nil {
+		return err
+	}
 	cmd := s.secession()
 	if err := amend(s.store, cmd, id.Former); err != nil {
 		return err
@@ -95,11 +103,13 @@ func (s *Survivor) Recover(amend func(state *fsm.Store, cmd *fsm.Command, former
 	return id.save(s.dir)
 }
 
-// secession begins an era with no members. The survivor is admitted again when it starts, as every process is.
+// secession begins an era with no members, at the same capability level. The survivor is admitted again when it
+// starts, as every process is.
 func (s *Survivor) secession() *fsm.Command {
 	cmd := &fsm.Command{ID: s.store.NewID()}
 	cmd.BeginEra(0, fsm.Replacement{})
 	cmd.DeletePrefix(KeyPrefix + "/")
+	putLevel(cmd, s.store.Level())
 	ResetMembers(cmd)
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 // A Member is one node of the cluster, as of some roster.
@@ -35,6 +36,7 @@ type Roster struct {
 	byID     map[string]*record
 	own      *record // this process's, while it has an incarnation
 	lives    map[fsm.Position]life
+	level    capability.Level
 	revision fsm.Position
 	changed  chan struct{}
 	current  atomic.Uint64 // a position up to which no newer roster exists
@@ -73,15 +75,6 @@ func (r *Roster) find(match func(*Member) bool) (Member, bool) {
 
 // Changed is closed when a newer roster exists.
 func (r *Roster) Changed() <-chan struct{} { return r.changed }
-
-// CommandVersion is the newest command format that every member applies.
-func (r *Roster) CommandVersion() int {
-	version := fsm.CommandVersion
-	for _, m := range r.members {
-		version = min(version, r.byID[m.ID].CommandVersion)
-	}
-	return version
-}
 
 // SealsWith reports whether every member can open what a key seals, and every live one seals with it.
 func (r *Roster) SealsWith(keyID string) bool {
@@ -143,14 +136,17 @@ func newRoster(records map[string]*record, revision fsm.Position) *Roster {
 func (n *Node) rebuildRoster() error {
 	n.rebuilding.Lock()
 	defer n.rebuilding.Unlock()
-	records, revision, err := readRecords(n.store)
+	next, err := readRoster(n.store, n.self.Level)
 	if err != nil {
 		return err
 	}
-	old, next := n.Roster(), newRoster(records, revision)
+	if err := n.adoptLevel(next.level); err != nil {
+		return err
+	}
+	old := n.Roster()
 	if old == nil {
 		old = newRoster(nil, 0)
-	} else if old.revision == revision {
+	} else if old.revision == next.revision {
 		return nil
 	}
 	for _, m := range next.members {
@@ -162,8 +158,8 @@ func (n *Node) rebuildRoster() error {
 			l.ctx, l.end = context.WithCancelCause(n.ctx)
 		}
 		next.lives[m.Incarnation] = l
-		if records[m.ID].Boot == n.self.Boot {
-			next.own = records[m.ID]
+		if next.byID[m.ID].Boot == n.self.Boot {
+			next.own = next.byID[m.ID]
 		}
 	}
 	for incarnation, l := range old.lives {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 // KeyPrefix starts the key of every row that this package writes.
@@ -22,22 +23,28 @@ const (
 	changedRow      = KeyPrefix + "/changed" // written with every other, so one read tells whether a roster is current
 )
 
+// levelRow holds the committed capability level, from the second on. It lies among the profiles because the first
+// release, which knows of no levels, stops at a profile that it cannot read.
+const levelRow = profileRows + "-level"
+
 // rowFormat is in each profile, and is the whole value of changedRow.
 const rowFormat = 1
 
 // A profile is what a member's latest process said of itself when it joined.
 type profile struct {
-	Format         int      `json:"format"`
-	ID             string   `json:"id"`
-	Name           string   `json:"name"`
-	Boot           string   `json:"boot"`
-	Starts         uint64   `json:"starts"`
-	RPC            string   `json:"rpc"`
-	Gossip         string   `json:"gossip"`
-	HTTP           string   `json:"http"`
-	Version        string   `json:"version"`
-	CommandVersion int      `json:"command_version"`
-	KeyIDs         []string `json:"key_ids"`
+	Format  int      `json:"format"`
+	ID      string   `json:"id"`
+	Name    string   `json:"name"`
+	Boot    string   `json:"boot"`
+	Starts  uint64   `json:"starts"`
+	RPC     string   `json:"rpc"`
+	Gossip  string   `json:"gossip"`
+	HTTP    string   `json:"http"`
+	Version string   `json:"version"`
+	KeyIDs  []string `json:"key_ids"`
+	// Level is the highest that the process supports. A leader of the first release stores only the fields that it
+	// knows, so this has the name of one that it sets to 1 and decides nothing by.
+	Level capability.Level `json:"command_version"`
 }
 
 // A record is all that the rows say of one member.
@@ -59,20 +66,27 @@ func (r *record) member() Member {
 
 func (r *record) replaced() bool { return r.nameRevision == 0 }
 
-// readRecords returns the members by ID, and the revision of changedRow that they were read at.
-func readRecords(store fsm.Reader) (map[string]*record, fsm.Position, error) {
+// readRoster reads this package's rows, unless they are of a level above the one supported.
+func readRoster(store fsm.Reader, supported capability.Level) (*Roster, error) {
 	rows := map[string]fsm.Row{}
 	err := store.Scan(fsm.Prefix(KeyPrefix+"/"), func(key string, row fsm.Row) bool {
 		rows[key] = row
 		return true
 	})
 	if err != nil {
-		return nil, 0, fmt.Errorf("read members: %w", err)
+		return nil, fmt.Errorf("read members: %w", err)
+	}
+	level, err := decodeLevel(rows[levelRow])
+	if err != nil {
+		return nil, err
+	}
+	if level > supported {
+		return nil, levelUnsupported(level, supported)
 	}
 	records := map[string]*record{}
 	for key, row := range rows {
 		id, ok := strings.CutPrefix(key, profileRows)
-		if !ok {
+		if !ok || key == levelRow {
 			continue
 		}
 		r := &record{
@@ -80,14 +94,16 @@ func readRecords(store fsm.Reader) (map[string]*record, fsm.Position, error) {
 			drained: rows[drainRows+id].Revision != 0, leaving: rows[leavingRows+id].Revision != 0,
 		}
 		if json.Unmarshal(row.Value, &r.profile) != nil || r.Format != rowFormat {
-			return nil, 0, fmt.Errorf("the list of members has an %w: run a newer wardrikd", fsm.ErrUnknownVersion)
+			return nil, fmt.Errorf("the list of members has an %w: run a newer wardrikd", fsm.ErrUnknownVersion)
 		}
 		if name := rows[nameRows+r.Name]; string(name.Value) == id {
 			r.nameRevision = name.Revision
 		}
 		records[id] = r
 	}
-	return records, rows[changedRow].Revision, nil
+	roster := newRoster(records, rows[changedRow].Revision)
+	roster.level = level
+	return roster, nil
 }
 
 // rosterCommand starts any command that writes this package's rows.

@@ -84,7 +84,7 @@ func (n *Node) seats() []seat {
 	return seats
 }
 
-// keepSeats promotes and replaces voters while this node leads.
+// keepSeats promotes and replaces voters, and raises the capability level, while this node leads.
 func (n *Node) keepSeats() {
 	for sleep(n.serving, seatInterval, nil) {
 		if !n.IsLeader() {
@@ -93,6 +93,11 @@ func (n *Node) keepSeats() {
 		if change, _ := nextSeatChange(n.seats()); change != keep {
 			if err := n.changeSeat(); err != nil {
 				n.log.Debug("change voters", "error", err)
+			}
+		}
+		if r := n.Roster(); r.own != nil && r.level < n.self.Level && n.commonLevel(r, n.self) > r.level {
+			if err := n.raiseLevel(); err != nil {
+				n.log.Debug("raise the capability level", "error", err)
 			}
 		}
 	}

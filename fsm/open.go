@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,8 +17,6 @@ import (
 )
 
 const (
-	directoryVersion = 1
-
 	formatMarker   = "format"
 	stateMarker    = "state"
 	databasePrefix = "state-"
@@ -78,7 +75,7 @@ func (s *Store) lockDirectory() (err error) {
 }
 
 func (s *Store) load() error {
-	if err := s.checkFormat(); err != nil {
+	if err := s.loadLevel(); err != nil {
 		return err
 	}
 	if err := s.loadDatabase(); err != nil {
@@ -88,20 +85,6 @@ func (s *Store) load() error {
 		return err
 	}
 	return s.catchUpWithSnapshot()
-}
-
-func (s *Store) checkFormat() error {
-	format, err := s.dir.marker(formatMarker)
-	if err != nil {
-		return err
-	}
-	if format == "" {
-		return s.dir.setMarker(formatMarker, strconv.Itoa(directoryVersion))
-	}
-	if version, _ := strconv.Atoi(format); version != directoryVersion {
-		return unknownVersion("the data directory", version, directoryVersion)
-	}
-	return nil
 }
 
 // loadDatabase opens the database that the marker names, and removes those that a crash left beside it.

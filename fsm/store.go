@@ -28,6 +28,9 @@ type Store struct {
 	clock     logClock
 	restores  atomic.Uint64
 
+	level   atomic.Int64 // never ahead of the directory's marker
+	raising sync.Mutex
+
 	// writing is held to apply, restore or close. Readers never take it.
 	writing sync.Mutex
 

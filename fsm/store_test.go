@@ -188,7 +188,7 @@ func TestLockedDirectory(t *testing.T) {
 
 func TestOpenRefusesUnknownVersions(t *testing.T) {
 	for name, spoil := range map[string]func(*replica) error{
-		"the data directory": func(r *replica) error { return r.dir.setMarker(formatMarker, "2") },
+		"the data directory": func(r *replica) error { return r.dir.setMarker(formatMarker, "200") },
 		"the stored state":   func(r *replica) error { return r.db.Set([]byte(progressKey), []byte{2}, pebble.NoSync) },
 		"the snapshot": func(r *replica) error {
 			return r.snapshots.dir.sub(r.snapshot(1)).writeFile(metaFile, strings.NewReader(`{"version":2,"raft":[]}`))

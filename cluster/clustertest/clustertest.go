@@ -4,6 +4,7 @@
 package clustertest
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/cluster/keyring"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 const (
@@ -26,6 +28,12 @@ const (
 type Options struct {
 	Configure func(*cluster.Config) // before Open
 	Setup     func(*Node)           // between Open and Start: the place to register handlers
+}
+
+// HoldAt configures nodes to pass for a build that supports no higher level, which keeps their cluster there.
+// [Cluster.Upgrade] lifts it.
+func HoldAt(level capability.Level) func(*cluster.Config) {
+	return func(cfg *cluster.Config) { cfg.Tuning.MaxLevel = cmp.Or(cfg.Tuning.MaxLevel, level) }
 }
 
 // A Cluster is a set of nodes named a, b, c and so on. Its methods belong to the test's goroutine.
@@ -154,6 +162,20 @@ func (c *Cluster) Kill(n *Node) {
 	c.t.Helper()
 	c.Network.Kill(n.Name)
 	c.Stop(n)
+}
+
+// Upgrade restarts each running node in turn as this build, and waits until all know the newest capability level.
+func (c *Cluster) Upgrade() {
+	c.t.Helper()
+	for _, n := range c.Running() {
+		c.Stop(n)
+		n.Config.Tuning.MaxLevel = capability.Newest
+		c.Run(n)
+		c.WaitReady()
+	}
+	Eventually(c.t, "the level to rise", func() bool {
+		return !slices.ContainsFunc(c.Running(), func(n *Node) bool { return n.Level() < capability.Newest })
+	})
 }
 
 // Wipe gives a stopped node an empty directory.

@@ -37,6 +37,7 @@ type Card struct {
 	Cluster string `json:"cluster,omitempty"`
 	Former  string `json:"former,omitempty"` // the cluster that it was recovered from
 	Expect  int    `json:"expect,omitempty"`
+	Level   int    `json:"level,omitempty"` // the highest capability level that it supports; the first release gives none
 }
 
 // Config describes the local node.

@@ -1,0 +1,26 @@
+// Package capability numbers what a cluster may store and send.
+//
+// Rows are read leniently and rewritten whole, so a node would silently drop a field that it does not know. A cluster
+// therefore has one committed level, which rises once every member supports the next and never falls. Whatever a level
+// added is written only from that level on. It may be read at any.
+//
+// It is internal to Wardrik and may change in any release.
+package capability
+
+// A Level is a set of fields, rows, node calls and file formats. Each includes those before it.
+type Level int
+
+// The levels, and what each added. A level that has been released gains nothing more.
+const (
+	// Level1 is the first release.
+	Level1 Level = 1
+	// Level2 added:
+	//   - the level itself, in the list of members, the data directory and backups
+	//   - fallback models, waiting out an outage, typed output, finish reasons and estimated usage
+	//   - the Responses and Gemini APIs, and an endpoint's headers
+	//   - sign-ins that are discovered from a server, and bound to it
+	Level2 Level = 2
+
+	// Newest is the highest level that this build supports.
+	Newest = Level2
+)
