@@ -53,6 +53,15 @@ func (r *Roster) Below(level capability.Level) (names []string) {
 	return names
 }
 
+// HoldingBack names the members that lack the highest level that any member supports.
+func (r *Roster) HoldingBack() []string {
+	highest := capability.Level1
+	for _, m := range r.members {
+		highest = max(highest, r.byID[m.ID].Level)
+	}
+	return r.Below(highest)
+}
+
 func levelUnsupported(committed, supported capability.Level) error {
 	return fmt.Errorf("the cluster is at capability level %d, and this wardrikd supports only level %d: run a newer one",
 		committed, supported)

@@ -49,7 +49,7 @@ func statusOf(kind protocol.ErrorType) int {
 		return http.StatusTooManyRequests
 	case protocol.NotSupported:
 		return http.StatusNotImplemented
-	case protocol.Unavailable:
+	case protocol.Unavailable, protocol.UpgradeNeeded:
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

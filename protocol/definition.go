@@ -10,7 +10,7 @@ import (
 // Definition is everything that an agent is. A zero field takes its default.
 type Definition struct {
 	Model         string        `json:"model,omitempty" doc:"provider:model. Required unless Settings has a default."`
-	Fallback      []string      `json:"fallback,omitempty" doc:"Models to try, in order, when the one before fails."`
+	Fallback      []string      `json:"fallback,omitempty" level:"2" doc:"Models to try, in order, when the one before fails."`
 	Instructions  string        `json:"instructions,omitempty" doc:"The system prompt."`
 	DisplayName   string        `json:"display_name,omitempty" doc:"A name for people."`
 	Description   string        `json:"description,omitempty" doc:"What the agent is for."`
@@ -22,7 +22,7 @@ type Definition struct {
 	MaxIterations *Limit        `json:"max_iterations,omitempty" doc:"Model calls in one turn: 25 by default."`
 	Retries       *Retries      `json:"retries,omitempty" doc:"How a failed model call is tried again."`
 	ModelOptions  *ModelOptions `json:"model_options,omitempty" doc:"Settings for each model call."`
-	Output        *Output       `json:"output,omitempty" doc:"Makes each answer a JSON value that fits a schema."`
+	Output        *Output       `json:"output,omitempty" level:"2" doc:"Makes each answer a JSON value that fits a schema."`
 	Compaction    *Compaction   `json:"compaction,omitempty" doc:"When older history becomes a summary; false for never."`
 	Notify        *Notify       `json:"notify,omitempty" doc:"The targets in Settings that are told about runs."`
 	Workspace     *Workspace    `json:"workspace,omitempty" doc:"Other agents' files that this one sees."`
@@ -65,7 +65,7 @@ func (l *Limit) UnmarshalJSON(data []byte) error {
 type Retries struct {
 	Attempts    *int     `json:"attempts,omitempty" doc:"Retries after the first try: 6 by default, and may be 0."`
 	MaxWait     *Seconds `json:"max_wait,omitempty" doc:"The longest pause, in seconds: 60 by default."`
-	OnExhausted string   `json:"on_exhausted,omitempty" enum:"ask,fail,wait" doc:"Whether to ask a person (the default), fail the run, or keep trying."`
+	OnExhausted string   `json:"on_exhausted,omitempty" enum:"ask,fail,wait" level:"2,wait" doc:"Whether to ask a person (the default), fail the run, or keep trying."`
 }
 
 // ModelOptions tune each model call.

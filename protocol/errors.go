@@ -21,6 +21,8 @@ const (
 	Internal       ErrorType = "internal"
 	NotSupported   ErrorType = "not_supported"
 	Unavailable    ErrorType = "unavailable"
+	// UpgradeNeeded refuses a feature that some node is too old for. Trying again is of no use until it is upgraded.
+	UpgradeNeeded ErrorType = "upgrade_needed"
 )
 
 // Error is a failure. Its message names the cause and, where there is one, the fix.

@@ -62,7 +62,7 @@ type Ask struct {
 	ID      string  `json:"id,omitempty" nonempty:"true" doc:"The message's ID. A repeat within 24 hours gives the first answer and queues nothing."`
 	Content string  `json:"content,omitempty" doc:"The message's text. Give this or parts."`
 	Parts   []Part  `json:"parts,omitempty" doc:"The message as text parts."`
-	Output  *Output `json:"output,omitempty" doc:"The form of this message's answer, in place of the definition's."`
+	Output  *Output `json:"output,omitempty" level:"2" doc:"The form of this message's answer, in place of the definition's."`
 }
 
 // Accepted is a committed message. Following from Cursor shows its whole run.

@@ -15,7 +15,8 @@ type Node struct {
 
 	FreeDisk       uint64   `json:"free_disk" doc:"The bytes free in its data directory's file system, when it was last heard from."`
 	LowOnDisk      bool     `json:"low_on_disk" doc:"Whether it has so little free that it refuses new work."`
-	CommandVersion int      `json:"command_version" doc:"The newest format of the log that it can apply."`
+	CommandVersion int      `json:"command_version" doc:"The same as level, under its earlier name."`
+	Level          int      `json:"level" doc:"The highest capability level that it supports."`
 	KeyIDs         []string `json:"key_ids" doc:"The IDs of the keys in its WARDRIK_KEY. The first seals."`
 }
 
@@ -29,6 +30,9 @@ type Nodes struct {
 	Leader            string `json:"leader" doc:"The leader's name."`
 	FailuresTolerated int    `json:"failures_tolerated" doc:"How many more voters can be lost."`
 	SealedByOlderKey  int    `json:"sealed_by_older_key" doc:"How many secrets and sign-ins the leader's first key has yet to seal. An old key may go when this is 0 and every node has the same first key."`
+
+	Level      int      `json:"level" doc:"The cluster's capability level, which decides the features that it offers."`
+	HeldBackBy []string `json:"held_back_by,omitempty" doc:"The nodes to upgrade or remove before the level can rise to the highest that a member supports."`
 }
 
 // Readiness is one node's own view of itself. Reason says why it is not ready.

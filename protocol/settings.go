@@ -21,10 +21,10 @@ type Defaults struct {
 
 // Endpoint is a further place that serves models.
 type Endpoint struct {
-	API       string            `json:"api" enum:"openai,openai-responses,anthropic,gemini" doc:"The wire format that it speaks: openai is Chat Completions."`
+	API       string            `json:"api" enum:"openai,openai-responses,anthropic,gemini" level:"2,openai-responses,gemini" doc:"The wire format that it speaks: openai is Chat Completions."`
 	BaseURL   string            `json:"base_url" doc:"Its address."`
 	Key       string            `json:"key,omitempty" doc:"Its API key, as ${NAME}."`
-	Headers   map[string]string `json:"headers,omitempty" doc:"Sent with each request. A value may hold ${NAME}."`
+	Headers   map[string]string `json:"headers,omitempty" level:"2" doc:"Sent with each request. A value may hold ${NAME}."`
 	Resources []string          `json:"resources,omitempty" doc:"The agents that may use it: all by default."`
 }
 
@@ -74,7 +74,7 @@ type OAuthProvider struct {
 	ClientSecret                string   `json:"client_secret,omitempty" doc:"The application's secret, as ${NAME}."`
 	Scopes                      []string `json:"scopes,omitempty" doc:"The scopes to ask for."`
 	Flow                        string   `json:"flow,omitempty" enum:"browser,device" doc:"How a person signs in: browser by default."`
-	Resource                    string   `json:"resource,omitempty" doc:"What tokens are asked for: its server's URL by default, or none."`
+	Resource                    string   `json:"resource,omitempty" level:"2" doc:"What tokens are asked for: its server's URL by default, or none."`
 	AuthorizationEndpoint       string   `json:"authorization_endpoint,omitempty" doc:"For an issuer with no discovery document."`
 	TokenEndpoint               string   `json:"token_endpoint,omitempty" doc:"For an issuer with no discovery document."`
 	DeviceAuthorizationEndpoint string   `json:"device_authorization_endpoint,omitempty" doc:"For an issuer with no discovery document."`

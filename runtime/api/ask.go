@@ -80,6 +80,9 @@ func (s *Scope) ask(ctx context.Context, target protocol.Target, ask protocol.As
 	if err := cmp.Or(s.authorize(ctx, protocol.Messenger, target), problems.Err(), s.svc.checkDiskSpace()); err != nil {
 		return conversation.Response{}, err
 	}
+	if err := s.requireFieldLevels(ctx, ask); err != nil {
+		return conversation.Response{}, err
+	}
 	if ask.ID == "" {
 		ask.ID = "msg_" + hex.EncodeToString(randomBytes(12))
 	}

@@ -33,7 +33,7 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 		return snapshot, err
 	}
 	encoded, err := encodeDocument("definition", d)
-	if err = cmp.Or(err, s.svc.checkDiskSpace()); err != nil {
+	if err = cmp.Or(err, s.svc.checkDiskSpace(), s.requireFieldLevels(ctx, d)); err != nil {
 		return snapshot, err
 	}
 	anywhere := CheckDefinition(d)

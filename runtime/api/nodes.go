@@ -29,6 +29,7 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 		return protocol.Nodes{}, s.svc.public(ctx, err)
 	}
 	nodes := protocol.Nodes{Leader: survey.Leader, FailuresTolerated: survey.FailuresTolerated, Parked: int(counts.Parked)}
+	nodes.Level, nodes.HeldBackBy = int(s.svc.node.Level()), s.svc.node.Roster().HoldingBack()
 	census := s.svc.census(ctx, survey.Members)
 	for i, member := range survey.Members {
 		awake := census[i]
@@ -38,6 +39,7 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 			Name: member.Name, Agents: awake.Running + awake.Idle + awake.Parked, Status: string(member.Status), Role: string(member.Role),
 			HTTP: member.HTTP, RPC: member.RPC, Version: member.Version, AppliedIndex: member.AppliedIndex, Lag: member.Lag,
 			FreeDisk: member.FreeDisk, LowOnDisk: member.LowOnDisk, CommandVersion: member.CommandVersion, KeyIDs: member.KeyIDs,
+			Level: member.CommandVersion,
 		})
 		if member.Name == survey.Leader {
 			nodes.SealedByOlderKey, err = peek(s.svc, func(v view) (int, error) { return countSealedByOthers(v.Reader, member.KeyIDs[0]), nil })

@@ -31,6 +31,9 @@ func (s *Scope) PutSettings(ctx context.Context, document protocol.Settings, ifV
 	if err := settings.Check(document).Err(); err != nil {
 		return "", err
 	}
+	if err := s.requireFieldLevels(ctx, document); err != nil {
+		return "", err
+	}
 	encoded, err := encodeDocument("settings", document)
 	if err != nil {
 		return "", err
