@@ -42,6 +42,7 @@ type Block struct {
 	Kind     model.PartKind
 	ID, Name string // of a call
 	Opaque   any    // marshals to the part's opaque object, unless nil
+	Doubt    string // unless empty, why a call must not run
 
 	content strings.Builder // text, reasoning or arguments
 }
@@ -84,6 +85,11 @@ func (a *Answer) BeginCall(id, name string) *Block {
 	a.Keep(len(name))
 	a.count(name)
 	return call
+}
+
+// Drop takes back a block that has no content.
+func (a *Answer) Drop(block *Block) {
+	a.blocks = slices.DeleteFunc(a.blocks, func(b *Block) bool { return b == block })
 }
 
 // Latest is the newest block of a kind, begun now if there is none.
@@ -227,6 +233,8 @@ func (b *Block) call(stop Stop, strayArguments bool) model.Part {
 	case stop == OutOfTokens:
 		// Some servers close the JSON of a call that was cut, and a whole call may be half of a plan.
 		call.Malformed = "the answer was cut off at its token limit; make fewer or shorter calls"
+	case b.Doubt != "" && blank:
+		call.Malformed = b.Doubt
 	case strayArguments && blank:
 		// It would otherwise pass for a call that takes none.
 		call.Malformed = "the arguments arrived apart from the call"

@@ -16,8 +16,10 @@ import (
 	"maps"
 	"mime"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -51,10 +53,10 @@ type Conn struct {
 	// beforeRead, unless nil, runs when all that has arrived is folded.
 	beforeRead func()
 
-	sent      int  // bytes in the request
-	streaming bool // the provider took the request
-	status    int  // of the latest response
-	repairer  repairer
+	sent     int  // bytes in the request
+	taken    bool // the provider has the request, and has not turned it down
+	status   int  // of the latest response
+	repairer repairer
 }
 
 // Exchange posts req in one wire format, and folds the stream into answer.
@@ -134,7 +136,8 @@ func newConn(client *http.Client, makerURL string, req model.Request) (*Conn, er
 	return conn, nil
 }
 
-// Post sends body as JSON to a path under the endpoint, which may end in a query. Any response but a stream is an error.
+// Post sends body as JSON to a path under the endpoint, which may end in a query. Any response but a stream or a
+// whole answer is an error.
 func (c *Conn) Post(ctx context.Context, path string, header http.Header, body any) (*Events, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -154,6 +157,8 @@ func (c *Conn) Post(ctx context.Context, path string, header http.Header, body a
 		return nil, err
 	}
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"wardrik"}}
+	// This is not sent. It lets net/http try another connection when one that was kept alive turns out to be closed.
+	req.Header["Idempotency-Key"] = nil
 	maps.Copy(req.Header, header)
 	for name, value := range c.headers {
 		if ours := header.Get(name); ours != "" && strings.EqualFold(name, "Anthropic-Beta") {
@@ -165,18 +170,27 @@ func (c *Conn) Post(ctx context.Context, path string, header http.Header, body a
 }
 
 func (c *Conn) open(req *http.Request) (*Events, error) {
+	var written atomic.Bool
+	ctx := httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+		WroteRequest: func(info httptrace.WroteRequestInfo) { written.Store(info.Err == nil) },
+	})
 	c.watchdog.Reset(c.idle)
-	resp, err := c.client.Do(req) //nolint:bodyclose // Call closes it
+	resp, err := c.client.Do(req.WithContext(ctx)) //nolint:bodyclose // Call closes it
 	c.watchdog.Stop()
 	if err != nil {
+		c.taken = written.Load() && ctx.Err() != nil // we left while the provider was at work
 		return nil, err
 	}
 	c.status = resp.StatusCode
 	c.body, resp.Body = resp.Body, io.NopCloser(watchedBody{c})
 
 	media, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
-	if resp.StatusCode == http.StatusOK && media != "text/html" && media != "application/json" {
-		c.streaming = true
+	switch {
+	case resp.StatusCode != http.StatusOK || media == "text/html":
+	case media == "application/json":
+		return c.readWhole(resp)
+	default:
+		c.taken = true
 		return NewEvents(resp.Body), nil
 	}
 	// The status stands even if the body breaks off.

@@ -134,6 +134,10 @@ var (
 	noQuota = anyOf(`insufficient_quota`)
 	// filtered is how Azure and OpenAI refuse a prompt.
 	filtered = anyOf(`(?m:^(content_filter|content_policy_violation|invalid_prompt|(bio|cyber)_policy)$)`)
+	// badRequest is the codes with which a 400 or 422 comes inside a stream.
+	badRequest = anyOf(`(?m:^(400|422|invalid_request(_error)?|invalid_argument|badrequesterror)$)`)
+	// badGeneration is how Groq gives such a code to what the model wrote, which another try may mend.
+	badGeneration = anyOf(`tool_use_failed`, `output_parse_failed`, `json_validate_failed`)
 	// badKey comes with a 400 from Gemini and xAI.
 	badKey = anyOf(`api_key_invalid`, `incorrect api key`)
 )

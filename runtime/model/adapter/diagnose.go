@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,7 +20,12 @@ var (
 			`structured output|grammar`)
 	aboutSchemas = regexp.MustCompile(`schema|grammar|\btools[.\[]\d|function_?declarations|\.parameters`)
 	// aboutCalls is of what a model wrote, for which its tool is not to blame.
-	aboutCalls  = regexp.MustCompile(`tool call validation|failed to call|\b(messages|contents|input)[.\[]\d`)
+	aboutCalls     = regexp.MustCompile(`tool call validation|failed to call|\b(messages|contents|input)[.\[]\d`)
+	aboutToolCount = anyOf(
+		`\btools\W{0,4}(array too long|maximum number of items|list should have at most)`, `too long - 'tools'`,
+		`too many (tools|functions)`, `maximum (number of |of \d+ )?(tools|functions)`, `at most \d+ (tools|function)`,
+	)
+	toolCount   = regexp.MustCompile(`\b[1-9]\d{1,3}\b`)
 	toolAtPlace = regexp.MustCompile(`(?:^.*function_?declarations|\btools)[.\[](\d+)`)
 	toolByName  = regexp.MustCompile("(?:function|tool):? ['\"`]?([\\w-]+)")
 )
@@ -39,6 +45,12 @@ func (r *repairer) diagnose(complaint string, req model.Request, offered []model
 	complaint = strings.ToLower(complaint)
 	add := func(candidate ...lesson) { candidates = append(candidates, candidate) }
 
+	if aboutToolCount.MatchString(complaint) {
+		if limit := toolLimitIn(complaint, len(offered)); limit < len(offered) {
+			add(countLesson(limit))
+			return candidates
+		}
+	}
 	var allPlain []lesson
 	for _, tool := range offered {
 		allPlain = append(allPlain, lesson{plainTool, toolDigest(tool)})
@@ -63,7 +75,7 @@ func (r *repairer) diagnose(complaint string, req model.Request, offered []model
 	if _, known := nearerEffort[req.Options.ReasoningEffort]; known && aboutEffort.MatchString(complaint) {
 		var avoided []lesson
 		for effort := req.Options.ReasoningEffort; effort != ""; effort = nearerEffort[effort] {
-			avoided = append(avoided, lesson{avoidEffort, effort})
+			avoided = append(avoided, effortLesson(effort, req))
 			add(slices.Clone(avoided)...)
 		}
 	}
@@ -80,6 +92,17 @@ func (r *repairer) diagnose(complaint string, req model.Request, offered []model
 		}
 	}
 	return candidates
+}
+
+// toolLimitIn is the largest number in a complaint that is less than was offered, or else OpenAI's limit.
+func toolLimitIn(complaint string, offered int) int {
+	limit := 0
+	for _, digits := range toolCount.FindAllString(complaint, -1) {
+		if n, _ := strconv.Atoi(digits); n < offered {
+			limit = max(limit, n)
+		}
+	}
+	return cmp.Or(limit, maxOpenAITools)
 }
 
 func isAboutSchemas(complaint string) bool {

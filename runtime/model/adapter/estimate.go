@@ -24,7 +24,7 @@ func tokensIn(bytes int) int64 { return int64((bytes + bytesPerToken - 1) / byte
 
 // estimate fills in the usage that the provider did not report, for a call that ended with err.
 func estimate(resp *model.Response, conn *Conn, written tally, err error) {
-	if !conn.streaming || turnedAway(err) && written.bytes == 0 {
+	if !conn.taken || turnedAway(err) && written.bytes == 0 {
 		return
 	}
 	if resp.Usage.Input == 0 {

@@ -50,6 +50,24 @@ func TestWhatWasServedIsMetered(t *testing.T) {
 	})
 }
 
+func TestAPromptThatWasLeftWithTheProviderIsMetered(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api modeltest.API) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		r := newRig(t, api, func(modeltest.Request) modeltest.Reply {
+			cancel()
+			return modeltest.Reply{Fault: modeltest.Silence}
+		})
+		resp, err := r.stream(ctx)
+		if want := (model.Usage{Input: int64(len(r.latest().Body)+3) / 4}); err == nil || !resp.Estimated || resp.Usage != want {
+			t.Errorf("got %+v, %v", resp, err)
+		}
+		if resp, err := r.stream(ctx); err == nil || resp.Usage != (model.Usage{}) {
+			t.Errorf("a request that was never sent: got %+v, %v", resp, err)
+		}
+	})
+}
+
 func TestAnAnswerWithNoUsageIsEstimated(t *testing.T) {
 	raw := "data: {\"choices\":[{\"delta\":{\"content\":\"twelve bytes\"}}]}\n\ndata: [DONE]\n\n"
 	r := newRig(t, modeltest.OpenAI, modeltest.Script(modeltest.Reply{Raw: raw}))

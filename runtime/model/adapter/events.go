@@ -21,6 +21,7 @@ type Events struct {
 	lines *bufio.Scanner
 	event Event
 	err   error
+	whole []byte // an answer that came in place of the stream, until it is read
 
 	begun    bool // a line has been read
 	afterCR  bool // the last line ended in CR, so an LF that follows belongs to it
@@ -59,6 +60,10 @@ func (e *Events) splitLine(data []byte, _ bool) (advance int, line []byte, err e
 
 // Next reads an event, and reports whether there was one. An event that the stream's end cuts short is none.
 func (e *Events) Next() bool {
+	if e.whole != nil {
+		e.event, e.whole = Event{Type: Whole, Data: e.whole}, nil
+		return true
+	}
 	e.event = Event{Data: e.event.Data[:0]}
 	for e.err == nil && e.lines.Scan() {
 		line := e.lines.Bytes()

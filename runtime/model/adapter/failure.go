@@ -44,6 +44,7 @@ type failure struct {
 	retryable  bool
 	retryAfter time.Duration
 	inStream   bool // the provider sent it after a 200
+	badRequest bool // and it reads like a 400
 }
 
 func (f *failure) Error() string { return f.what }
@@ -91,6 +92,7 @@ func StreamError(event []byte) error {
 		f.kind, f.what = refused, whatRefused
 	default:
 		f.retryable, f.retryAfter = true, c.retryDelay
+		f.badRequest = (c.says(badRequest) || fromTemplate.MatchString(c.quote)) && !c.says(badGeneration)
 	}
 	return f
 }

@@ -27,6 +27,7 @@ const (
 	instructOutput                   // of a schema's digest
 	plainTool                        // of a tool's digest
 	leaveToolOut                     // of a tool's digest
+	limitTools                       // of how many it takes
 	plainHistory                     // of the ID of the last answer that it covers
 )
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -35,18 +36,18 @@ func (r *repairer) exchange(ctx context.Context, conn *Conn, req model.Request, 
 	var refusedTools []model.Tool
 	for range maxRepairs + 1 {
 		repaired, leftOut := r.apply(req)
-		answer.LeftOut = nil
+		*answer, conn.status, conn.taken = Answer{OnDelta: answer.OnDelta}, 0, false
 		err := post(ctx, conn, repaired, answer)
 		offered := slices.DeleteFunc(slices.Clone(req.Tools), isAmong(append(leftOut, answer.LeftOut...)))
 		answer.LeftOut = append(answer.LeftOut, leftOut...)
 
-		latest, failed := errors.AsType[*failure](err)
+		latest := asRefusal(err, conn.status, answer)
 		switch {
 		case errors.Is(err, errUnchanged):
-		case conn.streaming:
-			lessons.learn(r.scope, append(r.proven, r.trial...))
-			return err
-		case !failed || !isRefusal(conn.status, latest):
+		case latest == nil:
+			if conn.taken && conn.status == http.StatusOK {
+				lessons.learn(r.scope, append(r.proven, r.trial...))
+			}
 			return err
 		default:
 			// The same words can blame the next tool, once it has moved up into the place of one left out.
@@ -66,11 +67,19 @@ func (r *repairer) exchange(ctx context.Context, conn *Conn, req model.Request, 
 	return refusal
 }
 
-func isRefusal(status int, f *failure) bool {
-	if status == http.StatusInternalServerError {
-		return fromTemplate.MatchString(f.quote)
+// asRefusal is err if it finds fault with the request before any of the answer has come, and else nil.
+func asRefusal(err error, status int, answer *Answer) *failure {
+	f, failed := errors.AsType[*failure](err)
+	switch {
+	case !failed || answer.written.bytes > 0:
+		return nil
+	case f.badRequest:
+		return &failure{kind: invalidRequest, what: "turned the request down", quote: f.quote, inStream: true}
+	case status == http.StatusInternalServerError && fromTemplate.MatchString(f.quote),
+		f.kind == invalidRequest && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity):
+		return f
 	}
-	return f.kind == invalidRequest && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity)
+	return nil
 }
 
 func isAmong(leftOut []model.LeftOut) func(model.Tool) bool {
@@ -118,7 +127,7 @@ func (r *repairer) apply(req model.Request) (model.Request, []model.LeftOut) {
 	if r.knows(samplingLesson(req.Options)) {
 		req.Options.Temperature, req.Options.TopP = nil, nil
 	}
-	for req.Options.ReasoningEffort != "" && r.knows(lesson{avoidEffort, req.Options.ReasoningEffort}) {
+	for req.Options.ReasoningEffort != "" && r.knows(effortLesson(req.Options.ReasoningEffort, req)) {
 		req.Options.ReasoningEffort = nearerEffort[req.Options.ReasoningEffort]
 	}
 	if req.Output != nil && r.knows(outputLesson(req)) {
@@ -171,10 +180,20 @@ func samplingLesson(options model.Options) lesson {
 	return lesson{omitSampling, string(encode([]any{options.Temperature, options.TopP, options.ReasoningEffort}))}
 }
 
-func outputLesson(req model.Request) lesson {
-	subject := ShortID(string(req.Output))
-	if len(req.Tools) > 0 {
-		subject += " with tools" // some take either alone
-	}
-	return lesson{instructOutput, subject}
+func effortLesson(effort string, req model.Request) lesson {
+	return lesson{avoidEffort, besideTools(effort, req)}
 }
+
+func outputLesson(req model.Request) lesson {
+	return lesson{instructOutput, besideTools(ShortID(string(req.Output)), req)}
+}
+
+// besideTools keeps a refusal that may be due to the tools from binding the agents that have none.
+func besideTools(subject string, req model.Request) string {
+	if len(req.Tools) > 0 {
+		return subject + " with tools"
+	}
+	return subject
+}
+
+func countLesson(tools int) lesson { return lesson{limitTools, strconv.Itoa(tools)} }

@@ -63,6 +63,9 @@ func TestDialects(t *testing.T) {
 			r := newRig(t, modeltest.OpenAI, modeltest.Echo, modeltest.WithDialect(tc.dialect))
 			r.req.Model, r.req.Output = name, json.RawMessage(verdict)
 			r.req.Options = model.Options{Temperature: new(0.5), MaxTokens: 99, ReasoningEffort: "xhigh"}
+			if name == "gpt-5.6-terra" || name == "azure-deployment" {
+				r.req.Options.ReasoningEffort = "" // beside tools, its refusal would stand
+			}
 			r.req.Tools = []model.Tool{toolWith("refund", `{"properties":{"order":{"pattern":"^A"}}}`)}
 			r.add(cancelledCall()...)
 			for _, text := range []string{"one", "two", "three"} {

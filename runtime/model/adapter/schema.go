@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	maxSchemaDepth = 24
+	maxSchemaDepth  = 24
+	maxPointerSteps = 4 * maxSchemaDepth
 	// maxExpansion bounds the bytes that references bring in, which can double at each level.
 	maxExpansion = 64 << 10
 	maxRuleBytes = 600
@@ -74,36 +75,50 @@ var (
 type rewriter struct {
 	root    json.RawMessage
 	dialect Dialect
-	targets map[string]json.RawMessage
+	members map[string]map[string]json.RawMessage // by pointer, of each value that a reference has led through
 	types   map[string]object
 	open    []string // the references being followed
 	spent   int
 }
 
 func newRewriter(root json.RawMessage, dialect Dialect) *rewriter {
-	return &rewriter{root: root, dialect: dialect, targets: map[string]json.RawMessage{}, types: map[string]object{}}
+	return &rewriter{
+		root: root, dialect: dialect, members: map[string]map[string]json.RawMessage{}, types: map[string]object{},
+	}
 }
 
 // resolve is what a reference points at, or nil unless it is a pointer into the schema.
 func (r *rewriter) resolve(ref string) json.RawMessage {
-	if target, known := r.targets[ref]; known {
-		return target
-	}
 	pointer, _ := url.PathUnescape(ref)
 	steps := strings.Split(pointer, "/")
-	if steps[0] != "#" {
+	if steps[0] != "#" || len(steps) > maxPointerSteps {
 		return nil
 	}
-	target := r.root
+	target, at := r.root, "#"
 	for _, step := range steps[1:] {
-		list := decode[[]json.RawMessage](target)
-		target = parseObject(target).get(strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
-		if i, err := strconv.Atoi(step); err == nil && 0 <= i && i < len(list) {
-			target = list[i]
+		if r.members[at] == nil {
+			r.members[at] = membersOf(target)
+		}
+		target, at = r.members[at][unescapeStep.Replace(step)], at+"/"+step
+		if target == nil {
+			return nil
 		}
 	}
-	r.targets[ref] = target
 	return target
+}
+
+var unescapeStep = strings.NewReplacer("~1", "/", "~0", "~")
+
+// membersOf is an object's members by name, or an array's by place.
+func membersOf(value json.RawMessage) map[string]json.RawMessage {
+	members := map[string]json.RawMessage{}
+	for _, m := range parseObject(value) {
+		members[m.name] = m.value
+	}
+	for i, item := range decode[[]json.RawMessage](value) {
+		members[strconv.Itoa(i)] = item
+	}
+	return members
 }
 
 func (r *rewriter) enter(ref string) json.RawMessage {

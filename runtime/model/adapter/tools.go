@@ -20,10 +20,12 @@ const (
 	Gemini
 )
 
-var (
-	maxTools       = map[Dialect]int{OpenAI: 128, Gemini: 512}
-	geminiToolName = regexp.MustCompile(`^[A-Za-z_]`)
+const (
+	maxOpenAITools = 128
+	maxGeminiTools = 512
 )
+
+var geminiToolName = regexp.MustCompile(`^[A-Za-z_]`)
 
 // DialectOf is the dialect of a model behind a server that passes schemas on to its maker.
 func DialectOf(modelID string) Dialect {
@@ -41,16 +43,16 @@ func DialectOf(modelID string) Dialect {
 // the original, so a looser schema costs a second try at worst.
 //
 // An odd property name gets an alias, which History and Call put into and take out of arguments.
-func Tools(req model.Request, dialect Dialect) (offered []model.Tool, leftOut []model.LeftOut) {
+func (c *Conn) Tools(req model.Request, dialect Dialect) (offered []model.Tool, leftOut []model.LeftOut) {
 	for _, tool := range req.Tools {
 		schema, reason := rewritten.schema(tool, dialect), ""
-		switch limit := maxTools[dialect]; {
+		switch {
 		case schema == nil:
 			reason = "its schema is not a JSON object"
 		case dialect == Gemini && !geminiToolName.MatchString(tool.Name):
 			reason = "the provider wants a name that starts with a letter or an underscore"
-		case limit > 0 && len(offered) == limit:
-			reason = fmt.Sprintf("the provider takes %d tools at most", limit)
+		case c.takesOnly(len(offered), dialect):
+			reason = fmt.Sprintf("the provider takes %d tools at most", len(offered))
 		}
 		if reason != "" {
 			leftOut = append(leftOut, model.LeftOut{Name: tool.Name, Reason: reason})
@@ -60,6 +62,13 @@ func Tools(req model.Request, dialect Dialect) (offered []model.Tool, leftOut []
 		offered = append(offered, tool)
 	}
 	return offered, leftOut
+}
+
+// takesOnly reports whether count is the endpoint's limit on tools. Compatible servers each have their own or none,
+// which only a refusal tells.
+func (c *Conn) takesOnly(count int, dialect Dialect) bool {
+	return dialect == OpenAI && c.Maker && count == maxOpenAITools || dialect == Gemini && count == maxGeminiTools ||
+		c.repairer.knows(countLesson(count))
 }
 
 const maxCachedBytes = 4 << 20

@@ -21,7 +21,7 @@ func toolWith(name, schema string) model.Tool {
 }
 
 func offer(dialect adapter.Dialect, schema string) string {
-	offered, _ := adapter.Tools(model.Request{Tools: []model.Tool{toolWith("t", schema)}}, dialect)
+	offered, _ := new(adapter.Conn).Tools(model.Request{Tools: []model.Tool{toolWith("t", schema)}}, dialect)
 	return string(offered[0].Schema)
 }
 
@@ -79,13 +79,13 @@ func TestToolsThatCannotBeOfferedAreReported(t *testing.T) {
 		modeltest.OpenAI: {"broken", "t127", "t128"}, modeltest.Responses: {"broken", "t127", "t128"},
 	}
 	eachAPI(t, func(t *testing.T, api modeltest.API) {
-		r := newRig(t, api, modeltest.Echo)
+		r := newRig(t, api, modeltest.Echo, modeltest.WithDialect(modeltest.OpenAIToolLimit))
 		r.req.Tools = []model.Tool{toolWith("broken", `[]`), {Name: "1st"}}
 		for i := range 129 {
 			r.req.Tools = append(r.req.Tools, model.Tool{Name: fmt.Sprint("t", i)})
 		}
 		got := leftOut(r.answer())
-		if sent := len(r.Await(1).Tools); !slices.Equal(got, want[api]) || sent+len(got) != len(r.req.Tools) {
+		if sent := len(r.latest().Tools); !slices.Equal(got, want[api]) || sent+len(got) != len(r.req.Tools) {
 			t.Errorf("sent %d tools, and left out %q", sent, got)
 		}
 	})
@@ -197,7 +197,7 @@ func BenchmarkTools(b *testing.B) {
 		req.Tools = append(req.Tools, toolWith(fmt.Sprint("t", i), `{"type":"object","properties":{"a":`+verdict+`}}`))
 	}
 	for b.Loop() {
-		adapter.Tools(req, adapter.OpenAI)
+		new(adapter.Conn).Tools(req, adapter.OpenAI)
 	}
 }
 
@@ -208,7 +208,7 @@ func TestALongDescriptionIsNotCopiedForEachReference(t *testing.T) {
 	}
 	long := map[string]string{"type": "string", "description": strings.Repeat("word ", 8<<10)}
 	source, _ := json.Marshal(map[string]any{"properties": properties, "$defs": map[string]any{"long": long}})
-	offered, _ := adapter.Tools(model.Request{Tools: []model.Tool{{Name: "wordy", Schema: source}}}, adapter.Gemini)
+	offered, _ := new(adapter.Conn).Tools(model.Request{Tools: []model.Tool{{Name: "wordy", Schema: source}}}, adapter.Gemini)
 	schema := string(offered[0].Schema)
 	if typed := strings.Count(schema, `"type":"string"`); len(schema) > 4*len(source) || typed != len(properties) {
 		t.Errorf("a schema of %d bytes became %d, with %d typed properties", len(source), len(schema), typed)

@@ -66,6 +66,9 @@ func fold(events *adapter.Events, answer *adapter.Answer) error {
 		if raw.Type == "error" {
 			return adapter.StreamError(raw.Data)
 		}
+		if raw.Type == adapter.Whole {
+			return f.addWhole(raw.Data)
+		}
 		if raw.Type == "ping" || len(raw.Data) == 0 {
 			continue
 		}
@@ -105,14 +108,35 @@ func (f *folder) add(e event) error {
 		f.extend(block, e.Delta)
 	case "message_delta":
 		f.meter(e.Usage)
-		switch e.Delta.StopReason {
-		case "max_tokens", "model_context_window_exceeded":
-			f.answer.Stop = adapter.OutOfTokens
-		case "refusal":
-			f.answer.Stop = adapter.Filtered
-		}
+		f.stopFor(e.Delta.StopReason)
 	}
 	return f.answer.Err()
+}
+
+func (f *folder) addWhole(data []byte) error {
+	var whole struct {
+		Content    []piece `json:"content"`
+		StopReason string  `json:"stop_reason"`
+		Usage      usage   `json:"usage"`
+	}
+	if err := json.Unmarshal(data, &whole); err != nil {
+		return adapter.Garbled(err)
+	}
+	for i, block := range whole.Content {
+		f.begin(i, block)
+	}
+	f.meter(whole.Usage)
+	f.stopFor(whole.StopReason)
+	return f.answer.Err()
+}
+
+func (f *folder) stopFor(reason string) {
+	switch reason {
+	case "max_tokens", "model_context_window_exceeded":
+		f.answer.Stop = adapter.OutOfTokens
+	case "refusal":
+		f.answer.Stop = adapter.Filtered
+	}
 }
 
 func (f *folder) begin(index int, start piece) {

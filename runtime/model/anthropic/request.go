@@ -74,7 +74,7 @@ func newRequest(req model.Request, conn *adapter.Conn, answer *adapter.Answer) (
 		body.System = []block{{Type: "text", Text: req.Instructions}}
 	}
 	var offered []model.Tool
-	offered, answer.LeftOut = adapter.Tools(req, adapter.Anthropic)
+	offered, answer.LeftOut = conn.Tools(req, adapter.Anthropic)
 	for _, t := range offered {
 		body.Tools = append(body.Tools, tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema})
 	}

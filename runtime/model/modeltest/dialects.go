@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -75,8 +76,11 @@ func DeepSeek(req Request) string {
 	return ""
 }
 
-// Groq refuses the fields that others add to a message, and a format beside tools.
+// Groq refuses the fields that others add to a message, a format beside tools, and over 128 tools.
 func Groq(req Request) string {
+	if len(req.Tools) > 128 {
+		return "'tools' : maximum number of items is 128"
+	}
 	for i, message := range req.chat().Messages {
 		if message.ReasoningContent != "" {
 			return fmt.Sprintf("'messages.%d' : for 'role:assistant' property 'reasoning_content' is unsupported", i)
@@ -88,8 +92,11 @@ func Groq(req Request) string {
 	return ""
 }
 
-// XAI has models that reason and yet take no effort.
+// XAI has models that reason and yet take no effort, and a limit of its own on tools.
 func XAI(req Request) string {
+	if n := len(req.Tools); n > 200 {
+		return fmt.Sprintf("Maximum tools limit reached. %d tools have been provided but the maximum is 200.", n)
+	}
 	if req.chat().ReasoningEffort != "" {
 		return "Model " + req.Model + " does not support parameter reasoningEffort."
 	}
@@ -138,6 +145,57 @@ func NoBetas(req Request) string {
 		return "Unexpected value(s) `" + beta + "` for the `anthropic-beta` header."
 	}
 	return ""
+}
+
+// NoCaching is a gateway to Claude that has no prompt cache.
+func NoCaching(req Request) string {
+	return complainOf(req, "cache_control", "messages.0.content.0.text.cache_control: Extra inputs are not permitted")
+}
+
+// NoDisplay is a gateway to Claude that is older than thinking's display.
+func NoDisplay(req Request) string {
+	return complainOf(req, "display", "thinking.adaptive.display: Extra inputs are not permitted")
+}
+
+// NoStreamOptions is a server, such as an older Azure API, that cannot be asked for usage.
+func NoStreamOptions(req Request) string {
+	return complainOf(req, "stream_options", "Unrecognized request argument supplied: stream_options")
+}
+
+func complainOf(req Request, field, complaint string) string {
+	if strings.Contains(string(req.Body), `"`+field+`":`) {
+		return complaint
+	}
+	return ""
+}
+
+// OpenAIToolLimit is OpenAI's limit on tools in both of its formats, which not all compatible servers have.
+func OpenAIToolLimit(req Request) string {
+	if n := len(req.Tools); n > 128 && (req.API == OpenAI || req.API == Responses) {
+		return fmt.Sprintf("Invalid 'tools': array too long. Expected an array with maximum length 128, "+
+			"but got an array with length %d instead.", n)
+	}
+	return ""
+}
+
+// Overflows is how compatible servers word a prompt of so many tokens, in a window of so many.
+var Overflows = map[string]string{
+	"Groq":       "Please reduce the length of the messages or completion.%.0[1]s%.0[2]s",
+	"llama.cpp":  "request (%s tokens) exceeds the available context size (%s tokens), try increasing it",
+	"Mistral":    "Prompt contains %s tokens, too large for model with %s maximum context length",
+	"OpenRouter": "This endpoint's maximum context length is %[2]s tokens. However, you requested about %[1]s tokens.",
+	"vLLM":       "The decoder prompt (length %s) is longer than the maximum model length of %s.",
+	"xAI":        "This model's maximum prompt length is %[2]s but the request contains %[1]s tokens.",
+}
+
+// Window is WithWindow in the words of one of Overflows.
+func Window(server string, tokens int) Dialect {
+	return func(req Request) string {
+		if req.tokens() > tokens {
+			return fmt.Sprintf(Overflows[server], strconv.Itoa(req.tokens()), strconv.Itoa(tokens))
+		}
+		return ""
+	}
 }
 
 // BoundThinking is Claude 5.1 and later, which take thinking back only after the very request that it answered,

@@ -57,10 +57,7 @@ type chatMessage struct {
 	} `json:"tool_calls"`
 }
 
-const (
-	maxCallID = 40
-	maxTools  = 128
-)
+const maxCallID = 40
 
 func (chatAPI) parse(req *Request) (map[string]string, error) {
 	var body chatRequest
@@ -69,14 +66,14 @@ func (chatAPI) parse(req *Request) (map[string]string, error) {
 	}
 	req.Key, req.Model = strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer "), body.Model
 	switch {
-	case !body.Stream || !body.StreamOptions.IncludeUsage:
-		return nil, errors.New("stream and stream_options.include_usage are required")
+	case !body.Stream:
+		return nil, errors.New("stream is required")
 	case body.MaxTokens != 0 && body.MaxCompletionTokens != 0:
 		return nil, errors.New("max_tokens and max_completion_tokens cannot both be set")
 	case body.Temperature < 0 || body.Temperature > 2:
 		return nil, errors.New("temperature must be from 0 to 2")
-	case body.Tools != nil && len(body.Tools) == 0 || len(body.Tools) > maxTools:
-		return nil, fmt.Errorf("tools must hold from 1 to %d", maxTools)
+	case body.Tools != nil && len(body.Tools) == 0:
+		return nil, errors.New("tools must not be empty")
 	}
 	for _, tool := range body.Tools {
 		var schema struct{ Properties object }
@@ -191,11 +188,12 @@ func (chatAPI) events(req Request, reply Reply) (head, tail []string) {
 		}
 	}
 	addChunk(nil, object{"index": 0, "delta": object{}, "finish_reason": finish})
-	u := reply.Usage
-	addChunk(object{
-		"prompt_tokens": u.Input, "completion_tokens": u.Output, "total_tokens": u.Input + u.Output,
-		"prompt_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
-	})
+	if u := reply.Usage; req.chat().StreamOptions.IncludeUsage {
+		addChunk(object{
+			"prompt_tokens": u.Input, "completion_tokens": u.Output, "total_tokens": u.Input + u.Output,
+			"prompt_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
+		})
+	}
 	frames = append(frames, dataEvent("[DONE]"))
 	return frames[:cut], frames[cut:]
 }

@@ -109,8 +109,6 @@ func (r responsesRequest) checkOptions() error {
 		return fmt.Errorf("max_output_tokens must be at least %d", minOutputTokens)
 	case format.Schema != nil && (format.Type != "json_schema" || !toolName.MatchString(format.Name)):
 		return errors.New("text.format must be a named json_schema")
-	case len(r.Tools) > maxTools:
-		return fmt.Errorf("tools must hold at most %d", maxTools)
 	case plainGPT.MatchString(r.Model) && (r.Include != nil || r.Reasoning.Effort != ""):
 		return errors.New("reasoning and encrypted content are not supported with this model")
 	case !reasoningGPT.MatchString(r.Model) || r.Reasoning.Effort == "none":

@@ -94,6 +94,8 @@ type Reply struct {
 
 	// Raw, unless empty, is the whole body of the stream.
 	Raw string
+	// JSON, unless empty, is sent under a status of 200 in place of a stream.
+	JSON string
 }
 
 // Fault is a way for a stream to go wrong.

@@ -270,6 +270,11 @@ func stream(ctx context.Context, w http.ResponseWriter, f format, req Request, r
 		<-ctx.Done()
 		return
 	}
+	if reply.JSON != "" {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, reply.JSON)
+		return
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	// A client that has left is no error here.
 	send := func(frames ...string) {

@@ -3,9 +3,11 @@ package openai
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/adapter"
 )
 
@@ -46,16 +48,27 @@ type openCall struct {
 	index *int
 	id    string
 	extra fields
+	// head has the same name and index, another ID and no arguments. It is a call of its own, or this one's start.
+	head *openCall
+	// renamed and continued say that a later fragment came with a new ID, and without one.
+	renamed, continued bool
 }
 
 func (f *folder) addFragment(piece fragment) {
 	call := f.callFor(piece)
-	if call == nil {
+	isNewID := call != nil && piece.id != "" && piece.id != call.id
+	switch {
+	case call == nil:
 		if piece.id == "" && piece.name == "" && piece.arguments == "" {
 			return
 		}
-		call = &openCall{f.answer.BeginCall(piece.id, piece.name), piece.index, piece.id, fields{}}
-		f.calls = append(f.calls, call)
+		call = f.beginCall(piece, nil)
+	case isNewID && piece.name != "" && call.Content() == "":
+		call = f.beginCall(piece, call)
+	case isNewID:
+		call.renamed = true
+	case piece.arguments != "":
+		call.continued = true
 	}
 	if call.Name == "" {
 		call.Name = piece.name
@@ -65,6 +78,39 @@ func (f *folder) addFragment(piece fragment) {
 		call.extra[name], call.Opaque = value, call.extra
 		f.answer.Keep(len(name) + len(value))
 	}
+}
+
+func (f *folder) beginCall(piece fragment, head *openCall) *openCall {
+	call := &openCall{
+		Block: f.answer.BeginCall(piece.id, piece.name), index: piece.index, id: piece.id, extra: fields{}, head: head,
+	}
+	f.calls = append(f.calls, call)
+	return call
+}
+
+// settleHeads tells calls with no arguments from the starts of others, by how the server went on to use IDs.
+// Where nothing tells, the model is asked: to run it might do what was not meant, and to drop it would lose a call.
+func (f *folder) settleHeads() {
+	for _, call := range f.calls {
+		switch head := call.head; {
+		case head == nil || head.Content() != "" || call.continued && !call.renamed:
+		case call.renamed || call.Content() == "{}" || f.needsArguments(call.Name):
+			maps.Copy(head.extra, call.extra)
+			if len(head.extra) > 0 {
+				call.Opaque = head.extra
+			}
+			f.answer.Drop(head.Block)
+		default:
+			head.Doubt = "this may be only the start of the next call; if you meant one with no arguments, make it alone"
+		}
+	}
+}
+
+func (f *folder) needsArguments(name string) bool {
+	return slices.ContainsFunc(f.tools, func(tool model.Tool) bool {
+		var schema struct{ Required []string }
+		return tool.Name == name && json.Unmarshal(tool.Schema, &schema) == nil && len(schema.Required) > 0
+	})
 }
 
 // callFor is the call that a fragment continues, or nil if it starts one. Servers may give

@@ -24,6 +24,7 @@ type chunk struct {
 
 type choice struct {
 	Delta        delta  `json:"delta"`
+	Message      delta  `json:"message"` // of a whole answer
 	FinishReason string `json:"finish_reason"`
 	// NativeReason is the upstream's own, which OpenRouter may have turned into stop.
 	NativeReason string          `json:"native_finish_reason"`
@@ -71,14 +72,15 @@ const (
 
 type folder struct {
 	answer   *adapter.Answer
+	tools    []model.Tool
 	calls    []*openCall
 	trace    trace
 	finished bool
 }
 
 // fold reads a stream to [DONE], or to a clean end after a finish reason.
-func fold(events *adapter.Events, modelID string, answer *adapter.Answer) error {
-	f := folder{answer: answer, trace: trace{Model: modelID}}
+func fold(events *adapter.Events, req model.Request, answer *adapter.Answer) error {
+	f := folder{answer: answer, tools: req.Tools, trace: trace{Model: req.Model}}
 	for events.Next() {
 		event := events.Event()
 		data := event.Data
@@ -90,7 +92,7 @@ func fold(events *adapter.Events, modelID string, answer *adapter.Answer) error 
 		case event.Type == "ping" || len(data) == 0:
 			continue
 		}
-		if err := f.add(data); err != nil {
+		if err := f.add(data, event.Type == adapter.Whole); err != nil {
 			return err
 		}
 	}
@@ -108,7 +110,7 @@ func noteLimit(answer *adapter.Answer, maxTokens int) {
 	}
 }
 
-func (f *folder) add(data []byte) error {
+func (f *folder) add(data []byte, whole bool) error {
 	var c chunk
 	if err := json.Unmarshal(data, &c); err != nil {
 		return adapter.Garbled(err)
@@ -116,6 +118,12 @@ func (f *folder) add(data []byte) error {
 	var first choice
 	if len(c.Choices) > 0 {
 		first = c.Choices[0]
+	}
+	if whole {
+		first.Delta, f.finished = first.Message, len(c.Choices) > 0
+		for i := range first.Delta.ToolCalls {
+			first.Delta.ToolCalls[i].index = &i
+		}
 	}
 	f.addDelta(first.Delta)
 	// Some servers send usage more than once, or beside an error.
@@ -184,6 +192,7 @@ func (f *folder) addReasoning(d delta) {
 }
 
 func (f *folder) end() error {
+	f.settleHeads()
 	if !f.finished && f.answer.Empty() {
 		return adapter.ErrEndedEarly
 	}

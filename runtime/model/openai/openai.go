@@ -24,6 +24,9 @@ func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(mo
 }
 
 func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer *adapter.Answer) error {
+	if barsEffort(req, conn) {
+		return errEffortBarred
+	}
 	body := newRequest(req, conn, answer)
 	header := http.Header{}
 	if conn.Key != "" {
@@ -33,7 +36,7 @@ func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer
 	if err != nil {
 		return err
 	}
-	err = fold(events, req.Model, answer)
+	err = fold(events, req, answer)
 	noteLimit(answer, req.Options.MaxTokens)
 	return err
 }

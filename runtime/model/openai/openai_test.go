@@ -14,10 +14,12 @@ func foldText(t *testing.T, stream string) (model.Response, error) {
 	var deltas []model.Delta
 	events := adapter.NewEvents(strings.NewReader(stream))
 	answer := &adapter.Answer{OnDelta: func(d model.Delta) { deltas = append(deltas, d) }}
-	resp, err := answer.Response(fold(events, "m", answer))
+	resp, err := answer.Response(fold(events, model.Request{Model: "m", Tools: []model.Tool{needy}}, answer))
 	modeltest.CheckOutcome(t, deltas, resp, err)
 	return resp, err
 }
+
+var needy = model.Tool{Name: "needy", Schema: json.RawMessage(`{"required":["n"]}`)}
 
 const done = "data: [DONE]\n\n"
 
@@ -71,6 +73,22 @@ var streams = map[string]struct{ stream, want string }{
 		call(`"index":0,"id":"a","function":{"name":"f"}`) + call(`"index":0,"id":"b","function":{"name":"f","arguments":"{\"n\":"}`) +
 			call(`"index":0,"id":"c","function":{"name":"f","arguments":"1}"}`) + done,
 		`f{"n":1}`,
+	},
+	"a call with no arguments, and then a second in pieces": {
+		call(`"index":0,"id":"a","function":{"name":"f","arguments":""}`) +
+			call(`"index":0,"id":"b","function":{"name":"f","arguments":"{\"n\""}`) + call(`"index":0,"function":{"arguments":":2}"}`) + done,
+		`f{} f{"n":2}`,
+	},
+	"a call with no arguments, or the head of the whole one after it": {
+		call(`"index":0,"id":"a","function":{"name":"f"}`) + call(`"index":0,"id":"b","function":{"name":"f","arguments":"{\"n\":2}"}`) + done,
+		`f{}! f{"n":2}`,
+	},
+	"the head of a call that needs arguments": {
+		call(`"index":0,"id":"a","function":{"name":"needy"}`) + call(`"index":0,"id":"b","function":{"name":"needy","arguments":"{\"n\":2}"}`) + done,
+		`needy{"n":2}`,
+	},
+	"the head of a call that has none": {
+		call(`"index":0,"id":"a","function":{"name":"f"}`) + call(`"index":0,"id":"b","function":{"name":"f","arguments":"{}"}`) + done, `f{}`,
 	},
 	"a new index on each fragment": {
 		call(`"index":0,"function":{"name":"f"}`) + call(`"index":1,"function":{"arguments":"{\"n\":1}"}`) + done, `f{}! unnamed{}!`,

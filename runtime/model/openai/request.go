@@ -57,12 +57,8 @@ func newRequest(req model.Request, conn *adapter.Conn, answer *adapter.Answer) *
 	body.Messages = messages(req)
 	fillIn(body.Messages, req.Model, conn)
 
-	dialect := adapter.DialectOf(req.Model)
-	if dialect != adapter.OpenAI && conn.Complained("array too long", "maximum number of items") {
-		dialect = adapter.OpenAI // whose limit on tools this server has
-	}
 	var offered []model.Tool
-	offered, answer.LeftOut = adapter.Tools(req, dialect)
+	offered, answer.LeftOut = conn.Tools(req, adapter.DialectOf(req.Model))
 	for _, t := range offered {
 		declared := function{Name: t.Name, Description: t.Description, Parameters: t.Schema}
 		body.Tools = append(body.Tools, tool{"function", declared})

@@ -27,9 +27,8 @@ type generation int
 const (
 	reasons          generation = 500 // refuses max_tokens, and sampling while it reasons; the o series counts as this
 	restsByDefault   generation = 501
-	toolsBarEffort   generation = 504 // here, not on the Responses API
 	reasonsByDefault generation = 505
-	toolsNeedNone    generation = 506
+	toolsNeedNone    generation = 506 // here, not on the Responses API
 )
 
 var version = regexp.MustCompile(`^(?:o[1-9]|gpt-([1-9])(?:\.(\d\d?))?(?:$|[^\d]))`)
@@ -44,16 +43,26 @@ func generationOf(id string) generation {
 	return generation(major*100 + minor)
 }
 
+const wantsNone = "reasoning_effort to 'none'"
+
+var errEffortBarred = adapter.Invalid("does not let this model both reason and call tools on Chat Completions: " +
+	"use an endpoint whose api is openai-responses, or leave out model_options.reasoning_effort")
+
+// barsEffort reports whether the endpoint has refused tools beside the effort that the user chose. It goes by a
+// refusal and not by the model's name, because some gateways pass such a request on to Responses.
+func barsEffort(req model.Request, conn *adapter.Conn) bool {
+	effort := req.Options.ReasoningEffort
+	return len(req.Tools) > 0 && effort != "" && effort != "none" &&
+		conn.Complained(wantsNone, "function tools with reasoning_effort")
+}
+
 func tune(req model.Request, conn *adapter.Conn) tuning {
 	gen, options := generationOf(req.Model), req.Options
 	t := tuning{ReasoningEffort: options.ReasoningEffort}
-	if len(req.Tools) > 0 {
-		needsNone := gen >= toolsNeedNone || conn.Complained("reasoning_effort to 'none'")
-		switch {
-		case needsNone && !conn.Complained("support 'none'"):
+	if len(req.Tools) > 0 && t.ReasoningEffort == "" {
+		needsNone := gen >= toolsNeedNone || conn.Complained(wantsNone)
+		if needsNone && !conn.Complained("support 'none'") {
 			t.ReasoningEffort = "none"
-		case gen >= toolsBarEffort && gen < toolsNeedNone && t.ReasoningEffort != "none":
-			t.ReasoningEffort = ""
 		}
 	}
 	if conn.Maker || gen >= reasons || conn.Complained("use 'max_completion_tokens'") {

@@ -93,7 +93,11 @@ func fold(events *adapter.Events, req model.Request, answer *adapter.Answer) err
 			continue
 		}
 		e := event{Type: raw.Type}
-		if err := json.Unmarshal(raw.Data, &e); err != nil {
+		var into any = &e
+		if raw.Type == adapter.Whole {
+			e.Type, into = "response.completed", &e.Response
+		}
+		if err := json.Unmarshal(raw.Data, into); err != nil {
 			return adapter.Garbled(err)
 		}
 		f.meter(e.Response.Usage)

@@ -89,7 +89,7 @@ func sealOf(part model.Part, modelID string) seal {
 	return *stored.Seal
 }
 
-func newRequest(req model.Request, maker bool) (*request, []model.LeftOut) {
+func newRequest(req model.Request, conn *adapter.Conn) (*request, []model.LeftOut) {
 	body := &request{Model: req.Model, Stream: true, Input: input(req), tuning: tune(req.Model, req.Options)}
 	dialect := adapter.DialectOf(req.Model)
 	schema := adapter.StrictOutput(req.Output, dialect)
@@ -97,13 +97,13 @@ func newRequest(req model.Request, maker bool) (*request, []model.LeftOut) {
 		body.Text.Format = format{Type: "json_schema", Name: "output", Schema: schema, Strict: true}
 	}
 	// Other servers may pass over the format without a word, as llama.cpp does.
-	if schema == nil || !maker {
+	if schema == nil || !conn.Maker {
 		req = adapter.InstructOutput(req)
 	}
 	if strings.TrimSpace(req.Instructions) != "" {
 		body.Instructions = req.Instructions
 	}
-	tools, leftOut := adapter.Tools(req, dialect)
+	tools, leftOut := conn.Tools(req, dialect)
 	for _, offered := range tools {
 		body.Tools = append(body.Tools, tool{
 			Type: "function", Name: offered.Name, Description: offered.Description, Parameters: offered.Schema,

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/model/adapter"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 )
 
@@ -63,7 +64,7 @@ func TestOutputIsStrictOrAskedForInWords(t *testing.T) {
 			!strings.Contains(got.Instructions, "total") {
 			t.Errorf("%s: sent %s", schema, got.Body)
 		}
-		if toMaker, _ := newRequest(req, true); (toMaker.Instructions == "") != strict {
+		if toMaker, _ := newRequest(req, &adapter.Conn{Maker: true}); (toMaker.Instructions == "") != strict {
 			t.Errorf("%s: told the maker %q", schema, toMaker.Instructions)
 		}
 	}

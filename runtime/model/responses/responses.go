@@ -24,7 +24,7 @@ func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(mo
 }
 
 func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer *adapter.Answer) error {
-	body, leftOut := newRequest(req, conn.Maker)
+	body, leftOut := newRequest(req, conn)
 	answer.LeftOut = leftOut
 	// OpenAI gives summaries only to organizations that it has verified.
 	if conn.Complained("reasoning summar", "reasoning.summary") {
