@@ -3,7 +3,6 @@ package httpapi
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 )
 
 const jsonType = "application/json"
@@ -125,9 +125,7 @@ func (s *server) sendEncoded(c echo.Context, status int, body []byte) {
 
 // encode appends v as one line of JSON.
 func encode(out *bytes.Buffer, v any) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	if err := plainjson.NewEncoder(out).Encode(v); err != nil {
 		return fmt.Errorf("encode response: %w", err)
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"math"
 	"time"
+
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 )
 
 // Definition is everything that an agent is. A zero field takes its default.
@@ -48,7 +50,7 @@ func (l Limit) MarshalJSON() ([]byte, error) {
 	if l >= Infinity {
 		return []byte(`"infinity"`), nil
 	}
-	return marshal(float64(l))
+	return plainjson.Marshal(float64(l))
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -91,7 +93,7 @@ func (c Compaction) MarshalJSON() ([]byte, error) {
 		return []byte("false"), nil
 	}
 	type fields Compaction
-	return marshal(fields(c))
+	return plainjson.Marshal(fields(c))
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -113,10 +115,10 @@ type Notify struct {
 // MarshalJSON implements json.Marshaler.
 func (n Notify) MarshalJSON() ([]byte, error) {
 	if n.On == nil {
-		return marshal(n.To)
+		return plainjson.Marshal(n.To)
 	}
 	type fields Notify
-	return marshal(fields(n))
+	return plainjson.Marshal(fields(n))
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 )
 
 func TestDefinitionForms(t *testing.T) {
@@ -38,7 +40,7 @@ func TestDefinitionForms(t *testing.T) {
 		if c.out == "" {
 			c.out = c.in
 		}
-		if out, err := marshal(got); err != nil || string(out) != c.out {
+		if out, err := plainjson.Marshal(got); err != nil || string(out) != c.out {
 			t.Errorf("%s: wrote %s, %v", c.in, out, err)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 )
 
 // Policy decides which tool calls run, which wait for a person and which are
@@ -24,10 +26,10 @@ type Policy struct {
 // MarshalJSON implements json.Marshaler.
 func (p Policy) MarshalJSON() ([]byte, error) {
 	if p.Name != "" {
-		return marshal(p.Name)
+		return plainjson.Marshal(p.Name)
 	}
 	type fields Policy
-	return marshal(fields(p))
+	return plainjson.Marshal(fields(p))
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -56,9 +58,9 @@ func (r Rules) MarshalJSON() ([]byte, error) {
 		plain = plain && rule.Message == ""
 	}
 	if plain {
-		return marshal(patterns)
+		return plainjson.Marshal(patterns)
 	}
-	return marshal(messages)
+	return plainjson.Marshal(messages)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

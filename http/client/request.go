@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 )
 
 const (
@@ -155,9 +156,7 @@ func (c *Client) send(ctx context.Context, node string, r *request) (*http.Respo
 		body.WriteString(string(text))
 		r.header.Set("Content-Type", "text/plain; charset=utf-8")
 	} else if r.body != nil {
-		encoder := json.NewEncoder(&body)
-		encoder.SetEscapeHTML(false) // which could make a message six times its size
-		if err := encoder.Encode(r.body); err != nil {
+		if err := plainjson.NewEncoder(&body).Encode(r.body); err != nil {
 			return nil, protocol.Errorf(protocol.InvalidRequest, "body: %v", err)
 		}
 		if body.Len() > protocol.MaxBodyBytes { // a node may hang up on it, which would pass for an outage

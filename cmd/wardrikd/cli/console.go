@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,8 @@ import (
 	"text/tabwriter"
 
 	"golang.org/x/term"
+
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 )
 
 // console is where a command reads and writes: its result to out, and all else
@@ -58,9 +59,8 @@ func (c console) result(value any, forPeople func()) error {
 		return c.out.err
 	}
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+	encoder := plainjson.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false) // so that amount > 100 reads as it was written
 	err := encoder.Encode(value)
 	if err == nil {
 		_, err = fmt.Fprint(c.out, safeJSON(text.Bytes()))

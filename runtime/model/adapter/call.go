@@ -9,7 +9,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +22,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 	"github.com/wardrikd/wardrik/runtime/model"
 )
 
@@ -140,9 +140,7 @@ func newConn(client *http.Client, makerURL string, req model.Request) (*Conn, er
 // whole answer is an error.
 func (c *Conn) Post(ctx context.Context, path string, header http.Header, body any) (*Events, error) {
 	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(body); err != nil {
+	if err := plainjson.NewEncoder(&encoded).Encode(body); err != nil {
 		return nil, err
 	}
 	if err := c.repairer.admit(encoded.Bytes()); err != nil {

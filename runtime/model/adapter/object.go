@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 )
 
 // object is a JSON object that keeps its order, since a model writes properties in the order that it was shown them.
@@ -77,11 +79,8 @@ func (o *object) remove(names ...string) {
 
 // encode is for values that always marshal.
 func encode(value any) json.RawMessage {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(data.Bytes())
+	data, _ := plainjson.Marshal(value)
+	return data
 }
 
 // decode is the zero value unless data is a T.

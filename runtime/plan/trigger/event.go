@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 )
 
 // event is what a verified request holds.
@@ -78,11 +80,8 @@ func (e event) shown() []byte {
 	if e.form == nil {
 		return e.body
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(e.form) // strings always encode
-	return bytes.TrimSpace(text.Bytes())
+	text, _ := plainjson.Marshal(e.form) // strings always encode
+	return text
 }
 
 // readShared knows GitHub by its header, since it can be given a URL with ?token=.

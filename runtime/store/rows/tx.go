@@ -1,13 +1,13 @@
 package rows
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 )
 
@@ -152,12 +152,5 @@ func (tx *Tx) Save(key string, value any) {
 // DropWrites leaves only the checks.
 func (tx *Tx) DropWrites() { tx.Command = fsm.Command{ID: tx.ID, Checks: tx.Checks} }
 
-// Encode returns a value's JSON. It leaves <, > and & alone, since escapes would
-// make some texts six times their size.
-func Encode(value any) ([]byte, error) {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
-}
+// Encode returns a value as a row holds it.
+func Encode(value any) ([]byte, error) { return plainjson.Marshal(value) }

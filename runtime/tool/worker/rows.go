@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol/plainjson"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
 
@@ -54,9 +55,7 @@ func listKey(incarnation fsm.Position, digest string) string {
 
 func encode(value any) ([]byte, error) {
 	data := bytes.NewBuffer([]byte{format})
-	encoder := json.NewEncoder(data)
-	encoder.SetEscapeHTML(false) // which could make a list or a result six times as long
-	err := encoder.Encode(value)
+	err := plainjson.NewEncoder(data).Encode(value)
 	return data.Bytes(), err
 }
 
