@@ -86,6 +86,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	})
 	rt.scheduler = scheduler.New(node, rt.router, rt.resolver, cfg.Logger)
 	rt.scheduler.Handle(rows.SignInFlows, notice.AtOnce, rt.resolver.SignIns.Attend)
+	rt.scheduler.KeepSealed(cfg.Keys)
 	rt.Service = api.New(rt.ctx, api.Config{
 		Node:      node,
 		Keys:      cfg.Keys,
@@ -104,8 +105,6 @@ func (rt *Runtime) Start() {
 	rt.background.Go(func() { rt.router.Run(rt.ctx) })
 	rt.background.Go(func() { rt.scheduler.Run(rt.ctx) })
 	rt.background.Go(func() { rt.Admission().WatchMemory(rt.ctx, rt.router.Reconsider) })
-	rt.background.Go(func() { rt.Sweep(rt.ctx) })
-	rt.background.Go(func() { rt.KeepSealed(rt.ctx) })
 }
 
 // Handover prepares for a shutdown: it moves this node's agents to others with

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/auth/vault"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -95,4 +97,17 @@ func (s *Scope) changeMember(ctx context.Context, node string, kind protocol.Eve
 		s.svc.log.Warn("could not add to the audit log", "act", kind, "node", node, "by", s.grant.Principal, "error", err)
 	}
 	return nil
+}
+
+// countSealedByOthers counts the rows that some other key than this one has sealed.
+func countSealedByOthers(r *rows.Reader, keyID string) (count int) {
+	for _, prefix := range rows.SealedPrefixes() {
+		r.Scan(fsm.Prefix(prefix), func(_ string, row fsm.Row) bool {
+			if vault.KeyID(row.Value) != keyID {
+				count++
+			}
+			return true
+		})
+	}
+	return count
 }

@@ -22,9 +22,7 @@ import (
 
 const (
 	// restorePatience is how long one command of a restore waits out the lack of a quorum.
-	restorePatience = time.Minute
-	// stagedLife is how long the packs of a restore that has gone quiet are kept.
-	stagedLife = 2 * restorePatience
+	restorePatience = backup.StagedLife / 2
 	// settleTime bounds the waits of a restore whose outcome is already known.
 	settleTime = 10 * time.Second
 )
@@ -201,7 +199,7 @@ func outlastElection(ctx context.Context, try func() error) error {
 	return store.UntilQuorum(patient, try)
 }
 
-// tidy removes the packs of an attempt that failed. What it cannot, sweepStaged will.
+// tidy removes the packs of an attempt that failed. What it cannot, the scheduler will.
 func (r *restoration) tidy(ctx context.Context) {
 	if r.claim == 0 {
 		return
@@ -212,13 +210,4 @@ func (r *restoration) tidy(ctx context.Context) {
 	cmd.Require(rows.Restoring, r.claim)
 	cmd.DeletePrefix(rows.Restoring)
 	_, _ = r.svc.node.Commit(ctx, &cmd)
-}
-
-// sweepStaged removes the packs of a restore whose node has died.
-func (svc *Service) sweepStaged(tx *rows.Tx) (more bool) {
-	var progress time.Time
-	if tx.Load(rows.RestoreProgress, &progress) != 0 && svc.store.Now().Sub(progress) > stagedLife {
-		tx.DeletePrefix(rows.Restoring)
-	}
-	return false
 }

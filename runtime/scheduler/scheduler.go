@@ -70,7 +70,8 @@ type job struct {
 	run      func(context.Context)
 }
 
-// New returns a scheduler that serves timeouts, triggers, finished sign-ins, notices and orphans.
+// New returns a scheduler that serves timeouts, triggers, finished sign-ins, notices and orphans, and sweeps away
+// old events, forgotten agents and abandoned restores.
 func New(node *cluster.Node, router Router, settings Settings, log *slog.Logger) *Scheduler {
 	s := &Scheduler{
 		node: node, store: node.Store(), router: router, settings: settings, log: log, client: notice.NewClient(),
@@ -82,6 +83,9 @@ func New(node *cluster.Node, router Router, settings Settings, log *slog.Logger)
 	s.HandleEach(s.noticeQueues, notice.AtOnce, s.postNotice)
 	s.Every(pollInterval, s.reviveOrphans)
 	s.Every(pollInterval, s.runQueues)
+	s.Sweep(sweepInterval, s.sweepEvents)
+	s.Sweep(sweepInterval, sweepForgotten)
+	s.Sweep(sweepInterval, s.sweepStaged)
 	return s
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -21,14 +21,15 @@ func (s *Scheduler) Sweep(interval time.Duration, step SweepStep) {
 }
 
 func (s *Scheduler) sweepOnce(ctx context.Context, step SweepStep) (more bool) {
-	tx := rows.NewTx(s.store, s.store.NewID())
-	more = step(tx)
-	if tx.Err() != nil && ctx.Err() == nil {
-		s.log.Error("a sweep failed", "error", tx.Err())
-	}
-	if tx.Err() != nil || !tx.HasWrites() {
-		return false
-	}
-	result, err := s.node.Commit(ctx, &tx.Command)
-	return more && err == nil && result.Outcome == fsm.Applied
+	position, err := store.Commit(ctx, s.node, store.Transaction{
+		SkipIfNoWrites: true,
+		Build: func(tx *rows.Tx) error {
+			more = step(tx)
+			if tx.Err() != nil && ctx.Err() == nil {
+				s.log.Error("a sweep failed", "error", tx.Err())
+			}
+			return nil
+		},
+	})
+	return more && err == nil && position != 0
 }

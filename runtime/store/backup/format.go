@@ -24,6 +24,9 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 )
 
+// StagedLife is how long the packs of a restore that has gone quiet are kept.
+const StagedLife = 2 * time.Minute
+
 const (
 	magic      = "wardrik backup\n"
 	version    = 1

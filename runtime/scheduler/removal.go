@@ -1,0 +1,62 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
+	"github.com/wardrikd/wardrik/runtime/store/backup"
+	"github.com/wardrikd/wardrik/runtime/store/eventlog"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+)
+
+const (
+	sweepInterval = time.Second
+	// These bound how many forgotten agents, and conversations of theirs, one command removes.
+	sweepAgents        = 64
+	sweepConversations = 512
+)
+
+// sweepEvents removes the events that are older than Settings keeps them.
+func (s *Scheduler) sweepEvents(tx *rows.Tx) (more bool) {
+	return eventlog.Sweep(tx, wall.Now().Add(-settings.Retention(s.settings.Settings(&tx.Reader).Settings)))
+}
+
+// sweepForgotten removes the rows of agents that have been forgotten.
+func sweepForgotten(tx *rows.Tx) (more bool) {
+	agents, conversations := 0, 0
+	tx.Scan(fsm.Prefix(rows.Forgotten), func(key string, _ fsm.Row) bool {
+		agent := rows.ParseConversation(key[len(rows.Forgotten):]).Agent
+		// Only a head says where its conversation stands in the indexes, so those rows go with it.
+		tx.Heads(agent, fsm.Prefix(agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
+			for _, indexed := range head.IndexKeys(c) {
+				if indexed != "" {
+					tx.Delete(indexed)
+				}
+			}
+			tx.Delete(c.Head())
+			conversations++
+			more = conversations == sweepConversations
+			return !more
+		})
+		if !more {
+			tx.DeletePrefix(agent.Prefix())
+			tx.Delete(key)
+			agents++
+			more = agents == sweepAgents
+		}
+		return !more
+	})
+	return more
+}
+
+// sweepStaged removes the packs of a restore whose node has died.
+func (s *Scheduler) sweepStaged(tx *rows.Tx) (more bool) {
+	var progress time.Time
+	revision := tx.Load(rows.RestoreProgress, &progress)
+	if revision != 0 && s.store.Now().Sub(progress) > backup.StagedLife {
+		tx.DeletePrefix(rows.Restoring)
+	}
+	return false
+}
