@@ -17,13 +17,13 @@ func shownNames(specs []Spec) []string {
 	names := make([]string, len(specs))
 	taken := make(map[string]bool, len(specs))
 	for i, spec := range specs {
-		if name, plain := joinName(spec.Name); plain {
+		if name, plain := joinName(spec); plain {
 			names[i], taken[name] = name, true
 		}
 	}
 	for i, spec := range specs {
 		for salt := 0; names[i] == ""; salt++ {
-			if name := digestName(spec.Name, salt); !taken[name] {
+			if name := digestName(spec, salt); !taken[name] {
 				names[i], taken[name] = name, true
 			}
 		}
@@ -33,9 +33,9 @@ func shownNames(specs []Spec) []string {
 
 // joinName turns source/tool into source__tool. The result is plain if every
 // provider accepts it and no other real name could have led to it.
-func joinName(real string) (name string, plain bool) {
-	source, name, _ := strings.Cut(real, "/")
-	if source == Files {
+func joinName(spec Spec) (name string, plain bool) {
+	source, name, _ := strings.Cut(spec.Name, "/")
+	if TraitsOf(spec.Name, spec.Hints).ShortName {
 		plain = name != "" && !strings.Contains(name, separator)
 	} else {
 		plain = name != ""
@@ -46,10 +46,10 @@ func joinName(real string) (name string, plain bool) {
 }
 
 // digestName is as much of the joined name as fits before a digest of the real one.
-func digestName(real string, salt int) string {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%d %s", salt, real))
+func digestName(spec Spec, salt int) string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%d %s", salt, spec.Name))
 	suffix := fmt.Sprintf("_%x", digest[:4])
-	name, _ := joinName(real)
+	name, _ := joinName(spec)
 	name = strings.Map(showable, name)
 	return name[:min(len(name), maxShownName-len(suffix))] + suffix
 }

@@ -11,18 +11,21 @@ import (
 	"github.com/wardrikd/wardrik/runtime/model"
 )
 
-// Files is the source of the tools over an agent's workspace.
-const Files = "files"
+// Sources lists, once each and in order, the sources that patterns name.
+func Sources(patterns []string) (sources []string) {
+	for _, pattern := range patterns {
+		sources = append(sources, SourceOf(pattern))
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
+}
 
 // Select returns the offered tools whose real names match a definition's
 // patterns, sorted by name, and the patterns that match none.
 func Select(patterns []string, offered []Spec) (chosen []Spec, missing []string) {
 	taken := make([]bool, len(offered))
 	for _, written := range patterns {
-		pattern, found := written, false
-		if pattern == Files {
-			pattern = Files + "/*"
-		}
+		pattern, found := Expand(written), false
 		for i, spec := range offered {
 			if access.Match(pattern, spec.Name) {
 				taken[i], found = true, true
@@ -39,6 +42,20 @@ func Select(patterns []string, offered []Spec) (chosen []Spec, missing []string)
 	}
 	return sortByName(chosen), missing
 }
+
+// Choose is Select, but it keeps the tool that connects to a source whichever of that source's tools are named.
+func Choose(patterns []string, offered []Spec) (chosen []Spec, missing []string) {
+	chosen, missing = Select(patterns, offered)
+	for _, spec := range offered {
+		if spec.Hints.Connects && !slices.ContainsFunc(chosen, func(other Spec) bool { return other.Name == spec.Name }) {
+			chosen = append(chosen, spec)
+		}
+	}
+	return chosen, missing
+}
+
+// Merge returns the tools of both lists, sorted by name. Of two with one name, the first list's stays.
+func Merge(first, second []Spec) []Spec { return sortByName(slices.Concat(first, second)) }
 
 // sortByName sorts specs in place, and keeps the first of those with one name.
 func sortByName(specs []Spec) []Spec {

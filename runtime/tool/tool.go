@@ -1,5 +1,6 @@
 // Package tool is the vocabulary for calling tools, whoever offers them. Its
-// subpackages reach workers and MCP servers.
+// subpackage source says what a source of tools is, and worker, server and
+// workspace are the kinds.
 //
 // It is internal to Wardrik and may change in any release.
 package tool
@@ -10,9 +11,6 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 )
-
-// Workers is the source of the tools that workers offer, as in workers/refund.
-const Workers = "workers"
 
 // Spec describes a tool. Runs pin it, so its JSON is a stored format.
 type Spec struct {
@@ -30,6 +28,8 @@ type Hints struct {
 	Outside bool `json:"outside,omitempty"`
 	// Connects marks the tool of our own that signs in to a server, and lists its tools.
 	Connects bool `json:"connects,omitempty"`
+	// Traits are read through TraitsOf.
+	Traits
 }
 
 // Repeatable reports whether a call that may have run can be sent again.
@@ -101,6 +101,9 @@ type Outcome struct {
 	// Offers are the tools that a call which Connects has found.
 	Offers []Spec `json:"-"`
 }
+
+// CalledOff is the outcome of a call whose context ended before it was sent.
+func CalledOff() Outcome { return Outcome{Fate: NotSent, Text: "it was called off"} }
 
 // Progress is how far a running call has come.
 type Progress struct {

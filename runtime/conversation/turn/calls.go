@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -99,7 +98,8 @@ func (m *machine) judge(call *Call) {
 }
 
 func (m *machine) forPolicy(call *Call) policy.Call {
-	return policy.Call{Name: call.Name, Arguments: call.Arguments, Changes: !call.Hints.ReadOnly && !call.OnFiles(), Outside: m.Outside}
+	changes := !call.Hints.ReadOnly && !call.traits().Harmless
+	return policy.Call{Name: call.Name, Arguments: call.Arguments, Changes: changes, Outside: m.Outside}
 }
 
 // sendCalls puts in flight the calls that are cleared, as far as there is room.
@@ -201,7 +201,7 @@ func (m *machine) putInDoubt(call *Call, why string) {
 func (m *machine) distrust(call *Call) {
 	const why = "the tool is no longer marked read-only or idempotent"
 	hadHints := call.Hints.Repeatable()
-	call.Hints = tool.Hints{Outside: call.Hints.Outside}
+	call.Hints = tool.Hints{Outside: call.Hints.Outside, Traits: call.Hints.Traits}
 	switch {
 	case !hadHints:
 		m.abort(call, NotRun, why)
@@ -226,19 +226,21 @@ func (in Kill) apply(m *machine) error {
 	return protocol.Errorf(protocol.NotFound, "call: %q is not running", in.ID)
 }
 
-// OnFiles reports whether the call is of a tool over the workspace. Such a call
-// takes effect in the step that ends it, so until then it has not run.
-func (c *Call) OnFiles() bool { return strings.HasPrefix(c.Name, tool.Files+"/") }
+func (c *Call) traits() tool.Traits { return tool.TraitsOf(c.Name, c.Hints) }
+
+// OnFiles reports whether the call takes effect in the step that ends it.
+func (c *Call) OnFiles() bool { return c.traits().InStep }
 
 func (c *Call) inFlight() bool { return !c.Sent.IsZero() }
+
+func (c Call) holdsSerialTurn() bool { return c.inFlight() && c.traits().Serial }
 
 // sendAt is when a call may go out, or zero while it is in flight or waits for a person or another call.
 func (r *Run) sendAt(c *Call, now time.Time) time.Time {
 	switch {
 	case c.inFlight() || c.Question != nil:
 		return time.Time{}
-	// Calls on files go one at a time, so that each sees what those before it wrote.
-	case c.OnFiles() && slices.ContainsFunc(r.Calls, func(other Call) bool { return other.OnFiles() && other.inFlight() }):
+	case c.traits().Serial && slices.ContainsFunc(r.Calls, Call.holdsSerialTurn):
 		return time.Time{}
 	case c.Retry != nil:
 		return c.Retry.due(now)

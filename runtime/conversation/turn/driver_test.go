@@ -12,8 +12,8 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
-	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/store/rows/rowstest"
@@ -35,10 +35,10 @@ func tools() []tool.Spec {
 // agent is what its conversations share: a store, a clock, a definition and a meter.
 type agent struct {
 	rows.Agent
-	t        *testing.T
-	store    *rowstest.Store
-	rand     *rand.Rand
-	resolver resolve.Resolver
+	t     *testing.T
+	store *rowstest.Store
+	rand  *rand.Rand
+	plans plan.Cache
 
 	definition protocol.Definition
 	imposed    []protocol.Policy
@@ -209,7 +209,7 @@ func (d *driver) reload() {
 	d.store.Read(func(r *rows.Reader) {
 		d.head = r.FullHead(d.id)
 		if pin := (rows.Pin{}); r.Load(d.id.Pin(), &pin) != 0 {
-			d.plan = &d.resolver.Follow(r, pin).Plan
+			d.plan = d.follow(pin)
 		}
 	})
 	if stored := d.fingerprint(d.head.State); !bytes.Equal(held, stored) {
@@ -234,15 +234,17 @@ func (d *driver) ring() turn.Output {
 	return out
 }
 
-func (d *driver) NextPlan() (plan *turn.Plan) {
-	if !d.unprepared {
-		d.store.Read(func(r *rows.Reader) {
-			if followed := d.resolver.Follow(r, d.pin()); followed != nil {
-				plan = &followed.Plan
-			}
-		})
+func (d *driver) follow(pin rows.Pin) *turn.Plan {
+	followed, err := d.plans.Follow(pin)
+	d.must(err)
+	return &followed.Plan
+}
+
+func (d *driver) NextPlan() *turn.Plan {
+	if d.unprepared {
+		return nil
 	}
-	return plan
+	return d.follow(d.pin())
 }
 
 func (d *driver) Queued(number uint64) (message turn.Message) {

@@ -87,7 +87,7 @@ func (Resume) apply(m *machine) error {
 	m.abandonThinking(false)
 	for _, id := range m.Run.callIDs() {
 		switch call := m.Run.call(id); {
-		case call.OnFiles():
+		case call.traits().InStep:
 			call.Sent = time.Time{}
 		case call.inFlight():
 			m.doubt(call, "its node stopped before an answer came", 0)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
-	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/model/gateway"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -126,7 +126,7 @@ func (s *script) show(what string) {
 	s.store.Read(func(r *rows.Reader) {
 		switch what {
 		case "prompt":
-			for _, message := range resolve.Prompt(string(r.Get(s.id.Summary()).Value), s.Context()) {
+			for _, message := range gateway.Prompt(string(r.Get(s.id.Summary()).Value), s.Context()) {
 				for _, part := range message.Parts {
 					s.printf("%s %s", message.Role, s.plain(part))
 				}

@@ -102,7 +102,7 @@ func (m *machine) answerCall(call *Call, text string, result Result) {
 }
 
 func (c *Call) caveat() string {
-	if c.Doubtful || c.inFlight() && !c.OnFiles() {
+	if c.Doubtful || c.inFlight() && !c.traits().InStep {
 		return " It may have run."
 	}
 	return " It did not run."

@@ -16,7 +16,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
 
@@ -143,7 +143,7 @@ func (s *script) run(command string) {
 	case "define":
 		s.definition = protocol.Definition{}
 		s.must(json.Unmarshal([]byte(rest), &s.definition))
-		s.must(resolve.CheckDefinition(s.definition).Err())
+		s.must(plan.CheckDefinition(s.definition).Err())
 	case "impose":
 		s.imposed = make([]protocol.Policy, 1)
 		s.must(json.Unmarshal([]byte(rest), &s.imposed[0]))

@@ -128,7 +128,7 @@ func (c *checker) imposed(path string, imposed protocol.Imposed) {
 
 func (c *checker) server(path, name string, s protocol.Server) {
 	switch {
-	case name == tool.Workers || name == tool.Files:
+	case tool.Reserved(name):
 		c.Addf(path, "the name is that of a built-in source of tools; choose another")
 	case strings.Contains(name, "__") || strings.Contains(name, "."):
 		c.Addf(path, `the name must not contain "__" or ".", since the model sees its tools as server__tool`)

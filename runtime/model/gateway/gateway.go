@@ -1,0 +1,92 @@
+// Package gateway makes agents' model calls. For each it finds the endpoint, the key and
+// the price, sends it through the API's own package, and notes whether the model is down.
+//
+// It is internal to Wardrik and may change in any release.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/auth/secrets"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/model/price"
+	"github.com/wardrikd/wardrik/runtime/plan"
+	"github.com/wardrikd/wardrik/runtime/store/config"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+)
+
+// Gateway is safe for concurrent use. Its fields are set once, before the first use.
+type Gateway struct {
+	Store    *fsm.Store
+	Settings *config.Cache
+	Secrets  secrets.Opener
+	Getenv   func(name string) string
+	// Providers has one for each wire format, by the name that an endpoint's api has.
+	Providers map[string]model.Provider
+
+	breakers breakers
+}
+
+// Call is a call of one of a plan's models. Its result means nothing once its context is done.
+type Call struct {
+	Agent    protocol.AgentID
+	Plan     *plan.Plan
+	Model    string // provider:model
+	Messages []model.Message
+	OnServed func(model.Served)
+}
+
+// NeedsSettings reports whether the call reads a key or an endpoint from the replica.
+func (c Call) NeedsSettings() bool { return !strings.HasPrefix(c.Model, plan.TestProvider+":") }
+
+// Answer has the model carry on the conversation.
+func (g *Gateway) Answer(ctx context.Context, call Call, onDelta func(model.Delta)) turn.Thought {
+	d := &call.Plan.Pin.Definition
+	request := model.Request{
+		Instructions: d.Instructions, Messages: call.Messages,
+		Tools: call.Plan.Tools.ForModel(), Options: call.Plan.ModelOptions(),
+	}
+	if d.Output != nil {
+		request.Output = d.Output.Schema
+	}
+	return g.send(ctx, call, request, onDelta)
+}
+
+// send looks up the endpoint, key and price anew for each call, so that a
+// corrected key reaches a run that is already retrying.
+func (g *Gateway) send(
+	ctx context.Context, call Call, request model.Request, onDelta func(model.Delta),
+) turn.Thought {
+	r := rows.NewReader(g.Store)
+	route, err := g.route(r, call.Agent, call.Model)
+	if err != nil {
+		return turn.Thought{Error: &model.Error{Type: "misconfigured", Message: err.Error()}}
+	}
+	rate, circuit := price.Of(g.Settings.Read(r).Settings, call.Model), route.circuit()
+	request.Endpoint, request.Model, request.OnServed = route.endpoint, route.id, call.OnServed
+
+	g.breakers.begin(circuit, time.Now())
+	response, err := route.provider.Stream(ctx, request, onDelta)
+	ended := turn.Thought{Response: response, Cost: rate.Cost(response)}
+	if failure, ok := errors.AsType[*model.Error](err); ok {
+		ended.Error = failure
+	} else if err != nil {
+		ended.Error = &model.Error{Type: "provider_error", Message: err.Error(), Retryable: true}
+	}
+	if ctx.Err() == nil {
+		g.breakers.end(circuit, time.Now(), ended.Error)
+	}
+	return ended
+}
+
+// Down reports whether the breaker is open for a model, as this agent reaches it.
+func (g *Gateway) Down(agent protocol.AgentID, name string) bool {
+	route, err := g.route(rows.NewReader(g.Store), agent, name)
+	return err == nil && g.breakers.open(route.circuit(), time.Now())
+}

@@ -1,0 +1,82 @@
+package server
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth"
+	"github.com/wardrikd/wardrik/runtime/auth/secrets"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
+	"github.com/wardrikd/wardrik/runtime/store/config"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/tool/source"
+)
+
+// Source offers the tools of the servers that Settings names. One that takes a
+// sign-in shows each principal tools of their own.
+type Source struct {
+	Store    *fsm.Store
+	Settings *config.Cache
+	Secrets  secrets.Opener
+	SignIns  *oauth.Service
+	Pool     *Pool
+}
+
+// Offer is pending until the server has been asked for its tools. One that cannot be reached has none for now.
+func (s Source) Offer(tx *rows.Tx, q source.Query) source.Offer {
+	v, err := s.visit(&tx.Reader, q.Agent.ID, q.Source, q.Principal)
+	if err != nil {
+		return source.Offer{Volatile: true}
+	}
+	specs, known := v.known(&tx.Reader)
+	return source.Offer{Specs: specs, Volatile: true, Pending: !known}
+}
+
+// Prepare asks the server for its tools.
+func (s Source) Prepare(ctx context.Context, q source.Query) {
+	if v, err := s.visit(rows.NewReader(s.Store), q.Agent.ID, q.Source, q.Principal); err == nil {
+		v.prepare(ctx)
+	}
+}
+
+// Call leaves from this node, so it first makes sure of the node's Settings, and that it still owns the conversation.
+func (s Source) Call(ctx context.Context, call source.Call) source.Result {
+	if !call.AwaitStep(ctx) || !call.InTouch(ctx) {
+		return source.Result{Outcome: tool.CalledOff()}
+	}
+	v, err := s.visit(rows.NewReader(s.Store), call.Target.Agent, tool.SourceOf(call.Name), call.Principal)
+	if err != nil {
+		return source.Result{Outcome: tool.Outcome{Fate: tool.NotSent, Text: err.Error()}}
+	}
+	return source.Result{Outcome: v.call(ctx, call)}
+}
+
+// visit is one principal's use of one server.
+type visit struct {
+	Source
+	name      string
+	principal string
+	// config has its secrets filled in. Its OAuth is the provider to sign in at, or empty if none is needed.
+	config protocol.Server
+}
+
+// visit fails unless the agent may use the server.
+func (s Source) visit(r *rows.Reader, agent protocol.AgentID, name, principal string) (visit, error) {
+	listed, ok := s.Settings.MCPServers(r)[name]
+	if !ok || !access.Permits(listed.Resources, agent) {
+		return visit{}, fmt.Errorf("the agent has no server %q", name)
+	}
+	expanded, err := settings.ExpandServer(listed, s.Secrets.DeploymentSecrets(r))
+	if err != nil {
+		return visit{}, err
+	}
+	v := visit{Source: s, name: name, principal: principal, config: expanded}
+	if v.needsOwnSignIn(r) {
+		v.config.OAuth = name
+	}
+	return v, nil
+}
