@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 // Stats is one node's figures for metrics. Counts are since the node was opened.
@@ -26,6 +27,9 @@ type Stats struct {
 	CommitBytes uint64
 	// CommitLatency covers the commits that were answered.
 	CommitLatency Histogram
+
+	// Level is the cluster's capability level, and SupportedLevel the highest that this node could run at.
+	Level, SupportedLevel capability.Level
 
 	Members, LiveMembers, Voters int
 	// FailuresTolerated is below zero while this node cannot reach a quorum.
@@ -85,6 +89,7 @@ func (c *counters) latency() Histogram {
 func (n *Node) Stats() Stats {
 	c, store, members := &n.counters, n.store.Stats(), n.Roster().members
 	s := Stats{
+		Level: n.Level(), SupportedLevel: n.self.Level,
 		RaftState: strings.ToLower(n.raft.State().String()), Term: n.raft.CurrentTerm(),
 		LastIndex: n.raft.LastIndex(), CommitIndex: n.raft.CommitIndex(), AppliedIndex: store.Applied.Index(),
 		HasLeader: n.reign.Load().leader != "", InTouch: n.InTouch(),

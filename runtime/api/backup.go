@@ -32,7 +32,11 @@ func (s *Scope) Backup(ctx context.Context, to io.Writer) error {
 	defer release()
 	state, out := s.svc.store.View(), &boundWriter{ctx: allowed, to: to}
 	defer state.Close()
+	if err := s.svc.node.Await(ctx, state.Position()); err != nil { // so that no row in the view is above the level
+		return s.svc.public(ctx, err)
+	}
 	manifest := backup.Manifest{Cluster: s.svc.node.ClusterID(), Position: state.Position(), Taken: stamp()}
+	manifest.Level = s.svc.node.Level()
 	if err = backup.Save(out, s.svc.keys, manifest, state); out.failure != nil {
 		return out.failure
 	}

@@ -69,6 +69,9 @@ func (s *Scope) restore(ctx context.Context, from io.Reader) error {
 	} else if err != nil {
 		return err
 	}
+	if err := s.requireLevel(ctx, contents.Level, "this backup"); err != nil {
+		return err
+	}
 	if contents.Unreadable > 0 {
 		s.svc.log.Warn("the backup has secrets whose key is not in WARDRIK_KEY: add that key, or set them again", "secrets", contents.Unreadable)
 	}

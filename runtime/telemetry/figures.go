@@ -62,6 +62,8 @@ func (s scrape) members(f Figures) {
 	s.gauge("raft_voters", "Members that vote.", float64(f.Voters))
 	s.gauge("gossip_members", "Nodes that gossip takes to be alive, this one included.", float64(f.GossipMembers))
 	s.gauge("failures_tolerated", "How many more voters the cluster can lose. Below 0 without a quorum.", float64(f.FailuresTolerated))
+	s.gauge("capability_level", "The cluster's capability level.", float64(f.Level))
+	s.gauge("capability_level_supported", "The highest capability level that this node supports.", float64(f.SupportedLevel))
 	s.counter("fences_total", "Members that this node, as leader, fenced and failed over.", f.Fences)
 	s.counter("fenced_total", "Times that this node found itself fenced.", f.Fenced)
 }

@@ -59,6 +59,10 @@ func diagnose(cluster protocol.Nodes) diagnosis {
 	if versions := groups(cluster.Nodes, func(n protocol.Node) string { return n.Version }); len(versions) > 1 {
 		d.note("The nodes run different releases: %s.", strings.Join(versions, "; "))
 	}
+	if len(cluster.HeldBackBy) > 0 {
+		d.note("The cluster stays at capability level %d, without the newer features, until you upgrade or remove %s.",
+			cluster.Level, strings.Join(cluster.HeldBackBy, ", "))
+	}
 	d.checkKeys(cluster)
 	return d
 }

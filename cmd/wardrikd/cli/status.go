@@ -107,6 +107,7 @@ func showCluster(term console, cluster protocol.Nodes) error {
 		term.table(
 			row{"Leader", cluster.Leader},
 			row{"Failures tolerated", cluster.FailuresTolerated},
+			row{"Capability level", max(cluster.Level, 1)}, // the first release reports none
 			row{"Conversations", fmt.Sprintf("%d running, %d idle, %d parked, %d asleep", cluster.Running, cluster.Idle, cluster.Parked, cluster.Asleep)},
 		)
 		term.say("")

@@ -122,7 +122,7 @@ func TestEveryCutAndEveryChangedByteIsRefused(t *testing.T) {
 	}
 	expectInvalid(t, "a longer file", append(slices.Clone(file), '\n'), keys, "past its end")
 	expectInvalid(t, "another kind of file", []byte(`{"error": "unauthorized"}`), keys, "does not start as")
-	expectInvalid(t, "a later format", []byte(magic+"\x02"), keys, "format version 2")
+	expectInvalid(t, "a later format", []byte(magic+"\x7f"), keys, "format version 127")
 }
 
 func TestFramesCannotBeMovedDroppedOrBorrowed(t *testing.T) {

@@ -1,7 +1,9 @@
 // Package backup writes and reads backups: a cluster's rows at one position, as a stream sealed by its key.
 //
-//	header  "wardrik backup\n" version(1) key ID(8) salt(32)
+//	header  "wardrik backup\n" level(1) key ID(8) salt(32)
 //	frame   last(1 bit) length(31 bits) sealed(length)
+//
+// The level is the capability level of the cluster, so a build that could misread the rows refuses the backup.
 //
 // A frame is DEFLATE inside AES-256-GCM. Its key comes from the cluster's and the salt, its nonce is its number, and
 // its tag also covers the header and its own first four bytes. So no frame can be changed, moved, repeated or left out
@@ -22,6 +24,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 // StagedLife is how long the packs of a restore that has gone quiet are kept.
@@ -29,7 +32,6 @@ const StagedLife = 2 * time.Minute
 
 const (
 	magic      = "wardrik backup\n"
-	version    = 1
 	keyIDSize  = 8
 	saltSize   = 32
 	headerSize = len(magic) + 1 + keyIDSize + saltSize
@@ -51,6 +53,8 @@ type Manifest struct {
 	Cluster  string       `json:"cluster"`
 	Position fsm.Position `json:"position"` // no row is newer
 	Taken    time.Time    `json:"taken"`
+	// Level is what a cluster needs to restore it. It is stored in the header.
+	Level capability.Level `json:"-"`
 }
 
 // frames seals or opens one backup's frames, in order.

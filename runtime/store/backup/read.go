@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/wardrikd/wardrik/cluster/keyring"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 func invalid(format string, args ...any) error {
@@ -40,11 +41,14 @@ func (s *scanner) header() ([]byte, error) {
 	switch {
 	case string(header[:known]) != magic[:known]:
 		return nil, invalid("it does not start as a Wardrik backup does")
-	case len(header) > len(magic) && header[len(magic)] != version:
-		return nil, invalid("it has format version %d and this release reads %d; use the release that wrote it, or a newer one", header[len(magic)], version)
+	case len(header) > len(magic) && levelOf(header) > capability.Newest:
+		return nil, invalid("it has format version %d and this release reads up to %d; use the release that wrote it, or a newer one",
+			levelOf(header), capability.Newest)
 	}
 	return bytes.Clone(header), err
 }
+
+func levelOf(header []byte) capability.Level { return capability.Level(header[len(magic)]) }
 
 func (s *scanner) frame() (prefix uint32, sealed []byte, err error) {
 	start, err := s.take(4)
@@ -113,6 +117,7 @@ func NewReader(from io.Reader, keys keyring.Keyring) (*Reader, error) {
 	if errors.Is(err, io.EOF) || err == nil && json.Unmarshal(manifest, &r.Manifest) != nil {
 		return nil, invalid("it has no manifest")
 	}
+	r.Manifest.Level = levelOf(header)
 	return r, err
 }
 

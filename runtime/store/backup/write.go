@@ -11,6 +11,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 // A Writer streams a backup. It holds one pack at a time.
@@ -27,7 +28,8 @@ type Writer struct {
 func NewWriter(to io.Writer, keys keyring.Keyring, manifest Manifest) (*Writer, error) {
 	key, salt := keys.Derive(purpose)[0], make([]byte, saltSize)
 	rand.Read(salt)
-	header := slices.Concat([]byte(magic), []byte{version}, []byte(key.ID), salt)
+	level := max(manifest.Level, capability.Level1)
+	header := slices.Concat([]byte(magic), []byte{byte(level)}, []byte(key.ID), salt)
 	frames, err := newFrames(key, header)
 	if err != nil {
 		return nil, err

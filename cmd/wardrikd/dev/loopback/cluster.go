@@ -18,13 +18,14 @@ import (
 
 // Cluster is a set of nodes that share a key. Its methods are for one goroutine.
 type Cluster struct {
-	Key   string
-	Env   []string // further variables for every node
-	Flags []string // further flags for every node
-	Nodes []*Node
-	Ports *Ports
+	Key    string
+	Binary string   // what a node runs at its next start
+	Env    []string // further variables for every node
+	Flags  []string // further flags for every node
+	Nodes  []*Node
+	Ports  *Ports
 
-	binary, dir string
+	dir string
 }
 
 // Node is one machine of a Cluster. Its fields may be changed while it is down.
@@ -43,7 +44,7 @@ func New(binary, dir string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Key: keyring.Generate(), Ports: ports, binary: binary, dir: dir}, nil
+	return &Cluster{Key: keyring.Generate(), Ports: ports, Binary: binary, dir: dir}, nil
 }
 
 // Add makes a node with addresses and a data directory of its own, and does not start it.
@@ -76,7 +77,7 @@ func (c *Cluster) Form(ctx context.Context, names ...string) (token string, err 
 			return "", err
 		}
 	}
-	return Output(ctx, []string{"WARDRIK_KEY=" + c.Key}, c.binary, "token", "bootstrap", "--rpc", c.Nodes[0].RPC)
+	return Output(ctx, []string{"WARDRIK_KEY=" + c.Key}, c.Binary, "token", "bootstrap", "--rpc", c.Nodes[0].RPC)
 }
 
 // Node returns the newest node of that name, or nil.
@@ -116,7 +117,7 @@ func (n *Node) Flags() []string {
 
 // Serve runs the node with nothing but its own Flags and what is given here.
 func (n *Node) Serve(env []string, flags ...string) error {
-	process, err := Start(n.log, env, n.cluster.binary, slices.Concat([]string{"serve"}, n.Flags(), flags)...)
+	process, err := Start(n.log, env, n.cluster.Binary, slices.Concat([]string{"serve"}, n.Flags(), flags)...)
 	if err != nil {
 		return fmt.Errorf("start node %s: %w", n.Name, err)
 	}
