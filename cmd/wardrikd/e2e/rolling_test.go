@@ -12,16 +12,37 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// Each node has agents under load, one that is making refunds, and one whose refund waits for approval.
 func TestRollingRestartUnderLoad(t *testing.T) {
-	const call = "/call workers__refund {}"
 	c := newCluster(t).form()
-	api, load := c.on(c.Nodes...), c.startLoad(c.Nodes...)
+	load := c.startLoad(c.Nodes...)
+	verifyRefunds := c.startRefunds()
+	for _, n := range c.Nodes {
+		load.awaitMore(30)
+		c.stop(n)
+		c.start(n)
+	}
+	verifyRefunds()
+	load.verify(c.Nodes...)
+}
+
+// stop ends a node in good order.
+func (c *cluster) stop(n *node) {
+	c.t.Helper()
+	c.signal(syscall.SIGTERM, n)
+	await(c.t, "node "+n.Name+" to exit", n.Done())
+	equal(c.t, "exit code", n.ExitCode(), 0)
+}
+
+// startRefunds gives each node an agent that keeps making refunds, and one whose refund waits for approval.
+// verify stops the first kind, approves the second, and checks that each refund was made once.
+func (c *cluster) startRefunds() (verify func()) {
+	const call = "/call workers__refund {}"
+	t, api := c.t, c.on(c.Nodes...)
 	serving, endWorkers := context.WithCancel(c.ctx)
-	defer endWorkers()
 	var made, answered atomic.Int64
 	var workers, callers sync.WaitGroup
 	t.Cleanup(workers.Wait)
+	t.Cleanup(endWorkers)
 	slowRefund := client.NewTool("refund", "Refunds an order.", func(context.Context, struct{}) (string, error) {
 		made.Add(1)
 		time.Sleep(100 * time.Millisecond) // so that a signal finds calls in flight
@@ -32,7 +53,7 @@ func TestRollingRestartUnderLoad(t *testing.T) {
 
 	calling, stop := context.WithCancel(c.ctx)
 	t.Cleanup(callers.Wait)
-	defer stop()
+	t.Cleanup(stop)
 	parked := map[protocol.Target]string{}
 	for _, n := range c.Nodes {
 		definition := protocol.Definition{Model: echo, Tools: []string{"workers/refund"}}
@@ -54,22 +75,16 @@ func TestRollingRestartUnderLoad(t *testing.T) {
 		})
 	}
 
-	for _, n := range c.Nodes {
-		load.awaitMore(30)
-		c.signal(syscall.SIGTERM, n)
-		await(t, "node "+n.Name+" to exit", n.Done())
-		equal(t, "exit code", n.ExitCode(), 0)
-		c.start(n)
-	}
-	stop()
-	callers.Wait()
-	load.verify(c.Nodes...)
-	equal(t, "refunds during the restarts", made.Load(), answered.Load())
+	return func() {
+		stop()
+		callers.Wait()
+		equal(t, "refunds during the restarts", made.Load(), answered.Load())
 
-	for agent, approval := range parked {
-		_, err := api.Approve(c.ctx, agent, approval, "")
-		check(t, err)
-		c.checkAnsweredOnce(c.settledLog(agent, c.Nodes...))
+		for agent, approval := range parked {
+			_, err := api.Approve(c.ctx, agent, approval, "")
+			check(t, err)
+			c.checkAnsweredOnce(c.settledLog(agent, c.Nodes...))
+		}
+		equal(t, "refunds that waited for approval", made.Load()-answered.Load(), int64(len(parked)))
 	}
-	equal(t, "refunds that waited for approval", made.Load()-answered.Load(), int64(len(parked)))
 }
