@@ -43,17 +43,50 @@ func newGrant(p provider, b binding, token *oauth2.Token) grant {
 
 func passed(at time.Time) bool { return !at.IsZero() && !wall.Now().Before(at) }
 
-func (g grant) works() bool   { return g.Access != "" && !passed(g.Expires) }
-func (g grant) claimed() bool { return wall.Now().Before(g.ClaimEnds) }
-func (g grant) usable() bool  { return g.works() || g.Refresh != "" || g.claimed() }
+// A grantState says what must be done before a call can be made with a grant.
+type grantState int
+
+const (
+	tokenReady     grantState = iota // nothing
+	tokenStale                       // refresh it, and use it as it is if that fails
+	beingRefreshed                   // wait for the node that has claimed the refresh token
+	needsRefresh                     // refresh it
+	tokenRefused                     // drop the grant, since nothing can replace its token
+	needsSignIn                      // ask the principal
+)
+
+// state is the first of these cases that holds. refused says that a server has turned the access token down.
+func (g grant) state(refused bool) grantState {
+	unexpired := g.Access != "" && !passed(g.Expires)
+	works := unexpired && !refused
+	switch {
+	case works && g.refreshIsDue():
+		return tokenStale
+	case works:
+		return tokenReady
+	case g.claimed():
+		return beingRefreshed
+	case g.Refresh != "":
+		return needsRefresh
+	case unexpired:
+		return tokenRefused
+	default:
+		return needsSignIn
+	}
+}
+
+func (g grant) refreshIsDue() bool { return g.Refresh != "" && passed(g.Stale) }
+func (g grant) claimed() bool      { return wall.Now().Before(g.ClaimEnds) }
+func (g grant) usable() bool       { return g.state(false) != needsSignIn }
 
 // grant is zero unless the account has one from the provider as Settings has it now.
 func (s *Service) grant(r *rows.Reader, account Account) (g grant) {
 	p, err := s.provider(r, account.Provider)
-	if err != nil || !s.open(r, rows.SignIn(account.handle()), &g) {
+	if err != nil {
 		return grant{}
 	}
-	if g.Registration != p.registration() || !g.serves(p) {
+	found := s.open(r, rows.SignIn(account.handle()), &g)
+	if !found || g.Registration != p.registration() || !g.serves(p) {
 		return grant{}
 	}
 	return g
@@ -77,11 +110,18 @@ func (s *Service) Peek(r *rows.Reader, account Account, refused func(token strin
 	if !g.usable() {
 		return "", true
 	}
+	// A refresh that has just been tried is not worth holding up a run for again.
 	tried, justTried := s.refreshed.get(account.handle())
-	if refused(g.Access) {
-		return g.Access, justTried && tried == g.Access && g.Refresh != ""
+	isRefused := refused(g.Access)
+	switch state := g.state(isRefused); {
+	case state == needsRefresh && isRefused:
+		settled = justTried && tried == g.Access
+	case state == needsRefresh, state == tokenStale:
+		settled = justTried
+	default:
+		settled = !isRefused
 	}
-	return g.Access, !passed(g.Stale) || g.Refresh == "" || justTried
+	return g.Access, settled
 }
 
 // Use calls try with a fresh token of the account. If try reports that it was
@@ -90,8 +130,12 @@ func (s *Service) Use(ctx context.Context, account Account, try func(token strin
 	var refused string
 	for range 2 {
 		token, err := s.token(ctx, account, refused)
-		if err != nil || !try(token) {
+		if err != nil {
 			return err
+		}
+		wasRefused := try(token)
+		if !wasRefused {
+			return nil
 		}
 		refused = token
 	}
@@ -100,29 +144,37 @@ func (s *Service) Use(ctx context.Context, account Account, try func(token strin
 
 // token returns an access token other than the refused one, unless a refresh gives that again.
 func (s *Service) token(ctx context.Context, account Account, refused string) (string, error) {
-	for tried := false; ; {
+	triedRefresh := false
+	for {
 		r := rows.NewReader(s.store)
 		g := s.grant(r, account)
-		good := g.works() && g.Access != refused
-		switch {
-		case r.Err() != nil:
+		if r.Err() != nil {
 			return "", r.Err()
-		case good && (tried || !passed(g.Stale) || g.Refresh == ""):
+		}
+		switch g.state(g.Access == refused) {
+		case tokenReady:
 			return g.Access, nil
-		case g.claimed():
+		case tokenStale:
+			if triedRefresh {
+				return g.Access, nil
+			}
+			if fresh, _ := s.refresh(ctx, account, g.Access); fresh != "" { // a failure leaves the stale one
+				return fresh, nil
+			}
+			triedRefresh = true
+		case beingRefreshed:
 			if err := s.awaitClaim(ctx, account); err != nil {
 				return "", err
 			}
-		case !g.usable():
-			return "", ErrNotConnected
-		case g.Refresh == "":
-			return "", s.drop(ctx, account, refused)
-		default:
-			fresh, err := s.refresh(ctx, account, g.Access)
-			if fresh != "" || err != nil && !good {
+		case needsRefresh:
+			if fresh, err := s.refresh(ctx, account, g.Access); fresh != "" || err != nil {
 				return fresh, err
 			}
-			tried = true
+			triedRefresh = true
+		case tokenRefused:
+			return "", s.drop(ctx, account, refused)
+		case needsSignIn:
+			return "", ErrNotConnected
 		}
 	}
 }
@@ -141,11 +193,12 @@ func (s *Service) awaitClaim(ctx context.Context, account Account) error {
 
 // drop ends a grant whose token is refused, unless another has taken its place. It never returns nil.
 func (s *Service) drop(ctx context.Context, account Account, refused string) error {
-	if err := s.transact(ctx, func(tx *rows.Tx) {
+	err := s.transact(ctx, func(tx *rows.Tx) {
 		if g := s.grant(&tx.Reader, account); g.Access == refused && !g.claimed() {
 			tx.Delete(rows.SignIn(account.handle()))
 		}
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return ErrNotConnected
