@@ -25,20 +25,21 @@ type waiter struct {
 	done  chan struct{}
 }
 
-// ask admits a message, or finds that it has been admitted before.
+// ask takes in a message, or finds by its receipt that it has come before.
 func (c *actor) ask(req *request) (Response, error) {
 	var receipt rows.Receipt
-	var admitted fsm.Position
+	var stored fsm.Position
 	digest := digestOf(req.Message)
 	s, err := c.commit(req, func(s *step) error {
 		receipt = rows.Receipt{}
-		admitted = s.loadReceipt(req.Message.ID, &receipt)
+		stored = s.loadReceipt(req.Message.ID, &receipt)
 		switch {
-		case admitted == 0 || s.now.Sub(receipt.At) > repeatWindow:
+		case stored == 0 || s.now.Sub(receipt.At) > repeatWindow:
 			receipt = rows.Receipt{Digest: digest}
 			s.wakes, s.receipt, s.inputs = true, &receipt, []turn.Input{turn.Ask(*req.Message)}
 		case receipt.Digest != digest:
-			return protocol.Errorf(protocol.Conflict, "id: %q was already sent with other content; give each message its own", req.Message.ID)
+			return protocol.Errorf(protocol.Conflict,
+				"id: %q was already sent with other content; give each message its own", req.Message.ID)
 		default:
 			s.wakes = receipt.Number >= c.head.Started()
 		}
@@ -48,15 +49,19 @@ func (c *actor) ask(req *request) (Response, error) {
 		return Response{}, err
 	}
 	if s.receipt != nil {
-		admitted = s.position
-		c.admissions = append(c.admissions, admission{req.Message.ID, admitted})
+		stored = s.position
+		c.freshReceipts = append(c.freshReceipts, freshReceipt{req.Message.ID, stored})
 	}
 	response := Response{Number: receipt.Number, Reply: &protocol.Reply{
 		Status: protocol.RunRunning, Message: req.Message.ID, Run: receipt.Run,
-		Cursor: eventlog.Cursor{Position: admitted, Ordinal: receipt.Ordinal}.Encode(),
+		Cursor: eventlog.Cursor{Position: stored, Ordinal: receipt.Ordinal}.Encode(),
 	}}
+	if req.Wait == nil {
+		return response, nil
+	}
+	complete := c.completeReply(receipt.Number, response.Reply, s.out.Ended)
 	switch {
-	case req.Wait == nil || c.conclusion(receipt.Number, response.Reply, s.out.Ended):
+	case complete:
 	case c.head.Ended(receipt.Number):
 		err = c.readOwn(req, func(r *rows.Reader) { recall(r, c.id, receipt.Number, response.Reply) })
 	default:
@@ -65,8 +70,8 @@ func (c *actor) ask(req *request) (Response, error) {
 	return response, err
 }
 
-// admission is a message whose receipt the replica may not have yet.
-type admission struct {
+// freshReceipt is a message whose receipt the replica may not have yet.
+type freshReceipt struct {
 	message  string
 	position fsm.Position
 }
@@ -75,8 +80,8 @@ type admission struct {
 func (s *step) loadReceipt(message string, receipt *rows.Receipt) fsm.Position {
 	c := s.c
 	applied := c.host.store.Applied()
-	c.admissions = slices.DeleteFunc(c.admissions, func(a admission) bool { return a.position <= applied })
-	if slices.ContainsFunc(c.admissions, func(a admission) bool { return a.message == message }) {
+	c.freshReceipts = slices.DeleteFunc(c.freshReceipts, func(f freshReceipt) bool { return f.position <= applied })
+	if slices.ContainsFunc(c.freshReceipts, func(f freshReceipt) bool { return f.message == message }) {
 		s.Fail(c.awaitOwnWrites(s.request))
 	}
 	r := rows.NewReader(c.host.store)
@@ -108,16 +113,17 @@ func (c *actor) waiterFor(number uint64, reply protocol.Reply) *waiter {
 
 func (c *actor) settleWaiters(ended []turn.Ended) {
 	for number, w := range c.waiters {
-		if c.conclusion(number, &w.reply, ended) {
+		complete := c.completeReply(number, &w.reply, ended)
+		if complete {
 			close(w.done)
 			delete(c.waiters, number)
 		}
 	}
 }
 
-// conclusion fills in reply if message number has no more to wait for: its run
+// completeReply fills in reply if message number has no more to wait for: its run
 // just ended, it waits on a person, or it is behind one that does or was stopped.
-func (c *actor) conclusion(number uint64, reply *protocol.Reply, ended []turn.Ended) bool {
+func (c *actor) completeReply(number uint64, reply *protocol.Reply, ended []turn.Ended) bool {
 	for _, run := range ended {
 		if run.Number == number {
 			reply.Status, reply.Text, reply.Error = run.Record.Status, run.Text, run.Record.Error

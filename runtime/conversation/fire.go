@@ -26,7 +26,8 @@ type Firing struct {
 	// Clock is the revision of the clock that the leader saw come due.
 	Clock fsm.Position `json:"clock,omitempty"`
 
-	// The rest is a webhook's. Verified are the rows by which it proved itself: if one has changed, the answer is a Conflict.
+	// The rest is a webhook's. Verified are the rows by which it proved itself.
+	// If one has changed, the answer is a Conflict.
 	Verified []fsm.Check `json:"verified,omitempty"`
 	Delivery string      `json:"delivery,omitempty"`
 	Text     string      `json:"text,omitempty"`
@@ -35,7 +36,7 @@ type Firing struct {
 // fire consumes a trigger's due time, if it has come. The check on its clock
 // makes that happen once, however often and to whomever the time is offered.
 func (c *actor) fire(req *request) error {
-	if err := c.retry(req, func() error { return c.host.node.Await(c.ctx, req.Firing.Clock) }); err != nil {
+	if err := c.log(req).Await(c.ctx, req.Firing.Clock); err != nil {
 		return err
 	}
 	if err := c.loadDefinition(); err != nil {
@@ -84,16 +85,21 @@ func (s *step) consume(t protocol.Trigger) error {
 	return nil
 }
 
-// receive admits a webhook's delivery, or finds that it has been admitted before.
+// receive takes in a webhook's delivery, or finds that it has come before.
 func (c *actor) receive(req *request) error {
 	f := req.Firing
 	_, err := c.commit(req, func(s *step) error {
 		t, ok := s.trigger(f.Trigger)
-		if !ok || slices.ContainsFunc(f.Verified, func(row fsm.Check) bool { return s.Get(row.Key).Revision != row.Revision }) {
-			return protocol.Errorf(protocol.Conflict, "the trigger or its secret changed while the delivery was on its way")
+		if !ok || !s.stillHold(f.Verified) {
+			return protocol.Errorf(protocol.Conflict,
+				"the trigger or its secret changed while the delivery was on its way")
 		}
-		if f.Delivery != "" && !s.remember(c.id.Agent.Delivery(t.Name, f.Delivery)) {
-			return nil
+		if f.Delivery != "" {
+			key := c.id.Agent.Delivery(t.Name, f.Delivery)
+			if s.delivered(key) {
+				return nil
+			}
+			s.saveDelivery(key)
 		}
 		status, refusal := s.askFor(t, turn.Message{Texts: []string{f.Text}, Outside: true})
 		if refusal != nil {
@@ -105,16 +111,21 @@ func (c *actor) receive(req *request) error {
 	return err
 }
 
-// remember stores a delivery's row, and reports whether the delivery is new.
-func (s *step) remember(key string) bool {
+func (s *step) stillHold(checks []fsm.Check) bool {
+	return !slices.ContainsFunc(checks, func(row fsm.Check) bool { return s.Get(row.Key).Revision != row.Revision })
+}
+
+// delivered reports whether a delivery's ID has come within the time for which it is recognised.
+func (s *step) delivered(key string) bool {
 	var until time.Time
-	if s.Load(key, &until); s.now.Before(until) {
-		return false
-	}
-	until = s.now.Add(trigger.RepeatWindow)
+	s.Load(key, &until)
+	return s.now.Before(until)
+}
+
+func (s *step) saveDelivery(key string) {
+	until := s.now.Add(trigger.RepeatWindow)
 	s.Save(key, until)
 	s.Put(rows.Deliveries.At(until, key), nil)
-	return true
 }
 
 // askFor sends a trigger's message as its overlap allows, and returns the firing's status.
@@ -138,11 +149,14 @@ func (s *step) askFor(t protocol.Trigger, message turn.Message) (status string, 
 	return firedAsked, nil
 }
 
-// canSettle reports whether a parked turn may give way to a new message. One with a call that may have run is a person's to end.
+// canSettle reports whether a parked turn may give way to a new message.
+// One with a call that may have run is a person's to end.
 func canSettle(head rows.Head) bool {
-	return head.Parked() && head.Pending() < protocol.MaxPendingMessages && !slices.ContainsFunc(head.Run.Calls, func(call turn.Call) bool {
+	mayHaveRun := func(call turn.Call) bool {
 		return call.Doubtful || call.Question != nil && call.Question.Reason == protocol.InDoubt
-	})
+	}
+	hasRoom := head.Pending() < protocol.MaxPendingMessages
+	return head.Parked() && hasRoom && !slices.ContainsFunc(head.Run.Calls, mayHaveRun)
 }
 
 func (s *step) recordFiring(t protocol.Trigger, data protocol.EventData) {

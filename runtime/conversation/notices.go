@@ -20,7 +20,8 @@ func (s *step) saveNotices(events []turn.Event) {
 		}
 		ordinal := uint32(i + 1)
 		for _, target := range notice.Targets(plan.Pin.Definition.Notify, event.Type) {
-			s.Save(rows.Outbox(target).At(s.now, c.id.NoticeSubject(c.head.Sequence+uint64(ordinal))), rows.Notice{Ordinal: ordinal})
+			subject := c.id.NoticeSubject(c.head.Sequence + uint64(ordinal))
+			s.Save(rows.Outbox(target).At(s.now, subject), rows.Notice{Ordinal: ordinal})
 		}
 	}
 }

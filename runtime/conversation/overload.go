@@ -8,7 +8,8 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// crowdedIdle is how long an idle conversation stays awake on a node that is short of room, whatever its definition says.
+// crowdedIdle is how long an idle conversation stays awake on a node that is short of room,
+// whatever its definition says.
 const crowdedIdle = time.Second
 
 // awaitTurn takes a place for a new message.

@@ -74,36 +74,34 @@ type Response struct {
 	waiter *waiter
 }
 
-// NoSuchAgent is the answer for an agent that is not defined, and for one beyond a caller's reach.
-func NoSuchAgent(id protocol.AgentID) *protocol.Error {
-	return protocol.Errorf(protocol.NotFound, "agent %q is not defined", string(id))
-}
-
-// Asleep is the answer to what only an awake agent can say.
-func Asleep(id protocol.AgentID) *protocol.Error {
-	return protocol.Errorf(protocol.NotFound, "agent %q is asleep", string(id))
-}
-
-// Revoked is the answer to a token that no longer stands.
-func Revoked() *protocol.Error {
-	return protocol.Errorf(protocol.Unauthorized, "the token is unknown, revoked or expired")
-}
-
-// NoQuorum is the answer of a node that cannot tell what is true.
-func NoQuorum() *protocol.Error {
-	return protocol.Errorf(protocol.Unavailable,
-		"this node cannot reach a quorum of the cluster; try again, or try another node (a write may still take effect)")
-}
-
-// TooLate is the answer to a request whose command the log no longer remembers: it was held up for minutes, or the leader's clock jumped.
-func TooLate() *protocol.Error {
-	return protocol.Errorf(protocol.Unavailable, "the request is too old by the leader's clock; try again (a write may have taken effect)")
-}
-
 // MaxWait is how long an Ask waits for its run to end or park.
 func (r Request) MaxWait() time.Duration {
 	if r.Wait == nil {
 		return 0
 	}
 	return *r.Wait
+}
+
+// request is a Request on its way through an actor.
+type request struct {
+	Request
+	response chan Response // with a buffer of one
+}
+
+// answer does nothing for a nil request, or after the first answer.
+func (req *request) answer(response Response) {
+	if req != nil {
+		select {
+		case req.response <- response:
+		default:
+		}
+	}
+}
+
+// id is zero for a nil request.
+func (req *request) id() fsm.ID {
+	if req == nil {
+		return fsm.ID{}
+	}
+	return req.ID
 }

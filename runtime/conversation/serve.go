@@ -8,6 +8,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 )
 
@@ -19,7 +20,7 @@ func (c *actor) serve(req *request) error {
 	case Ask:
 		response, err = c.ask(req)
 	case Move:
-		return c.move(req)
+		return c.serveMove(req)
 	case Receive:
 		err = c.receive(req)
 	case Fire:
@@ -38,12 +39,16 @@ func (c *actor) conclude(req *request, response Response, err error) error {
 	switch {
 	case err == nil:
 		req.answer(response)
-	case errors.Is(err, errEarlier):
+	case errors.Is(err, store.ErrAppliedEarlier):
 		req.answer(Response{Cancelled: req.Op == Cancel})
 	case refused:
 		req.answer(Response{Error: refusal})
 	case errors.Is(err, fsm.ErrTooLarge):
-		req.answer(Response{Error: protocol.Errorf(protocol.InvalidRequest, "the request makes more than one step can store; send less")})
+		const why = "the request makes more than one step can store; send less"
+		req.answer(Response{Error: protocol.Errorf(protocol.InvalidRequest, why)})
+	case errors.Is(err, store.ErrContended):
+		const why = "the agent's definition, tools or Settings keep changing; try again"
+		req.answer(Response{Error: protocol.Errorf(protocol.Unavailable, why)})
 	default:
 		req.answer(c.failure(err))
 		return err
@@ -57,13 +62,15 @@ func (c *actor) operate(req *request) (Response, error) {
 		switch req.Op {
 		case Cancel:
 			// The queue goes on once the run ahead of it is gone.
-			s.wakes, s.inputs = c.head.Run != nil, []turn.Input{turn.Cancel{Resolution: "cancelled", DropQueue: req.DropQueue}}
+			s.wakes = c.head.Run != nil
+			s.inputs = []turn.Input{turn.Cancel{Resolution: "cancelled", DropQueue: req.DropQueue}}
 		case Clear:
 			if c.head.Revision != 0 {
 				s.act, s.inputs = eventlog.Cleared, []turn.Input{turn.Clear{}}
 			}
 		case Decide:
-			s.wakes, s.inputs = c.waitsOnAny(req.Decisions), []turn.Input{turn.Decide{Decisions: req.Decisions, By: req.Principal}}
+			s.wakes = c.waitsOnAny(req.Decisions)
+			s.inputs = []turn.Input{turn.Decide{Decisions: req.Decisions, By: req.Principal}}
 		case Spawn:
 			s.wakes, c.lastActive = true, wall.Now()
 		case Stop:

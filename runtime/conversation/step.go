@@ -58,14 +58,16 @@ type leave struct {
 func (s *step) compute() (refusal error) {
 	c := s.c
 	stays := s.leave == nil && (c.owned() || s.wakes || c.timedOut(s.now))
-	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: !stays || s.holds || c.departure != nil, Rewound: c.host.rewound}
+	holding := !stays || s.holds || c.state() == moving
+	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: holding, Rewound: c.host.rewound}
 	if s.restartsModels() {
 		s.replanned = c.host.resolver.Remodel(s.Tx, c.id.Agent, c.definition, c.plan)
 	}
 	if c.head.Run != nil {
 		env.Plan = &cmp.Or(s.replanned, c.plan).Plan
 	}
-	if s.out, refusal = turn.Step(c.head.State, env, s.inputs...); refusal != nil {
+	s.out, refusal = turn.Step(c.head.State, env, s.inputs...)
+	if refusal != nil {
 		return refusal
 	}
 	s.head = c.head
@@ -82,7 +84,8 @@ func (s *step) compute() (refusal error) {
 	s.savePin()
 
 	encoded, err := rows.Encode(&s.head)
-	if s.Fail(err); bytes.Equal(encoded, c.encodedHead) {
+	s.Fail(err)
+	if bytes.Equal(encoded, c.encodedHead) {
 		return nil
 	}
 	s.encodedHead = encoded
@@ -177,7 +180,8 @@ func (s *step) saveOutput() {
 func (s *step) saveReceipt(events []turn.Event) {
 	for i, event := range events {
 		if s.receipt != nil && event.Type == protocol.EventMessageCreated {
-			s.receipt.Number, s.receipt.Run, s.receipt.Ordinal, s.receipt.At = s.c.head.Admitted, event.Run, uint32(i), s.now
+			s.receipt.Number, s.receipt.Run = s.c.head.Admitted, event.Run
+			s.receipt.Ordinal, s.receipt.At = uint32(i), s.now
 			s.Save(s.c.id.Receipt(event.Data.Message.ID), s.receipt)
 		}
 	}

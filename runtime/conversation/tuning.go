@@ -6,6 +6,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/store"
 )
 
 // Tuning is for tests. Production uses the zero value.
@@ -32,4 +33,21 @@ func (c *actor) probe(ctx context.Context, side, what string) {
 	if probe := c.host.tuning.Probe; probe != nil {
 		probe(ctx, Point{Target: c.id.Target(), Owner: c.host.self.Incarnation, Name: side + " " + what})
 	}
+}
+
+// probedLog calls the probe around each command of an actor that writes.
+type probedLog struct {
+	store.Log
+	c *actor
+}
+
+func (l probedLog) Commit(ctx context.Context, command *fsm.Command) (fsm.Result, error) {
+	if command.HasWrites() {
+		l.c.probe(ctx, "before", "commit")
+	}
+	result, err := l.Log.Commit(ctx, command)
+	if command.HasWrites() && result.Outcome == fsm.Applied {
+		l.c.probe(ctx, "after", "commit")
+	}
+	return result, err
 }

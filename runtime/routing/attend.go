@@ -9,6 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -95,8 +96,9 @@ func (r *Router) Attend(ctx context.Context, key string, c rows.Conversation) er
 	if err := read.Err(); err != nil {
 		return err
 	}
-	command := fsm.Command{ID: r.store.NewID()}
-	command.Delete(key)
-	_, err := r.node.Commit(ctx, &command)
+	_, err := store.Commit(ctx, r.node, store.Transaction{Build: func(tx *rows.Tx) error {
+		tx.Delete(key)
+		return nil
+	}})
 	return err
 }

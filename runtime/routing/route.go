@@ -1,7 +1,9 @@
 package routing
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
@@ -19,57 +21,69 @@ const (
 
 // Route takes a request to the owner of a conversation, or to the node where it
 // would wake, and follows it through moves and failovers.
-func (r *Router) Route(ctx context.Context, target protocol.Target, request conversation.Request) (conversation.Response, error) {
+func (r *Router) Route(
+	ctx context.Context, target protocol.Target, request conversation.Request,
+) (conversation.Response, error) {
+	var none conversation.Response
 	// An Ask is made once by its receipt, which lasts far longer than an ID.
 	if request.Op != conversation.Ask {
 		request.ID = r.store.NewID()
 	}
-	began, asked := time.Now(), request.MaxWait()
-	wait, giveUp, stale := request.Wait, began.Add(searchTimeout), !r.node.InTouch()
+	began, maxWait := time.Now(), request.MaxWait()
+	giveUp := began.Add(searchTimeout)
+	needsBarrier := !r.node.InTouch()
 	for try := 0; ; try++ {
-		if stale {
+		if needsBarrier {
 			if err := r.node.Barrier(ctx); err != nil {
-				return conversation.Response{}, err
+				return none, err
 			}
 		}
 		roster := r.node.Roster()
-		to, defined, err := r.locate(roster, target, &request)
+		to, err := r.locate(roster, target, &request)
 		switch {
-		case err != nil:
-			return conversation.Response{}, err
-		case !defined && stale:
-			return conversation.Response{}, conversation.NoSuchAgent(target.Agent)
-		case !defined:
-			stale = true
+		case errors.Is(err, errUndefined) && needsBarrier:
+			return none, conversation.NoSuchAgent(target.Agent)
+		case errors.Is(err, errUndefined): // the replica may just be behind
+			needsBarrier = true
 			continue
+		case err != nil:
+			return none, err
 		}
 
-		if wait != nil {
-			request.Wait = new(max(*wait-time.Since(began), 0))
+		if request.Wait != nil {
+			request.Wait = new(max(maxWait-time.Since(began), 0))
 		}
 		sent := time.Now()
 		response, err := r.send(ctx, to, request)
+		// A request that an owner held, as it may, has not been searching all that time.
+		hold := holdTime(request)
+		wasHeld := hold > 0 && time.Since(sent) > time.Second && time.Since(began) < hold+maxWait
 		switch {
 		case ctx.Err() != nil:
-			return conversation.Response{}, ctx.Err()
+			return none, ctx.Err()
 		case err == nil && response.Error != nil:
-			return conversation.Response{}, response.Error
+			return none, response.Error
 		case err == nil && !response.Elsewhere:
 			return response, nil
-		case holdTime(request) > 0 && time.Since(sent) > time.Second && time.Since(began) < holdTime(request)+asked:
-			giveUp = time.Now().Add(searchTimeout) // it had an owner until just now
+		case wasHeld:
+			giveUp = time.Now().Add(searchTimeout)
 		case time.Now().After(giveUp):
-			return conversation.Response{}, protocol.Errorf(protocol.Unavailable,
+			return none, protocol.Errorf(protocol.Unavailable,
 				"no node is answering for agent %q; try again (a write may still take effect)", string(target.Agent))
 		}
-		stale = response.Elsewhere || !r.node.InTouch()
+		needsBarrier = response.Elsewhere || !r.node.InTouch()
+		// The first redirections are followed at once.
 		if try > 1 || !response.Elsewhere {
 			awaitChange(ctx, roster)
 		}
 	}
 }
 
-func (r *Router) send(ctx context.Context, to cluster.Member, request conversation.Request) (conversation.Response, error) {
+var errUndefined = errors.New("this replica does not have the agent")
+
+func (r *Router) send(
+	ctx context.Context, to cluster.Member, request conversation.Request,
+) (conversation.Response, error) {
 	if to.Incarnation == 0 {
 		return conversation.Response{}, errNoHost
 	}
@@ -81,11 +95,13 @@ func (r *Router) send(ctx context.Context, to cluster.Member, request conversati
 // locate addresses the request by this node's replica. A sleeping conversation
 // wakes beside its agent's main one, if that is awake, and else where its agent's
 // ID places it. to is zero if no node is live.
-func (r *Router) locate(roster *cluster.Roster, target protocol.Target, request *conversation.Request) (to cluster.Member, defined bool, err error) {
+func (r *Router) locate(
+	roster *cluster.Roster, target protocol.Target, request *conversation.Request,
+) (to cluster.Member, err error) {
 	read := rows.NewReader(r.store)
 	agent, created := read.Agent(target.Agent)
 	if created == 0 {
-		return to, false, read.Err()
+		return to, cmp.Or(read.Err(), errUndefined)
 	}
 	request.Conversation = agent.Conversation(target.Conversation)
 	head := read.Claim(request.Conversation)
@@ -99,7 +115,7 @@ func (r *Router) locate(roster *cluster.Roster, target protocol.Target, request 
 	if !found {
 		to, _ = roster.Place(string(target.Agent))
 	}
-	return to, true, read.Err()
+	return to, read.Err()
 }
 
 func awaitChange(ctx context.Context, roster *cluster.Roster) {

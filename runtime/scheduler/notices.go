@@ -17,23 +17,25 @@ import (
 // postNotice posts one notice, and only then takes it from its outbox or moves
 // it to its next try. A leader that dies in between leaves it to be posted again.
 func (s *Scheduler) postNotice(ctx context.Context, key, subject string) {
-	tx := rows.NewTx(s.store, s.store.NewID())
-	var waiting rows.Notice
-	revision := tx.Load(key, &waiting)
-	if revision == 0 && tx.Err() == nil {
-		return
-	}
-	waiting.Position = cmp.Or(waiting.Position, revision)
 	outbox, _ := rows.ParseDue(key)
 	target, _ := outbox.Target()
 	c, _ := rows.ParseSubject(subject)
 	log := s.log.With("target", target, "agent", c.Agent.ID)
 
 	r := rows.NewReader(s.store)
+	var waiting rows.Notice
+	revision := r.Load(key, &waiting)
+	if revision == 0 && r.Err() == nil {
+		return
+	}
+	waiting.Position = cmp.Or(waiting.Position, revision)
 	to, event, obstacle := s.address(r, c, target, waiting)
 	forgotten := !r.Exists(c.Agent)
-	switch tx.Fail(r.Err()); {
-	case tx.Err() != nil || forgotten:
+
+	var retryAt time.Time
+	var again bool
+	switch {
+	case r.Err() != nil || forgotten:
 	case obstacle != "":
 		log.Warn("dropped a notice", "cause", obstacle)
 	default:
@@ -41,12 +43,18 @@ func (s *Scheduler) postNotice(ctx context.Context, key, subject string) {
 		if ctx.Err() != nil {
 			return
 		}
-		if at, again := nextTry(&waiting, err, log.With("event", event.ID)); again {
-			tx.Save(outbox.At(at, subject), waiting)
-		}
+		retryAt, again = nextTry(&waiting, err, log.With("event", event.ID))
 	}
-	tx.Delete(key)
-	s.tidy(ctx, tx)
+	s.commit(ctx, func(tx *rows.Tx) {
+		tx.Fail(r.Err())
+		if tx.Get(key).Revision != revision { // another leader has dealt with it
+			return
+		}
+		if again {
+			tx.Save(outbox.At(retryAt, subject), waiting)
+		}
+		tx.Delete(key)
+	})
 }
 
 // nextTry counts a post's failure, if it was one, and says when to post again.
@@ -55,18 +63,22 @@ func nextTry(waiting *rows.Notice, failure error, log *slog.Logger) (at time.Tim
 		return at, false
 	}
 	now := wall.Now()
-	if waiting.Failures++; waiting.Failures == 1 {
+	waiting.Failures++
+	if waiting.Failures == 1 {
 		waiting.FirstFailure = now
 		log.Warn("a notice failed, and will be tried again", "error", failure)
 	}
-	if at, again = notice.Retry(waiting.Failures, waiting.FirstFailure, now); !again {
+	at, again = notice.Retry(waiting.Failures, waiting.FirstFailure, now)
+	if !again {
 		log.Error("gave up on a notice", "tries", waiting.Failures, "error", failure)
 	}
 	return at, again
 }
 
 // address returns what to post where, as of now, or the obstacle that no retry would remove.
-func (s *Scheduler) address(r *rows.Reader, c rows.Conversation, target string, waiting rows.Notice) (to notice.Destination, event protocol.Event, obstacle string) {
+func (s *Scheduler) address(
+	r *rows.Reader, c rows.Conversation, target string, waiting rows.Notice,
+) (to notice.Destination, event protocol.Event, obstacle string) {
 	listed, allowed := notice.Lookup(s.settings.Settings(r).Settings, c.Agent.ID, target)
 	batch := eventlog.Load(r, c, waiting.Position)
 	switch {

@@ -24,9 +24,7 @@ func (s *Scheduler) reviveOrphans(ctx context.Context) {
 		if !revived {
 			continue
 		}
-		command := fsm.Command{ID: s.store.NewID()}
-		command.DeletePrefix(rows.Node(incarnation))
-		_, _ = s.node.Commit(ctx, &command) // the next round tries again
+		s.commit(ctx, func(tx *rows.Tx) { tx.DeletePrefix(rows.Node(incarnation)) })
 	}
 }
 

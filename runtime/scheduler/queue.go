@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -25,6 +26,7 @@ type lane struct {
 	store  *fsm.Store
 	queue  rows.Queue
 	handle Handler
+	log    *slog.Logger
 
 	slots  chan struct{}
 	inHand sync.Map // by key
@@ -51,7 +53,8 @@ func (l *lane) pass(ctx context.Context, keys fsm.Range) {
 	for {
 		batch, _ := rows.FirstKeys(l.store, keys, passRows) // a later pass tries again
 		for _, key := range batch {
-			if _, taken := l.inHand.LoadOrStore(key, nil); taken {
+			_, taken := l.inHand.LoadOrStore(key, nil)
+			if taken {
 				continue
 			}
 			select {
@@ -60,8 +63,7 @@ func (l *lane) pass(ctx context.Context, keys fsm.Range) {
 				return
 			}
 			l.acting.Go(func() {
-				_, subject := rows.ParseDue(key)
-				l.handle(ctx, key, subject)
+				l.handleRow(ctx, key)
 				l.inHand.Delete(key)
 				<-l.slots
 			})
@@ -71,6 +73,12 @@ func (l *lane) pass(ctx context.Context, keys fsm.Range) {
 		}
 		keys = keys.After(batch[len(batch)-1])
 	}
+}
+
+func (l *lane) handleRow(ctx context.Context, key string) {
+	defer contain(l.log)
+	_, subject := rows.ParseDue(key)
+	l.handle(ctx, key, subject)
 }
 
 // runQueues works through every queue for as long as this node leads.
@@ -95,7 +103,8 @@ func (s *Scheduler) runQueues(ctx context.Context) {
 			for _, queue := range f.list(thorough) {
 				if !started[queue] {
 					started[queue] = true
-					l := &lane{store: s.store, queue: queue, handle: f.handle, slots: make(chan struct{}, f.atOnce)}
+					slots := make(chan struct{}, f.atOnce)
+					l := &lane{store: s.store, queue: queue, handle: f.handle, log: s.log, slots: slots}
 					lanes.Go(func() { l.run(ctx) })
 				}
 			}

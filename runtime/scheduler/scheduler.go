@@ -11,6 +11,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/routing"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
+	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -121,7 +123,7 @@ func (s *Scheduler) repeat(ctx context.Context, j job) {
 	for ctx.Err() == nil {
 		roster := s.node.Roster()
 		if s.node.IsLeader() {
-			j.run(ctx)
+			s.runOnce(ctx, j)
 		}
 		select {
 		case <-roster.Changed():
@@ -131,12 +133,28 @@ func (s *Scheduler) repeat(ctx context.Context, j job) {
 	}
 }
 
-// tidy commits what the leader decided by itself about a due row. If that fails, the row comes up again.
-func (s *Scheduler) tidy(ctx context.Context, tx *rows.Tx) {
-	if tx.Err() == nil {
-		_, _ = s.node.Commit(ctx, &tx.Command)
-	} else if ctx.Err() == nil {
-		s.log.Error("could not read what was due", "error", tx.Err())
+func (s *Scheduler) runOnce(ctx context.Context, j job) {
+	defer contain(s.log)
+	j.run(ctx)
+}
+
+// commit carries out what the leader decided by itself, and reports whether that took effect or had nothing to write.
+// What fails comes up again, so only a row that cannot be read is worth logging.
+func (s *Scheduler) commit(ctx context.Context, build func(*rows.Tx)) (done bool) {
+	_, err := store.Commit(ctx, s.node, store.Transaction{SkipIfNoWrites: true, Build: func(tx *rows.Tx) error {
+		build(tx)
+		if tx.Err() != nil && ctx.Err() == nil {
+			s.log.Error("could not read what was due", "error", tx.Err())
+		}
+		return nil
+	}})
+	return err == nil
+}
+
+// contain keeps a panic in one piece of work from ending the leader, and then each leader after it. Defer it.
+func contain(log *slog.Logger) {
+	if value := recover(); value != nil {
+		log.Error("scheduled work panicked", "panic", value, "stack", string(debug.Stack()))
 	}
 }
 

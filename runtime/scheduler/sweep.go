@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -21,15 +20,9 @@ func (s *Scheduler) Sweep(interval time.Duration, step SweepStep) {
 }
 
 func (s *Scheduler) sweepOnce(ctx context.Context, step SweepStep) (more bool) {
-	position, err := store.Commit(ctx, s.node, store.Transaction{
-		SkipIfNoWrites: true,
-		Build: func(tx *rows.Tx) error {
-			more = step(tx)
-			if tx.Err() != nil && ctx.Err() == nil {
-				s.log.Error("a sweep failed", "error", tx.Err())
-			}
-			return nil
-		},
+	done := s.commit(ctx, func(tx *rows.Tx) {
+		more = step(tx)
+		more = more && tx.HasWrites()
 	})
-	return more && err == nil && position != 0
+	return done && more
 }

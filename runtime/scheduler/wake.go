@@ -17,8 +17,6 @@ func (s *Scheduler) offerSignIn(ctx context.Context, key, principal string) {
 	parse := func(key string) rows.Conversation { return rows.ParseAwaiting(principal, key) }
 	attended := s.router.AttendAll(ctx, fsm.Prefix(rows.Awaiting(principal)), parse)
 	if attended {
-		tx := rows.NewTx(s.store, s.store.NewID())
-		tx.Delete(key)
-		s.tidy(ctx, tx)
+		s.commit(ctx, func(tx *rows.Tx) { tx.Delete(key) })
 	}
 }
