@@ -17,16 +17,21 @@ import (
 	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth"
+	"github.com/wardrikd/wardrik/runtime/auth/secrets"
 	"github.com/wardrikd/wardrik/runtime/auth/vault"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/model"
-	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/model/gateway"
+	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/routing"
 	"github.com/wardrikd/wardrik/runtime/scheduler"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
+	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
+	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/tool/server"
+	"github.com/wardrikd/wardrik/runtime/tool/source"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
 	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
@@ -56,7 +61,10 @@ type Runtime struct {
 	*api.Service
 
 	node      *cluster.Node
-	resolver  *resolve.Resolver
+	signIns   *oauth.Service
+	workers   *worker.Hub
+	servers   *server.Pool
+	sources   *source.Registry
 	router    *routing.Router
 	scheduler *scheduler.Scheduler
 	log       *slog.Logger
@@ -67,35 +75,61 @@ type Runtime struct {
 	background sync.WaitGroup
 }
 
+// settingsWithSecrets is for the parts that fill in the ${NAME} references of Settings themselves.
+type settingsWithSecrets struct {
+	*config.Cache
+	secrets.Opener
+}
+
 // New registers the runtime with a node that has not started yet.
 func New(node *cluster.Node, cfg Config) *Runtime {
 	rt := &Runtime{node: node, log: cfg.Logger}
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())
-	rt.resolver = &resolve.Resolver{
-		Store: node.Store(), Vault: vault.New(cfg.Keys), Getenv: cfg.Getenv, Providers: cfg.Providers,
-		Workers: worker.New(node, cfg.Logger),
-		Files:   workspace.NewTurnstile(),
-		Servers: server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger}),
+	store, settings := node.Store(), new(config.Cache)
+	opener := secrets.Opener{Vault: vault.New(cfg.Keys)}
+	deployment := settingsWithSecrets{settings, opener}
+	rt.signIns = oauth.New(node, opener.Vault, deployment, cfg.Logger)
+	rt.signIns.Lifetime = cmp.Or(cfg.Tuning.SignInLifetime, rt.signIns.Lifetime)
+	models := &gateway.Gateway{
+		Store: store, Settings: settings, Secrets: opener, Getenv: cfg.Getenv, Providers: cfg.Providers,
 	}
-	rt.resolver.SignIns = oauth.New(node, rt.resolver.Vault, rt.resolver, cfg.Logger)
-	rt.resolver.SignIns.Lifetime = cmp.Or(cfg.Tuning.SignInLifetime, rt.resolver.SignIns.Lifetime)
+
+	rt.workers = worker.New(node, cfg.Logger)
+	rt.servers = server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger})
+	fileWriters := workspace.NewTurnstile()
+	rt.sources = &source.Registry{
+		Store: store, Settings: settings,
+		// A new kind of tool is one more line here.
+		Builtin: map[string]source.Source{
+			tool.Workers: worker.Source{Hub: rt.workers},
+			tool.Files:   workspace.Source{Store: store, Writers: fileWriters},
+		},
+		Servers: server.Source{Store: store, Settings: settings, Secrets: opener, SignIns: rt.signIns, Pool: rt.servers},
+	}
+
 	admission := admit.New(cmp.Or(cfg.Limits, admit.ForProcess()))
 	metrics := telemetry.New(cfg.TracerProvider)
 	rt.router = routing.New(conversation.Services{
-		Node: node, Resolver: rt.resolver, Room: admission, Telemetry: metrics, Log: cfg.Logger, Tuning: cfg.Tuning,
+		Node: node, Room: admission, Telemetry: metrics, Log: cfg.Logger, Tuning: cfg.Tuning,
+		Settings: settings, Plans: new(plan.Cache), Models: models, Sources: rt.sources, SignIns: rt.signIns,
 	})
-	rt.scheduler = scheduler.New(node, rt.router, rt.resolver, cfg.Logger)
-	rt.scheduler.Handle(rows.SignInFlows, notice.AtOnce, rt.resolver.SignIns.Attend)
+	rt.scheduler = scheduler.New(node, rt.router, deployment, cfg.Logger)
+	rt.scheduler.Handle(rows.SignInFlows, notice.AtOnce, rt.signIns.Attend)
 	rt.scheduler.KeepSealed(cfg.Keys)
 	rt.Service = api.New(rt.ctx, api.Config{
-		Node:      node,
-		Keys:      cfg.Keys,
-		Resolver:  rt.resolver,
-		Host:      rt.router,
-		Admission: admission,
-		Telemetry: metrics,
-		Logger:    cfg.Logger,
-		Version:   cfg.Version,
+		Node:        node,
+		Keys:        cfg.Keys,
+		Settings:    settings,
+		Secrets:     opener,
+		SignIns:     rt.signIns,
+		Sources:     rt.sources,
+		Workers:     rt.workers,
+		FileWriters: fileWriters,
+		Host:        rt.router,
+		Admission:   admission,
+		Telemetry:   metrics,
+		Logger:      cfg.Logger,
+		Version:     cfg.Version,
 	})
 	return rt
 }
@@ -118,7 +152,7 @@ func (rt *Runtime) Handover(ctx context.Context) {
 		return
 	}
 	var draining sync.WaitGroup
-	draining.Go(func() { rt.resolver.Workers.Drain(ctx) })
+	draining.Go(func() { rt.sources.Drain(ctx) })
 	rt.router.Handover(ctx)
 	draining.Wait()
 }
@@ -127,7 +161,7 @@ func (rt *Runtime) Handover(ctx context.Context) {
 func (rt *Runtime) Close() {
 	rt.cancel()
 	rt.background.Wait()
-	rt.resolver.SignIns.Close()
-	rt.resolver.Workers.Close()
-	rt.resolver.Servers.Close()
+	rt.signIns.Close()
+	rt.workers.Close()
+	rt.servers.Close()
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
-	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -76,7 +76,7 @@ func replyTimeout(request protocol.ReplyRequest) (time.Duration, error) {
 
 func (s *Scope) ask(ctx context.Context, target protocol.Target, ask protocol.Ask, wait *time.Duration) (conversation.Response, error) {
 	texts, problems := textsOf(ask)
-	resolve.CheckOutput(ask.Output, &problems)
+	plan.CheckOutput(ask.Output, &problems)
 	if err := cmp.Or(s.authorize(ctx, protocol.Messenger, target), problems.Err(), s.svc.checkDiskSpace()); err != nil {
 		return conversation.Response{}, err
 	}

@@ -10,17 +10,21 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/plan/trigger"
-	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
+	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/tool/source"
+	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
 
 // CheckDefinition lists the problems that a definition has on any cluster.
 func CheckDefinition(d protocol.Definition) protocol.Problems {
-	problems := resolve.CheckDefinition(d)
+	problems := plan.CheckDefinition(d)
+	workspace.CheckMounts(d.Workspace, &problems)
 	trigger.CheckAll(d.Triggers, "triggers", &problems)
 	notice.Check(d.Notify, &problems)
 	return problems
@@ -43,8 +47,8 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 		if created != 0 {
 			tx.Load(agent.Definition(), &before)
 		}
-		current := s.svc.resolver.Settings(&tx.Reader)
-		problems := slices.Concat(anywhere, current.Check(id, d))
+		current := s.svc.settings.Read(&tx.Reader)
+		problems := slices.Concat(anywhere, plan.Check(current.Settings, id, d))
 		s.checkTriggers(tx, id, before.Triggers, d.Triggers, &problems)
 		notice.CheckTargets(d.Notify, current.Settings, id, &problems)
 		if err := problems.Err(); err != nil {
@@ -104,7 +108,7 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 // Definition returns an agent's definition, and the patterns in it that give no tool now.
 func (s *Scope) Definition(ctx context.Context, id protocol.AgentID) (protocol.DefinitionView, error) {
 	found, err := s.readDefinition(ctx, id)
-	missing := append(append([]string{}, found.missing...), found.lostMounts...)
+	missing := append(append([]string{}, found.tools.Missing...), found.lostMounts...)
 	return protocol.DefinitionView{Definition: found.Definition, Missing: missing, NextRuns: found.nextRuns}, err
 }
 
@@ -116,13 +120,13 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 	}
 	resolved := protocol.Resolved{
 		Agent: id, Principal: &protocol.Ref{ID: id.Owner()}, Defaults: found.settings.Defaults,
-		Policy: found.settings.PoliciesOf(id, found.Definition), Policies: map[string]protocol.Policy{},
+		Policy: plan.PoliciesOf(found.settings.Settings, id, found.Definition), Policies: map[string]protocol.Policy{},
 		Servers: []protocol.ResolvedServer{}, Notify: []protocol.Named{}, Workspaces: found.workspaces,
 	}
 	if found.Policy == nil {
 		resolved.Policy = resolved.Policy[1:]
 	}
-	for _, name := range found.settings.PolicyNames(id, found.Definition) {
+	for _, name := range plan.PolicyNames(found.settings.Settings, id, found.Definition) {
 		resolved.Policies[name] = found.settings.Policies[name]
 	}
 	if found.Notify != nil {
@@ -132,9 +136,9 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 			}
 		}
 	}
-	for _, source := range resolve.Sources(found.Tools) {
+	for _, source := range tool.Sources(found.Tools) {
 		server := protocol.ResolvedServer{Name: source, Server: source, Tools: []string{}}
-		for _, spec := range found.tools {
+		for _, spec := range found.tools.Specs {
 			if name, ok := strings.CutPrefix(spec.Name, source+"/"); ok {
 				server.Tools = append(server.Tools, name)
 			}
@@ -147,9 +151,9 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 // offeredDefinition is a definition with what is on offer for it now.
 type offeredDefinition struct {
 	protocol.Definition
-	settings   *resolve.Settings
-	tools      []tool.Spec
-	missing    []string
+	settings   *config.Settings
+	agent      rows.Agent
+	tools      source.Tools
 	workspaces map[protocol.AgentID]string
 	lostMounts []string
 	nextRuns   map[string]time.Time
@@ -157,13 +161,15 @@ type offeredDefinition struct {
 
 func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offeredDefinition, error) {
 	found, err := readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
+		found.agent = c.Agent
 		v.Load(c.Agent.Definition(), &found.Definition)
-		found.settings, found.nextRuns = s.svc.resolver.Settings(v.Reader), v.nextRuns(c.Agent)
+		found.settings, found.nextRuns = s.svc.settings.Read(v.Reader), v.nextRuns(c.Agent)
 		found.workspaces, found.lostMounts = workspacesOf(v, c.Agent, found.Definition)
 		return found, nil
 	})
 	if err == nil {
-		found.tools, found.missing, err = s.svc.resolver.Tools(ctx, id, s.grant.Principal, found.Tools)
+		asked := source.Query{Agent: found.agent, Definition: &found.Definition, Principal: s.grant.Principal}
+		found.tools, err = s.svc.sources.List(ctx, asked)
 	}
 	return found, s.svc.public(ctx, err)
 }

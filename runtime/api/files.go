@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"slices"
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
-	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
-	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
 
@@ -64,7 +61,7 @@ func (s *Scope) changeFile(ctx context.Context, id protocol.AgentID, change func
 	if err := s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}); err != nil {
 		return err
 	}
-	leave, err := s.svc.resolver.Files.Enter(ctx, id)
+	leave, err := s.svc.fileWriters.Enter(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -87,7 +84,7 @@ func (s *Scope) bindMounts(tx *rows.Tx, agent rows.Agent, d protocol.Definition)
 // workspacesOf returns what an agent's tools may do to whose files, and the mounts that no longer work.
 func workspacesOf(v view, agent rows.Agent, d protocol.Definition) (modes map[protocol.AgentID]string, lost []string) {
 	modes, lost = workspace.Mounted(v.Reader, agent)
-	if slices.Contains(resolve.Sources(d.Tools), tool.Files) {
+	if workspace.UsedBy(d) {
 		modes[agent.ID] = "write"
 	}
 	return modes, lost

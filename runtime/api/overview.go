@@ -10,6 +10,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry/traffic"
@@ -35,7 +36,7 @@ func (s *Scope) Workers(ctx context.Context) ([]protocol.Fleet, error) {
 	if err := s.authorizeOn(ctx, protocol.Reader, protocol.Deployment); err != nil {
 		return nil, err
 	}
-	return query(ctx, s, func(view) ([]protocol.Fleet, error) { return s.svc.resolver.Workers.Fleets() })
+	return query(ctx, s, func(view) ([]protocol.Fleet, error) { return s.svc.workers.Fleets() })
 }
 
 // Traffic returns the last half hour's turns and spend, from the memory of the nodes that answer.
@@ -74,7 +75,7 @@ func (s *Scope) Usage(ctx context.Context, id protocol.AgentID) (protocol.Spendi
 	return readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (protocol.Spending, error) {
 		var definition protocol.Definition
 		v.Load(c.Agent.Definition(), &definition)
-		stack, err := policy.Compile(s.svc.resolver.Settings(v.Reader).PoliciesOf(id, definition)...)
+		stack, err := policy.Compile(plan.PoliciesOf(s.svc.settings.Read(v.Reader).Settings, id, definition)...)
 		if err != nil {
 			return protocol.Spending{}, protocol.Errorf(protocol.Conflict, "the definition no longer fits Settings: %v", err)
 		}

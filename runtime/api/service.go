@@ -15,34 +15,49 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/admit"
-	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth"
+	"github.com/wardrikd/wardrik/runtime/auth/secrets"
 	"github.com/wardrikd/wardrik/runtime/routing"
+	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
+	"github.com/wardrikd/wardrik/runtime/tool/source"
+	"github.com/wardrikd/wardrik/runtime/tool/worker"
+	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
 
 // Config is the parts of a node that the operations use.
 type Config struct {
-	Node      *cluster.Node
-	Keys      keyring.Keyring
-	Resolver  *resolve.Resolver
-	Host      *routing.Router
-	Admission *admit.Control
-	Telemetry *telemetry.Telemetry
-	Logger    *slog.Logger
+	Node        *cluster.Node
+	Keys        keyring.Keyring
+	Settings    *config.Cache
+	Secrets     secrets.Opener
+	SignIns     *oauth.Service
+	Sources     *source.Registry
+	Workers     *worker.Hub
+	FileWriters *workspace.Turnstile
+	Host        *routing.Router
+	Admission   *admit.Control
+	Telemetry   *telemetry.Telemetry
+	Logger      *slog.Logger
 	// Version is the release, for metrics.
 	Version string
 }
 
 // Service is one node's operations. Those that need a caller are methods of [Scope].
 type Service struct {
-	node      *cluster.Node
-	store     *fsm.Store
-	keys      keyring.Keyring
-	resolver  *resolve.Resolver
-	host      *routing.Router
-	admission *admit.Control
-	telemetry *telemetry.Telemetry
-	log       *slog.Logger
+	node        *cluster.Node
+	store       *fsm.Store
+	keys        keyring.Keyring
+	settings    *config.Cache
+	secrets     secrets.Opener
+	signIns     *oauth.Service
+	sources     *source.Registry
+	workers     *worker.Hub
+	fileWriters *workspace.Turnstile
+	host        *routing.Router
+	admission   *admit.Control
+	telemetry   *telemetry.Telemetry
+	log         *slog.Logger
 
 	// ctx ends when the node stops, and with it all streams.
 	ctx          context.Context
@@ -52,15 +67,20 @@ type Service struct {
 // New returns the operations of a node, which serve until ctx ends.
 func New(ctx context.Context, cfg Config) *Service {
 	svc := &Service{
-		node:      cfg.Node,
-		store:     cfg.Node.Store(),
-		keys:      cfg.Keys,
-		resolver:  cfg.Resolver,
-		host:      cfg.Host,
-		admission: cfg.Admission,
-		telemetry: cfg.Telemetry,
-		log:       cfg.Logger,
-		ctx:       ctx,
+		node:        cfg.Node,
+		store:       cfg.Node.Store(),
+		keys:        cfg.Keys,
+		settings:    cfg.Settings,
+		secrets:     cfg.Secrets,
+		signIns:     cfg.SignIns,
+		sources:     cfg.Sources,
+		workers:     cfg.Workers,
+		fileWriters: cfg.FileWriters,
+		host:        cfg.Host,
+		admission:   cfg.Admission,
+		telemetry:   cfg.Telemetry,
+		log:         cfg.Logger,
+		ctx:         ctx,
 	}
 	svc.telemetry.Watch(func() telemetry.Figures { return svc.figures(cfg.Version) })
 	return svc

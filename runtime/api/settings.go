@@ -57,7 +57,7 @@ func (s *Scope) PutSecret(ctx context.Context, owner, name, value string) error 
 		return protocol.Errorf(protocol.InvalidRequest, "value: must be 1 to %d bytes", maxSecretBytes)
 	}
 	return s.changeSecret(ctx, owner, name, eventlog.SetSecret, func(tx *rows.Tx, key string) {
-		tx.PutSealed(s.svc.resolver.Vault, key, []byte(value))
+		tx.PutSealed(s.svc.secrets.Vault, key, []byte(value))
 	})
 }
 

@@ -32,7 +32,7 @@ func (s *Scope) Authorization(ctx context.Context, target protocol.Target, inter
 			return account, protocol.Errorf(protocol.Forbidden, "this sign-in is for %s; only they or a root token get its link", head.Run.Sender)
 		}
 		account = oauth.Account{Principal: head.Run.Sender, Provider: question.Provider}
-		connected = s.svc.resolver.SignIns.Connected(v.Reader, account)
+		connected = s.svc.signIns.Connected(v.Reader, account)
 		return account, nil
 	})
 	switch {
@@ -53,7 +53,7 @@ func (s *Scope) Authorization(ctx context.Context, target protocol.Target, inter
 // Connections says, for each provider, whether the caller is signed in there.
 func (s *Scope) Connections(ctx context.Context) ([]protocol.Connection, error) {
 	return query(ctx, s, func(v view) (connections []protocol.Connection, _ error) {
-		for _, provider := range s.svc.resolver.SignIns.Providers(v.Reader, s.grant.Principal) {
+		for _, provider := range s.svc.signIns.Providers(v.Reader, s.grant.Principal) {
 			connections = append(connections, s.connection(v, provider))
 		}
 		return connections, nil
@@ -76,7 +76,7 @@ func (s *Scope) Connect(ctx context.Context, provider string) (protocol.Connecti
 // Disconnect forgets the caller's grant from a provider, and withdraws their link.
 func (s *Scope) Disconnect(ctx context.Context, provider string) (protocol.Connection, error) {
 	_, err := s.transact(ctx, func(tx *rows.Tx) error {
-		was, err := s.svc.resolver.SignIns.Disconnect(tx, s.account(provider))
+		was, err := s.svc.signIns.Disconnect(tx, s.account(provider))
 		if was {
 			s.audit(tx, eventlog.Disconnected, eventlog.Act{Provider: provider})
 		}
@@ -90,7 +90,7 @@ func (s *Scope) account(provider string) oauth.Account {
 }
 
 func (s *Scope) connection(v view, provider string) protocol.Connection {
-	return protocol.Connection{Provider: provider, Connected: s.svc.resolver.SignIns.Connected(v.Reader, s.account(provider))}
+	return protocol.Connection{Provider: provider, Connected: s.svc.signIns.Connected(v.Reader, s.account(provider))}
 }
 
 func (s *Scope) beginSignIn(ctx context.Context, account oauth.Account) (protocol.Authorization, error) {
@@ -100,35 +100,35 @@ func (s *Scope) beginSignIn(ctx context.Context, account oauth.Account) (protoco
 	if err := s.svc.checkDiskSpace(); err != nil {
 		return protocol.Authorization{}, err
 	}
-	link, err := s.svc.resolver.SignIns.Begin(ctx, account)
+	link, err := s.svc.signIns.Begin(ctx, account)
 	return link, s.svc.public(ctx, err)
 }
 
 // StartPage is what a browser flow's link shows. The link is the only proof that the pages ask for.
 func (svc *Service) StartPage(ctx context.Context, id, browser string) (oauth.Page, error) {
-	page, err := svc.resolver.SignIns.Start(ctx, id, browser)
+	page, err := svc.signIns.Start(ctx, id, browser)
 	return page, svc.public(ctx, err)
 }
 
 // CallbackPage ends a browser flow.
 func (svc *Service) CallbackPage(ctx context.Context, query url.Values, browser string) (oauth.Page, error) {
-	page, err := svc.resolver.SignIns.Callback(ctx, query, browser)
+	page, err := svc.signIns.Callback(ctx, query, browser)
 	return page, svc.public(ctx, err)
 }
 
 // DevicePage is what a device flow's link shows.
 func (svc *Service) DevicePage(ctx context.Context, id string) (oauth.Page, error) {
-	page, err := svc.resolver.SignIns.Device(ctx, id)
+	page, err := svc.signIns.Device(ctx, id)
 	return page, svc.public(ctx, err)
 }
 
 // ClientDocument describes the cluster to an issuer that knows clients by their URLs.
 func (svc *Service) ClientDocument(ctx context.Context) (oauth.ClientMetadata, error) {
-	document, err := svc.resolver.SignIns.ClientDocument(rows.NewReader(svc.store))
+	document, err := svc.signIns.ClientDocument(rows.NewReader(svc.store))
 	return document, svc.public(ctx, err)
 }
 
 // PagesAreSecure reports whether Settings has the pages under https, whatever a proxy in between speaks.
 func (svc *Service) PagesAreSecure() bool {
-	return strings.HasPrefix(strings.ToLower(svc.resolver.OAuth(rows.NewReader(svc.store)).Page), "https://")
+	return strings.HasPrefix(strings.ToLower(svc.settings.OAuth(rows.NewReader(svc.store)).Page), "https://")
 }

@@ -103,7 +103,7 @@ func (s *Scope) checkTrigger(tx *rows.Tx, id protocol.AgentID, t protocol.Trigge
 	if !ok {
 		return // trigger.Check has said so
 	}
-	secret, found, err := s.svc.resolver.Secret(&tx.Reader, name, id.Owner())
+	secret, found, err := s.svc.secrets.Open(&tx.Reader, name, id.Owner())
 	if tx.Fail(err); !found {
 		problems.Addf(prefix+"webhook.secret", "%s has no secret %s; set it with PUT /v1/secrets/%[2]s?owner=%[1]s", id.Owner(), name)
 	} else if err := trigger.CheckSecret(*t.Webhook, secret); err != nil {

@@ -73,6 +73,6 @@ func (svc *Service) webhook(r *rows.Reader, id protocol.AgentID, name string) (t
 		return t, "", fmt.Errorf("%w: no agent has that webhook", trigger.ErrUnverified)
 	}
 	secretName, _ := settings.SecretName(t.Webhook.Secret)
-	secret, _, err = svc.resolver.Secret(r, secretName, id.Owner()) // nothing verifies by one that has been deleted
+	secret, _, err = svc.secrets.Open(r, secretName, id.Owner()) // nothing verifies by one that has been deleted
 	return t, secret, err
 }

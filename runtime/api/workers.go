@@ -17,7 +17,7 @@ func (s *Scope) ServeWorker(ctx context.Context, accept func() (*websocket.Conn,
 	if err := s.sync(ctx); err != nil {
 		return err
 	}
-	hub := s.svc.resolver.Workers
+	hub := s.svc.workers
 	if !hub.Accepting() {
 		return protocol.Errorf(protocol.Unavailable, "this node takes no more workers now; connect to another")
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
-	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
@@ -66,9 +66,9 @@ type actor struct {
 	head          rows.Head
 	encodedHead   []byte
 	created       fsm.Position // the revision of the agent's row
-	definition    resolve.Definition
-	plan          *resolve.Plan // of the current run
-	memo          resolve.Memo
+	definition    definition
+	plan          *plan.Plan // of the current run
+	memo          planMemo
 	imposed       imposed
 	history       history
 	effects       map[string]context.CancelFunc

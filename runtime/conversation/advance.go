@@ -36,7 +36,7 @@ func (c *actor) advance(build func(*step) error) error {
 
 // terse is an answer that is not repeated in run.completed. No other input has a smaller form.
 func terse(input turn.Input) turn.Input {
-	thought, ok := input.(turn.Thought)
+	thought, ok := input.(turn.ModelEnded)
 	if !ok {
 		return tooLarge(input)
 	}
@@ -47,7 +47,7 @@ func terse(input turn.Input) turn.Input {
 // tooLarge fails the run in place of an input, and keeps what an answer used.
 func tooLarge(input turn.Input) turn.Input {
 	const why = "the model's answer is too large to store"
-	thought, ok := input.(turn.Thought)
+	thought, ok := input.(turn.ModelEnded)
 	if !ok {
 		return turn.Fail{Error: protocol.Errorf(turn.TooLarge, why)}
 	}

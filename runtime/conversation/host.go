@@ -18,16 +18,24 @@ import (
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/runtime/admit"
-	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/auth/oauth"
+	"github.com/wardrikd/wardrik/runtime/model/gateway"
+	"github.com/wardrikd/wardrik/runtime/plan"
+	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/telemetry/traffic"
+	"github.com/wardrikd/wardrik/runtime/tool/source"
 )
 
 // Services is what conversations use of their node. It outlasts the node's incarnations.
 type Services struct {
 	Node     *cluster.Node
-	Resolver *resolve.Resolver
+	Settings *config.Cache
+	Plans    *plan.Cache
+	Models   *gateway.Gateway
+	Sources  *source.Registry
+	SignIns  *oauth.Service
 	// Room says how much new work the node can take.
 	Room      *admit.Control
 	Telemetry *telemetry.Telemetry
@@ -39,7 +47,11 @@ type Services struct {
 type Host struct {
 	node      *cluster.Node
 	store     *fsm.Store
-	resolver  *resolve.Resolver
+	settings  *config.Cache
+	plans     *plan.Cache
+	models    *gateway.Gateway
+	sources   *source.Registry
+	signIns   *oauth.Service
 	room      *admit.Control
 	telemetry *telemetry.Telemetry
 	traffic   *traffic.Recorder
@@ -64,7 +76,8 @@ type Host struct {
 // NewHost serves the incarnation self until ctx ends. It counts turns and spend in recent.
 func NewHost(ctx context.Context, self cluster.Member, with Services, recent *traffic.Recorder) *Host {
 	h := &Host{
-		node: with.Node, store: with.Node.Store(), resolver: with.Resolver, room: with.Room,
+		node: with.Node, store: with.Node.Store(), room: with.Room,
+		settings: with.Settings, plans: with.Plans, models: with.Models, sources: with.Sources, signIns: with.SignIns,
 		telemetry: with.Telemetry, traffic: recent, log: with.Log, tuning: with.Tuning,
 		self: self, ctx: ctx, dropped: make(chan struct{}, 1), awake: map[rows.Conversation]*actor{},
 	}
@@ -91,7 +104,7 @@ func (h *Host) Run() {
 		roster := h.node.Roster()
 		self, _ := roster.Live(h.self.Incarnation)
 		if self.Draining && !wasDraining {
-			h.workers.Go(func() { h.resolver.Workers.Drain(h.ctx) })
+			h.workers.Go(func() { h.sources.Drain(h.ctx) })
 		}
 		wasDraining = self.Draining
 		h.PokeAll()

@@ -92,7 +92,7 @@ func (l *live) follow(state turn.State) {
 	if message := state.Answering(); message != l.message {
 		l.message, l.text, l.reasoning = message, nil, nil
 	}
-	if thinking := state.ThinkingID(); thinking != l.thinking {
+	if thinking := state.ModelCallID(); thinking != l.thinking {
 		l.thinking, l.served = thinking, model.Served{}
 	}
 	var reports []Report

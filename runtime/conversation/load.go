@@ -2,7 +2,6 @@ package conversation
 
 import (
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
-	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -19,7 +18,7 @@ func (c *actor) load(first *request) error {
 	if c.head.Run != nil {
 		var pin rows.Pin
 		r.Load(c.id.Pin(), &pin)
-		c.plan = c.host.resolver.Follow(r, pin)
+		c.plan = c.host.follow(r, pin)
 	}
 	view.Close()
 	var err error
@@ -55,7 +54,7 @@ func (c *actor) loadDefinition() error {
 	r := rows.NewReader(c.host.store)
 	row := r.Get(c.id.Agent.Definition())
 	if row.Revision != c.definition.Revision {
-		c.definition = resolve.Definition{Revision: row.Revision}
+		c.definition = definition{Revision: row.Revision}
 		r.Decode(c.id.Agent.Definition(), row, &c.definition.Definition)
 	}
 	if r.Err() == nil && row.Revision == 0 {

@@ -135,7 +135,7 @@ func (c *actor) steerMove() error {
 		c.beginMove(nil)
 	}
 	work := inFlight{calls: len(c.effects)}
-	if run := c.head.Run; run != nil && run.Thinking != nil {
+	if run := c.head.Run; run != nil && run.ModelCall != nil {
 		work = inFlight{model: true}
 	}
 	switch c.move.phase(wall.Now(), work, c.host.halting(c.id.Agent.ID)) {

@@ -9,7 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
-	"github.com/wardrikd/wardrik/runtime/resolve"
+	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -35,11 +35,11 @@ type step struct {
 	// act goes into the audit log, if the step changes anything.
 	act protocol.EventType
 	// replanned replaces the current run's plan: a sign-in has brought it more tools, or it has other models.
-	replanned *resolve.Plan
+	replanned *plan.Plan
 
 	// Computing it sets these. encodedHead stays nil if nothing changed.
 	out         turn.Output
-	next        *resolve.Plan
+	next        *plan.Plan
 	sender      string // for whom next was planned
 	unprepared  bool
 	head        rows.Head
@@ -61,7 +61,7 @@ func (s *step) compute() (refusal error) {
 	holding := !stays || s.holds || c.state() == moving
 	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: holding, Rewound: c.host.rewound}
 	if s.restartsModels() {
-		s.replanned = c.host.resolver.Remodel(s.Tx, c.id.Agent, c.definition, c.plan)
+		s.replanned = s.replanModels()
 	}
 	if c.head.Run != nil {
 		env.Plan = &cmp.Or(s.replanned, c.plan).Plan
@@ -139,7 +139,7 @@ func (s *step) savePin() {
 }
 
 // newPlan is the plan that the conversation follows after the step, or nil if it keeps its own.
-func (s *step) newPlan() *resolve.Plan {
+func (s *step) newPlan() *plan.Plan {
 	if s.out.Plan != nil {
 		return s.next
 	}

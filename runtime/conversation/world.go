@@ -6,6 +6,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
+	"github.com/wardrikd/wardrik/runtime/model/price"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
 	"github.com/wardrikd/wardrik/runtime/plan/settings"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -18,9 +19,9 @@ func (s *step) NextPlan() *turn.Plan {
 	c := s.c
 	message := s.nextMessage()
 	s.sender = message.Sender
-	s.next = c.host.resolver.Plan(s.Tx, c.id.Agent, s.sender, c.definition, &c.memo)
+	s.next = s.planRun(s.sender)
 	if s.next != nil && message.Output != nil {
-		s.next = c.host.resolver.WithOutput(&s.Reader, s.next, message.Output)
+		s.next = s.planned(c.host.plans.WithOutput(s.next, message.Output))
 	}
 	if s.next == nil {
 		s.unprepared = true
@@ -69,10 +70,10 @@ func (s *step) Served() model.Served { return s.c.live.servedSoFar() }
 func (s *step) Cost(name string, usage model.Usage) *protocol.Cost {
 	r := rows.NewReader(s.c.host.store)
 	defer func() { s.Fail(r.Err()) }()
-	return s.c.host.resolver.Settings(r).Cost(name, usage)
+	return price.Of(s.c.host.settings.Read(r).Settings, name).Cost(model.Response{Usage: usage})
 }
 
-func (s *step) Down(name string) bool { return s.c.host.resolver.Down(s.c.id.Agent.ID, name) }
+func (s *step) Down(name string) bool { return s.c.host.models.Down(s.c.id.Agent.ID, name) }
 
 // Spent reads the meter after a barrier instead of checking its rows, because
 // parallel conversations change them all the time. So each of those can overshoot
@@ -86,9 +87,11 @@ func (s *step) Spent(budget policy.Budget, unsaved turn.Spend) bool {
 
 func (s *step) Forbids(call policy.Call) (policy.Decision, bool) {
 	c := s.c
-	if current := c.host.resolver.Settings(&s.Reader); c.imposed.stack == nil || c.imposed.revision != current.Revision {
+	current := c.host.settings.Read(&s.Reader)
+	if c.imposed.stack == nil || c.imposed.revision != current.Revision {
 		stack, err := policy.Compile(settings.Imposed(current.Settings, c.id.Agent.ID)...)
-		if s.Fail(err); s.Err() != nil {
+		s.Fail(err)
+		if s.Err() != nil {
 			return policy.Decision{}, false
 		}
 		c.imposed = imposed{revision: current.Revision, stack: stack}

@@ -79,7 +79,7 @@ func nextTry(waiting *rows.Notice, failure error, log *slog.Logger) (at time.Tim
 func (s *Scheduler) address(
 	r *rows.Reader, c rows.Conversation, target string, waiting rows.Notice,
 ) (to notice.Destination, event protocol.Event, obstacle string) {
-	listed, allowed := notice.Lookup(s.settings.Settings(r).Settings, c.Agent.ID, target)
+	listed, allowed := notice.Lookup(s.settings.Read(r).Settings, c.Agent.ID, target)
 	batch := eventlog.Load(r, c, waiting.Position)
 	switch {
 	case !allowed:
@@ -114,7 +114,7 @@ func (s *Scheduler) noticeQueues(thorough bool) []rows.Queue {
 	if thorough {
 		queues = s.outboxes()
 	}
-	for target := range s.settings.Settings(rows.NewReader(s.store)).Notify {
+	for target := range s.settings.Read(rows.NewReader(s.store)).Notify {
 		queues = append(queues, rows.Outbox(target))
 	}
 	return queues

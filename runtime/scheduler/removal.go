@@ -20,7 +20,7 @@ const (
 
 // sweepEvents removes the events that are older than Settings keeps them.
 func (s *Scheduler) sweepEvents(tx *rows.Tx) (more bool) {
-	return eventlog.Sweep(tx, wall.Now().Add(-settings.Retention(s.settings.Settings(&tx.Reader).Settings)))
+	return eventlog.Sweep(tx, wall.Now().Add(-settings.Retention(s.settings.Read(&tx.Reader).Settings)))
 }
 
 // sweepForgotten removes the rows of agents that have been forgotten.

@@ -19,10 +19,10 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
-	"github.com/wardrikd/wardrik/runtime/resolve"
 	"github.com/wardrikd/wardrik/runtime/routing"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
 	"github.com/wardrikd/wardrik/runtime/store"
+	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -38,7 +38,7 @@ type Router interface {
 
 // Settings reads what notices need of the deployment's Settings.
 type Settings interface {
-	Settings(r *rows.Reader) *resolve.Settings
+	Read(r *rows.Reader) *config.Settings
 	DeploymentSecrets(r *rows.Reader) func(name string) (string, error)
 }
 

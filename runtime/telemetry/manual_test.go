@@ -18,7 +18,7 @@ func allNames(t *testing.T) map[string]bool {
 	node.Answered("agent.ask", 202)
 	node.Committed(turn.State{}, &turn.Output{Ended: []turn.Ended{{Record: turn.Record{Run: protocol.Run{Status: protocol.RunCompleted}}}}})
 	call := node.BeginEffect(nil, turn.Effect{Model: "test:echo"})
-	call.ModelEnded(turn.Thought{}, false)
+	call.ModelEnded(turn.ModelEnded{}, false)
 	call.ToolEnded(tool.Outcome{Fate: tool.Answered}, false)
 	families, err := node.registry.Gather()
 	if err != nil {

@@ -105,7 +105,7 @@ func (r *Run) beginEffect(effect turn.Effect) (span trace.Span) {
 	_, model, _ := strings.Cut(effect.Model, ":")
 	_, span = r.tracer.Start(ctx, "chat "+model, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(r.about...),
 		trace.WithAttributes(semconv.GenAIOperationNameChat, semconv.GenAIRequestStream(true)), trace.WithAttributes(describeModel(effect.Model)...))
-	if effect.Thinking.Cut != 0 {
+	if effect.ModelCall.Cut != 0 {
 		span.SetAttributes(purposeKey.String("compaction"))
 	}
 	return span
@@ -116,13 +116,13 @@ func describeModel(name string) []attribute.KeyValue {
 	return []attribute.KeyValue{semconv.GenAIProviderNameKey.String(provider), semconv.GenAIRequestModel(model)}
 }
 
-func describeAnswer(span trace.Span, thought turn.Thought) {
-	usage := thought.Response.Usage
+func describeAnswer(span trace.Span, ended turn.ModelEnded) {
+	usage := ended.Response.Usage
 	span.SetAttributes(
 		semconv.GenAIUsageInputTokensKey.Int64(usage.Input), semconv.GenAIUsageOutputTokensKey.Int64(usage.Output),
 		semconv.GenAIUsageCacheReadInputTokensKey.Int64(usage.CacheRead), semconv.GenAIUsageCacheCreationInputTokensKey.Int64(usage.CacheWrite))
-	if thought.Cost != nil {
-		span.SetAttributes(costKey.Int64(thought.Cost.MicroUSD))
+	if ended.Cost != nil {
+		span.SetAttributes(costKey.Int64(ended.Cost.MicroUSD))
 	}
 }
 

@@ -85,13 +85,13 @@ func (t *Telemetry) BeginEffect(run *Run, effect turn.Effect) Call {
 }
 
 // ModelEnded notes how a model call ended. calledOff means that nobody waits for it any more.
-func (c Call) ModelEnded(thought turn.Thought, calledOff bool) {
-	outcome, usage := succeeded, thought.Response.Usage
+func (c Call) ModelEnded(ended turn.ModelEnded, calledOff bool) {
+	outcome, usage := succeeded, ended.Response.Usage
 	switch {
 	case calledOff:
 		outcome = cancelled
-	case thought.Error != nil:
-		outcome = thought.Error.Type
+	case ended.Error != nil:
+		outcome = ended.Error.Type
 	}
 	c.t.tokens.WithLabelValues(c.from, "input").Add(float64(max(usage.Input, 0)))
 	c.t.tokens.WithLabelValues(c.from, "output").Add(float64(max(usage.Output, 0)))
@@ -99,7 +99,7 @@ func (c Call) ModelEnded(thought turn.Thought, calledOff bool) {
 	c.t.modelSeconds.WithLabelValues(c.from).Observe(time.Since(c.began).Seconds())
 	if c.span != nil {
 		if outcome == succeeded {
-			describeAnswer(c.span, thought)
+			describeAnswer(c.span, ended)
 		}
 		end(c.span, outcome)
 	}

@@ -69,7 +69,7 @@ func (m *machine) silence(response model.Response) *model.Error {
 	}
 }
 
-func (m *machine) answered(in Thought, data protocol.EventData) {
+func (m *machine) answered(in ModelEnded, data protocol.EventData) {
 	run := m.Run
 	run.Answers++
 	run.Failures, run.Outage, run.Waived, run.Compacted = 0, Outage{}, nil, false
@@ -86,7 +86,7 @@ func (m *machine) answered(in Thought, data protocol.EventData) {
 
 	data.Status = "ok"
 	if len(answer.Tools) > 0 {
-		m.endThinking(answer.Parts, data)
+		m.endAnswer(answer.Parts, data)
 		m.admitCalls(answer)
 		return
 	}
@@ -94,11 +94,11 @@ func (m *machine) answered(in Thought, data protocol.EventData) {
 	output, misfit := m.checkOutput(text, in.Response.Finish)
 	if misfit != nil {
 		data.Status, data.Error = "error", protocol.Errorf(InvalidOutput, "%s", brief(misfit.Error()))
-		m.endThinking(answer.Parts, data)
+		m.endAnswer(answer.Parts, data)
 		m.sendBack(in.ID, misfit, data.Error)
 		return
 	}
-	final := *m.endThinking(answer.Parts, data)
+	final := *m.endAnswer(answer.Parts, data)
 	if in.Terse {
 		final.Parts = nil
 	}

@@ -130,7 +130,7 @@ func (m *machine) sendCalls() {
 // Being idempotent is no excuse: that cluster's call may have had another key.
 func (m *machine) mayHaveRunElsewhere(call *Call) bool {
 	wanted := cmp.Or(m.Run.Wanted, m.Run.StartedAt)
-	return !call.Hints.ReadOnly && wanted.Before(m.Rewound) && !call.Risked.Equal(m.Rewound)
+	return !call.Hints.ReadOnly && wanted.Before(m.Rewound) && !call.ApprovedAfterRestore.Equal(m.Rewound)
 }
 
 // CallEnded is the outcome of one sending of a call.
@@ -227,9 +227,6 @@ func (in Kill) apply(m *machine) error {
 }
 
 func (c *Call) traits() tool.Traits { return tool.TraitsOf(c.Name, c.Hints) }
-
-// OnFiles reports whether the call takes effect in the step that ends it.
-func (c *Call) OnFiles() bool { return c.traits().InStep }
 
 func (c *Call) inFlight() bool { return !c.Sent.IsZero() }
 

@@ -26,7 +26,7 @@ func (m *machine) compact() bool {
 	if run.Answers > 0 {
 		share = max(share, midTurnShare)
 	}
-	if run.Overflow == nil && m.Context.Tokens <= max(int(share*float64(window)), m.Context.Futile) {
+	if run.Overflow == nil && m.Context.Tokens <= max(int(share*float64(window)), m.Context.RetryAbove) {
 		return false
 	}
 	run.Compacted = true
@@ -40,7 +40,7 @@ func (m *machine) compact() bool {
 		m.giveUpCompacting(protocol.EventData{}, "there is no older history to summarize")
 		return false
 	}
-	run.Thinking = &Thinking{ID: m.newID("msg_", 12), Since: m.Now, Cut: m.Context.From + uint64(cut), Window: window}
+	run.ModelCall = &ModelCall{ID: m.newID("msg_", 12), Since: m.Now, Cut: m.Context.From + uint64(cut), Window: window}
 	return true
 }
 
@@ -77,9 +77,9 @@ func cutPoint(entries []Entry, keep int) int {
 }
 
 // summarized takes the outcome of a call for a summary. used is what its event says of its tokens and cost.
-func (m *machine) summarized(in Thought, used protocol.EventData) {
-	before, cut := m.Context, m.Run.Thinking.Cut
-	m.Run.Thinking = nil
+func (m *machine) summarized(in ModelEnded, used protocol.EventData) {
+	before, cut := m.Context, m.Run.ModelCall.Cut
+	m.Run.ModelCall = nil
 	summary := strings.TrimSpace(Publish(model.Message{Parts: in.Response.Parts}).Text())
 	switch {
 	case in.Error != nil && in.Error.Retryable && m.Run.Overflow != nil && m.Run.Failures < m.Plan.Retries:
@@ -123,7 +123,7 @@ func (m *machine) summarized(in Thought, used protocol.EventData) {
 // awaitGrowth puts off the next try until there is something new to summarize.
 func (m *machine) awaitGrowth(window int) {
 	const leastShare = 0.1
-	m.Context.Futile = m.Context.Tokens + int(max(m.Plan.CompactKeep, leastShare)*float64(window))
+	m.Context.RetryAbove = m.Context.Tokens + int(max(m.Plan.CompactKeep, leastShare)*float64(window))
 }
 
 func (m *machine) giveUpCompacting(used protocol.EventData, why string) {

@@ -194,10 +194,10 @@ func (d *driver) step(inputs ...turn.Input) (turn.Output, error) {
 }
 
 // prompt is the history that a model call is sent.
-func (d *driver) prompt(thinking *turn.Thinking) []turn.Entry {
+func (d *driver) prompt(modelCall *turn.ModelCall) []turn.Entry {
 	entries := d.Context()
-	if thinking.Cut != 0 {
-		return entries[:thinking.Cut-d.head.Context.From]
+	if modelCall.Cut != 0 {
+		return entries[:modelCall.Cut-d.head.Context.From]
 	}
 	return entries
 }

@@ -6,13 +6,13 @@ import (
 )
 
 // Effect is work outside the machine, whose outcome comes back as an input.
-// Exactly one of Thinking and Call is set.
+// Exactly one of ModelCall and Call is set.
 type Effect struct {
 	// Key is never used for another effect.
-	Key      string
-	Thinking *Thinking
-	Model    string // that Thinking calls
-	Call     *Call
+	Key       string
+	ModelCall *ModelCall
+	Model     string // that ModelCall calls
+	Call      *Call
 }
 
 // Effects lists what should be in flight once the state is committed. The driver
@@ -22,8 +22,8 @@ func (s State) Effects() []Effect {
 	if s.Run == nil {
 		return nil
 	}
-	if thinking := s.Run.Thinking; thinking != nil {
-		return []Effect{{Key: thinking.ID, Thinking: thinking, Model: s.Run.Model}}
+	if modelCall := s.Run.ModelCall; modelCall != nil {
+		return []Effect{{Key: modelCall.ID, ModelCall: modelCall, Model: s.Run.Model}}
 	}
 	var effects []Effect
 	for _, call := range s.Run.Calls {
@@ -84,7 +84,7 @@ func (Resume) apply(m *machine) error {
 	if m.Run == nil {
 		return nil
 	}
-	m.abandonThinking(false)
+	m.abandonModelCall(false)
 	for _, id := range m.Run.callIDs() {
 		switch call := m.Run.call(id); {
 		case call.traits().InStep:

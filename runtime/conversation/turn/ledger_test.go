@@ -127,7 +127,7 @@ func (l *ledger) event(e turn.Event) {
 	}
 }
 
-func (l *ledger) start(effect turn.Effect, prompt func(*turn.Thinking) []turn.Entry) {
+func (l *ledger) start(effect turn.Effect, prompt func(*turn.ModelCall) []turn.Entry) {
 	l.require(!l.effects[effect.Key], "an effect's key is never used again", effect.Key)
 	l.effects[effect.Key] = true
 	if call := effect.Call; call != nil {
@@ -138,7 +138,7 @@ func (l *ledger) start(effect turn.Effect, prompt func(*turn.Thinking) []turn.En
 			"what runs is what the interrupt showed", call)
 		return
 	}
-	l.checkPrompt(prompt(effect.Thinking))
+	l.checkPrompt(prompt(effect.ModelCall))
 }
 
 // checkPrompt is as strict as providers are.

@@ -12,7 +12,7 @@ func (m *machine) meter(response model.Response, cost *protocol.Cost) protocol.E
 	usage := response.Usage
 	m.charge(usage, cost)
 	// A waiver is for one call that is billed. Kept through retries, it would let them spend without end.
-	if usage != (model.Usage{}) && m.Run.Thinking.Cut == 0 {
+	if usage != (model.Usage{}) && m.Run.ModelCall.Cut == 0 {
 		m.Run.Waived = nil
 	}
 	data := protocol.EventData{Cost: cost, Usage: &protocol.Usage{
@@ -37,8 +37,8 @@ func (m *machine) meterAbandoned() protocol.EventData {
 // promptTokens estimates what the call in flight was sent.
 func (m *machine) promptTokens() int {
 	entries := m.context()
-	if thinking := m.Run.Thinking; thinking.Cut != 0 {
-		return min(m.Context.Summary+estimateTokens(entries[:thinking.Cut-m.Context.From]), thinking.Window/2)
+	if modelCall := m.Run.ModelCall; modelCall.Cut != 0 {
+		return min(m.Context.Summary+estimateTokens(entries[:modelCall.Cut-m.Context.From]), modelCall.Window/2)
 	}
 	// Context.Tokens leaves the overhead out until a provider has counted it.
 	return max(m.Context.Tokens, m.Plan.Overhead+m.Context.Summary+estimateTokens(entries))

@@ -152,7 +152,7 @@ func (m *machine) resolve(decisions []protocol.Decision, principal, by string) {
 			m.deny(call, by, d.Reason)
 		} else if reason != protocol.NeedsSignIn {
 			if reason == protocol.InDoubt {
-				call.Risked = m.Rewound
+				call.ApprovedAfterRestore = m.Rewound
 			}
 			call.Approved, call.Note = true, d.Note
 		}

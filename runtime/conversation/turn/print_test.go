@@ -55,12 +55,12 @@ func (s *script) printStep(out turn.Output) {
 		switch {
 		case effect.Call != nil:
 			s.printf("-> tool %s, send %d", effect.Call.ID, effect.Call.Sends)
-		case effect.Thinking.Cut != 0:
-			s.printf("-> model, to summarize %d entries", len(s.prompt(effect.Thinking)))
+		case effect.ModelCall.Cut != 0:
+			s.printf("-> model, to summarize %d entries", len(s.prompt(effect.ModelCall)))
 		case effect.Model != "fake:m":
-			s.printf("-> model %s, with %d entries", effect.Model, len(s.prompt(effect.Thinking)))
+			s.printf("-> model %s, with %d entries", effect.Model, len(s.prompt(effect.ModelCall)))
 		default:
-			s.printf("-> model, with %d entries", len(s.prompt(effect.Thinking)))
+			s.printf("-> model, with %d entries", len(s.prompt(effect.ModelCall)))
 		}
 	}
 	s.started = nil

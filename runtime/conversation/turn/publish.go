@@ -40,18 +40,18 @@ func (s State) Interrupted() bool { return len(s.questions()) > 0 }
 
 // Answering is the ID of the message whose text is being streamed, or "".
 func (s State) Answering() string {
-	if s.Run == nil || s.Run.Thinking == nil || s.Run.Thinking.Cut != 0 {
+	if s.Run == nil || s.Run.ModelCall == nil || s.Run.ModelCall.Cut != 0 {
 		return ""
 	}
-	return s.Run.Thinking.ID
+	return s.Run.ModelCall.ID
 }
 
-// ThinkingID is the ID of the model call in flight, or "".
-func (s State) ThinkingID() string {
-	if s.Run == nil || s.Run.Thinking == nil {
+// ModelCallID is the ID of the model call in flight, or "".
+func (s State) ModelCallID() string {
+	if s.Run == nil || s.Run.ModelCall == nil {
 		return ""
 	}
-	return s.Run.Thinking.ID
+	return s.Run.ModelCall.ID
 }
 
 // Activity says what the conversation is doing.
@@ -65,9 +65,9 @@ func (s State) Activity() protocol.Activity {
 	add := func(doing protocol.Doing) { activity.Doing = append(activity.Doing, doing) }
 	switch {
 	case s.Answering() != "":
-		add(protocol.Doing{Type: protocol.EventMessageStarted, Since: run.Thinking.Since, Message: &protocol.Ref{ID: run.Thinking.ID}})
-	case run.Thinking != nil:
-		add(protocol.Doing{Type: protocol.EventConversationCompacted, Since: run.Thinking.Since})
+		add(protocol.Doing{Type: protocol.EventMessageStarted, Since: run.ModelCall.Since, Message: &protocol.Ref{ID: run.ModelCall.ID}})
+	case run.ModelCall != nil:
+		add(protocol.Doing{Type: protocol.EventConversationCompacted, Since: run.ModelCall.Since})
 	case run.Retry != nil:
 		add(run.Retry.doing(protocol.EventMessageRetrying, nil))
 	}
@@ -145,7 +145,7 @@ func (e Entry) Steps(live bool) (steps []protocol.Step) {
 		case part.Text == "":
 			continue
 		case part.Kind == model.Reasoning:
-			step.Type = "thinking"
+			step.Type = "modelCall"
 		}
 		steps = append(steps, step)
 	}

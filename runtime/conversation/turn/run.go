@@ -179,7 +179,7 @@ func (m *machine) exceedDeadline() {
 
 // abandonWork leaves the history as the next model call needs it: with one result for each call.
 func (m *machine) abandonWork(why string) {
-	m.abandonThinking(true)
+	m.abandonModelCall(true)
 	for _, call := range slices.Clone(m.Run.Calls) {
 		m.abort(m.Run.call(call.ID), Cancelled, why)
 	}

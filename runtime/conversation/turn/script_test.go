@@ -206,7 +206,7 @@ func (s *script) input(verb string, args arguments) turn.Input {
 		}
 		return decide
 	case "answer", "call", "error":
-		return s.thought(verb, args)
+		return s.modelEnded(verb, args)
 	case "result", string(tool.MayHaveRun), string(tool.NotSent), string(tool.Changed):
 		return s.callEnded(verb, args)
 	}
@@ -214,19 +214,19 @@ func (s *script) input(verb string, args arguments) turn.Input {
 	return nil
 }
 
-func (s *script) thought(verb string, args arguments) turn.Thought {
-	thought := turn.Thought{ID: s.names.id(args.options["id"])}
-	if thought.ID == "" {
-		thought.ID = s.head.Effects()[0].Thinking.ID
+func (s *script) modelEnded(verb string, args arguments) turn.ModelEnded {
+	ended := turn.ModelEnded{ID: s.names.id(args.options["id"])}
+	if ended.ID == "" {
+		ended.ID = s.head.Effects()[0].ModelCall.ID
 	}
-	response := &thought.Response
+	response := &ended.Response
 	response.Usage = model.Usage{Input: args.number("in"), Output: args.number("out"), CacheRead: args.number("cached")}
-	response.Finish, thought.Terse = model.Finish(args.options["finish"]), args.has("terse")
+	response.Finish, ended.Terse = model.Finish(args.options["finish"]), args.has("terse")
 	if args.has("left_out") {
 		response.LeftOut = []model.LeftOut{{Name: "workers__" + args.options["left_out"], Reason: "too many tools"}}
 	}
 	if args.has("cost") {
-		thought.Cost = &protocol.Cost{MicroUSD: args.number("cost"), Source: "catalog"}
+		ended.Cost = &protocol.Cost{MicroUSD: args.number("cost"), Source: "catalog"}
 	}
 	switch verb {
 	case "answer":
@@ -244,11 +244,11 @@ func (s *script) thought(verb string, args arguments) turn.Thought {
 			}
 		}
 	case "error":
-		thought.Error = &model.Error{
+		ended.Error = &model.Error{
 			Type: args.words[0], Message: args.text(1), Retryable: args.has("retry"), RetryAfter: time.Duration(args.number("after")) * time.Second,
 		}
 	}
-	return thought
+	return ended
 }
 
 func (s *script) callEnded(verb string, args arguments) turn.CallEnded {

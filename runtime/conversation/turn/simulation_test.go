@@ -243,37 +243,37 @@ func (s *simulation) finish(effect turn.Effect, faults bool) {
 	if effect.Call != nil {
 		input = s.callEnded(effect.Call, faults)
 	} else {
-		thought := s.thought(effect.Thinking, faults)
-		s.billed.Tokens += thought.Response.Usage.Input + thought.Response.Usage.Output
-		s.billed.MicroUSD += thought.Cost.MicroUSD
-		input = thought
+		ended := s.modelEnded(effect.ModelCall, faults)
+		s.billed.Tokens += ended.Response.Usage.Input + ended.Response.Usage.Output
+		s.billed.MicroUSD += ended.Cost.MicroUSD
+		input = ended
 	}
 	s.feed(input)
 	s.stale = append(s.stale, input)
 }
 
-func (s *simulation) thought(thinking *turn.Thinking, faults bool) turn.Thought {
-	thought := turn.Thought{ID: thinking.ID, Cost: &protocol.Cost{}}
+func (s *simulation) modelEnded(modelCall *turn.ModelCall, faults bool) turn.ModelEnded {
+	ended := turn.ModelEnded{ID: modelCall.ID, Cost: &protocol.Cost{}}
 	if faults && s.oneIn(4) {
-		thought.Error = pick(s,
+		ended.Error = pick(s,
 			&model.Error{Type: "overloaded", Retryable: true}, &model.Error{Type: "overloaded", Retryable: true, RetryAfter: time.Minute},
 			&model.Error{Type: "unauthorized"}, &model.Error{Type: model.ContextOverflow})
-		thought.Error.Message = s.text()
+		ended.Error.Message = s.text()
 		if s.oneIn(3) {
-			thought.Response.Usage, thought.Cost.MicroUSD = model.Usage{Input: 40, Output: 2}, 7
+			ended.Response.Usage, ended.Cost.MicroUSD = model.Usage{Input: 40, Output: 2}, 7
 		}
-		return thought
+		return ended
 	}
-	thought.Cost.MicroUSD = s.rand.Int64N(500)
-	thought.Response = model.Response{
+	ended.Cost.MicroUSD = s.rand.Int64N(500)
+	ended.Response = model.Response{
 		Usage: model.Usage{Input: pick(s, 0, int64(s.head.Context.Tokens)), Output: s.rand.Int64N(60)},
 		Parts: []model.Part{{Kind: model.Text, Text: pick(s, s.text(), s.text(), s.text(), "42")}},
 	}
 	if !faults {
-		return thought
+		return ended
 	}
 	if s.oneIn(8) {
-		thought.Response.Finish = pick(s, model.FinishLength, model.FinishRefused)
+		ended.Response.Finish = pick(s, model.FinishLength, model.FinishRefused)
 	}
 	for range pick(s, 0, 0, 1, 1, 2, 3, 11) {
 		arguments := fmt.Sprintf(`{"amount": %d, "text": %q}`, s.rand.IntN(100), s.text())
@@ -282,9 +282,9 @@ func (s *simulation) thought(thinking *turn.Thinking, faults bool) turn.Thought 
 		}
 		part := model.NewCall("workers__"+pick(s, "look", "look", "browse", "save", "mail", "refund", "refund", "nothing"), arguments)
 		part.ProviderID = "call_0"
-		thought.Response.Parts = append(thought.Response.Parts, part)
+		ended.Response.Parts = append(ended.Response.Parts, part)
 	}
-	return thought
+	return ended
 }
 
 func (s *simulation) callEnded(call *turn.Call, faults bool) turn.CallEnded {
@@ -355,7 +355,7 @@ func lateOutcome(effect turn.Effect) turn.Input {
 	if call := effect.Call; call != nil {
 		return turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: tool.Outcome{Fate: tool.Answered, Text: "late"}}
 	}
-	return turn.Thought{ID: effect.Thinking.ID, Response: model.Response{Usage: model.Usage{Output: 1}}}
+	return turn.ModelEnded{ID: effect.ModelCall.ID, Response: model.Response{Usage: model.Usage{Output: 1}}}
 }
 
 // checkSize allows for a few short texts, and one for each call.

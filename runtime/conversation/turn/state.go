@@ -38,8 +38,8 @@ type Context struct {
 	Tokens int `json:"tokens,omitempty"`
 	// Summary is the estimated tokens of the summary that stands for the entries before From, or 0 if there is none.
 	Summary int `json:"summary,omitempty"`
-	// Futile is the size below which compaction is not tried again, after it did not help.
-	Futile int `json:"futile,omitempty"`
+	// RetryAbove is the size below which compaction is not tried again, after it did not help.
+	RetryAbove int `json:"futile,omitempty"`
 }
 
 // Record is what stays of a run. Its JSON is a stored format.
@@ -61,7 +61,7 @@ type Ended struct {
 	Output json.RawMessage
 }
 
-// Run is the turn in progress. At most one of Thinking, Retry, Gate and Calls is set.
+// Run is the turn in progress. At most one of ModelCall, Retry, Gate and Calls is set.
 type Run struct {
 	Record
 	Sender string `json:"sender,omitempty"`
@@ -87,17 +87,17 @@ type Run struct {
 	// Compacted means that compaction has had its try for the coming model call.
 	Compacted bool `json:"compacted,omitempty"`
 
-	Thinking *Thinking `json:"thinking,omitempty"`
-	Retry    *Retry    `json:"retry,omitempty"`
-	Gate     *Gate     `json:"gate,omitempty"`
+	ModelCall *ModelCall `json:"thinking,omitempty"`
+	Retry     *Retry     `json:"retry,omitempty"`
+	Gate      *Gate      `json:"gate,omitempty"`
 	// Calls are those of the last answer that have no result yet.
 	Calls []Call `json:"calls,omitempty"`
 	// CallsFrom is the entry that made Calls.
 	CallsFrom uint64 `json:"calls_from,omitempty"`
 }
 
-// Thinking is a call in flight, to the model that its run names.
-type Thinking struct {
+// ModelCall is a call in flight, to the model that its run names.
+type ModelCall struct {
 	ID    string    `json:"id"`
 	Since time.Time `json:"since"`
 	// Cut, when set, makes it a call for a summary of the context before that
@@ -159,8 +159,8 @@ type Call struct {
 	Doubtful bool   `json:"doubtful,omitempty"`
 	Approved bool   `json:"approved,omitempty"`
 	Note     string `json:"note,omitempty"`
-	// Risked is the Env.Rewound under which a person approved it, knowing that it may have run.
-	Risked time.Time `json:"risked,omitzero"`
+	// ApprovedAfterRestore is the Env.Rewound under which a person approved it, knowing that it may have run.
+	ApprovedAfterRestore time.Time `json:"risked,omitzero"`
 }
 
 // Message is what a caller or a trigger sent. Its JSON is a stored format.

@@ -145,7 +145,7 @@ func (m *machine) advanceRun() {
 	}
 	m.sendCalls()
 	if m.Run.needsModel() {
-		m.think()
+		m.callModel()
 	}
 	if m.Run != nil && m.Run.onlyPeopleCanHelp() {
 		m.park()

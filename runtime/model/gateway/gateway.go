@@ -46,7 +46,7 @@ type Call struct {
 func (c Call) NeedsSettings() bool { return !strings.HasPrefix(c.Model, plan.TestProvider+":") }
 
 // Answer has the model carry on the conversation.
-func (g *Gateway) Answer(ctx context.Context, call Call, onDelta func(model.Delta)) turn.Thought {
+func (g *Gateway) Answer(ctx context.Context, call Call, onDelta func(model.Delta)) turn.ModelEnded {
 	d := &call.Plan.Pin.Definition
 	request := model.Request{
 		Instructions: d.Instructions, Messages: call.Messages,
@@ -62,18 +62,18 @@ func (g *Gateway) Answer(ctx context.Context, call Call, onDelta func(model.Delt
 // corrected key reaches a run that is already retrying.
 func (g *Gateway) send(
 	ctx context.Context, call Call, request model.Request, onDelta func(model.Delta),
-) turn.Thought {
+) turn.ModelEnded {
 	r := rows.NewReader(g.Store)
 	route, err := g.route(r, call.Agent, call.Model)
 	if err != nil {
-		return turn.Thought{Error: &model.Error{Type: "misconfigured", Message: err.Error()}}
+		return turn.ModelEnded{Error: &model.Error{Type: "misconfigured", Message: err.Error()}}
 	}
 	rate, circuit := price.Of(g.Settings.Read(r).Settings, call.Model), route.circuit()
 	request.Endpoint, request.Model, request.OnServed = route.endpoint, route.id, call.OnServed
 
 	g.breakers.begin(circuit, time.Now())
 	response, err := route.provider.Stream(ctx, request, onDelta)
-	ended := turn.Thought{Response: response, Cost: rate.Cost(response)}
+	ended := turn.ModelEnded{Response: response, Cost: rate.Cost(response)}
 	if failure, ok := errors.AsType[*model.Error](err); ok {
 		ended.Error = failure
 	} else if err != nil {

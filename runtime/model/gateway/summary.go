@@ -32,7 +32,7 @@ func Prompt(summary string, entries []turn.Entry) []model.Message {
 
 // Summarize has the model sum up the messages. Both the request and the summary
 // are cut to fit the window, since the messages themselves may not.
-func (g *Gateway) Summarize(ctx context.Context, call Call, window int) turn.Thought {
+func (g *Gateway) Summarize(ctx context.Context, call Call, window int) turn.ModelEnded {
 	windowBytes := window * turn.BytesPerToken
 	summaryBytes := min(windowBytes/5, 32<<10)
 	const bytesPerWord = 10 // generous, so that a summary of the asked length is never cut

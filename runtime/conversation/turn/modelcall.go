@@ -10,8 +10,8 @@ import (
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
 )
 
-// Thought is the outcome of a model call.
-type Thought struct {
+// ModelEnded is the outcome of a model call.
+type ModelEnded struct {
 	ID       string
 	Response model.Response
 	Cost     *protocol.Cost // nil if unpriced
@@ -20,12 +20,12 @@ type Thought struct {
 	Terse bool
 }
 
-func (in Thought) apply(m *machine) error {
-	if m.Run == nil || m.Run.Thinking == nil || m.Run.Thinking.ID != in.ID {
+func (in ModelEnded) apply(m *machine) error {
+	if m.Run == nil || m.Run.ModelCall == nil || m.Run.ModelCall.ID != in.ID {
 		return nil
 	}
 	data := m.meter(in.Response, in.Cost)
-	if m.Run.Thinking.Cut != 0 {
+	if m.Run.ModelCall.Cut != 0 {
 		m.summarized(in, data)
 		return nil
 	}
@@ -56,10 +56,10 @@ func (m *machine) leftOut(tools []model.LeftOut) (named []protocol.LeftOut) {
 }
 
 // needsModel reports whether a model call is what comes next.
-func (r *Run) needsModel() bool { return len(r.Calls) == 0 && r.Gate == nil && r.Thinking == nil }
+func (r *Run) needsModel() bool { return len(r.Calls) == 0 && r.Gate == nil && r.ModelCall == nil }
 
-// think starts the next model call, unless something stands before it.
-func (m *machine) think() {
+// callModel starts the next model call, unless something stands before it.
+func (m *machine) callModel() {
 	run := m.Run
 	if run.Answers >= m.Plan.MaxIterations {
 		m.fail(protocol.Errorf(MaxIterations, "the turn made %d model calls and was not done; raise max_iterations", run.Answers))
@@ -77,9 +77,9 @@ func (m *machine) think() {
 		m.overflowed()
 		return
 	}
-	run.Thinking = &Thinking{ID: m.newID("msg_", 12), Since: m.Now}
-	m.emit(protocol.EventMessageStarted, "messages/"+run.Thinking.ID, protocol.EventData{
-		Message:  &protocol.Message{ID: run.Thinking.ID},
+	run.ModelCall = &ModelCall{ID: m.newID("msg_", 12), Since: m.Now}
+	m.emit(protocol.EventMessageStarted, "messages/"+run.ModelCall.ID, protocol.EventData{
+		Message:  &protocol.Message{ID: run.ModelCall.ID},
 		Request:  &protocol.ModelRequest{Model: run.Model},
 		Provider: &protocol.Named{Name: m.model().Provider},
 	})
@@ -89,7 +89,7 @@ func (m *machine) think() {
 func (m *machine) overflowed() {
 	overflow := m.Run.Overflow
 	if m.fallBack(false) { // the next model's window may be larger
-		m.think()
+		m.callModel()
 		return
 	}
 	advice := "compaction could not make it fit; the next message compacts again, so try a shorter one"
@@ -127,12 +127,12 @@ func (m *machine) spent(budget policy.Budget) bool {
 	return m.World.Spent(budget, m.out.Spend)
 }
 
-func (m *machine) modelFailed(in Thought, data protocol.EventData) {
+func (m *machine) modelFailed(in ModelEnded, data protocol.EventData) {
 	data.Status, data.Error = "error", causeOf(in.Error)
 	if *data.Usage == (protocol.Usage{}) && (in.Cost == nil || in.Cost.MicroUSD == 0) {
 		data.Usage, data.Cost = nil, nil // nothing was served
 	}
-	m.endThinking(m.World.Streamed(), data)
+	m.endAnswer(m.World.Streamed(), data)
 	switch {
 	case in.Error.Type == model.ContextOverflow:
 		// This ends: each compaction that succeeds takes entries out of the context.
@@ -144,32 +144,32 @@ func (m *machine) modelFailed(in Thought, data protocol.EventData) {
 	}
 }
 
-// abandonThinking voids the model call in flight, if there is one. With keep,
+// abandonModelCall voids the model call in flight, if there is one. With keep,
 // what was streamed stays in the history; without, the call will be made again.
-func (m *machine) abandonThinking(keep bool) {
-	thinking := m.Run.Thinking
+func (m *machine) abandonModelCall(keep bool) {
+	modelCall := m.Run.ModelCall
 	switch {
-	case thinking == nil:
-	case thinking.Cut != 0:
+	case modelCall == nil:
+	case modelCall.Cut != 0:
 		data := m.meterAbandoned()
-		m.Run.Thinking, m.Run.Compacted = nil, false
+		m.Run.ModelCall, m.Run.Compacted = nil, false
 		m.emitCompacted(m.Context, data, protocol.Errorf(Cancelled, "the call for a summary was abandoned"))
 	default:
 		parts, data := m.World.Streamed(), m.meterAbandoned()
 		data.Status = "cancelled"
 		if keep && len(parts) > 0 {
-			m.remember(Entry{Message: model.Message{ID: thinking.ID, Role: model.Assistant, Parts: parts}})
+			m.remember(Entry{Message: model.Message{ID: modelCall.ID, Role: model.Assistant, Parts: parts}})
 		}
-		m.endThinking(parts, data)
+		m.endAnswer(parts, data)
 	}
 }
 
-// endThinking is the only way out of an answer, so each message.started has its message.completed.
-func (m *machine) endThinking(parts []model.Part, data protocol.EventData) *protocol.Message {
-	thinking := m.Run.Thinking
-	m.Run.Thinking = nil
-	data.Message = Publish(model.Message{ID: thinking.ID, Role: model.Assistant, Parts: parts})
-	data.DurationMS = m.millisSince(thinking.Since)
-	m.emit(protocol.EventMessageCompleted, "messages/"+thinking.ID, data)
+// endAnswer is the only way out of an answer, so each message.started has its message.completed.
+func (m *machine) endAnswer(parts []model.Part, data protocol.EventData) *protocol.Message {
+	modelCall := m.Run.ModelCall
+	m.Run.ModelCall = nil
+	data.Message = Publish(model.Message{ID: modelCall.ID, Role: model.Assistant, Parts: parts})
+	data.DurationMS = m.millisSince(modelCall.Since)
+	m.emit(protocol.EventMessageCompleted, "messages/"+modelCall.ID, data)
 	return data.Message
 }

@@ -1,0 +1,92 @@
+package conversation
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/plan"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+	"github.com/wardrikd/wardrik/runtime/tool/source"
+)
+
+// definition is an agent's definition at one revision.
+type definition struct {
+	protocol.Definition
+	Revision fsm.Position
+}
+
+// IdleAfter is how long the agent stays awake with nothing to do.
+func (d *definition) IdleAfter() time.Duration { return plan.IdleAfter(&d.Definition) }
+
+// planMemo spares a conversation from planning again while nothing has changed.
+type planMemo struct {
+	from []fsm.Position // the revisions of the sources' offers, the definition and Settings
+	plan *plan.Plan
+}
+
+// planRun returns what a run for that sender would pin now, and has the step check that
+// it is current. It returns nil if some tools are not known yet: see prepareIfNeeded.
+func (s *step) planRun(sender string) *plan.Plan {
+	c, d := s.c, &s.c.definition
+	s.Require(c.id.Agent.Definition(), d.Revision)
+	current := c.host.settings.Read(&s.Reader)
+	offers := c.host.sources.Offer(s.Tx, source.Query{Agent: c.id.Agent, Definition: &d.Definition, Principal: sender})
+	from := slices.Concat(offers.Revisions, []fsm.Position{d.Revision, current.Revision})
+	switch {
+	case offers.Pending:
+		return nil
+	case !offers.Volatile && slices.Equal(from, c.memo.from):
+		return c.memo.plan
+	}
+	made := s.planned(c.host.plans.New(current.Settings, c.id.Agent.ID, d.Definition, offers.Choose().Specs))
+	if made != nil {
+		c.memo = planMemo{from: from, plan: made}
+	}
+	return made
+}
+
+// replanModels returns the run's plan with the models that the definition names now,
+// and has the step check that they are current.
+func (s *step) replanModels() *plan.Plan {
+	c := s.c
+	s.Require(c.id.Agent.Definition(), c.definition.Revision)
+	current := c.host.settings.Read(&s.Reader)
+	changed := s.planned(c.host.plans.WithModels(c.plan, current.Settings, c.id.Agent.ID, c.definition.Definition))
+	return cmp.Or(changed, c.plan)
+}
+
+// planned fails the step with err. It returns nil if the step has failed, since the plan may rest on a failed read.
+func (s *step) planned(made *plan.Plan, err error) *plan.Plan {
+	s.Fail(err)
+	if s.Err() != nil {
+		return nil
+	}
+	return made
+}
+
+// follow returns the plan of a stored pin, or fails r.
+func (h *Host) follow(r *rows.Reader, pin rows.Pin) *plan.Plan {
+	followed, err := h.plans.Follow(pin)
+	r.Fail(err)
+	return followed
+}
+
+// prepareIfNeeded waits for the sources beside the conversation when a step could not start
+// a run without their tools, so that the conversation stays free to take messages and cancels.
+func (c *actor) prepareIfNeeded(s *step) {
+	if !s.unprepared || c.preparing {
+		return
+	}
+	c.preparing = true
+	query := source.Query{Agent: c.id.Agent, Definition: new(c.definition.Definition), Principal: s.sender}
+	c.host.workers.Go(func() {
+		c.host.sources.Prepare(c.ctx, query)
+		select {
+		case c.prepared <- struct{}{}:
+		case <-c.ctx.Done():
+		}
+	})
+}

@@ -1,0 +1,77 @@
+package conversation
+
+import (
+	"context"
+
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/telemetry"
+	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/tool/source"
+)
+
+// toolCall reports the outcome even of a call that was called off, since a live move needs to know its fate.
+func (c *actor) toolCall(key string, call turn.Call) work {
+	h, committed := c.host, c.head.Revision
+	sending := source.Call{
+		Call: tool.Call{
+			ID: call.ID, Name: call.Name, Arguments: call.Arguments, Relies: call.Hints, Approved: call.Approved,
+			Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender,
+			Hurry: c.hurry, InTouch: h.awaitContact,
+		},
+		Conversation: c.id,
+		Definition:   &c.plan.Pin.Definition,
+		Owner:        h.self,
+		Progress:     func(p tool.Progress) { c.live.progress(call.ID, p) },
+		AwaitStep:    func(ctx context.Context) bool { return h.awaitReplica(ctx, committed) },
+		AwaitLog:     h.awaitLog,
+	}
+	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
+		result := h.sources.Call(ctx, sending)
+		if result.Release != nil {
+			defer result.Release()
+		}
+		if result.Change == nil {
+			observed.ToolEnded(result.Outcome, ctx.Err() != nil)
+			end(func(s *step) error {
+				s.endCall(key, call, result.Outcome)
+				return nil
+			})
+			return
+		}
+
+		outcome, made := tool.CalledOff(), false
+		end(func(s *step) error {
+			if c.effects[key] == nil { // it was killed or cancelled first
+				return nil
+			}
+			within := source.Step{Tx: s.Tx, Now: s.now, Outside: c.head.Outside, LowOnDisk: h.node.LowOnDisk()}
+			outcome, made = result.Change(within), true
+			s.endCall(key, call, outcome)
+			return nil
+		})
+		observed.ToolEnded(outcome, !made)
+	}
+}
+
+// endCall gives the step the outcome of one sending.
+func (s *step) endCall(key string, call turn.Call, outcome tool.Outcome) {
+	c := s.c
+	s.inputs = []turn.Input{turn.CallEnded{ID: call.ID, Send: call.Sends, Outcome: outcome}}
+	switch {
+	case c.effects[key] == nil: // it was killed or cancelled first
+	case outcome.SignIn != "":
+		s.noteSignIns(outcome.SignIn)
+	case len(outcome.Offers) > 0:
+		s.replanned = s.planned(c.host.plans.WithTools(c.plan, outcome.Offers))
+	}
+}
+
+// awaitLog reports whether the replica caught up with the log before ctx ended.
+func (h *Host) awaitLog(ctx context.Context) bool {
+	for h.node.Barrier(ctx) != nil {
+		if !pause(ctx, retryPause) {
+			return false
+		}
+	}
+	return true
+}
