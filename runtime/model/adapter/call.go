@@ -164,6 +164,7 @@ func (c *Conn) Post(ctx context.Context, path string, header http.Header, body a
 		}
 		req.Header.Set(name, strings.TrimSpace(value))
 	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host) // net/http passes over it among the headers
 	return c.open(req)
 }
 

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -44,5 +45,20 @@ func TestAKeptConnectionThatWasClosedCostsNoCall(t *testing.T) {
 	}
 	if dropped.Load() == 0 {
 		t.Error("no connection was used twice")
+	}
+}
+
+func TestA404NamesItsLikelyCausesAndAHostHeaderIsSent(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Host != "models.example" {
+			t.Errorf("the host is %s", r.Host)
+		}
+		http.NotFound(w, r)
+	}))
+	defer server.Close()
+	r := newRig(t, modeltest.OpenAI, modeltest.Echo)
+	r.req.Endpoint.BaseURL, r.req.Endpoint.Headers = server.URL, map[string]string{"host": "models.example"}
+	if err := r.failure(); !strings.Contains(err.Message, "the model's name and the base URL") {
+		t.Error(err)
 	}
 }

@@ -129,6 +129,8 @@ func responseFailure(resp *http.Response, body []byte) error {
 		}
 	case c.says(filtered):
 		f.kind, f.what = refused, whatRefused
+	case status == http.StatusNotFound:
+		f.what += "; check the model's name and the base URL"
 	case status == http.StatusRequestTimeout:
 		f.kind, f.retryable = "timeout", true
 	case status == http.StatusTooEarly || status == statusNoCapacity || status >= http.StatusInternalServerError:
