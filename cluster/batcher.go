@@ -17,7 +17,7 @@ const (
 	maxBatchBytes = 512 << 10
 )
 
-var errReignEnded = errors.New("the leader changed")
+var errLeaderChanged = errors.New("the leader changed")
 
 // A receipt is the log's answer to some commands.
 type receipt = fsm.EntryResult
@@ -42,8 +42,8 @@ func newBatcher(send func([][]byte) (receipt, error)) *batcher {
 	return &batcher{queue: make(chan *proposal, queuedProposals), send: send}
 }
 
-// submit sends commands once, and waits for their receipt until ctx or the reign ends.
-func (b *batcher) submit(ctx context.Context, r *reign, commands [][]byte) (receipt, error) {
+// submit sends commands once, and waits for their receipt until ctx or the leader's term ends.
+func (b *batcher) submit(ctx context.Context, term *leaderTerm, commands [][]byte) (receipt, error) {
 	p := &proposal{commands: commands, done: make(chan struct{})}
 	for _, command := range commands {
 		p.size += len(command)
@@ -53,9 +53,9 @@ func (b *batcher) submit(ctx context.Context, r *reign, commands [][]byte) (rece
 		case queue <- p:
 		case <-p.done:
 			return p.receipt, p.err
-		case <-r.ctx.Done():
+		case <-term.ctx.Done():
 			p.abandoned.Store(true)
-			return receipt{}, errReignEnded
+			return receipt{}, errLeaderChanged
 		case <-ctx.Done():
 			p.abandoned.Store(true)
 			return receipt{}, ctx.Err()

@@ -154,9 +154,9 @@ func (n *Node) ask(ctx context.Context, id, method string, request, reply any) e
 
 // askLeader repeats a call, which must be safe to repeat, until a leader answers it.
 func (n *Node) askLeader(ctx context.Context, method string, request, reply any) error {
-	return n.withLeader(ctx, func(r *reign) error {
-		ctx, cancel := within(ctx, r.ctx)
+	return n.withLeader(ctx, func(term *leaderTerm) error {
+		ctx, cancel := within(ctx, term.ctx)
 		defer cancel()
-		return n.ask(ctx, r.leader, method, request, reply)
+		return n.ask(ctx, term.leader, method, request, reply)
 	})
 }

@@ -25,7 +25,7 @@ func (n *Node) Commit(ctx context.Context, cmd *fsm.Command) (fsm.Result, error)
 		n.counters.failed.Add(1)
 		return fsm.Result{}, err
 	}
-	n.marks.note(began, r.Results[0].Position)
+	n.recentCommits.note(began, r.Results[0].Position)
 	n.counters.committed(r.Results[0].Outcome, time.Since(began))
 	return r.Results[0], nil
 }
@@ -59,8 +59,8 @@ func (n *Node) Barrier(ctx context.Context) error {
 // Await returns once the local replica and the roster have reached a committed position.
 func (n *Node) Await(ctx context.Context, p fsm.Position) error {
 	for n.store.Applied() < p {
-		r := n.reign.Load()
-		if err := n.blocked(ctx, r); err != nil {
+		term := n.term.Load()
+		if err := n.blocked(ctx, term); err != nil {
 			return err
 		}
 		if n.raft.CommitIndex() < p.Index() {
@@ -69,7 +69,7 @@ func (n *Node) Await(ctx context.Context, p fsm.Position) error {
 			default:
 			}
 		}
-		waiting, cancel := within(ctx, r.ctx)
+		waiting, cancel := within(ctx, term.ctx)
 		err := n.store.WaitApplied(waiting, p)
 		interrupted := waiting.Err() != nil
 		cancel()
@@ -93,11 +93,11 @@ func (n *Node) hurryCommits() {
 }
 
 func (n *Node) propose(ctx context.Context, commands [][]byte) (out receipt, err error) {
-	err = n.withLeader(ctx, func(r *reign) (err error) {
-		if r.leader == n.self.ID {
-			out, err = n.sequencer.submit(ctx, r, commands)
+	err = n.withLeader(ctx, func(term *leaderTerm) (err error) {
+		if term.leader == n.self.ID {
+			out, err = n.sequencer.submit(ctx, term, commands)
 		} else {
-			out, err = n.forwarder.submit(ctx, r, commands)
+			out, err = n.forwarder.submit(ctx, term, commands)
 		}
 		return err
 	})
@@ -105,27 +105,27 @@ func (n *Node) propose(ctx context.Context, commands [][]byte) (out receipt, err
 }
 
 // withLeader repeats attempt until it succeeds, ctx ends or the quorum is lost.
-func (n *Node) withLeader(ctx context.Context, attempt func(*reign) error) error {
+func (n *Node) withLeader(ctx context.Context, attempt func(*leaderTerm) error) error {
 	for {
-		r := n.reign.Load()
-		if err := n.blocked(ctx, r); err != nil {
+		term := n.term.Load()
+		if err := n.blocked(ctx, term); err != nil {
 			return err
 		}
-		if r.leader != "" && attempt(r) == nil {
+		if term.leader != "" && attempt(term) == nil {
 			return nil
 		}
-		sleep(ctx, resendPause, r.ctx.Done())
+		sleep(ctx, resendPause, term.ctx.Done())
 	}
 }
 
 // blocked returns the reason, if any, to stop waiting for the log.
-func (n *Node) blocked(ctx context.Context, r *reign) error {
+func (n *Node) blocked(ctx context.Context, term *leaderTerm) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case n.ctx.Err() != nil:
 		return context.Cause(n.ctx)
-	case r.noQuorum:
+	case term.noQuorum:
 		return ErrNoQuorum
 	}
 	return nil

@@ -38,8 +38,8 @@ func (w *peerWatch) state(id string) peerState {
 
 func (w *peerWatch) silence(id string) time.Duration { return w.state(id).silence }
 
-// forgiveAllBut gives members a fresh start under a new leader, which may itself have been the one cut off.
-func (w *peerWatch) forgiveAllBut(oldLeader string) {
+// resetAllBut gives members a fresh start under a new leader, which may itself have been the one cut off.
+func (w *peerWatch) resetAllBut(oldLeader string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, s := range w.states {
@@ -63,8 +63,8 @@ func (s peerState) observe(contact channel.Contact, incarnation fsm.Position, el
 	return next
 }
 
-// verdict says why the incarnation of a process should be fenced, or returns "".
-func (s peerState) verdict(boot string) string {
+// fenceReason says why the incarnation of a process should be fenced, or returns "".
+func (s peerState) fenceReason(boot string) string {
 	switch {
 	case s.contact.Gone && s.contact.Boot == boot:
 		return "its process is gone"
@@ -92,10 +92,10 @@ func (m *monitor) watchPeers(elapsed time.Duration) {
 	m.peers.mu.Unlock()
 }
 
-func (m *monitor) fenceTheLost() {
+func (m *monitor) fenceLostMembers() {
 	for id, r := range m.Roster().byID {
 		s := m.peers.state(id)
-		reason := s.verdict(r.Boot)
+		reason := s.fenceReason(r.Boot)
 		if reason != "" && r.incarnation != 0 && r.incarnation == s.incarnation && m.fencing.CompareAndSwap(false, true) {
 			m.tasks.Go(func() {
 				defer m.fencing.Store(false)

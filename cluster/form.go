@@ -88,7 +88,7 @@ func (n *Node) form() {
 // tryToForm takes one step towards having a cluster, and returns what is still awaited.
 func (n *Node) tryToForm() string {
 	if len(n.cfg.Join) == 0 && n.cfg.Expect <= 1 {
-		n.found(nil)
+		n.bootstrap(nil)
 		return ""
 	}
 	seeds, _ := n.formation.progress() // before the peers, so that those include every seed that answered
@@ -115,13 +115,13 @@ func (n *Node) tryToForm() string {
 	case len(n.cfg.Join) > 0 && !seeds.majority():
 		return "waiting for more than half of the --join addresses to answer before forming a cluster"
 	case n.cfg.Expect > 0 && first && len(names) == len(peers)+1:
-		n.found(peers)
+		n.bootstrap(peers)
 	}
 	return "forming a cluster"
 }
 
-// found starts a cluster with peers, if every one of them is new and pledges itself.
-func (n *Node) found(peers []gossip.Card) {
+// bootstrap starts a cluster with peers, if every one of them is new and pledges itself.
+func (n *Node) bootstrap(peers []gossip.Card) {
 	ids := []string{n.self.ID}
 	for _, c := range peers {
 		ids = append(ids, c.ID)

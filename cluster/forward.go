@@ -17,9 +17,9 @@ var errMalformedForward = errors.New("malformed batch of commands")
 
 // forward sends commands to the leader in one call.
 func (n *Node) forward(commands [][]byte) (receipt, error) {
-	r := n.reign.Load()
-	if r.leader == "" || r.leader == n.self.ID {
-		return receipt{}, errReignEnded
+	term := n.term.Load()
+	if term.leader == "" || term.leader == n.self.ID {
+		return receipt{}, errLeaderChanged
 	}
 	size := 0
 	for _, command := range commands {
@@ -29,7 +29,7 @@ func (n *Node) forward(commands [][]byte) (receipt, error) {
 	for _, command := range commands {
 		body = append(binary.BigEndian.AppendUint32(body, uint32(len(command))), command...)
 	}
-	reply, err := n.channel.Call(r.ctx, r.leader, channel.Request{Method: methodCommit, Body: body})
+	reply, err := n.channel.Call(term.ctx, term.leader, channel.Request{Method: methodCommit, Body: body})
 	if err != nil {
 		return receipt{}, err
 	}
@@ -46,15 +46,15 @@ func (n *Node) forward(commands [][]byte) (receipt, error) {
 }
 
 func (n *Node) serveCommit(ctx context.Context, body []byte) ([]byte, error) {
-	r := n.reign.Load()
-	if r.leader != n.self.ID {
+	term := n.term.Load()
+	if term.leader != n.self.ID {
 		return nil, errNotLeader
 	}
 	commands, err := splitCommands(body)
 	if err != nil {
 		return nil, err
 	}
-	out, err := n.sequencer.submit(ctx, r, commands)
+	out, err := n.sequencer.submit(ctx, term, commands)
 	if err != nil {
 		return nil, err
 	}

@@ -66,10 +66,10 @@ func (n *Node) problem(roster *Roster, peers int) string {
 		return "catching up with the leader"
 	}
 	seeds, waiting := n.formation.progress()
-	objection, _ := seeds.objection()
+	refusal, _ := seeds.refusal()
 	switch {
-	case objection != nil:
-		return objection.Error()
+	case refusal != nil:
+		return refusal.Error()
 	case n.ClusterID() == "":
 		return cmp.Or(waiting, "starting")
 	case roster.byID[n.self.ID] == nil:
@@ -80,7 +80,7 @@ func (n *Node) problem(roster *Roster, peers int) string {
 
 func (n *Node) role(id string) Role {
 	switch {
-	case id == n.reign.Load().leader:
+	case id == n.term.Load().leader:
 		return RoleLeader
 	case n.raft.Seats()[id]:
 		return RoleVoter
@@ -116,13 +116,13 @@ func (n *Node) Survey(ctx context.Context) (Survey, error) {
 }
 
 func (n *Node) serveSurvey(ctx context.Context, _ struct{}) (Survey, error) {
-	r := n.reign.Load()
-	if r.leader != n.self.ID {
+	term := n.term.Load()
+	if term.leader != n.self.ID {
 		return Survey{}, errNotLeader
 	}
 	// The barrier proves the lead. A member that lacks only barriers, which write nothing, has no lag.
 	own := n.pulse()
-	written, err := n.sequencer.submit(ctx, r, nil)
+	written, err := n.sequencer.submit(ctx, term, nil)
 	if err == nil {
 		err = n.syncRoster()
 	}

@@ -55,8 +55,8 @@ func patient(t *testing.T) context.Context {
 	return ctx
 }
 
-// insist repeats an operation that met no quorum, as a busy machine may cause at any time.
-func insist(t *testing.T, operation func(context.Context) error) error {
+// retryForQuorum repeats an operation that met no quorum, as a busy machine may cause at any time.
+func retryForQuorum(t *testing.T, operation func(context.Context) error) error {
 	ctx := patient(t)
 	for {
 		if err := operation(ctx); !errors.Is(err, cluster.ErrNoQuorum) {
@@ -68,7 +68,7 @@ func insist(t *testing.T, operation func(context.Context) error) error {
 
 func must(t *testing.T, operation func(context.Context) error) {
 	t.Helper()
-	if err := insist(t, operation); err != nil {
+	if err := retryForQuorum(t, operation); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -178,7 +178,7 @@ func count(t *testing.T, nodes []*node) (stop func() int64) {
 				for running.Err() == nil {
 					var cmd fsm.Command
 					cmd.Add("n", 1)
-					err := insist(t, func(ctx context.Context) error {
+					err := retryForQuorum(t, func(ctx context.Context) error {
 						_, err := n.Commit(ctx, &cmd)
 						return err
 					})

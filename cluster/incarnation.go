@@ -38,15 +38,15 @@ func (n *Node) Incarnation(ctx context.Context) (Member, context.Context, error)
 	return Member{}, nil, context.Cause(n.ctx)
 }
 
-// comeback spaces out incarnations that keep being fenced, as they are on a network that half works.
-type comeback struct {
+// rejoinBackoff spaces out incarnations that keep being fenced, as they are on a network that half works.
+type rejoinBackoff struct {
 	born      time.Time // of the incarnation in hand; zero if none
 	delay     time.Duration
 	notBefore time.Time
 }
 
 // fenced lets the first fence in a while pass with no delay, and doubles it for each that follows soon.
-func (c *comeback) fenced(now time.Time) {
+func (c *rejoinBackoff) fenced(now time.Time) {
 	if now.Sub(c.born) >= steadyLifetime {
 		c.delay = 0
 	}
@@ -56,7 +56,7 @@ func (c *comeback) fenced(now time.Time) {
 
 // keepIncarnation joins, commits an incarnation, and does so again whenever it has to.
 func (n *Node) keepIncarnation() {
-	var back comeback
+	var back rejoinBackoff
 	var nextJoin time.Time
 	for {
 		roster, pause := n.Roster(), stepPause
@@ -80,7 +80,7 @@ func (n *Node) keepIncarnation() {
 		case roster.own != nil:
 			pause = rejoinPause
 		case time.Now().After(back.notBefore):
-			n.incarnate(own)
+			n.beginIncarnation(own)
 		}
 		if !sleep(n.serving, pause, roster.changed) {
 			return
@@ -90,15 +90,15 @@ func (n *Node) keepIncarnation() {
 
 // join asks the leader to admit this process. Until Raft names a leader, it asks everyone.
 func (n *Node) join() (admitted bool) {
-	request, r := joinRequest{Cluster: n.ClusterID(), Profile: n.self}, n.reign.Load()
+	request, term := joinRequest{Cluster: n.ClusterID(), Profile: n.self}, n.term.Load()
 	if request.Cluster == "" {
 		return false
 	}
-	candidates := []string{r.leader}
-	if r.leader == "" {
+	candidates := []string{term.leader}
+	if term.leader == "" {
 		candidates = n.knownPeers()
 	}
-	ctx, stop := within(n.serving, r.ctx)
+	ctx, stop := within(n.serving, term.ctx)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
@@ -115,7 +115,7 @@ func (n *Node) join() (admitted bool) {
 	return false
 }
 
-func (n *Node) incarnate(own *record) {
+func (n *Node) beginIncarnation(own *record) {
 	cmd := rosterCommand(own.unchanged(), fsm.Check{Key: nameRows + own.Name, Revision: own.nameRevision})
 	cmd.Require(incarnationRows+own.ID, 0)
 	cmd.Put(incarnationRows+own.ID, nil)

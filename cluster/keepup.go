@@ -15,13 +15,13 @@ const (
 	keepUpPatience = 2 * time.Second
 )
 
-// marks are the positions of two of this node's commits, at least markInterval apart.
-type marks struct {
+// recentCommits are the positions of two of this node's commits, at least markInterval apart.
+type recentCommits struct {
 	newer, older atomic.Uint64
 	at           atomic.Int64 // when newer was set
 }
 
-func (m *marks) note(now time.Time, p fsm.Position) {
+func (m *recentCommits) note(now time.Time, p fsm.Position) {
 	if at := m.at.Load(); time.Duration(now.UnixNano()-at).Abs() >= markInterval && m.at.CompareAndSwap(at, now.UnixNano()) {
 		m.older.Store(m.newer.Swap(uint64(p)))
 	}
@@ -30,7 +30,7 @@ func (m *marks) note(now time.Time, p fsm.Position) {
 // KeepUp holds new work back while the replica trails. A commit needs only the logs of a quorum, so
 // without this a busy node could add to the log faster than it applies it, until it was fenced.
 func (n *Node) KeepUp(ctx context.Context) {
-	if mark := fsm.Position(n.marks.older.Load()); n.store.Applied() < mark {
+	if mark := fsm.Position(n.recentCommits.older.Load()); n.store.Applied() < mark {
 		ctx, cancel := context.WithTimeout(ctx, keepUpPatience)
 		defer cancel()
 		_ = n.Await(ctx, mark)

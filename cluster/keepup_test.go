@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheMarkToKeepUpWithTrailsRecentCommits(t *testing.T) {
-	var m marks
+	var m recentCommits
 	began := time.Now()
 	for i, want := range []uint64{0, 0, 1, 1, 3, 3, 5} {
 		m.note(began.Add(time.Duration(i)*markInterval/2), fsm.Position(i+1))

@@ -89,7 +89,7 @@ func (n *Node) commonLevel(roster *Roster, p profile) capability.Level {
 func (n *Node) raiseLevel() error {
 	n.reseating.Lock()
 	defer n.reseating.Unlock()
-	if err := n.lead(n.ctx); err != nil {
+	if err := n.verifyLeader(n.ctx); err != nil {
 		return err
 	}
 	roster := n.Roster()

@@ -21,7 +21,7 @@ func restartAt(c *clustertest.Cluster, n *node, level capability.Level) {
 }
 
 func requireNewest(t *testing.T, n *node) error {
-	return insist(t, func(ctx context.Context) error { return n.RequireLevel(ctx, capability.Newest) })
+	return retryForQuorum(t, func(ctx context.Context) error { return n.RequireLevel(ctx, capability.Newest) })
 }
 
 func expectHeldBack(t *testing.T, n *node, by ...string) {

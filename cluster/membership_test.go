@@ -41,10 +41,10 @@ func TestOneNodeGrowsToFiveAndBack(t *testing.T) {
 		c.Stop(victim)
 	}
 	last := c.Leader()
-	if err := insist(t, remove(last, last.Name)); !errors.Is(err, cluster.ErrWouldLoseQuorum) {
+	if err := retryForQuorum(t, remove(last, last.Name)); !errors.Is(err, cluster.ErrWouldLoseQuorum) {
 		t.Errorf("removing the last member: %v", err)
 	}
-	if err := insist(t, remove(last, "nobody")); !errors.Is(err, cluster.ErrUnknownMember) {
+	if err := retryForQuorum(t, remove(last, "nobody")); !errors.Is(err, cluster.ErrUnknownMember) {
 		t.Errorf("removing a stranger: %v", err)
 	}
 	if members := last.Roster().Members(); len(members) != 1 || get(t, last, "k") != "v" {
@@ -57,7 +57,7 @@ func TestRemovalThatCostsTheQuorumIsRefused(t *testing.T) {
 	a, b, dead := c.Nodes[0], c.Nodes[1], c.Nodes[2]
 	c.Kill(dead)
 	awaitSurvey(t, a, "the death", func(s cluster.Survey) bool { return s.Members[2].Status == cluster.StatusDead })
-	if err := insist(t, remove(a, b.Name)); !errors.Is(err, cluster.ErrWouldLoseQuorum) {
+	if err := retryForQuorum(t, remove(a, b.Name)); !errors.Is(err, cluster.ErrWouldLoseQuorum) {
 		t.Fatalf("removing a live voter: %v", err)
 	}
 	must(t, remove(a, dead.Name))

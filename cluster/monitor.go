@@ -21,22 +21,22 @@ const (
 	candidateStagger = 50 * time.Millisecond
 )
 
-// A reign is a stretch of time in which this node's idea of the leader stays the same.
-type reign struct {
+// A leaderTerm is a stretch of time in which this node's idea of the leader stays the same.
+type leaderTerm struct {
 	leader   string // "" if none is known
 	noQuorum bool
 	ctx      context.Context
 	end      context.CancelCauseFunc
 }
 
-func newReign(parent context.Context, leader string, noQuorum bool) *reign {
-	r := &reign{leader: leader, noQuorum: noQuorum}
-	r.ctx, r.end = context.WithCancelCause(parent)
-	return r
+func newLeaderTerm(parent context.Context, leader string, noQuorum bool) *leaderTerm {
+	term := &leaderTerm{leader: leader, noQuorum: noQuorum}
+	term.ctx, term.end = context.WithCancelCause(parent)
+	return term
 }
 
-// touch is how current this node's knowledge is.
-type touch struct {
+// leaderContact is how current this node's knowledge is.
+type leaderContact struct {
 	heardAt    atomic.Int64 // the uptime at the last word from a leader
 	lapses     atomic.Int64 // grows while the node is out of touch or behind
 	caughtUp   atomic.Int64 // one more than lapses was when the last barrier to succeed began
@@ -45,28 +45,28 @@ type touch struct {
 
 // InTouch reports whether the node has had word from a leader within 2 s, and has caught up since it last had none.
 func (n *Node) InTouch() bool {
-	return n.leaderSilence() < outOfTouchAfter && n.touch.caughtUp.Load() > n.touch.lapses.Load() && n.ctx.Err() == nil
+	return n.leaderSilence() < outOfTouchAfter && n.contact.caughtUp.Load() > n.contact.lapses.Load() && n.ctx.Err() == nil
 }
 
 func (n *Node) leaderSilence() time.Duration {
-	return n.uptime() - time.Duration(n.touch.heardAt.Load())
+	return n.uptime() - time.Duration(n.contact.heardAt.Load())
 }
 
 func (n *Node) lastLeader() string {
-	id, _ := n.touch.lastLeader.Load().(string)
+	id, _ := n.contact.lastLeader.Load().(string)
 	return id
 }
 
 // catchUp passes a barrier whenever the node has a leader again after a lapse.
 func (n *Node) catchUp() {
 	for {
-		pause, r := tick, n.reign.Load()
-		if lapses := n.touch.lapses.Load(); n.touch.caughtUp.Load() > lapses {
+		pause, term := tick, n.term.Load()
+		if lapses := n.contact.lapses.Load(); n.contact.caughtUp.Load() > lapses {
 			pause = 4 * tick
-		} else if r.leader != "" && n.Barrier(n.ctx) == nil {
-			n.touch.caughtUp.Store(lapses + 1)
+		} else if term.leader != "" && n.Barrier(n.ctx) == nil {
+			n.contact.caughtUp.Store(lapses + 1)
 		}
-		if !sleep(n.ctx, pause, r.ctx.Done()) {
+		if !sleep(n.ctx, pause, term.ctx.Done()) {
 			return
 		}
 	}
@@ -101,7 +101,7 @@ func (n *Node) monitor() {
 		m.watchPeers(min(now.Sub(m.lastTick), 2*tick))
 		m.lastTick = now
 		if leader := m.followLeader(); leader == n.self.ID {
-			m.fenceTheLost()
+			m.fenceLostMembers()
 		} else {
 			m.checkLag(leader)
 			m.hastenElection()
@@ -122,7 +122,7 @@ func (n *Node) knownPeers() []string {
 func (m *monitor) followLeader() string {
 	// Checked before Raft is asked: after a pause, Raft's idea of the leader is as old as the pause.
 	if m.leaderSilence() >= outOfTouchAfter {
-		m.touch.lapses.Add(1)
+		m.contact.lapses.Add(1)
 	}
 	_, id := m.raft.LeaderWithID()
 	leader := string(id)
@@ -130,24 +130,24 @@ func (m *monitor) followLeader() string {
 		leader = ""
 	}
 	if leader == m.self.ID { // Raft's lease ends this within its timeout of losing the quorum
-		m.touch.heardAt.Store(int64(m.uptime()))
+		m.contact.heardAt.Store(int64(m.uptime()))
 	} else if leader != "" {
-		m.touch.heardAt.Store(max(m.touch.heardAt.Load(), int64(m.raft.LastContact().Sub(m.opened))))
+		m.contact.heardAt.Store(max(m.contact.heardAt.Load(), int64(m.raft.LastContact().Sub(m.opened))))
 	}
 
-	old, noQuorum := m.reign.Load(), m.leaderSilence() >= noQuorumAfter
+	old, noQuorum := m.term.Load(), m.leaderSilence() >= noQuorumAfter
 	if old.leader == leader && old.noQuorum == noQuorum {
 		return leader
 	}
 	if leader == m.self.ID && old.leader != leader {
-		m.peers.forgiveAllBut(m.lastLeader())
+		m.peers.resetAllBut(m.lastLeader())
 		m.log.Info("this node is now the leader")
 	}
 	if leader != "" && leader != old.leader {
 		m.counters.elections.Add(1)
 	}
 	if leader != "" {
-		m.touch.lastLeader.Store(leader)
+		m.contact.lastLeader.Store(leader)
 	}
 	if noQuorum != old.noQuorum && m.store.Applied() != 0 {
 		if noQuorum {
@@ -156,8 +156,8 @@ func (m *monitor) followLeader() string {
 			m.log.Info("a leader is in touch again")
 		}
 	}
-	m.reign.Store(newReign(m.ctx, leader, noQuorum))
-	old.end(errReignEnded)
+	m.term.Store(newLeaderTerm(m.ctx, leader, noQuorum))
+	old.end(errLeaderChanged)
 	return leader
 }
 
@@ -166,7 +166,7 @@ func (m *monitor) checkLag(leader string) {
 	if m.store.Applied() >= m.target {
 		m.target, m.targetAt = m.peers.state(leader).pulse.applied, m.lastTick
 	} else if m.lastTick.Sub(m.targetAt) >= outOfTouchAfter {
-		m.touch.lapses.Add(1)
+		m.contact.lapses.Add(1)
 	}
 }
 

@@ -55,17 +55,17 @@ type Node struct {
 	forwarder *batcher // elsewhere, packs them into calls to the leader
 	hurry     chan struct{}
 
-	formation  formation
-	reign      atomic.Pointer[reign]
-	touch      touch
-	peers      peerWatch
-	freeDisk   atomic.Uint64
-	roster     atomic.Pointer[Roster]
-	rebuilding sync.Mutex // one roster is built at a time
-	reseating  sync.Mutex // the leader makes one change of membership at a time
-	leaving    atomic.Bool
-	counters   counters
-	marks      marks
+	formation     formation
+	term          atomic.Pointer[leaderTerm]
+	contact       leaderContact
+	peers         peerWatch
+	freeDisk      atomic.Uint64
+	roster        atomic.Pointer[Roster]
+	rebuilding    sync.Mutex // one roster is built at a time
+	reseating     sync.Mutex // the leader makes one change of membership at a time
+	leaving       atomic.Bool
+	counters      counters
+	recentCommits recentCommits
 
 	ctx       context.Context // ends when the node closes or fails
 	cancel    context.CancelCauseFunc
@@ -80,7 +80,7 @@ type Node struct {
 
 // Start forms or joins the cluster in the background. Call it once.
 func (n *Node) Start() {
-	n.touch.heardAt.Store(int64(n.uptime()))
+	n.contact.heardAt.Store(int64(n.uptime()))
 	n.channel.Listen(n.listener)
 	for range entriesInFlight {
 		n.tasks.Go(func() { n.sequencer.work(n.ctx) })
@@ -112,14 +112,14 @@ func (n *Node) fail(err error) {
 func (n *Node) Close() error {
 	n.closeOnce.Do(func() {
 		n.retire()
-		n.sayFarewell()
+		n.fenceSelf()
 		n.cancel(ErrClosed)
 		n.closeErr = n.release()
 	})
 	return n.closeErr
 }
 
-func (n *Node) sayFarewell() {
+func (n *Node) fenceSelf() {
 	if n.ctx.Err() != nil || !n.InTouch() || n.failuresTolerated("") < 0 {
 		return
 	}

@@ -26,7 +26,7 @@ func Open(cfg Config) (*Node, error) {
 	n := &Node{cfg: cfg, log: cfg.Logger, opened: time.Now(), failed: make(chan error, 1), hurry: make(chan struct{}, 1)}
 	n.ctx, n.cancel = context.WithCancelCause(context.Background())
 	n.serving, n.retire = context.WithCancel(n.ctx)
-	n.reign.Store(newReign(n.ctx, "", false))
+	n.term.Store(newLeaderTerm(n.ctx, "", false))
 	n.sequencer, n.forwarder = newBatcher(n.appendEntry), newBatcher(n.forward)
 	n.handlers, n.operatorHandlers = map[string]Handler{}, map[string]Handler{}
 	for _, step := range []func() error{n.openDisk, n.openNetwork, n.openRaft, n.rebuildRoster} {

@@ -71,7 +71,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 func (n *Node) serveRemove(ctx context.Context, id string) (removed bool, err error) {
 	n.reseating.Lock()
 	defer n.reseating.Unlock()
-	if err := n.lead(ctx); err != nil {
+	if err := n.verifyLeader(ctx); err != nil {
 		return false, err
 	}
 	switch {
@@ -83,7 +83,7 @@ func (n *Node) serveRemove(ctx context.Context, id string) (removed bool, err er
 		return false, cmp.Or(n.handOver(), errNotLeader)
 	}
 	n.log.Info("removing a member", "member", n.nameOf(id))
-	return true, n.expel(id)
+	return true, n.removeMember(id)
 }
 
 func (n *Node) named(ctx context.Context, name string) (*record, error) {

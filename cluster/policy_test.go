@@ -70,7 +70,7 @@ func TestPlaceIsEvenAndMovesLittle(t *testing.T) {
 }
 
 func TestComebackSlowsDownOnlyAFlappingNode(t *testing.T) {
-	var c comeback
+	var c rejoinBackoff
 	var waits []time.Duration
 	now := time.Now()
 	for _, lifetime := range []time.Duration{1, 1, 1, 1, 1, 1, 1, 60} {
@@ -87,30 +87,30 @@ func TestComebackSlowsDownOnlyAFlappingNode(t *testing.T) {
 func TestVerdicts(t *testing.T) {
 	well := channel.Contact{Boot: "now", Reads: 1, Pulse: pulse{inTouch: true}.encode()}
 	s := peerState{}.observe(well, 7, tick)
-	if s = s.observe(well, 7, fenceAfter-1); s.verdict("now") != "" {
+	if s = s.observe(well, 7, fenceAfter-1); s.fenceReason("now") != "" {
 		t.Error("fenced early")
 	}
-	if s = s.observe(well, 7, 1); s.verdict("now") == "" {
+	if s = s.observe(well, 7, 1); s.fenceReason("now") == "" {
 		t.Error("silence went unnoticed")
 	}
-	if s = s.observe(well, 8, tick); s.verdict("now") != "" {
+	if s = s.observe(well, 8, tick); s.fenceReason("now") != "" {
 		t.Error("a new incarnation answers for the old one's silence")
 	}
-	if s = s.observe(channel.Contact{Boot: "before", Gone: true}, 8, tick); s.verdict("now") != "" || s.verdict("before") == "" {
+	if s = s.observe(channel.Contact{Boot: "before", Gone: true}, 8, tick); s.fenceReason("now") != "" || s.fenceReason("before") == "" {
 		t.Error("a death must count against that process alone")
 	}
-	if s = s.observe(channel.Contact{Reads: 9, Pulse: pulse{}.encode()}, 8, strandedAfter); s.verdict("now") == "" {
+	if s = s.observe(channel.Contact{Reads: 9, Pulse: pulse{}.encode()}, 8, strandedAfter); s.fenceReason("now") == "" {
 		t.Error("a member that cannot follow the log stays alive")
 	}
 }
 
 func TestOnlyTheOddNodeOutYieldsToItsSeeds(t *testing.T) {
 	right := seedAnswers{"a": gossip.Self, "b": gossip.Silent, "c": gossip.WrongKey}
-	if reason, most := right.objection(); reason == nil || most || right.majority() {
+	if reason, most := right.refusal(); reason == nil || most || right.majority() {
 		t.Errorf("one wrong seed of two: %v, %v", reason, most)
 	}
 	wrong := seedAnswers{"a": gossip.WrongKey, "b": gossip.WrongKey, "c": gossip.Self}
-	if _, most := wrong.objection(); !most {
+	if _, most := wrong.refusal(); !most {
 		t.Error("two wrong seeds of two are not most")
 	}
 }

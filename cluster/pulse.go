@@ -54,7 +54,7 @@ func decodePulse(b []byte) pulse {
 // LowOnDisk reports whether this node or the leader has so little free space that new work should be refused.
 // Commits still go through, so that work can finish and rows can be deleted.
 func (n *Node) LowOnDisk() bool {
-	return n.freeDisk.Load() < n.cfg.Tuning.MinFreeDisk || n.peers.state(n.reign.Load().leader).pulse.lowOnDisk
+	return n.freeDisk.Load() < n.cfg.Tuning.MinFreeDisk || n.peers.state(n.term.Load().leader).pulse.lowOnDisk
 }
 
 func (n *Node) watchDisk() {

@@ -87,7 +87,7 @@ func (s *Survivor) Recover(amend func(state *fsm.Store, cmd *fsm.Command, former
 	if err := s.store.RaiseLevel(roster.level); err != nil {
 		return err
 	}
-	cmd := s.secession()
+	cmd := s.resetMembersCommand()
 	if err := amend(s.store, cmd, id.Former); err != nil {
 		return err
 	}
@@ -103,9 +103,9 @@ func (s *Survivor) Recover(amend func(state *fsm.Store, cmd *fsm.Command, former
 	return id.save(s.dir)
 }
 
-// secession begins an era with no members, at the same capability level. The survivor is admitted again when it
+// resetMembersCommand begins an era with no members, at the same capability level. The survivor is admitted again when it
 // starts, as every process is.
-func (s *Survivor) secession() *fsm.Command {
+func (s *Survivor) resetMembersCommand() *fsm.Command {
 	cmd := &fsm.Command{ID: s.store.NewID()}
 	cmd.BeginEra(0, fsm.Replacement{})
 	cmd.DeletePrefix(KeyPrefix + "/")

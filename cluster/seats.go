@@ -106,7 +106,7 @@ func (n *Node) keepSeats() {
 func (n *Node) changeSeat() error {
 	n.reseating.Lock()
 	defer n.reseating.Unlock()
-	if err := n.lead(n.ctx); err != nil {
+	if err := n.verifyLeader(n.ctx); err != nil {
 		return err
 	}
 	switch change, id := nextSeatChange(n.seats()); change {
@@ -118,14 +118,14 @@ func (n *Node) changeSeat() error {
 		return n.raft.Demote(id)
 	case drop:
 		n.log.Info("dropping a member that was replaced", "member", n.nameOf(id))
-		return n.expel(id)
+		return n.removeMember(id)
 	}
 	return nil
 }
 
-// expel takes a member out of Raft and then out of the roster, for good. If the leader dies in between, the member
+// removeMember takes a member out of Raft and then out of the roster, for good. If the leader dies in between, the member
 // is seated again when it next joins, and can be removed again.
-func (n *Node) expel(id string) error {
+func (n *Node) removeMember(id string) error {
 	if err := n.raft.Unseat(id); err != nil {
 		return err
 	}

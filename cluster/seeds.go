@@ -29,8 +29,8 @@ func (s seedAnswers) majority() bool {
 	return 2*(len(s.with(gossip.Joined))+len(s.with(gossip.Self))) > len(s)
 }
 
-// objection says why seeds refuse this node, if any does, and whether most of them do.
-func (s seedAnswers) objection() (reason error, most bool) {
+// refusal says why seeds refuse this node, if any does, and whether most of them do.
+func (s seedAnswers) refusal() (reason error, most bool) {
 	others := len(s) - len(s.with(gossip.Self))
 	for _, refusal := range []struct {
 		answer gossip.Answer
@@ -49,7 +49,7 @@ func (s seedAnswers) objection() (reason error, most bool) {
 
 // contactSeeds keeps joining the gossip, because memberlist forgets the far side of a partition.
 func (n *Node) contactSeeds() {
-	metMember, objections := n.formerCluster() != "", 0 // a survivor does not yield to those that it left behind
+	metMember, refusals := n.formerCluster() != "", 0 // a survivor does not yield to those that it left behind
 	warned := false
 	for {
 		answers := seedAnswers(n.gossip.Join(n.ctx, n.cfg.Join))
@@ -68,13 +68,13 @@ func (n *Node) contactSeeds() {
 		// The second round gives it time to.
 		others := slices.DeleteFunc(n.Roster().Members(), func(m Member) bool { return m.ID == n.self.ID })
 		metMember = metMember || slices.ContainsFunc(others, func(m Member) bool { return n.connected(m.ID) })
-		if reason, most := answers.objection(); !most || metMember || n.InTouch() && n.uptime() > newcomerTime {
-			objections = 0
-		} else if objections++; objections > 1 || len(others) == 0 {
+		if reason, most := answers.refusal(); !most || metMember || n.InTouch() && n.uptime() > newcomerTime {
+			refusals = 0
+		} else if refusals++; refusals > 1 || len(others) == 0 {
 			n.fail(reason)
 		}
 
-		for waited := time.Duration(0); waited == 0 || waited < rejoinInterval && objections == 0 && n.InTouch(); waited += searchInterval {
+		for waited := time.Duration(0); waited == 0 || waited < rejoinInterval && refusals == 0 && n.InTouch(); waited += searchInterval {
 			if !sleep(n.ctx, searchInterval, nil) {
 				return
 			}

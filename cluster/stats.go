@@ -92,7 +92,7 @@ func (n *Node) Stats() Stats {
 		Level: n.Level(), SupportedLevel: n.self.Level,
 		RaftState: strings.ToLower(n.raft.State().String()), Term: n.raft.CurrentTerm(),
 		LastIndex: n.raft.LastIndex(), CommitIndex: n.raft.CommitIndex(), AppliedIndex: store.Applied.Index(),
-		HasLeader: n.reign.Load().leader != "", InTouch: n.InTouch(),
+		HasLeader: n.term.Load().leader != "", InTouch: n.InTouch(),
 		Elections: c.elections.Load(), Fences: c.fences.Load(), Fenced: c.fenced.Load(),
 		CommitsApplied: c.applied.Load(), CommitsRefused: c.refused.Load(), CommitsFailed: c.failed.Load(), CommitLatency: c.latency(),
 		CommitBytes: c.bytes.Load(),

@@ -53,7 +53,7 @@ func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
 		return nil, s.fail(fmt.Errorf("write state: %w", err))
 	}
 	if a.successor != nil {
-		if err := s.succeed(a); err != nil {
+		if err := s.adoptDatabase(a); err != nil {
 			return nil, s.fail(err)
 		}
 		return results, nil
@@ -144,7 +144,7 @@ func (a *applier) applyCommand(c *command, at Position) (Result, error) {
 	if a.hasExpired(c) {
 		return Result{Outcome: Expired, Position: at}, nil
 	}
-	result, err := a.judge(c, at)
+	result, err := a.runChecks(c, at)
 	if err != nil || !c.hasWrites() {
 		return result, err
 	}
@@ -164,7 +164,7 @@ func (a *applier) applyCommand(c *command, at Position) (Result, error) {
 	return result, a.remember(c.id, sum, result)
 }
 
-func (a *applier) judge(c *command, at Position) (Result, error) {
+func (a *applier) runChecks(c *command, at Position) (Result, error) {
 	index := 0
 	for key, want := range c.eachCheck() {
 		if got, err := a.revision(key); err != nil || got != want {

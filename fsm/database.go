@@ -68,7 +68,7 @@ func (s *Store) openDatabase(name string, mustExist bool) (*database, error) {
 
 func (s *Store) pebbleOptions() *pebble.Options {
 	opts := &pebble.Options{
-		FS:                          patientFS{s.dir.fs, s.log},
+		FS:                          waitingFS{s.dir.fs, s.log},
 		Cache:                       s.cache,
 		DisableWAL:                  true,
 		FormatMajorVersion:          pebbleFormat,

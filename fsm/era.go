@@ -91,7 +91,7 @@ func (c *command) checkCount() (count int) {
 	return count
 }
 
-// replace moves the applier to a new database. Until Store.succeed, a crash leaves the old one, and the log is replayed.
+// replace moves the applier to a new database. Until Store.adoptDatabase, a crash leaves the old one, and the log is replayed.
 func (a *applier) replace(r Replacement, era uint16) (replaced bool, err error) {
 	occupied := false
 	err = scan(a.batch, Prefix(r.Vacant), func(string, Row) bool {
@@ -179,8 +179,8 @@ func (f filler) set(key, stored []byte) error {
 	return f.store.health()
 }
 
-// succeed makes the applier's new database durable, and then current.
-func (s *Store) succeed(a *applier) error {
+// adoptDatabase makes the applier's new database durable, and then current.
+func (s *Store) adoptDatabase(a *applier) error {
 	next := a.successor
 	if err := s.flush(next); err != nil {
 		return err

@@ -16,14 +16,14 @@ const (
 	roomPolls = 10
 )
 
-// patientFS makes Pebble wait while the disk is full. Pebble cannot outlive a failed write to its manifest, or to the
+// waitingFS makes Pebble wait while the disk is full. Pebble cannot outlive a failed write to its manifest, or to the
 // marker that names it, so those wait for as long as it takes, as they would on a disk that hangs.
-type patientFS struct {
+type waitingFS struct {
 	vfs.FS
 	log *slog.Logger
 }
 
-func (fs patientFS) Create(name string, category vfs.DiskWriteCategory) (file vfs.File, err error) {
+func (fs waitingFS) Create(name string, category vfs.DiskWriteCategory) (file vfs.File, err error) {
 	err = fs.awaitRoom(name, func() error {
 		file, err = fs.FS.Create(name, category)
 		return err
@@ -31,10 +31,10 @@ func (fs patientFS) Create(name string, category vfs.DiskWriteCategory) (file vf
 	if err != nil {
 		return nil, err
 	}
-	return patientFile{file, fs, name}, nil
+	return waitingFile{file, fs, name}, nil
 }
 
-func (fs patientFS) awaitRoom(name string, try func() error) error {
+func (fs waitingFS) awaitRoom(name string, try func() error) error {
 	for polls := 0; ; polls++ {
 		err := try()
 		if !errors.Is(err, syscall.ENOSPC) {
@@ -50,14 +50,14 @@ func (fs patientFS) awaitRoom(name string, try func() error) error {
 	}
 }
 
-// patientFile never repeats a sync: after one has failed, the next proves nothing.
-type patientFile struct {
+// waitingFile never repeats a sync: after one has failed, the next proves nothing.
+type waitingFile struct {
 	vfs.File
-	fs   patientFS
+	fs   waitingFS
 	name string
 }
 
-func (f patientFile) Write(p []byte) (written int, err error) {
+func (f waitingFile) Write(p []byte) (written int, err error) {
 	err = f.fs.awaitRoom(f.name, func() error {
 		n, err := f.File.Write(p[written:])
 		written += n

@@ -21,8 +21,8 @@ type Control struct {
 	Messages, Operations *Gate
 
 	memoryCap int64
-	// strain is nil while memory is plentiful.
-	strain atomic.Pointer[strain]
+	// pressure is nil while memory is plentiful.
+	pressure atomic.Pointer[memoryPressure]
 }
 
 // New returns a Control with nothing taken.
@@ -38,7 +38,7 @@ func New(l Limits) *Control {
 }
 
 // Crowded reports whether idle conversations should give up their places early.
-func (c *Control) Crowded() bool { return c.strain.Load() != nil || c.Awake.HalfUsed() }
+func (c *Control) Crowded() bool { return c.pressure.Load() != nil || c.Awake.HalfUsed() }
 
 // Existing clients try again after a 503, and give up on a 429.
 func tooMany(what string) *protocol.Error {

@@ -218,7 +218,7 @@ func TestOneOrgCanHaveTenThousandRunsWithReadersOnANode(t *testing.T) {
 			t.Errorf("a cap of %d admits %d readers and %d runs", memory, readers, runs)
 		}
 	}
-	if small := limitsFor(1, 1); small.BodyBytes*greed/(greed+1) < protocol.MaxBodyBytes || small.Requests >= small.Connections {
+	if small := limitsFor(1, 1); small.BodyBytes*maxHeldPerFree/(maxHeldPerFree+1) < protocol.MaxBodyBytes || small.Requests >= small.Connections {
 		t.Errorf("the smallest limits are %+v", small)
 	}
 }

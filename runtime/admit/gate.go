@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// stay is how long work should take once it is through a gate. All that is under way
+	// targetLatency is how long work should take once it is through a gate. All that is under way
 	// is ahead of each cancel and outcome in the log's queue, so this bounds their delay too.
-	stay = 250 * time.Millisecond
+	targetLatency = 250 * time.Millisecond
 	// fewestPlaces keeps some batching when all is slow. A gate begins with twice as many.
 	fewestPlaces = 32
 )
@@ -81,7 +81,7 @@ func (g *Gate) join(org string) *list.Element {
 		g.held[org]++
 		return nil
 	}
-	if len(g.waiting) == 0 && time.Since(g.since) > 2*stay {
+	if len(g.waiting) == 0 && time.Since(g.since) > 2*targetLatency {
 		g.left, g.since = 0, time.Now()
 	}
 	if g.waiting[org] == nil {
@@ -136,10 +136,10 @@ func (g *Gate) Leave(org string) {
 	}
 }
 
-// resize moves the size halfway to the number that get through in one stay. By Little's law, each then takes about that long.
+// resize moves the size halfway to the number that get through in targetLatency. By Little's law, each then takes about that long.
 func (g *Gate) resize() {
-	if elapsed := time.Since(g.since); elapsed >= stay {
-		through := int(time.Duration(g.left) * stay / elapsed)
+	if elapsed := time.Since(g.since); elapsed >= targetLatency {
+		through := int(time.Duration(g.left) * targetLatency / elapsed)
 		g.size = min(max((g.size+through)/2, fewestPlaces), g.largest)
 		g.left, g.since = 0, time.Now()
 	}

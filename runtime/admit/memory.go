@@ -23,15 +23,15 @@ const (
 	collectInterval = 2 * time.Second
 )
 
-// strain is a shortage of memory, and whom it refuses.
-type strain struct {
+// memoryPressure is a shortage of memory, and whom it refuses.
+type memoryPressure struct {
 	tight, full bool
 	heaviest    string
 }
 
 // CheckMemory refuses an org's new work while memory is short.
 func (c *Control) CheckMemory(org string) error {
-	if s := c.strain.Load(); s != nil && (s.full || s.tight && s.heaviest == org) {
+	if s := c.pressure.Load(); s != nil && (s.full || s.tight && s.heaviest == org) {
 		return protocol.Errorf(protocol.Unavailable, "the node is overloaded: it is short of memory until some runs end; try again shortly")
 	}
 	return nil
@@ -58,7 +58,7 @@ func (c *Control) WatchMemory(ctx context.Context, crowded func()) {
 		wasHalfUsed = halfUsed
 		if now := samples[2].Value.Uint64(); now != cycles {
 			cycles, collected = now, time.Now()
-		} else if s := c.strain.Load(); s != nil && (s.tight || s.full) && time.Since(collected) > collectInterval {
+		} else if s := c.pressure.Load(); s != nil && (s.tight || s.full) && time.Since(collected) > collectInterval {
 			runtime.GC()
 		}
 	}
@@ -68,9 +68,9 @@ func (c *Control) WatchMemory(ctx context.Context, crowded func()) {
 func (c *Control) weigh(held uint64) bool {
 	share := float64(held) / float64(c.memoryCap)
 	if share < crowdedAt {
-		c.strain.Store(nil)
+		c.pressure.Store(nil)
 		return false
 	}
 	heaviest, found := c.Awake.heaviest()
-	return c.strain.Swap(&strain{tight: found && share >= tightAt, full: share >= fullAt, heaviest: heaviest}) == nil
+	return c.pressure.Swap(&memoryPressure{tight: found && share >= tightAt, full: share >= fullAt, heaviest: heaviest}) == nil
 }

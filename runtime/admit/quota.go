@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 )
 
-// greed is how many times what is still free an org may hold. One org alone stops at
-// four fifths of a quota, and however many flood, they leave some for one that holds less.
-const greed = 4
+// An org may hold up to maxHeldPerFree times as much as is still free. So one org can use at most 80% of a quota,
+// and however many flood it, some is left for an org that holds less.
+const maxHeldPerFree = 4
 
 // Quota shares out something that is held for a long time, so nobody waits for it.
 type Quota struct {
@@ -28,7 +28,7 @@ func NewQuota(what string, size int64) *Quota {
 func (q *Quota) Take(org string, n int64) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.held[org] >= greed*(q.size-q.used.Load()) {
+	if q.held[org] >= maxHeldPerFree*(q.size-q.used.Load()) {
 		return tooMany(q.what)
 	}
 	q.add(org, n)

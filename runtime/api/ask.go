@@ -39,7 +39,7 @@ func (s *Scope) Reply(ctx context.Context, target protocol.Target, request proto
 	}
 	response, err := s.ask(ctx, target, request.Ask, &wait)
 	// The wait may have outlasted the token.
-	if err = cmp.Or(err, s.svc.public(ctx, s.standing())); err != nil {
+	if err = cmp.Or(err, s.svc.public(ctx, s.checkToken())); err != nil {
 		return protocol.Reply{}, err
 	}
 	return *response.Reply, nil

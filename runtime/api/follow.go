@@ -193,7 +193,7 @@ func (f *follower) send(ctx context.Context, event protocol.Event) error {
 		case <-ctx.Done():
 		}
 	}
-	if err := cmp.Or(context.Cause(ctx), f.scope.standing()); err != nil {
+	if err := cmp.Or(context.Cause(ctx), f.scope.checkToken()); err != nil {
 		return err
 	}
 	if !f.yield(event, nil) {

@@ -33,7 +33,7 @@ func (s *Scope) authorizeInspection(ctx context.Context, role protocol.Role) err
 			return err
 		}
 	}
-	return s.svc.public(ctx, s.standing())
+	return s.svc.public(ctx, s.checkToken())
 }
 
 func (svc *Service) figures(version string) telemetry.Figures {

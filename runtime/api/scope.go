@@ -74,11 +74,11 @@ func (s *Scope) sync(ctx context.Context) error {
 	if err := s.svc.node.Barrier(ctx); err != nil {
 		return s.svc.public(ctx, err)
 	}
-	return s.svc.public(ctx, s.standing())
+	return s.svc.public(ctx, s.checkToken())
 }
 
-// standing checks the caller's token against the replica as it is.
-func (s *Scope) standing() error {
+// checkToken checks the caller's token against the replica as it is.
+func (s *Scope) checkToken() error {
 	if s.token.Key == "" {
 		return nil
 	}

@@ -75,7 +75,7 @@ func (s *Scope) watchToken(w *tokenWatch) {
 	defer revocation.Close()
 	var expiry <-chan time.Time
 	for w.ctx.Err() == nil {
-		if err := s.standing(); err != nil {
+		if err := s.checkToken(); err != nil {
 			w.end(s.svc.public(w.ctx, err))
 		}
 		if !s.expires.IsZero() {

@@ -19,7 +19,7 @@ func (s *Scope) transact(ctx context.Context, build func(tx *rows.Tx) error) (fs
 	position, err := store.Commit(ctx, s.svc.node, store.Transaction{
 		Guards:     []store.Guard{{Check: s.token, Err: conversation.Revoked()}},
 		Build:      build,
-		OnConflict: s.standing,
+		OnConflict: s.checkToken,
 	})
 	return position, s.svc.public(ctx, err)
 }
@@ -83,7 +83,7 @@ func (s *Scope) route(ctx context.Context, target protocol.Target, request conve
 	response, err := s.svc.host.Route(ctx, target, request)
 	if protocol.TypeOf(err) == protocol.NotFound {
 		// The search ended on a barrier, so the replica knows of a revocation too.
-		if revoked := s.standing(); revoked != nil {
+		if revoked := s.checkToken(); revoked != nil {
 			err = revoked
 		}
 	}

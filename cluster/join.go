@@ -30,13 +30,13 @@ type joinReply struct {
 	Refusal string `json:"refusal,omitempty"` // final; an error is worth another try
 }
 
-// lead proves that this node leads, and makes its roster current. It comes before any change of membership.
-func (n *Node) lead(ctx context.Context) error {
-	r := n.reign.Load()
-	if r.leader != n.self.ID {
+// verifyLeader proves that this node leads, and makes its roster current. It comes before any change of membership.
+func (n *Node) verifyLeader(ctx context.Context) error {
+	term := n.term.Load()
+	if term.leader != n.self.ID {
 		return errNotLeader
 	}
-	if _, err := n.sequencer.submit(ctx, r, nil); err != nil {
+	if _, err := n.sequencer.submit(ctx, term, nil); err != nil {
 		return err
 	}
 	return n.syncRoster()
@@ -45,18 +45,18 @@ func (n *Node) lead(ctx context.Context) error {
 func (n *Node) serveJoin(ctx context.Context, request joinRequest) (joinReply, error) {
 	n.reseating.Lock()
 	defer n.reseating.Unlock()
-	if err := n.lead(ctx); err != nil {
+	if err := n.verifyLeader(ctx); err != nil {
 		return joinReply{}, err
 	}
 	if request.Cluster != n.ClusterID() {
 		return joinReply{}, errors.New("this is another cluster's leader")
 	}
 	roster, p := n.Roster(), request.Profile
-	if refusal, err := n.vet(roster, p); refusal != "" || err != nil {
+	if refusal, err := n.checkJoiner(roster, p); refusal != "" || err != nil {
 		return joinReply{Refusal: refusal}, err
 	}
 	if known := roster.byID[p.ID]; known == nil || known.Boot != p.Boot || known.replaced() {
-		cmd := admitCommand(roster, p)
+		cmd := joinCommand(roster, p)
 		if level := n.commonLevel(roster, p); level > roster.level {
 			putLevel(cmd, level) // with the admission, so that a new cluster never serves below it
 		}
@@ -70,7 +70,7 @@ func (n *Node) serveJoin(ctx context.Context, request joinRequest) (joinReply, e
 	return joinReply{}, n.raft.Seat(p.ID)
 }
 
-func (n *Node) vet(roster *Roster, p profile) (refusal string, err error) {
+func (n *Node) checkJoiner(roster *Roster, p profile) (refusal string, err error) {
 	removed, err := n.store.Get(removedRows + p.ID)
 	known := roster.byID[p.ID]
 	switch {
@@ -102,9 +102,9 @@ func (n *Node) vet(roster *Roster, p profile) (refusal string, err error) {
 	return "", nil
 }
 
-// admitCommand records a process, fences any earlier one of that member, and gives it its name. A dead member that
+// joinCommand records a process, fences any earlier one of that member, and gives it its name. A dead member that
 // had the name keeps its Raft seat until the newcomer can take over its vote.
-func admitCommand(roster *Roster, p profile) *fsm.Command {
+func joinCommand(roster *Roster, p profile) *fsm.Command {
 	cmd := rosterCommand(fsm.Check{Key: changedRow, Revision: roster.revision})
 	if known := roster.byID[p.ID]; known != nil {
 		known.releaseName(cmd)
