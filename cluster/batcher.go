@@ -75,7 +75,8 @@ func (b *batcher) work(ctx context.Context) {
 			}
 		}
 		var batch []*proposal
-		if batch, next = b.gather(next); len(batch) > 0 {
+		batch, next = b.gather(next)
+		if len(batch) > 0 {
 			b.flush(batch)
 		}
 	}
@@ -111,7 +112,8 @@ func (b *batcher) flush(batch []*proposal) {
 		err = errors.New("the log answered for the wrong number of commands")
 	}
 	for _, p := range batch {
-		if p.err = err; err == nil {
+		p.err = err
+		if err == nil {
 			p.receipt = receipt{Results: all.Results[:len(p.commands)], LastWrite: all.LastWrite}
 			all.Results = all.Results[len(p.commands):]
 		}

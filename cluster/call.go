@@ -81,7 +81,8 @@ func (n *Node) serve(ctx context.Context, r channel.Request) ([]byte, error) {
 	}
 	reply, err := h(ctx, r.Body)
 	if err != nil {
-		return nil, channel.HandlerError(err.Error()) // so that ErrNotSent from a call of its own is not taken for this one's
+		// so that ErrNotSent from a call of its own is not taken for this one's
+		return nil, channel.HandlerError(err.Error())
 	}
 	return reply, nil
 }

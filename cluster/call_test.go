@@ -16,7 +16,9 @@ import (
 func handlers(entered, left chan<- struct{}) options {
 	return options{Setup: func(n *node) {
 		name := n.Name
-		n.Handle("greet", func(_ context.Context, request []byte) ([]byte, error) { return append([]byte(name), request...), nil })
+		n.Handle("greet", func(_ context.Context, request []byte) ([]byte, error) {
+			return append([]byte(name), request...), nil
+		})
 		n.Handle("relay", func(context.Context, []byte) ([]byte, error) {
 			return nil, fmt.Errorf("second hop: %w", cluster.ErrNotSent)
 		})
@@ -63,11 +65,13 @@ func TestCalls(t *testing.T) {
 		}
 	}
 
-	if reply, err := cluster.CallAddress(patient(t), c.Keys, a.RPCAddr(), "whoami", nil); err != nil || string(reply) != "a" {
+	if reply, err := cluster.CallAddress(patient(t), c.Keys, a.RPCAddr(), "whoami", nil); err != nil ||
+		string(reply) != "a" {
 		t.Errorf("operator's call: %q, %v", reply, err)
 	}
 	for _, method := range []string{"greet", "commit", "survey"} {
-		if _, err := cluster.CallAddress(patient(t), c.Keys, a.RPCAddr(), method, []byte("{}")); !errors.Is(err, cluster.ErrNotSent) {
+		if _, err := cluster.CallAddress(patient(t), c.Keys, a.RPCAddr(), method, []byte("{}")); !errors.Is(err,
+			cluster.ErrNotSent) {
 			t.Errorf("an operator reached %s: %v", method, err)
 		}
 	}

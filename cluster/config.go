@@ -57,7 +57,8 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]{0,127}$`)
 func (c *Config) normalize() error {
 	switch {
 	case !validName.MatchString(c.Name):
-		return fmt.Errorf("%q cannot name a node: give --name up to 128 letters, digits, dots, hyphens and underscores", c.Name)
+		return fmt.Errorf(
+			"%q cannot name a node: give --name up to 128 letters, digits, dots, hyphens and underscores", c.Name)
 	case c.Dir == "":
 		return errors.New("no data directory was given: set --data")
 	case len(c.Keys.IDs()) == 0:
@@ -95,12 +96,14 @@ func (c *Config) address(flag, listen string) (address, error) {
 	}
 	a := address{bind: netip.AddrPortFrom(ip, uint16(port)), advertised: ip}
 	if c.Advertise != "" {
-		if a.advertised, err = resolveOne(c.Advertise); err != nil {
+		a.advertised, err = resolveOne(c.Advertise)
+		if err != nil {
 			return address{}, fmt.Errorf("--advertise takes a host with no port: %w", err)
 		}
 	}
 	if a.advertised.IsUnspecified() {
-		if a.advertised, err = onlyAddress(); err != nil {
+		a.advertised, err = onlyAddress()
+		if err != nil {
 			return address{}, err
 		}
 	}
@@ -117,14 +120,17 @@ func resolveOne(host string) (netip.Addr, error) {
 
 // onlyAddress is what a node on a wildcard advertises when there is no choice to make.
 func onlyAddress() (netip.Addr, error) {
-	ips := slices.DeleteFunc(gossip.LocalAddrs(), func(ip netip.Addr) bool { return !ip.Is4() || !ip.IsGlobalUnicast() })
+	ips := slices.DeleteFunc(gossip.LocalAddrs(), func(ip netip.Addr) bool {
+		return !ip.Is4() || !ip.IsGlobalUnicast()
+	})
 	switch len(ips) {
 	case 0:
 		return netip.MustParseAddr("127.0.0.1"), nil
 	case 1:
 		return ips[0], nil
 	}
-	return netip.Addr{}, fmt.Errorf("this machine has several addresses %v: give --advertise the one by which other nodes reach it", ips)
+	return netip.Addr{}, fmt.Errorf(
+		"this machine has several addresses %v: give --advertise the one by which other nodes reach it", ips)
 }
 
 func (c *Config) checkReachable(advertised netip.Addr) error {
@@ -134,7 +140,8 @@ func (c *Config) checkReachable(advertised netip.Addr) error {
 	for _, seed := range c.Join {
 		host, _, _ := gossip.SplitSeed(seed)
 		if ip, err := resolveOne(host); err == nil && !gossip.IsLocal(ip) {
-			return fmt.Errorf("%s is another machine, which cannot reach this node at %s: give --bind this machine's address, or use --advertise", seed, advertised)
+			return fmt.Errorf(
+				"%s is another machine, which cannot reach this node at %s: give --bind this machine's address, or use --advertise", seed, advertised)
 		}
 	}
 	return nil

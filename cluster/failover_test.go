@@ -60,7 +60,9 @@ func TestCutOffLeaderLosesItsWorkAndItsQuorum(t *testing.T) {
 	}
 
 	c.Heal()
-	eventually(t, "the node to learn of its fence", func() bool { return errors.Is(context.Cause(life), cluster.ErrFenced) })
+	eventually(t, "the node to learn of its fence", func() bool {
+		return errors.Is(context.Cause(life), cluster.ErrFenced)
+	})
 	c.WaitReady()
 	expectEverywhere(t, c, "owned", "")
 }

@@ -43,7 +43,8 @@ func (w *peerWatch) resetAllBut(oldLeader string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, s := range w.states {
-		if s.stranded = 0; id != oldLeader {
+		s.stranded = 0
+		if id != oldLeader {
 			s.silence = min(s.silence, suspectAfter)
 		}
 		w.states[id] = s
@@ -96,7 +97,8 @@ func (m *monitor) fenceLostMembers() {
 	for id, r := range m.Roster().byID {
 		s := m.peers.state(id)
 		reason := s.fenceReason(r.Boot)
-		if reason != "" && r.incarnation != 0 && r.incarnation == s.incarnation && m.fencing.CompareAndSwap(false, true) {
+		if reason != "" && r.incarnation != 0 && r.incarnation == s.incarnation &&
+			m.fencing.CompareAndSwap(false, true) {
 			m.tasks.Go(func() {
 				defer m.fencing.Store(false)
 				m.fence(r.member(), reason)

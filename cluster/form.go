@@ -94,7 +94,9 @@ func (n *Node) tryToForm() string {
 	seeds, _ := n.formation.progress() // before the peers, so that those include every seed that answered
 	peers := n.gossip.Peers()
 	current := func(c gossip.Card) bool {
-		return c.Cluster != "" && !slices.ContainsFunc(peers, func(heir gossip.Card) bool { return heir.Former == c.Cluster })
+		return c.Cluster != "" && !slices.ContainsFunc(peers, func(heir gossip.Card) bool {
+			return heir.Former == c.Cluster
+		})
 	}
 	if i := slices.IndexFunc(peers, current); i >= 0 {
 		n.adopt(peers[i].Cluster, nil)
@@ -102,7 +104,8 @@ func (n *Node) tryToForm() string {
 	}
 	names, expect, first := map[string]bool{n.self.Name: true}, n.cfg.Expect, true
 	for _, c := range peers {
-		if c.Name == n.self.Name && n.connected(c.ID) && cmp.Or(cmp.Compare(c.Started, n.opened.UnixMilli()), cmp.Compare(c.ID, n.self.ID)) < 0 {
+		if c.Name == n.self.Name && n.connected(c.ID) &&
+			cmp.Or(cmp.Compare(c.Started, n.opened.UnixMilli()), cmp.Compare(c.ID, n.self.ID)) < 0 {
 			n.fail(errors.New(nameTaken(c.Name, c.RPC)))
 		}
 		names[c.Name], expect, first = true, max(expect, c.Expect), first && (c.Expect == 0 || c.ID > n.self.ID)

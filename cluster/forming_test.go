@@ -225,7 +225,9 @@ func TestOpenSaysWhatToDo(t *testing.T) {
 	expectRefusal("--bind", func(cfg *cluster.Config) { cfg.Join = []string{"192.0.2.77:4749"} })
 
 	c.Stop(a)
-	expectRefusal("WARDRIK_KEY", func(cfg *cluster.Config) { cfg.Dir, cfg.Keys = a.Config.Dir, parseKeys(t, keyring.Generate()) })
+	expectRefusal("WARDRIK_KEY", func(cfg *cluster.Config) {
+		cfg.Dir, cfg.Keys = a.Config.Dir, parseKeys(t, keyring.Generate())
+	})
 	if err := os.WriteFile(filepath.Join(a.Config.Dir, "node.json"), []byte(`{"format":99}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -246,7 +248,8 @@ func TestKeyRotatesInThreeRollingRestarts(t *testing.T) {
 			c.Stop(n)
 			c.Run(n)
 			c.WaitReady()
-			if got, want := n.Roster().SealsWith(parseKeys(t, next).IDs()[0]), round == 2 || round == 1 && i == 2; got != want {
+			if got, want := n.Roster().SealsWith(parseKeys(t, next).IDs()[0]), round == 2 ||
+				round == 1 && i == 2; got != want {
 				t.Errorf("after restart %d of round %d, resealing may begin: %v", i+1, round+1, got)
 			}
 		}

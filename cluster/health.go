@@ -41,7 +41,8 @@ type Health struct {
 func (n *Node) Health() Health {
 	roster := n.Roster()
 	h := Health{
-		Name: n.self.Name, Role: n.role(n.self.ID), Leader: n.nameOf(n.lastLeader()), AppliedIndex: n.store.Applied().Index(),
+		Name: n.self.Name, Role: n.role(n.self.ID), Leader: n.nameOf(n.lastLeader()),
+		AppliedIndex: n.store.Applied().Index(),
 	}
 	for _, m := range roster.members {
 		if m.ID != n.self.ID && n.reachable(m.ID) {

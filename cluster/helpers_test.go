@@ -25,7 +25,8 @@ var eventually = clustertest.Eventually
 
 // TestMain fails the run if any test leaks a goroutine.
 func TestMain(m *testing.M) {
-	// These tests mostly wait on timeouts, so more can run at once than there are cores. The command line overrides this.
+	// These tests mostly wait on timeouts, so more can run at once than there are cores. The command line overrides
+	// this.
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}

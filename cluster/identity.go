@@ -57,11 +57,13 @@ func readIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
 	case json.Unmarshal(data, &id) != nil:
 		return id, fmt.Errorf("%s is damaged: empty the data directory and join the cluster again", path)
 	case id.Format != identityFormat:
-		return id, fmt.Errorf("%s has format version %d, which this release does not know: run a newer wardrikd", path, id.Format)
+		return id, fmt.Errorf("%s has format version %d, which this release does not know: run a newer wardrikd",
+			path, id.Format)
 	case !hasLog:
 		id.Cluster = "" // it has neither voted nor stored an entry, so it is free to join any
 	case !slices.ContainsFunc(keyIDs, func(k string) bool { return slices.Contains(id.KeyIDs, k) }):
-		return id, fmt.Errorf("WARDRIK_KEY is not the key that %s was last used with (ID %s): set that key, or add it to the list if it has been rotated",
+		return id, fmt.Errorf(
+			"WARDRIK_KEY is not the key that %s was last used with (ID %s): set that key, or add it to the list if it has been rotated",
 			dir, strings.Join(id.KeyIDs, " or "))
 	}
 	return id, nil
@@ -71,7 +73,8 @@ func readIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
 func checkLogPresent(dir string) error {
 	_, identityErr := os.Stat(filepath.Join(dir, identityFile))
 	if _, err := os.Stat(filepath.Join(dir, logFile)); identityErr == nil && errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s has lost its %s: put it back, or empty the data directory and join the cluster again", dir, logFile)
+		return fmt.Errorf("%s has lost its %s: put it back, or empty the data directory and join the cluster again",
+			dir, logFile)
 	}
 	return nil
 }

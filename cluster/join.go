@@ -17,7 +17,8 @@ const (
 var errRosterChanged = errors.New("the membership changed meanwhile")
 
 func nameTaken(name, addr string) string {
-	return fmt.Sprintf("the name %q belongs to a live node at %s: give this one another --name, or stop that one first", name, addr)
+	return fmt.Sprintf(
+		"the name %q belongs to a live node at %s: give this one another --name, or stop that one first", name, addr)
 }
 
 // A joinRequest comes from every process, new member or not. Repeating it changes nothing.

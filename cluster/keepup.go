@@ -22,7 +22,8 @@ type recentCommits struct {
 }
 
 func (m *recentCommits) note(now time.Time, p fsm.Position) {
-	if at := m.at.Load(); time.Duration(now.UnixNano()-at).Abs() >= markInterval && m.at.CompareAndSwap(at, now.UnixNano()) {
+	if at := m.at.Load(); time.Duration(now.UnixNano()-at).Abs() >= markInterval &&
+		m.at.CompareAndSwap(at, now.UnixNano()) {
 		m.older.Store(m.newer.Swap(uint64(p)))
 	}
 }

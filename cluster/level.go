@@ -63,7 +63,8 @@ func (r *Roster) HoldingBack() []string {
 }
 
 func levelUnsupported(committed, supported capability.Level) error {
-	return fmt.Errorf("the cluster is at capability level %d, and this wardrikd supports only level %d: run a newer one",
+	return fmt.Errorf(
+		"the cluster is at capability level %d, and this wardrikd supports only level %d: run a newer one",
 		committed, supported)
 }
 
@@ -127,7 +128,8 @@ func (n *Node) adoptLevel(level capability.Level) error {
 		return err
 	}
 	if level > known && n.self.Starts > 1 {
-		n.log.Info("the cluster's capability level has risen: older releases can no longer run in it", "capability", level)
+		n.log.Info("the cluster's capability level has risen: older releases can no longer run in it", "capability",
+			level)
 	}
 	return nil
 }

@@ -21,10 +21,14 @@ func TestOneNodeGrowsToFiveAndBack(t *testing.T) {
 	put(t, c.Nodes[0], "k", "v")
 	c.Add()
 	c.Add()
-	awaitSurvey(t, c.Nodes[2], "promotion", func(s cluster.Survey) bool { return voters(s) == 3 && s.FailuresTolerated == 1 })
+	awaitSurvey(t, c.Nodes[2], "promotion", func(s cluster.Survey) bool {
+		return voters(s) == 3 && s.FailuresTolerated == 1
+	})
 	c.Add()
 	c.Add()
-	awaitSurvey(t, c.Nodes[4], "five voters", func(s cluster.Survey) bool { return voters(s) == 5 && s.FailuresTolerated == 2 })
+	awaitSurvey(t, c.Nodes[4], "five voters", func(s cluster.Survey) bool {
+		return voters(s) == 5 && s.FailuresTolerated == 2
+	})
 	expectEverywhere(t, c, "k", "v")
 	if level := c.Nodes[4].Level(); level != capability.Newest {
 		t.Errorf("the cluster is at level %d", level)
@@ -109,7 +113,8 @@ func TestDrainOutlastsARestartAndLeavingDoesNot(t *testing.T) {
 	must(t, func(ctx context.Context) error { return a.SetDraining(ctx, drained.Name, true) })
 	// A busy machine may have got the node fenced, but then its new incarnation is not at the drain's position.
 	row, err := a.Store().Get(cluster.KeyPrefix + "/drain/" + before.ID)
-	if after, _ := a.Roster().Named(drained.Name); err != nil || row.Revision == 0 || after.Incarnation == row.Revision {
+	if after, _ := a.Roster().Named(drained.Name); err != nil || row.Revision == 0 ||
+		after.Incarnation == row.Revision {
 		t.Fatalf("the drain at %v changed %+v to %+v (%v)", row.Revision, before, after, err)
 	}
 	must(t, leaver.Leave)
@@ -148,7 +153,9 @@ func TestOldImageOfAMemberIsRefused(t *testing.T) {
 func TestLowDiskIsReportedAndStillCommits(t *testing.T) {
 	c := start(t, 1, options{Configure: func(cfg *cluster.Config) { cfg.Tuning.MinFreeDisk = math.MaxUint64 }})
 	put(t, c.Nodes[0], "k", "v")
-	awaitSurvey(t, c.Nodes[0], "low disk", func(s cluster.Survey) bool { return s.Members[0].LowOnDisk && s.Members[0].FreeDisk > 0 })
+	awaitSurvey(t, c.Nodes[0], "low disk", func(s cluster.Survey) bool {
+		return s.Members[0].LowOnDisk && s.Members[0].FreeDisk > 0
+	})
 	if !c.Nodes[0].LowOnDisk() {
 		t.Fatal("not low on disk")
 	}

@@ -45,7 +45,8 @@ type leaderContact struct {
 
 // InTouch reports whether the node has had word from a leader within 2 s, and has caught up since it last had none.
 func (n *Node) InTouch() bool {
-	return n.leaderSilence() < outOfTouchAfter && n.contact.caughtUp.Load() > n.contact.lapses.Load() && n.ctx.Err() == nil
+	return n.leaderSilence() < outOfTouchAfter && n.contact.caughtUp.Load() > n.contact.lapses.Load() &&
+		n.ctx.Err() == nil
 }
 
 func (n *Node) leaderSilence() time.Duration {
@@ -186,7 +187,8 @@ func (m *monitor) hastenElection() {
 			rank++
 		}
 	}
-	if seats[m.self.ID] && m.failuresTolerated("") >= 0 && silence >= consensus.Timeout+time.Duration(rank)*candidateStagger {
+	if seats[m.self.ID] && m.failuresTolerated("") >= 0 &&
+		silence >= consensus.Timeout+time.Duration(rank)*candidateStagger {
 		m.raft.CheckLeader()
 	}
 }

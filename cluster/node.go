@@ -89,7 +89,8 @@ func (n *Node) Start() {
 		n.tasks.Go(func() { n.forwarder.work(n.ctx) })
 	}
 	for _, task := range []func(){
-		n.followRoster, n.monitor, n.catchUp, n.hurryCommits, n.contactSeeds, n.form, n.keepIncarnation, n.keepSeats, n.watchDisk,
+		n.followRoster, n.monitor, n.catchUp, n.hurryCommits, n.contactSeeds, n.form, n.keepIncarnation, n.keepSeats,
+		n.watchDisk,
 	} {
 		n.tasks.Go(task)
 	}

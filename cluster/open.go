@@ -23,7 +23,9 @@ func Open(cfg Config) (*Node, error) {
 	if err := cfg.normalize(); err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg, log: cfg.Logger, opened: time.Now(), failed: make(chan error, 1), hurry: make(chan struct{}, 1)}
+	n := &Node{
+		cfg: cfg, log: cfg.Logger, opened: time.Now(), failed: make(chan error, 1), hurry: make(chan struct{}, 1),
+	}
 	n.ctx, n.cancel = context.WithCancelCause(context.Background())
 	n.serving, n.retire = context.WithCancel(n.ctx)
 	n.term.Store(newLeaderTerm(n.ctx, "", false))
@@ -48,17 +50,20 @@ type disk struct {
 func (d *disk) open(dir string, opts fsm.Options) (hasLog bool, err error) {
 	d.store, err = fsm.Open(filepath.Join(dir, "state"), opts)
 	if errors.Is(err, fsm.ErrLocked) {
-		return false, fmt.Errorf("another process is using the data directory %s: stop it, or give this node its own --data", dir)
+		return false, fmt.Errorf(
+			"another process is using the data directory %s: stop it, or give this node its own --data", dir)
 	} else if err != nil {
 		return false, fmt.Errorf("open the data directory %s: %w", dir, err)
 	}
 	if err := checkLogPresent(dir); err != nil {
 		return false, err
 	}
-	if d.raftLog, err = consensus.OpenLog(filepath.Join(dir, logFile)); err != nil {
+	d.raftLog, err = consensus.OpenLog(filepath.Join(dir, logFile))
+	if err != nil {
 		return false, err
 	}
-	if hasLog, err = raft.HasExistingState(d.raftLog, d.raftLog, d.store.Snapshots()); err != nil {
+	hasLog, err = raft.HasExistingState(d.raftLog, d.raftLog, d.store.Snapshots())
+	if err != nil {
 		return false, fmt.Errorf("read Raft log: %w", err)
 	}
 	return hasLog, nil
@@ -86,7 +91,8 @@ func (n *Node) openDisk() error {
 	if n.Level() > n.cfg.Tuning.MaxLevel {
 		return levelUnsupported(n.Level(), n.cfg.Tuning.MaxLevel)
 	}
-	if n.formation.identity, err = claimIdentity(dir, hasLog, n.cfg.Keys.IDs()); err != nil {
+	n.formation.identity, err = claimIdentity(dir, hasLog, n.cfg.Keys.IDs())
+	if err != nil {
 		return err
 	}
 	n.measureDisk()
@@ -102,14 +108,16 @@ func (n *Node) openNetwork() error {
 	if err != nil {
 		return err
 	}
-	if n.listener, err = net.Listen("tcp", rpc.bind.String()); err != nil {
+	n.listener, err = net.Listen("tcp", rpc.bind.String())
+	if err != nil {
 		return fmt.Errorf("cannot listen for other nodes (%w): free that address, or choose another with --rpc", err)
 	}
 	id := n.formation.identity
 	n.self = profile{
 		Format: rowFormat, ID: id.ID, Name: n.cfg.Name, Boot: randomID(), Starts: id.Starts,
 		RPC:  netip.AddrPortFrom(rpc.advertised, uint16(n.listener.Addr().(*net.TCPAddr).Port)).String(),
-		HTTP: n.cfg.reportedHTTP(rpc.advertised), Version: n.cfg.Version, Level: n.cfg.Tuning.MaxLevel, KeyIDs: id.KeyIDs,
+		HTTP: n.cfg.reportedHTTP(rpc.advertised), Version: n.cfg.Version, Level: n.cfg.Tuning.MaxLevel,
+		KeyIDs: id.KeyIDs,
 	}
 	n.gossip, err = gossip.Open(gossip.Config{
 		Card: n.card(), Keys: n.cfg.Keys, Bind: gossipAddr.bind, Advertise: gossipAddr.advertised, Logger: n.log,

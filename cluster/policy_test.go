@@ -16,7 +16,9 @@ func TestNextSeatChange(t *testing.T) {
 	// V votes and D is a voter that is down; r is ready, n is not; O is an obsolete voter, H one whose heir votes.
 	kinds := map[rune]seat{
 		'V': {votes: true}, 'D': {votes: true, down: true}, 'r': {ready: true}, 'n': {},
-		'O': {votes: true, down: true, obsolete: true}, 'H': {votes: true, down: true, obsolete: true, heirVoting: true},
+		'O': {votes: true, down: true, obsolete: true}, 'H': {
+			votes: true, down: true, obsolete: true, heirVoting: true,
+		},
 		'o': {down: true, obsolete: true},
 	}
 	for layout, want := range map[string]string{
@@ -50,7 +52,8 @@ func TestPlaceIsEvenAndMovesLittle(t *testing.T) {
 		key := fmt.Sprint("agent-", i)
 		before, _ := all.Place(key)
 		after, _ := draining.Place(key)
-		if shares[before.ID]++; after.ID == "c" || before.ID != "c" && after.ID != before.ID {
+		shares[before.ID]++
+		if after.ID == "c" || before.ID != "c" && after.ID != before.ID {
 			t.Fatalf("%s moved from %s to %s", key, before.ID, after.ID)
 		}
 	}
@@ -87,19 +90,24 @@ func TestComebackSlowsDownOnlyAFlappingNode(t *testing.T) {
 func TestVerdicts(t *testing.T) {
 	well := channel.Contact{Boot: "now", Reads: 1, Pulse: pulse{inTouch: true}.encode()}
 	s := peerState{}.observe(well, 7, tick)
-	if s = s.observe(well, 7, fenceAfter-1); s.fenceReason("now") != "" {
+	s = s.observe(well, 7, fenceAfter-1)
+	if s.fenceReason("now") != "" {
 		t.Error("fenced early")
 	}
-	if s = s.observe(well, 7, 1); s.fenceReason("now") == "" {
+	s = s.observe(well, 7, 1)
+	if s.fenceReason("now") == "" {
 		t.Error("silence went unnoticed")
 	}
-	if s = s.observe(well, 8, tick); s.fenceReason("now") != "" {
+	s = s.observe(well, 8, tick)
+	if s.fenceReason("now") != "" {
 		t.Error("a new incarnation answers for the old one's silence")
 	}
-	if s = s.observe(channel.Contact{Boot: "before", Gone: true}, 8, tick); s.fenceReason("now") != "" || s.fenceReason("before") == "" {
+	s = s.observe(channel.Contact{Boot: "before", Gone: true}, 8, tick)
+	if s.fenceReason("now") != "" || s.fenceReason("before") == "" {
 		t.Error("a death must count against that process alone")
 	}
-	if s = s.observe(channel.Contact{Reads: 9, Pulse: pulse{}.encode()}, 8, strandedAfter); s.fenceReason("now") == "" {
+	s = s.observe(channel.Contact{Reads: 9, Pulse: pulse{}.encode()}, 8, strandedAfter)
+	if s.fenceReason("now") == "" {
 		t.Error("a member that cannot follow the log stays alive")
 	}
 }
@@ -128,7 +136,8 @@ func TestGatherBoundsAnEntry(t *testing.T) {
 	next := <-b.queue
 	for _, want := range [][]*proposal{{first, barrier}, {small}, {huge}} {
 		var batch []*proposal
-		if batch, next = b.gather(next); !slices.Equal(batch, want) {
+		batch, next = b.gather(next)
+		if !slices.Equal(batch, want) {
 			t.Fatalf("batch = %v, want %v", batch, want)
 		}
 	}

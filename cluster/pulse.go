@@ -27,7 +27,9 @@ const (
 
 func (n *Node) pulse() pulse {
 	free := n.freeDisk.Load()
-	return pulse{applied: n.store.Applied(), freeDisk: free, inTouch: n.InTouch(), lowOnDisk: free < n.cfg.Tuning.MinFreeDisk}
+	return pulse{
+		applied: n.store.Applied(), freeDisk: free, inTouch: n.InTouch(), lowOnDisk: free < n.cfg.Tuning.MinFreeDisk,
+	}
 }
 
 func (p pulse) encode() []byte {
@@ -64,11 +66,13 @@ func (n *Node) watchDisk() {
 }
 
 func (n *Node) measureDisk() {
-	free, mark := uint64(math.MaxInt64), n.cfg.Tuning.MinFreeDisk // a file system that will not say is not taken for full
+	// a file system that will not say is not taken for full
+	free, mark := uint64(math.MaxInt64), n.cfg.Tuning.MinFreeDisk
 	if usage, err := vfs.Default.GetDiskUsage(n.cfg.Dir); err == nil {
 		free = max(usage.AvailBytes, 1)
 	}
 	if was := n.freeDisk.Swap(free); free < mark && (was == 0 || was >= mark) {
-		n.log.Warn("the disk is nearly full: new work is refused until space is freed", "dir", n.cfg.Dir, "free_bytes", free)
+		n.log.Warn("the disk is nearly full: new work is refused until space is freed", "dir", n.cfg.Dir,
+			"free_bytes", free)
 	}
 }

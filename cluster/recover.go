@@ -45,7 +45,8 @@ func (s *Survivor) load(keys keyring.Keyring, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	if s.identity, err = readIdentity(s.dir, hasLog, keys.IDs()); err != nil {
+	s.identity, err = readIdentity(s.dir, hasLog, keys.IDs())
+	if err != nil {
 		return err
 	}
 	tail, err := s.raftLog.Tail(s.store.Snapshots())
@@ -55,7 +56,8 @@ func (s *Survivor) load(keys keyring.Keyring, log *slog.Logger) error {
 	// A snapshot from the leader can hold more than the index that Raft gave it.
 	s.Term, s.Index, s.LastHeard = tail.Term, max(tail.Index, s.store.Applied().Index()), s.store.Stats().LogTime
 	if s.identity.Cluster == "" || s.Index == 0 {
-		return fmt.Errorf("the node in %s never received its cluster's state: recover on another, or restore a backup", s.dir)
+		return fmt.Errorf(
+			"the node in %s never received its cluster's state: recover on another, or restore a backup", s.dir)
 	}
 	if tail.Last != nil && tail.Last.AppendedAt.After(s.LastHeard) {
 		s.LastHeard = tail.Last.AppendedAt
@@ -92,7 +94,9 @@ func (s *Survivor) Recover(amend func(state *fsm.Store, cmd *fsm.Command, former
 		return err
 	}
 	s.Index++
-	answer := s.store.Apply(&raft.Log{Index: s.Index, Term: s.Term, Data: fsm.EncodeEntry(s.store.Now(), [][]byte{cmd.Encode()})})
+	answer := s.store.Apply(&raft.Log{
+		Index: s.Index, Term: s.Term, Data: fsm.EncodeEntry(s.store.Now(), [][]byte{cmd.Encode()}),
+	})
 	if applied, ok := answer.(*fsm.EntryResult); !ok || applied.Results[0].Outcome != fsm.Applied {
 		return fmt.Errorf("begin a new era: %v", answer)
 	}
@@ -103,8 +107,8 @@ func (s *Survivor) Recover(amend func(state *fsm.Store, cmd *fsm.Command, former
 	return id.save(s.dir)
 }
 
-// resetMembersCommand begins an era with no members, at the same capability level. The survivor is admitted again when it
-// starts, as every process is.
+// resetMembersCommand begins an era with no members, at the same capability level. The survivor is admitted again when
+// it starts, as every process is.
 func (s *Survivor) resetMembersCommand() *fsm.Command {
 	cmd := &fsm.Command{ID: s.store.NewID()}
 	cmd.BeginEra(0, fsm.Replacement{})

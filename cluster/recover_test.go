@@ -42,7 +42,8 @@ func TestOneSurvivorBecomesANewCluster(t *testing.T) {
 	}
 	c.Run(survivor)
 	c.WaitReady()
-	if next := put(t, survivor, "next", "w"); next.Position.Era() != last.Position.Era()+1 || survivor.ClusterID() == former {
+	if next := put(t, survivor, "next", "w"); next.Position.Era() != last.Position.Era()+1 ||
+		survivor.ClusterID() == former {
 		t.Errorf("cluster %s at %v became %s at %v", former, last.Position, survivor.ClusterID(), next.Position)
 	}
 
@@ -55,7 +56,9 @@ func TestOneSurvivorBecomesANewCluster(t *testing.T) {
 		c.Run(n)
 		c.WaitReady()
 	}
-	awaitSurvey(t, survivor, "three voters", func(s cluster.Survey) bool { return len(s.Members) == 3 && s.FailuresTolerated == 1 })
+	awaitSurvey(t, survivor, "three voters", func(s cluster.Survey) bool {
+		return len(s.Members) == 3 && s.FailuresTolerated == 1
+	})
 	c.Kill(survivor)
 	expectEverywhere(t, c, "k", "v")
 	expectEverywhere(t, c, "next", "w")

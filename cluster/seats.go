@@ -76,7 +76,8 @@ func (n *Node) seats() []seat {
 		case r == nil:
 			s.obsolete = s.down
 		default:
-			s.ready = r.incarnation != 0 && state.pulse.inTouch && state.silence < suspectAfter && state.contact.Connected
+			s.ready = r.incarnation != 0 && state.pulse.inTouch && state.silence < suspectAfter &&
+				state.contact.Connected
 		}
 		seats = append(seats, s)
 	}
@@ -123,8 +124,8 @@ func (n *Node) changeSeat() error {
 	return nil
 }
 
-// removeMember takes a member out of Raft and then out of the roster, for good. If the leader dies in between, the member
-// is seated again when it next joins, and can be removed again.
+// removeMember takes a member out of Raft and then out of the roster, for good. If the leader dies in between, the
+// member is seated again when it next joins, and can be removed again.
 func (n *Node) removeMember(id string) error {
 	if err := n.raft.Unseat(id); err != nil {
 		return err

@@ -36,9 +36,18 @@ func (s seedAnswers) refusal() (reason error, most bool) {
 		answer gossip.Answer
 		text   string
 	}{
-		{gossip.WrongKey, "the node at %s has a different key: set WARDRIK_KEY to the value that the rest of the cluster has"},
-		{gossip.OtherCluster, "this data directory belongs to another cluster than the node at %s: correct --join, or join with an empty --data directory"},
-		{gossip.UnknownFormat, "the node at %s uses a format version that this release does not know: run a newer wardrikd"},
+		{
+			gossip.WrongKey,
+			"the node at %s has a different key: set WARDRIK_KEY to the value that the rest of the cluster has",
+		},
+		{
+			gossip.OtherCluster,
+			"this data directory belongs to another cluster than the node at %s: correct --join, or join with an empty --data directory",
+		},
+		{
+			gossip.UnknownFormat,
+			"the node at %s uses a format version that this release does not know: run a newer wardrikd",
+		},
 	} {
 		if addrs := s.with(refusal.answer); len(addrs) > 0 && !most {
 			reason, most = fmt.Errorf(refusal.text, addrs[0]), 2*len(addrs) > others
@@ -58,9 +67,11 @@ func (n *Node) contactSeeds() {
 
 		// A cluster that has been working all along is not stopped by what may be a drill, or a mistake.
 		if heir := n.gossip.Heir(); heir != "" && (!n.InTouch() || n.uptime() <= newcomerTime) {
-			n.fail(fmt.Errorf("this node's cluster was given up for lost and recovered on %s: to join that one, start with an empty --data directory", heir))
+			n.fail(fmt.Errorf(
+				"this node's cluster was given up for lost and recovered on %s: to join that one, start with an empty --data directory", heir))
 		} else if heir != "" && !warned {
-			n.log.Error("another cluster was recovered from this one, and both run its agents: stop one of them", "survivor", heir)
+			n.log.Error("another cluster was recovered from this one, and both run its agents: stop one of them",
+				"survivor", heir)
 			warned = true
 		}
 
@@ -74,7 +85,8 @@ func (n *Node) contactSeeds() {
 			n.fail(reason)
 		}
 
-		for waited := time.Duration(0); waited == 0 || waited < rejoinInterval && refusals == 0 && n.InTouch(); waited += searchInterval {
+		for waited := time.Duration(0); waited == 0 ||
+			waited < rejoinInterval && refusals == 0 && n.InTouch(); waited += searchInterval {
 			if !sleep(n.ctx, searchInterval, nil) {
 				return
 			}

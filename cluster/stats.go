@@ -94,10 +94,12 @@ func (n *Node) Stats() Stats {
 		LastIndex: n.raft.LastIndex(), CommitIndex: n.raft.CommitIndex(), AppliedIndex: store.Applied.Index(),
 		HasLeader: n.term.Load().leader != "", InTouch: n.InTouch(),
 		Elections: c.elections.Load(), Fences: c.fences.Load(), Fenced: c.fenced.Load(),
-		CommitsApplied: c.applied.Load(), CommitsRefused: c.refused.Load(), CommitsFailed: c.failed.Load(), CommitLatency: c.latency(),
-		CommitBytes: c.bytes.Load(),
-		Members:     len(members), FailuresTolerated: n.failuresTolerated(""), GossipMembers: len(n.gossip.Peers()) + 1,
-		FreeDisk: n.freeDisk.Load(), LowOnDisk: n.LowOnDisk(), Store: store,
+		CommitsApplied: c.applied.Load(), CommitsRefused: c.refused.Load(), CommitsFailed: c.failed.Load(),
+		CommitLatency: c.latency(),
+		CommitBytes:   c.bytes.Load(),
+		Members:       len(members), FailuresTolerated: n.failuresTolerated(""),
+		GossipMembers: len(n.gossip.Peers()) + 1,
+		FreeDisk:      n.freeDisk.Load(), LowOnDisk: n.LowOnDisk(), Store: store,
 	}
 	s.LiveMembers = len(slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Incarnation == 0 }))
 	for _, votes := range n.raft.Seats() {

@@ -41,7 +41,8 @@ func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
 	defer a.end()
 	results := make([]EntryResult, len(logs))
 	for i, log := range logs {
-		if results[i].Results, err = a.applyEntry(log); err != nil {
+		results[i].Results, err = a.applyEntry(log)
+		if err != nil {
 			return nil, s.fail(fmt.Errorf("apply log entry %d: %w", log.Index, err))
 		}
 		results[i].LastWrite = a.lastWrite
@@ -128,7 +129,8 @@ func (a *applier) applyEntry(log *raft.Log) ([]Result, error) {
 	a.logTime = max(a.logTime, min(e.stamp, maxIDTime))
 	results := make([]Result, len(e.commands))
 	for slot := range e.commands {
-		if results[slot], err = a.applyCommand(&e.commands[slot], position(a.era, log.Index, slot)); err != nil {
+		results[slot], err = a.applyCommand(&e.commands[slot], position(a.era, log.Index, slot))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -149,7 +151,8 @@ func (a *applier) applyCommand(c *command, at Position) (Result, error) {
 		return result, err
 	}
 	if result.Outcome == Applied {
-		if result, err = a.enterEra(c, result); err != nil {
+		result, err = a.enterEra(c, result)
+		if err != nil {
 			return Result{}, err
 		}
 	}

@@ -119,7 +119,9 @@ func TestResultsExpireWithLogTime(t *testing.T) {
 }
 
 func TestNewIDOutlivesClockSkew(t *testing.T) {
-	for name, lastStamp := range map[string]time.Duration{"the local clock is slow": time.Hour, "the cluster was off": -time.Hour} {
+	for name, lastStamp := range map[string]time.Duration{
+		"the local clock is slow": time.Hour, "the cluster was off": -time.Hour,
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReplica(t)
 			r.now = time.Now().Add(lastStamp)
@@ -143,7 +145,8 @@ func TestAppendAndAdd(t *testing.T) {
 	c.Add("n", -10)
 	at := r.feed(r.entry(r.command(), c))[0].Results[1].Position
 	equal(t, "appended row", value(t, r, "log/"+at.Key()), "entry")
-	equal(t, "counters", fmt.Sprint(Counters([]byte(value(t, r, "n")), 5)), fmt.Sprint([]int64{-7, math.MaxInt64, math.MinInt64, 4, 0}))
+	equal(t, "counters", fmt.Sprint(Counters([]byte(value(t, r, "n")), 5)),
+		fmt.Sprint([]int64{-7, math.MaxInt64, math.MinInt64, 4, 0}))
 }
 
 func TestDeletePrefixOfAnySize(t *testing.T) {
@@ -193,10 +196,14 @@ func TestUndecodableEntryStopsTheStore(t *testing.T) {
 		spoil func(command []byte) (entry []byte)
 		want  string
 	}{
-		"entry version":   {func(c []byte) []byte { return append([]byte{9}, entryOf(c)[1:]...) }, "the entry has version 9"},
-		"compression":     {func(c []byte) []byte { return append(entryOf(c), 0) }, "malformed entry"},
-		"command version": {func(c []byte) []byte { return entryOf(append([]byte{9}, c[1:]...)) }, "the command has version 9"},
-		"framing":         {func(c []byte) []byte { return entryOf(append(c, 0)) }, "malformed command"},
+		"entry version": {func(c []byte) []byte {
+			return append([]byte{9}, entryOf(c)[1:]...)
+		}, "the entry has version 9"},
+		"compression": {func(c []byte) []byte { return append(entryOf(c), 0) }, "malformed entry"},
+		"command version": {func(c []byte) []byte {
+			return entryOf(append([]byte{9}, c[1:]...))
+		}, "the command has version 9"},
+		"framing": {func(c []byte) []byte { return entryOf(append(c, 0)) }, "malformed command"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReplica(t)

@@ -24,7 +24,10 @@ func BenchmarkApply(b *testing.B) {
 	step := func(n int, at Position) *Command {
 		c := &Command{ID: s.NewID()}
 		prefix := fmt.Sprintf("agent/%06d/", n%conversations)
-		c.Checks = []Check{{"node", hot}, {"settings", hot}, {"token", hot}, {prefix + "head", heads[n%conversations]}, {prefix + "gone", 0}}
+		c.Checks = []Check{
+			{"node", hot}, {"settings", hot}, {"token", hot}, {prefix + "head", heads[n%conversations]},
+			{prefix + "gone", 0},
+		}
 		heads[n%conversations] = at
 		c.Put(prefix+"head", payload)
 		c.Append("order/", payload[:24])

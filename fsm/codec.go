@@ -46,7 +46,8 @@ var (
 )
 
 func unknownVersion(what string, got, newest int) error {
-	return fmt.Errorf("%w: %s has version %d and this release reads up to %d; run the release that wrote it, or a newer one",
+	return fmt.Errorf(
+		"%w: %s has version %d and this release reads up to %d; run the release that wrote it, or a newer one",
 		ErrUnknownVersion, what, got, newest)
 }
 

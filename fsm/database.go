@@ -59,7 +59,8 @@ func (s *Store) openDatabase(name string, mustExist bool) (*database, error) {
 			s.discard(s.dir.sub(name))
 		}
 	})
-	if db.applier, err = newApplier(s, opened); err != nil {
+	db.applier, err = newApplier(s, opened)
+	if err != nil {
 		db.release()
 		return nil, err
 	}

@@ -48,7 +48,8 @@ func UnpackEntry(data []byte) (stamp int64, body []byte, err error) {
 	if size, err := s2.DecodedLen(d.rest); err != nil || d.broken || size > maxEntryBody {
 		return 0, nil, fmt.Errorf("malformed entry: %w", errFraming)
 	}
-	if body, err = s2.Decode(nil, d.rest); err != nil {
+	body, err = s2.Decode(nil, d.rest)
+	if err != nil {
 		return 0, nil, fmt.Errorf("malformed entry: %w", err)
 	}
 	return stamp, body, nil

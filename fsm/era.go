@@ -38,8 +38,11 @@ func (c *Command) BeginEra(after Position, r Replacement) {
 
 func decodeEra(w write) (after Position, r Replacement, ok bool) {
 	d := decoder{rest: w.arg}
-	after, r = Position(d.uint64()), Replacement{Staged: string(w.key), Keep: string(d.field()), Vacant: string(d.field())}
-	return after, r, d.finished() && (r == Replacement{} || isCallerKey(r.Staged) && isCallerKey(r.Keep) && isCallerKey(r.Vacant))
+	after, r = Position(d.uint64()), Replacement{
+		Staged: string(w.key), Keep: string(d.field()), Vacant: string(d.field()),
+	}
+	return after, r, d.finished() &&
+		(r == Replacement{} || isCallerKey(r.Staged) && isCallerKey(r.Keep) && isCallerKey(r.Vacant))
 }
 
 // AppendPacked adds a row to a pack. A pack is a stored format: for each row, field(key) revision(8) field(value).
@@ -72,7 +75,8 @@ func (a *applier) enterEra(c *command, result Result) (Result, error) {
 	entered := era <= lastEra
 	if entered && r != (Replacement{}) {
 		var err error
-		if entered, err = a.replace(r, era); err != nil {
+		entered, err = a.replace(r, era)
+		if err != nil {
 			return Result{}, fmt.Errorf("replace the state: %w", err)
 		}
 	}
@@ -91,7 +95,8 @@ func (c *command) checkCount() (count int) {
 	return count
 }
 
-// replace moves the applier to a new database. Until Store.adoptDatabase, a crash leaves the old one, and the log is replayed.
+// replace moves the applier to a new database. Until Store.adoptDatabase, a crash leaves the old one, and the log is
+// replayed.
 func (a *applier) replace(r Replacement, era uint16) (replaced bool, err error) {
 	occupied := false
 	err = scan(a.batch, Prefix(r.Vacant), func(string, Row) bool {

@@ -15,7 +15,8 @@ func (r *replica) replace(after Position) *Command {
 func TestAReplacementIsSeenWholeAndOutlastsARestart(t *testing.T) {
 	r := newReplica(t)
 	packed := position(4, 7000, 3)
-	r.put("old", "1", "kept/a", "2", "staged/1", string(AppendPacked(nil, "new", Row{Revision: packed, Value: []byte("3")})))
+	r.put("old", "1", "kept/a", "2", "staged/1",
+		string(AppendPacked(nil, "new", Row{Revision: packed, Value: []byte("3")})))
 	before, watch := r.View(), r.WatchPrefix("new")
 	defer before.Close()
 	defer watch.Close()

@@ -35,7 +35,9 @@ type progress struct {
 
 func (p progress) appendTo(b []byte) []byte {
 	b = append(b, storeVersion)
-	for _, n := range [...]uint64{uint64(p.era), uint64(p.applied), uint64(p.lastWrite), uint64(p.logTime), uint64(p.swept)} {
+	for _, n := range [...]uint64{
+		uint64(p.era), uint64(p.applied), uint64(p.lastWrite), uint64(p.logTime), uint64(p.swept),
+	} {
 		b = binary.BigEndian.AppendUint64(b, n)
 	}
 	return b
@@ -48,7 +50,9 @@ func readProgress(r pebble.Reader) (progress, error) {
 		if v := d.byte(); v != storeVersion {
 			return unknownVersion("the stored state", int(v), storeVersion)
 		}
-		p = progress{uint16(d.uint64()), Position(d.uint64()), Position(d.uint64()), int64(d.uint64()), int64(d.uint64())}
+		p = progress{
+			uint16(d.uint64()), Position(d.uint64()), Position(d.uint64()), int64(d.uint64()), int64(d.uint64()),
+		}
 		if !d.finished() {
 			return fmt.Errorf("malformed progress row: %w", errFraming)
 		}

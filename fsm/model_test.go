@@ -105,7 +105,8 @@ func (m *modelRun) drawCommand(t *rapid.T) drawn {
 	c := drawn{Command: &Command{ID: idAt(m.r.now, rapid.Byte().Draw(t, "id"))}}
 	if reuse := rapid.IntRange(0, 4).Draw(t, "reuse"); reuse > 2 && len(m.sent) > 0 {
 		earlier := m.sent[rapid.IntRange(0, len(m.sent)-1).Draw(t, "earlier")]
-		if c.ID = earlier.ID; reuse == 4 {
+		c.ID = earlier.ID
+		if reuse == 4 {
 			return earlier
 		}
 	}
@@ -121,7 +122,8 @@ func (m *modelRun) drawCommand(t *rapid.T) drawn {
 
 // drawEntry applies an entry to the model, and returns it with a check of the store's answer.
 func (m *modelRun) drawEntry(t *rapid.T) (*raft.Log, func(*EntryResult)) {
-	if m.r.now = m.r.now.Add(time.Duration(rapid.IntRange(-30, 120).Draw(t, "seconds")) * time.Second); m.r.now.After(m.logTime) {
+	m.r.now = m.r.now.Add(time.Duration(rapid.IntRange(-30, 120).Draw(t, "seconds")) * time.Second)
+	if m.r.now.After(m.logTime) {
 		m.logTime = m.r.now
 	}
 	n := rapid.IntRange(0, 4).Draw(t, "commands")

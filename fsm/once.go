@@ -36,7 +36,8 @@ func (a *applier) recall(id ID, sum digest) (result Result, err error) {
 	}
 	onlyRefused := false
 	err = lookUp(a.batch, a.resultKey(id, nil), func(stored []byte) error {
-		if onlyRefused = len(stored) == 0; onlyRefused {
+		onlyRefused = len(stored) == 0
+		if onlyRefused {
 			return nil
 		}
 		if len(stored) < len(sum) {

@@ -27,7 +27,8 @@ func (p pendingSnapshot) Persist(to raft.SnapshotSink) (err error) {
 	if !ok {
 		return errors.Join(errors.New("take snapshot: Raft was not given Store.Snapshots"), to.Cancel())
 	}
-	if k.meta.Position, err = p.store.checkpoint(k.checkpoint()); err != nil {
+	k.meta.Position, err = p.store.checkpoint(k.checkpoint())
+	if err != nil {
 		return errors.Join(fmt.Errorf("take snapshot: %w", err), k.Cancel())
 	}
 	k.filled = true

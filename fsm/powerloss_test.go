@@ -89,8 +89,12 @@ func (p *flakyPower) maybeFail(during string) {
 	}
 	logCut := p.logCut.Load()
 	survives := []int{0, 0, 30, 70, 100}[p.random.IntN(5)]
-	disk := p.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: survives, RNG: rand.New(rand.NewPCG(p.random.Uint64(), 0))})
-	p.outages = append(p.outages, outage{disk, fmt.Sprintf("%s, keeping %d%% of unsynced data", during, survives), logCut})
+	disk := p.disk.CrashClone(vfs.CrashCloneCfg{
+		UnsyncedDataPercent: survives, RNG: rand.New(rand.NewPCG(p.random.Uint64(), 0)),
+	})
+	p.outages = append(p.outages, outage{
+		disk, fmt.Sprintf("%s, keeping %d%% of unsynced data", during, survives), logCut,
+	})
 }
 
 // cloneGuard keeps CrashClone away from MemFS.Link and Lock, which take its read lock twice and would deadlock with it.
@@ -148,7 +152,8 @@ func (h *history) recover(t *testing.T, disk vfs.FS, from outage) *replica {
 	r.index = r.snapshotIndex()
 	switch applied := r.Applied().Index(); {
 	case r.index < from.logCut:
-		t.Errorf("after an outage at %s: the snapshot is at %d, but the log was cut at %d", from.during, r.index, from.logCut)
+		t.Errorf("after an outage at %s: the snapshot is at %d, but the log was cut at %d", from.during, r.index,
+			from.logCut)
 	case applied < r.index:
 		t.Errorf("after an outage at %s: the state is at %d, behind its snapshot at %d", from.during, applied, r.index)
 	case r.hash() != h.hashes[applied]:

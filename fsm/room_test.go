@@ -31,7 +31,8 @@ func TestAFullDiskUnderTheManifestIsWaitedOut(t *testing.T) {
 	if err := s.Close(); err != nil || refusals.Load() > 0 {
 		t.Fatalf("close: %v, with %d refusals left", err, refusals.Load())
 	}
-	if s, err = Open(testDir, Options{FS: disk}); err != nil {
+	s, err = Open(testDir, Options{FS: disk})
+	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.Close()

@@ -33,7 +33,8 @@ func newRowCache() *rowCache { return &rowCache{rows: map[string]*cachedRow{}} }
 
 func (r *cachedRow) set(row Row, since Position) {
 	r.Revision, r.since, r.large = row.Revision, since, len(row.Value) > maxCachedValueSize
-	if r.Value = r.Value[:0]; !r.large {
+	r.Value = r.Value[:0]
+	if !r.large {
 		r.Value = append(r.Value, row.Value...)
 	}
 }

@@ -12,7 +12,9 @@ import (
 )
 
 func (r *replica) databases() int {
-	return len(slices.DeleteFunc(r.files(""), func(name string) bool { return !strings.HasPrefix(name, databasePrefix) }))
+	return len(slices.DeleteFunc(r.files(""), func(name string) bool {
+		return !strings.HasPrefix(name, databasePrefix)
+	}))
 }
 
 func TestRestoreReplacesTheStateUnderAnOpenView(t *testing.T) {

@@ -149,7 +149,8 @@ func (ss *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, err
 		unpin:      sync.OnceFunc(func() { ss.update(func() { ss.kept[id].readers-- }) }),
 	}
 	var err error
-	if r.streamReader, err = newStreamReader(r.checkpoint, meta.Position); err == nil && r.size != meta.Raft.Size {
+	r.streamReader, err = newStreamReader(r.checkpoint, meta.Position)
+	if err == nil && r.size != meta.Raft.Size {
 		err = fmt.Errorf("it has %d bytes, and had %d when it was made", r.size, meta.Raft.Size)
 	}
 	if err != nil {

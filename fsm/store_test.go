@@ -108,7 +108,8 @@ func TestCloseEndsReadersSafely(t *testing.T) {
 	closed := make(chan error, 1)
 	var seen string
 	must(t, v.Scan(Range{}, func(key string, _ Row) bool {
-		if seen += key; key == "a" {
+		seen += key
+		if key == "a" {
 			go func() { closed <- r.Close() }()
 			<-w.C
 			_, err := r.Get("a")
@@ -144,11 +145,14 @@ func TestReadersRunThroughRestoresAndClose(t *testing.T) {
 				b, errB := v.Get("b")
 				_, err := r.Get("a")
 				v.Close()
-				if err = errors.Join(errA, errB, err); errors.Is(err, ErrClosed) {
+				err = errors.Join(errA, errB, err)
+				if errors.Is(err, ErrClosed) {
 					return
 				}
-				if err != nil || a.Revision != b.Revision || v.Position() < floor || a.Revision.Index() != v.Position().Index() {
-					t.Errorf("view at %v, opened at %v, has revisions %v and %v; error %v", v.Position(), floor, a.Revision, b.Revision, err)
+				if err != nil || a.Revision != b.Revision || v.Position() < floor ||
+					a.Revision.Index() != v.Position().Index() {
+					t.Errorf("view at %v, opened at %v, has revisions %v and %v; error %v", v.Position(), floor,
+						a.Revision, b.Revision, err)
 					return
 				}
 				select {
@@ -163,7 +167,8 @@ func TestReadersRunThroughRestoresAndClose(t *testing.T) {
 		c.Put("a", nil)
 		c.Put("b", nil)
 		entry := leader.entry(c)
-		if leader.feed(entry); i%4 == 0 {
+		leader.feed(entry)
+		if i%4 == 0 {
 			r.catchUpWith(leader)
 		} else {
 			r.feed(entry)
@@ -200,7 +205,8 @@ func TestOpenRefusesUnknownVersions(t *testing.T) {
 		must(t, spoil(r))
 		must(t, r.Close())
 		for range 2 { // a failed Open leaves the directory unlocked and as it was
-			if _, err := Open(testDir, Options{FS: fs}); !errors.Is(err, ErrUnknownVersion) || !strings.Contains(err.Error(), name+" has version 2") {
+			if _, err := Open(testDir, Options{FS: fs}); !errors.Is(err, ErrUnknownVersion) ||
+				!strings.Contains(err.Error(), name+" has version 2") {
 				t.Fatalf("Open = %v, want the version of %s", err, name)
 			}
 		}

@@ -68,7 +68,8 @@ func (r *streamReader) Read(p []byte) (int, error) {
 		if !errors.Is(err, io.EOF) {
 			return n, err
 		}
-		if r.tail = bytes.NewReader(r.sum.Sum(nil)); n > 0 {
+		r.tail = bytes.NewReader(r.sum.Sum(nil))
+		if n > 0 {
 			return n, nil
 		}
 	}
@@ -152,7 +153,8 @@ func readStreamHeader(r io.Reader) (at Position, files uint32, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	if files = binary.BigEndian.Uint32(rest[positionSize:]); files > maxSnapshotFiles {
+	files = binary.BigEndian.Uint32(rest[positionSize:])
+	if files > maxSnapshotFiles {
 		return 0, 0, fmt.Errorf("%w: it claims %d files", errNotSnapshot, files)
 	}
 	return readPosition(rest), files, nil

@@ -25,7 +25,8 @@ func (a *applier) load(key []byte, use func(Row)) error {
 	absent := true
 	err := lookUp(a.batch, key, func(stored []byte) error {
 		row, err := decodeRow(stored)
-		if absent = false; err == nil {
+		absent = false
+		if err == nil {
 			use(row)
 			a.cache.add(key, row, a.applied)
 		}

@@ -104,7 +104,9 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 			tool.Workers: worker.Source{Hub: rt.workers},
 			tool.Files:   workspace.Source{Store: store, Writers: fileWriters},
 		},
-		Servers: server.Source{Store: store, Settings: settings, Secrets: opener, SignIns: rt.signIns, Pool: rt.servers},
+		Servers: server.Source{
+			Store: store, Settings: settings, Secrets: opener, SignIns: rt.signIns, Pool: rt.servers,
+		},
 	}
 
 	admission := admit.New(cmp.Or(cfg.Limits, admit.ForProcess()))

@@ -62,7 +62,8 @@ func TestConcurrentCallsOfAllSizesGetTheirOwnReplies(t *testing.T) {
 	for i := range 96 {
 		calls.Go(func() {
 			body := bytes.Repeat([]byte{byte(i)}, 1<<(i%22)-1)
-			if reply, err := client.Call(t.Context(), "s", Request{Body: body}); err != nil || !bytes.Equal(reply, body) {
+			if reply, err := client.Call(t.Context(), "s", Request{Body: body}); err != nil ||
+				!bytes.Equal(reply, body) {
 				t.Errorf("call %d: %d bytes, %v", i, len(reply), err)
 			}
 		})
@@ -103,7 +104,8 @@ func TestAnotherMemberRefusesTheConnection(t *testing.T) {
 	if _, err := client.DialRaft("its old self"); !errors.Is(err, ErrWrongMember) {
 		t.Errorf("Raft: %v", err)
 	}
-	if _, err := client.Call(t.Context(), "its old self", Request{}); !errors.Is(err, ErrWrongMember) || !errors.Is(err, ErrNotSent) {
+	if _, err := client.Call(t.Context(), "its old self", Request{}); !errors.Is(err, ErrWrongMember) ||
+		!errors.Is(err, ErrNotSent) {
 		t.Errorf("call: %v", err)
 	}
 }

@@ -181,7 +181,9 @@ func (e *Endpoint) pulse() {
 			}
 			s.close(errors.New("the peer is silent"))
 			// Raft's connections to that process are as dead, and TCP would take minutes to say so.
-			e.closeLinks(func(l *link) bool { return l.remote.Purpose == forRaft && l.remote.Boot == s.link.remote.Boot })
+			e.closeLinks(func(l *link) bool {
+				return l.remote.Purpose == forRaft && l.remote.Boot == s.link.remote.Boot
+			})
 		}
 	}
 }

@@ -156,7 +156,9 @@ func replyTo(call uint64, body []byte, err error) frame {
 	}
 	switch {
 	case errors.Is(err, ErrNotSent):
-		return frame{kind: kindRefusal, call: call, body: []byte(strings.TrimPrefix(err.Error(), ErrNotSent.Error()+": "))}
+		return frame{
+			kind: kindRefusal, call: call, body: []byte(strings.TrimPrefix(err.Error(), ErrNotSent.Error()+": ")),
+		}
 	case err != nil:
 		return frame{kind: kindFailure, call: call, body: []byte(err.Error())}
 	}

@@ -193,7 +193,9 @@ func (c *Cluster) Heal() { c.Network.Heal() }
 
 // Running returns the nodes that are running, but for those given.
 func (c *Cluster) Running(except ...*Node) []*Node {
-	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !n.Running || slices.Contains(except, n) })
+	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool {
+		return !n.Running || slices.Contains(except, n)
+	})
 }
 
 // Leader waits until a running node, other than those given, leads.

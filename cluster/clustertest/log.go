@@ -24,7 +24,8 @@ func ReadLog(t testing.TB, dir string) (bodies [][]byte) {
 	err = errors.Join(firstErr, lastErr)
 	for index := max(first, 1); index <= last && err == nil; index++ {
 		var entry raft.Log
-		if err = log.GetLog(index, &entry); err == nil && entry.Type == raft.LogCommand {
+		err = log.GetLog(index, &entry)
+		if err == nil && entry.Type == raft.LogCommand {
 			var body []byte
 			_, body, err = fsm.UnpackEntry(entry.Data)
 			bodies = append(bodies, body)

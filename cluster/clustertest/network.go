@@ -125,6 +125,8 @@ func (c *conn) pass() bool {
 
 func (c *conn) Close() error {
 	c.once.Do(func() { close(c.closed) })
-	c.network.change(func() { c.network.conns = slices.DeleteFunc(c.network.conns, func(o *conn) bool { return o == c }) })
+	c.network.change(func() {
+		c.network.conns = slices.DeleteFunc(c.network.conns, func(o *conn) bool { return o == c })
+	})
 	return c.Conn.Close()
 }

@@ -63,10 +63,13 @@ func Start(cfg Config) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{cfg: cfg, started: make(chan struct{}), stopping: make(chan struct{}), transportClosed: make(chan struct{})}
+	g := &Group{
+		cfg: cfg, started: make(chan struct{}), stopping: make(chan struct{}), transportClosed: make(chan struct{}),
+	}
 	logger := newRaftLogger(cfg.Logger)
 	g.transport = newTransport(g, logger)
-	if g.Raft, err = raft.NewRaft(raftConfig(cfg, logger), cfg.FSM, cache, cfg.Log, cfg.Snapshots, g.transport); err != nil {
+	g.Raft, err = raft.NewRaft(raftConfig(cfg, logger), cfg.FSM, cache, cfg.Log, cfg.Snapshots, g.transport)
+	if err != nil {
 		g.transport.Close()
 		return nil, fmt.Errorf("start Raft: %w", err)
 	}

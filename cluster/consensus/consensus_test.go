@@ -44,7 +44,9 @@ func disk(t *testing.T, last, snapshot, term uint64) (*Log, raft.SnapshotStore) 
 	check(t, err)
 	t.Cleanup(func() { log.Close() })
 	check(t, log.SetUint64([]byte("CurrentTerm"), term))
-	entries := []*raft.Log{{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(threeVoters())}}
+	entries := []*raft.Log{
+		{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(threeVoters())},
+	}
 	for i := uint64(2); i <= last; i++ {
 		entries = append(entries, &raft.Log{Index: i, Term: 2})
 	}
@@ -61,7 +63,9 @@ func disk(t *testing.T, last, snapshot, term uint64) (*Log, raft.SnapshotStore) 
 }
 
 func TestOnlyALogThatASnapshotSupersedesIsDropped(t *testing.T) {
-	for _, test := range []struct{ last, snapshot, term, want uint64 }{{9, 0, 2, 9}, {9, 5, 2, 9}, {9, 5, 3, 0}, {3, 5, 2, 0}} {
+	for _, test := range []struct{ last, snapshot, term, want uint64 }{
+		{9, 0, 2, 9}, {9, 5, 2, 9}, {9, 5, 3, 0}, {3, 5, 2, 0},
+	} {
 		log, snapshots := disk(t, test.last, test.snapshot, test.term)
 		check(t, log.dropSuperseded(snapshots))
 		if last, _ := log.LastIndex(); last != test.want {
@@ -110,7 +114,9 @@ func starter(t *testing.T) func(id string, last, snapshot, term uint64) (*Group,
 		g, err := Start(Config{
 			ID: id, Log: log, FSM: state, Snapshots: snapshots, Logger: slog.New(slog.DiscardHandler),
 			EmptyEntry: func() []byte { return nil },
-			Network:    Network{Incoming: incoming[id], Dial: func(id string) (net.Conn, error) { return net.Dial("tcp", addrs[id]) }},
+			Network: Network{Incoming: incoming[id], Dial: func(id string) (net.Conn, error) {
+				return net.Dial("tcp", addrs[id])
+			}},
 		})
 		check(t, err)
 		t.Cleanup(func() { g.Close() })
@@ -147,7 +153,9 @@ func TestLeaderWithAHungDiskIsReplaced(t *testing.T) {
 		groups = append(groups, g)
 	}
 	var hung *Group
-	leaderOtherThanHung := func(g *Group) bool { return g != hung && g.State() == raft.Leader && g.Barrier(0).Error() == nil }
+	leaderOtherThanHung := func(g *Group) bool {
+		return g != hung && g.State() == raft.Leader && g.Barrier(0).Error() == nil
+	}
 	eventually(t, "a leader", func() bool {
 		i := slices.IndexFunc(groups, leaderOtherThanHung)
 		if i >= 0 {

@@ -83,12 +83,14 @@ func decodeRecords(rest []byte, checksum uint32) (entries []*raft.Log) {
 		if end > uint64(len(rest)) {
 			break
 		}
-		if checksum = crc32.Update(checksum, castagnoli, rest[checksumSize:end]); checksum != be.Uint32(rest) {
+		checksum = crc32.Update(checksum, castagnoli, rest[checksumSize:end])
+		if checksum != be.Uint32(rest) {
 			break
 		}
 		entries = append(entries, &raft.Log{
-			Index: be.Uint64(rest[4:]), Term: be.Uint64(rest[12:]), AppendedAt: time.UnixMicro(int64(be.Uint64(rest[20:]))),
-			Type: raft.LogType(rest[28]), Extensions: rest[recordOverhead:dataAt], Data: rest[dataAt:end],
+			Index: be.Uint64(rest[4:]), Term: be.Uint64(rest[12:]),
+			AppendedAt: time.UnixMicro(int64(be.Uint64(rest[20:]))),
+			Type:       raft.LogType(rest[28]), Extensions: rest[recordOverhead:dataAt], Data: rest[dataAt:end],
 		})
 		rest = rest[end:]
 	}

@@ -38,7 +38,8 @@ func (l *Log) Tail(snapshots raft.SnapshotStore) (t Tail, err error) {
 	return t, nil
 }
 
-// Replay applies every entry after an index, whether or not it is known to be committed: any may have been acknowledged.
+// Replay applies every entry after an index, whether or not it is known to be committed: any may have been
+// acknowledged.
 func (l *Log) Replay(after uint64, to raft.FSM) error {
 	first, firstErr := l.FirstIndex()
 	last, lastErr := l.LastIndex()

@@ -15,7 +15,8 @@ type fullForAWhile struct {
 }
 
 func (f *fullForAWhile) SetUint64(key []byte, value uint64) error {
-	if f.refusals--; f.refusals >= 0 {
+	f.refusals--
+	if f.refusals >= 0 {
 		return syscall.ENOSPC
 	}
 	return f.StableStore.SetUint64(key, value)

@@ -57,16 +57,19 @@ func (s *store) recoverJournal(fs vfs.FS, path string) error {
 	version, err := s.GetUint64(journalKey)
 	switch {
 	case errors.Is(err, raftboltdb.ErrKeyNotFound):
-		if err = createJournal(fs, path); err == nil {
+		err = createJournal(fs, path)
+		if err == nil {
 			err = s.SetUint64(journalKey, journalVersion)
 		}
 	case err == nil && version != journalVersion:
-		err = fmt.Errorf("%s has format version %d, which this build does not know: run a newer wardrikd", path, version)
+		err = fmt.Errorf("%s has format version %d, which this build does not know: run a newer wardrikd", path,
+			version)
 	}
 	if err != nil {
 		return err
 	}
-	if s.journal, s.tail, err = openJournal(fs, path); err != nil {
+	s.journal, s.tail, err = openJournal(fs, path)
+	if err != nil {
 		return fmt.Errorf("its newest entries are lost; empty this node's data directory and join it again: %w", err)
 	}
 	return s.drain()

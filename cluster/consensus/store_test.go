@@ -35,7 +35,9 @@ func (o *outage) batch() (entries []*raft.Log) {
 		o.next.Index++
 		size := []int{0, 100, 9000, journalSize / 5}[o.rand.IntN(4)]
 		// Sizes and contents repeat, so that old records line up with new ones.
-		entries = append(entries, &raft.Log{Index: o.next.Index, Term: o.next.Term, Data: bytes.Repeat([]byte{byte(o.next.Index)}, size)})
+		entries = append(entries, &raft.Log{
+			Index: o.next.Index, Term: o.next.Term, Data: bytes.Repeat([]byte{byte(o.next.Index)}, size),
+		})
 	}
 	return entries
 }
@@ -71,12 +73,14 @@ func (o *outage) compare() {
 	first, firstErr := o.FirstIndex()
 	last, lastErr := o.LastIndex()
 	check(o.T, errors.Join(firstErr, lastErr))
-	if len(o.want) == 0 && last != 0 || len(o.want) > 0 && (first != o.want[0].Index || last != o.want[len(o.want)-1].Index) {
+	if len(o.want) == 0 && last != 0 ||
+		len(o.want) > 0 && (first != o.want[0].Index || last != o.want[len(o.want)-1].Index) {
 		o.Fatalf("the log is %d to %d, and should have %d entries up to %d", first, last, len(o.want), o.next.Index)
 	}
 	for _, want := range o.want {
 		var got raft.Log
-		if check(o.T, o.GetLog(want.Index, &got)); got.Term != want.Term || !bytes.Equal(got.Data, want.Data) {
+		check(o.T, o.GetLog(want.Index, &got))
+		if got.Term != want.Term || !bytes.Equal(got.Data, want.Data) {
 			o.Fatalf("entry %d has changed", want.Index)
 		}
 	}
@@ -84,7 +88,10 @@ func (o *outage) compare() {
 
 func TestTheLogOutlastsPowerLoss(t *testing.T) {
 	for seed := range uint64(3) {
-		o := &outage{T: t, rand: rand.New(rand.NewPCG(seed, 0)), fs: vfs.NewCrashableMem(), path: filepath.Join(t.TempDir(), "raft.db")}
+		o := &outage{
+			T: t, rand: rand.New(rand.NewPCG(seed, 0)), fs: vfs.NewCrashableMem(),
+			path: filepath.Join(t.TempDir(), "raft.db"),
+		}
 		makeDurable(t, o.fs, filepath.Dir(o.path))
 		o.open()
 		for range 150 {
@@ -93,7 +100,8 @@ func TestTheLogOutlastsPowerLoss(t *testing.T) {
 				o.losePower()
 			case choice == 2 && cut < len(o.want):
 				check(t, o.deleteAtOnce(o.want[cut].Index, o.next.Index))
-				o.next.Index, o.next.Term, o.want = o.want[cut].Index-1, o.next.Term+uint64(o.rand.IntN(2)), o.want[:cut]
+				o.next.Index, o.next.Term, o.want = o.want[cut].Index-1, o.next.Term+
+					uint64(o.rand.IntN(2)), o.want[:cut]
 			case choice == 3 && cut > 0:
 				check(t, o.deleteAtOnce(o.want[0].Index, o.want[cut-1].Index))
 				o.want = o.want[cut:]
@@ -149,7 +157,8 @@ func TestOnlyItsOwnerCanReadTheLog(t *testing.T) {
 	defer log.Close()
 	for _, file := range []string{path, path + journalSuffix} {
 		info, err := os.Stat(file)
-		if check(t, err); info.Mode().Perm() != 0o600 {
+		check(t, err)
+		if info.Mode().Perm() != 0o600 {
 			t.Errorf("%s has mode %v", file, info.Mode())
 		}
 	}

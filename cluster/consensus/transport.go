@@ -35,7 +35,10 @@ func newTransport(g *Group, logger raftLogger) *transport {
 		// Without it, whatever gathers during one append goes out in the next.
 		MaxRPCsInFlight: 1,
 	})
-	return &transport{NetworkTransport: network, group: g, heartbeats: map[raft.ServerID]uint64{}, lastSent: map[raft.ServerID]uint64{}}
+	return &transport{
+		NetworkTransport: network, group: g, heartbeats: map[raft.ServerID]uint64{},
+		lastSent: map[raft.ServerID]uint64{},
+	}
 }
 
 // SetHeartbeatHandler turns off the fast path, which races with elections (hashicorp/raft#695).
@@ -43,7 +46,9 @@ func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
 
 // AppendEntries holds back a failure until the peer is reachable. Raft sleeps for up to ten seconds after repeated
 // failures, and a member that returned would wait that long for its first entry.
-func (t *transport) AppendEntries(id raft.ServerID, addr raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+func (t *transport) AppendEntries(
+	id raft.ServerID, addr raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
+) error {
 	t.awaitDisk()
 	err := t.NetworkTransport.AppendEntries(id, addr, req, resp)
 	switch heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0; {
@@ -82,7 +87,9 @@ func (t *transport) awaitPeer(id raft.ServerID, term uint64) {
 
 // RequestPreVote asks twice. The first follower to miss a dead leader is refused by those that have yet to, and if
 // only its log is complete, nobody could win until a whole election timeout had passed.
-func (t *transport) RequestPreVote(id raft.ServerID, addr raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
+func (t *transport) RequestPreVote(
+	id raft.ServerID, addr raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
+) error {
 	err := t.NetworkTransport.RequestPreVote(id, addr, req, resp)
 	if (err != nil || !resp.Granted && resp.Term < req.Term) && t.group.sleep(preVoteRetry) {
 		return t.NetworkTransport.RequestPreVote(id, addr, req, resp)
@@ -91,7 +98,10 @@ func (t *transport) RequestPreVote(id raft.ServerID, addr raft.ServerAddress, re
 }
 
 // InstallSnapshot notes each transfer, so that the log is kept for the receiver and a loop is noticed.
-func (t *transport) InstallSnapshot(id raft.ServerID, addr raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+func (t *transport) InstallSnapshot(
+	id raft.ServerID, addr raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse,
+	data io.Reader,
+) error {
 	t.mu.Lock()
 	t.installing++
 	t.mu.Unlock()

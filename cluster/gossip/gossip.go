@@ -37,7 +37,8 @@ type Card struct {
 	Cluster string `json:"cluster,omitempty"`
 	Former  string `json:"former,omitempty"` // the cluster that it was recovered from
 	Expect  int    `json:"expect,omitempty"`
-	Level   int    `json:"level,omitempty"` // the highest capability level that it supports; the first release gives none
+	// the highest capability level that it supports; the first release gives none
+	Level int `json:"level,omitempty"`
 }
 
 // Config describes the local node.
@@ -95,7 +96,8 @@ func Open(cfg Config) (*Pool, error) {
 	c.EnableCompression = false
 	d := delegate{p}
 	c.Delegate, c.Events, c.Alive, c.Merge = d, d, d, d
-	if p.list, err = memberlist.Create(c); err != nil {
+	p.list, err = memberlist.Create(c)
+	if err != nil {
 		p.cancel()
 		return nil, errors.Join(fmt.Errorf("start gossip: %w", err), transport.Shutdown())
 	}

@@ -54,7 +54,8 @@ func Resolve(ctx context.Context, host string, like netip.Addr) ([]netip.Addr, e
 	all, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	var alike []netip.Addr
 	for i := range all {
-		if all[i] = all[i].Unmap(); all[i].Is4() == like.Is4() {
+		all[i] = all[i].Unmap()
+		if all[i].Is4() == like.Is4() {
 			alike = append(alike, all[i])
 		}
 	}
@@ -125,7 +126,8 @@ func (p *Pool) join(addr netip.AddrPort) Answer {
 
 func (p *Pool) isSelf(addr netip.AddrPort) bool {
 	ip := addr.Addr()
-	return addr.Port() == p.addr.Port() && (ip == p.addr.Addr() || ip == p.bind || p.bind.IsUnspecified() && IsLocal(ip))
+	return addr.Port() == p.addr.Port() &&
+		(ip == p.addr.Addr() || ip == p.bind || p.bind.IsUnspecified() && IsLocal(ip))
 }
 
 // IsLocal reports whether ip belongs to this machine.

@@ -17,7 +17,9 @@ type transport struct {
 }
 
 func listen(ctx context.Context, bind netip.AddrPort, logger *log.Logger) (transport, error) {
-	config := &memberlist.NetTransportConfig{BindAddrs: []string{bind.Addr().String()}, BindPort: int(bind.Port()), Logger: logger}
+	config := &memberlist.NetTransportConfig{
+		BindAddrs: []string{bind.Addr().String()}, BindPort: int(bind.Port()), Logger: logger,
+	}
 	t, err := memberlist.NewNetTransport(config)
 	// A port that the system picked for TCP may be taken for UDP.
 	for tries := 1; err != nil && bind.Port() == 0 && tries < 10; tries++ {

@@ -47,7 +47,8 @@ func Parse(list string) (Keyring, error) {
 	for i, text := range strings.Split(list, ",") {
 		raw, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
 		if err != nil || len(raw) != size {
-			return Keyring{}, fmt.Errorf("key %d of the list is not %d bytes in base64: make one with `wardrikd keygen`", i+1, size)
+			return Keyring{}, fmt.Errorf(
+				"key %d of the list is not %d bytes in base64: make one with `wardrikd keygen`", i+1, size)
 		}
 		root := (*[size]byte)(raw)
 		if !slices.ContainsFunc(k.roots, func(r *[size]byte) bool { return *r == *root }) {

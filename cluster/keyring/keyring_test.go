@@ -27,7 +27,8 @@ func TestDerivationNeverChanges(t *testing.T) {
 func TestListKeepsOrderAndForgivesSpace(t *testing.T) {
 	a, b := Generate(), Generate()
 	keys := mustParse(t, " "+a+" , "+b+","+a+"\r\n").Derive("vault")
-	if len(keys) != 2 || keys[0] != mustParse(t, a).Derive("vault")[0] || keys[1] != mustParse(t, b).Derive("vault")[0] {
+	if len(keys) != 2 || keys[0] != mustParse(t, a).Derive("vault")[0] ||
+		keys[1] != mustParse(t, b).Derive("vault")[0] {
 		t.Fatalf("keys = %v", keys)
 	}
 	other := mustParse(t, a).Derive("gossip")[0]

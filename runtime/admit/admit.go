@@ -42,5 +42,6 @@ func (c *Control) Crowded() bool { return c.pressure.Load() != nil || c.Awake.Ha
 
 // Existing clients try again after a 503, and give up on a 429.
 func tooMany(what string) *protocol.Error {
-	return protocol.Errorf(protocol.Unavailable, "the node is overloaded: it has all the %s that it can take from this org; try again shortly", what)
+	return protocol.Errorf(protocol.Unavailable,
+		"the node is overloaded: it has all the %s that it can take from this org; try again shortly", what)
 }

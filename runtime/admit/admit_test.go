@@ -132,7 +132,9 @@ func TestAGateKeepsToWhatGetsThrough(t *testing.T) {
 		for _, c := range []struct {
 			interval    time.Duration
 			least, most int
-		}{{100 * time.Microsecond, 192, 192}, {2500 * time.Microsecond, 74, 76}, {50 * time.Millisecond, 24, 24}, {100 * time.Microsecond, 192, 192}} {
+		}{{
+			100 * time.Microsecond, 192, 192,
+		}, {2500 * time.Microsecond, 74, 76}, {50 * time.Millisecond, 24, 24}, {100 * time.Microsecond, 192, 192}} {
 			if got := serve(c.interval); got < c.least || got > c.most {
 				t.Errorf("with one ending each %v, %d are under way, want %d to %d", c.interval, got, c.least, c.most)
 			}
@@ -206,7 +208,8 @@ func TestMemoryIsWatched(t *testing.T) {
 	c = New(limitsFor(math.MaxInt64, 1024))
 	takeAll(c.Awake, "acme")
 	ctx, cancel = context.WithCancel(t.Context())
-	if c.WatchMemory(ctx, cancel); !c.Crowded() || c.CheckMemory("any") != nil {
+	c.WatchMemory(ctx, cancel)
+	if !c.Crowded() || c.CheckMemory("any") != nil {
 		t.Error("a process with no cap and many conversations should be crowded, and not short of memory")
 	}
 }
@@ -218,7 +221,8 @@ func TestOneOrgCanHaveTenThousandRunsWithReadersOnANode(t *testing.T) {
 			t.Errorf("a cap of %d admits %d readers and %d runs", memory, readers, runs)
 		}
 	}
-	if small := limitsFor(1, 1); small.BodyBytes*maxHeldPerFree/(maxHeldPerFree+1) < protocol.MaxBodyBytes || small.Requests >= small.Connections {
+	if small := limitsFor(1, 1); small.BodyBytes*maxHeldPerFree/(maxHeldPerFree+1) < protocol.MaxBodyBytes ||
+		small.Requests >= small.Connections {
 		t.Errorf("the smallest limits are %+v", small)
 	}
 }

@@ -72,7 +72,8 @@ func (g *Gate) Enter(ctx context.Context, org string) error {
 	return tooMany(g.what)
 }
 
-// join returns nil if there was room. Nobody is passed over, because Leave hands on any place that a waiting org could use.
+// join returns nil if there was room. Nobody is passed over, because Leave hands on any place that a waiting org could
+// use.
 func (g *Gate) join(org string) *list.Element {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -106,7 +107,8 @@ func (g *Gate) withdraw(org string, place *list.Element) bool {
 
 func (g *Gate) dequeue(org string, place *list.Element) {
 	queue := g.waiting[org]
-	if queue.Remove(place); queue.Len() == 0 {
+	queue.Remove(place)
+	if queue.Len() == 0 {
 		delete(g.waiting, org)
 	}
 }
@@ -117,7 +119,8 @@ func (g *Gate) Leave(org string) {
 	defer g.mu.Unlock()
 	g.used--
 	g.left++
-	if g.held[org]--; g.held[org] == 0 {
+	g.held[org]--
+	if g.held[org] == 0 {
 		delete(g.held, org)
 	}
 	if len(g.waiting) == 0 {
@@ -136,7 +139,8 @@ func (g *Gate) Leave(org string) {
 	}
 }
 
-// resize moves the size halfway to the number that get through in targetLatency. By Little's law, each then takes about that long.
+// resize moves the size halfway to the number that get through in targetLatency. By Little's law, each then takes about
+// that long.
 func (g *Gate) resize() {
 	if elapsed := time.Since(g.since); elapsed >= targetLatency {
 		through := int(time.Duration(g.left) * targetLatency / elapsed)

@@ -32,7 +32,8 @@ type memoryPressure struct {
 // CheckMemory refuses an org's new work while memory is short.
 func (c *Control) CheckMemory(org string) error {
 	if s := c.pressure.Load(); s != nil && (s.full || s.tight && s.heaviest == org) {
-		return protocol.Errorf(protocol.Unavailable, "the node is overloaded: it is short of memory until some runs end; try again shortly")
+		return protocol.Errorf(protocol.Unavailable,
+			"the node is overloaded: it is short of memory until some runs end; try again shortly")
 	}
 	return nil
 }
@@ -42,7 +43,10 @@ func (c *Control) CheckMemory(org string) error {
 func (c *Control) WatchMemory(ctx context.Context, crowded func()) {
 	ticker := time.NewTicker(weighInterval)
 	defer ticker.Stop()
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"},
+		{Name: "/gc/cycles/total:gc-cycles"},
+	}
 	cycles, collected := uint64(0), time.Now()
 	for wasHalfUsed := false; ; {
 		select {
@@ -72,5 +76,7 @@ func (c *Control) weigh(held uint64) bool {
 		return false
 	}
 	heaviest, found := c.Awake.heaviest()
-	return c.pressure.Swap(&memoryPressure{tight: found && share >= tightAt, full: share >= fullAt, heaviest: heaviest}) == nil
+	return c.pressure.Swap(&memoryPressure{
+		tight: found && share >= tightAt, full: share >= fullAt, heaviest: heaviest,
+	}) == nil
 }

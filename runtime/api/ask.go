@@ -32,7 +32,9 @@ func (s *Scope) Ask(ctx context.Context, target protocol.Target, ask protocol.As
 }
 
 // Reply commits a message, and waits for its run to end or park. Giving up cancels nothing.
-func (s *Scope) Reply(ctx context.Context, target protocol.Target, request protocol.ReplyRequest) (protocol.Reply, error) {
+func (s *Scope) Reply(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) (protocol.Reply, error) {
 	wait, err := replyTimeout(request)
 	if err != nil {
 		return protocol.Reply{}, err
@@ -46,7 +48,9 @@ func (s *Scope) Reply(ctx context.Context, target protocol.Target, request proto
 }
 
 // ReplyEvents commits a message, and streams its run's events until Reply would return.
-func (s *Scope) ReplyEvents(ctx context.Context, target protocol.Target, request protocol.ReplyRequest) (iter.Seq2[protocol.Event, error], error) {
+func (s *Scope) ReplyEvents(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) (iter.Seq2[protocol.Event, error], error) {
 	wait, err := replyTimeout(request)
 	if err = cmp.Or(s.authorize(ctx, protocol.Reader, target), err); err != nil {
 		return nil, err
@@ -74,7 +78,9 @@ func replyTimeout(request protocol.ReplyRequest) (time.Duration, error) {
 	return 0, protocol.Errorf(protocol.InvalidRequest, "timeout: must be 0 seconds or more")
 }
 
-func (s *Scope) ask(ctx context.Context, target protocol.Target, ask protocol.Ask, wait *time.Duration) (conversation.Response, error) {
+func (s *Scope) ask(
+	ctx context.Context, target protocol.Target, ask protocol.Ask, wait *time.Duration,
+) (conversation.Response, error) {
 	texts, problems := textsOf(ask)
 	plan.CheckOutput(ask.Output, &problems)
 	if err := cmp.Or(s.authorize(ctx, protocol.Messenger, target), problems.Err(), s.svc.checkDiskSpace()); err != nil {

@@ -37,7 +37,8 @@ func (s *Scope) Backup(ctx context.Context, to io.Writer) error {
 	}
 	manifest := backup.Manifest{Cluster: s.svc.node.ClusterID(), Position: state.Position(), Taken: stamp()}
 	manifest.Level = s.svc.node.Level()
-	if err = backup.Save(out, s.svc.keys, manifest, state); out.failure != nil {
+	err = backup.Save(out, s.svc.keys, manifest, state)
+	if out.failure != nil {
 		return out.failure
 	}
 	return s.svc.public(ctx, err)

@@ -24,7 +24,9 @@ const (
 
 // Cancel ends the running or parked turn and, with dropQueue, the messages that wait behind it.
 func (s *Scope) Cancel(ctx context.Context, target protocol.Target, dropQueue bool) error {
-	_, err := s.command(ctx, protocol.Messenger, target, conversation.Request{Op: conversation.Cancel, DropQueue: dropQueue})
+	_, err := s.command(ctx, protocol.Messenger, target, conversation.Request{
+		Op: conversation.Cancel, DropQueue: dropQueue,
+	})
 	return err
 }
 
@@ -46,7 +48,9 @@ func (s *Scope) Kill(ctx context.Context, target protocol.Target, call string) e
 }
 
 // Decide answers interrupts, all of them or none, and returns the verdicts as recorded.
-func (s *Scope) Decide(ctx context.Context, target protocol.Target, decisions []protocol.Decision) ([]protocol.Decision, error) {
+func (s *Scope) Decide(
+	ctx context.Context, target protocol.Target, decisions []protocol.Decision,
+) ([]protocol.Decision, error) {
 	recorded, problems := record(decisions)
 	if err := cmp.Or(s.authorize(ctx, protocol.Approver, target), problems.Err()); err != nil {
 		return nil, err
@@ -93,12 +97,16 @@ func record(decisions []protocol.Decision) (recorded []protocol.Decision, proble
 }
 
 // Approve is Decide with one approval. The model is given the note with the call's result.
-func (s *Scope) Approve(ctx context.Context, target protocol.Target, interrupt, note string) ([]protocol.Decision, error) {
+func (s *Scope) Approve(
+	ctx context.Context, target protocol.Target, interrupt, note string,
+) ([]protocol.Decision, error) {
 	return s.Decide(ctx, target, []protocol.Decision{{ID: interrupt, Decision: protocol.Approve, Note: note}})
 }
 
 // Deny is Decide with one rejection. The model is given the reason in place of a result.
-func (s *Scope) Deny(ctx context.Context, target protocol.Target, interrupt, reason string) ([]protocol.Decision, error) {
+func (s *Scope) Deny(
+	ctx context.Context, target protocol.Target, interrupt, reason string,
+) ([]protocol.Decision, error) {
 	return s.Decide(ctx, target, []protocol.Decision{{ID: interrupt, Decision: protocol.Reject, Reason: reason}})
 }
 
@@ -122,13 +130,15 @@ func (s *Scope) Stop(ctx context.Context, target protocol.Target) (protocol.Summ
 
 // Move starts a conversation on another node: without one, all of the agent's.
 func (s *Scope) Move(ctx context.Context, target protocol.Target, move protocol.Move) (protocol.Summary, error) {
-	if err := cmp.Or(target.Validate(), s.authorizeOperator(ctx), protocol.ValidateName("node", move.Node)); err != nil {
+	if err := cmp.Or(target.Validate(), s.authorizeOperator(ctx),
+		protocol.ValidateName("node", move.Node)); err != nil {
 		return protocol.Summary{}, err
 	}
 	// The rest have nothing to carry, and will wake beside the main one.
-	return s.commandAll(ctx, target, conversation.Request{Op: conversation.Move, Move: move}, func(head rows.Head) bool {
-		return s.svc.isActive(head) || head.Parked()
-	})
+	return s.commandAll(ctx, target, conversation.Request{Op: conversation.Move, Move: move},
+		func(head rows.Head) bool {
+			return s.svc.isActive(head) || head.Parked()
+		})
 }
 
 // Runtime says what an awake agent uses, over all of its conversations.
@@ -164,7 +174,9 @@ func (s *Scope) Runtime(ctx context.Context, id protocol.AgentID) (total protoco
 	return total, err
 }
 
-func (s *Scope) commandAndRead(ctx context.Context, target protocol.Target, request conversation.Request) (protocol.Snapshot, error) {
+func (s *Scope) commandAndRead(
+	ctx context.Context, target protocol.Target, request conversation.Request,
+) (protocol.Snapshot, error) {
 	if _, err := s.route(ctx, target, request); err != nil {
 		return protocol.Snapshot{}, err
 	}
@@ -172,7 +184,9 @@ func (s *Scope) commandAndRead(ctx context.Context, target protocol.Target, requ
 }
 
 // commandAll acts on the named conversation or else on the main one, and then on each other that also picks.
-func (s *Scope) commandAll(ctx context.Context, target protocol.Target, request conversation.Request, also func(rows.Head) bool) (protocol.Summary, error) {
+func (s *Scope) commandAll(
+	ctx context.Context, target protocol.Target, request conversation.Request, also func(rows.Head) bool,
+) (protocol.Summary, error) {
 	snapshot, err := s.commandAndRead(ctx, target, request)
 	if err != nil || target.Conversation != "" {
 		return snapshot.Summary, err
@@ -187,16 +201,19 @@ func (s *Scope) commandAll(ctx context.Context, target protocol.Target, request 
 }
 
 // conversations lists those of an agent whose heads pick accepts.
-func (s *Scope) conversations(ctx context.Context, id protocol.AgentID, pick func(rows.Head) bool) ([]protocol.Target, error) {
-	return queryAgent(ctx, s, protocol.Target{Agent: id}, func(v view, main rows.Conversation) (targets []protocol.Target, _ error) {
-		v.Heads(main.Agent, fsm.Prefix(main.Agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
-			if pick(head) {
-				targets = append(targets, c.Target())
-			}
-			return true
+func (s *Scope) conversations(
+	ctx context.Context, id protocol.AgentID, pick func(rows.Head) bool,
+) ([]protocol.Target, error) {
+	return queryAgent(ctx, s, protocol.Target{Agent: id},
+		func(v view, main rows.Conversation) (targets []protocol.Target, _ error) {
+			v.Heads(main.Agent, fsm.Prefix(main.Agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
+				if pick(head) {
+					targets = append(targets, c.Target())
+				}
+				return true
+			})
+			return targets, nil
 		})
-		return targets, nil
-	})
 }
 
 // each does all of the work, a bounded amount at a time, and returns the first error.

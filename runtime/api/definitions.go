@@ -31,7 +31,9 @@ func CheckDefinition(d protocol.Definition) protocol.Problems {
 }
 
 // Define creates an agent or replaces its definition, and wakes it.
-func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Definition) (snapshot protocol.Snapshot, err error) {
+func (s *Scope) Define(
+	ctx context.Context, id protocol.AgentID, d protocol.Definition,
+) (snapshot protocol.Snapshot, err error) {
 	main := protocol.Target{Agent: id}
 	if err := s.authorize(ctx, protocol.Definer, main); err != nil {
 		return snapshot, err
@@ -41,7 +43,7 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 		return snapshot, err
 	}
 	anywhere := CheckDefinition(d)
-	if _, err = s.transact(ctx, func(tx *rows.Tx) error {
+	_, err = s.transact(ctx, func(tx *rows.Tx) error {
 		var before protocol.Definition
 		agent, created := tx.Agent(id)
 		if created != 0 {
@@ -65,7 +67,8 @@ func (s *Scope) Define(ctx context.Context, id protocol.AgentID, d protocol.Defi
 		tx.Put(agent.Definition(), encoded)
 		s.audit(tx, eventlog.Defined, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
 		return setClocks(tx, agent, before.Triggers, d.Triggers)
-	}); err != nil {
+	})
+	if err != nil {
 		return snapshot, err
 	}
 	return s.commandAndRead(ctx, main, conversation.Request{Op: conversation.Spawn})
@@ -77,7 +80,8 @@ func encodeDocument(name string, document any) ([]byte, error) {
 	case err != nil:
 		return nil, protocol.Errorf(protocol.InvalidRequest, "%s: %v", name, err)
 	case len(encoded) > protocol.MaxDefinitionBytes:
-		return nil, protocol.Errorf(protocol.InvalidRequest, "%s: is %d bytes, and the limit is %d", name, len(encoded), protocol.MaxDefinitionBytes)
+		return nil, protocol.Errorf(protocol.InvalidRequest, "%s: is %d bytes, and the limit is %d", name,
+			len(encoded), protocol.MaxDefinitionBytes)
 	}
 	return encoded, nil
 }
@@ -160,13 +164,14 @@ type offeredDefinition struct {
 }
 
 func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offeredDefinition, error) {
-	found, err := readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
-		found.agent = c.Agent
-		v.Load(c.Agent.Definition(), &found.Definition)
-		found.settings, found.nextRuns = s.svc.settings.Read(v.Reader), v.nextRuns(c.Agent)
-		found.workspaces, found.lostMounts = workspacesOf(v, c.Agent, found.Definition)
-		return found, nil
-	})
+	found, err := readAgent(ctx, s, protocol.Target{Agent: id},
+		func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
+			found.agent = c.Agent
+			v.Load(c.Agent.Definition(), &found.Definition)
+			found.settings, found.nextRuns = s.svc.settings.Read(v.Reader), v.nextRuns(c.Agent)
+			found.workspaces, found.lostMounts = workspacesOf(v, c.Agent, found.Definition)
+			return found, nil
+		})
 	if err == nil {
 		asked := source.Query{Agent: found.agent, Definition: &found.Definition, Principal: s.grant.Principal}
 		found.tools, err = s.svc.sources.List(ctx, asked)

@@ -22,7 +22,9 @@ func (s *Scope) Events(ctx context.Context, target protocol.Target, q protocol.E
 }
 
 // AllEvents returns a page of the stored events of many agents, in commit order.
-func (s *Scope) AllEvents(ctx context.Context, selection protocol.Selection, q protocol.EventQuery) (protocol.Events, error) {
+func (s *Scope) AllEvents(
+	ctx context.Context, selection protocol.Selection, q protocol.EventQuery,
+) (protocol.Events, error) {
 	sel, err := s.selector(ctx, protocol.Reader, selection)
 	filter, queryErr := parseEventQuery(q, protocol.EventTypes())
 	if err = cmp.Or(err, queryErr); err != nil {
@@ -63,11 +65,13 @@ type eventFilter struct {
 func parseEventQuery(q protocol.EventQuery, known []protocol.EventType) (filter eventFilter, err error) {
 	for _, kind := range q.Types {
 		if !slices.Contains(known, kind) {
-			return filter, protocol.Errorf(protocol.InvalidRequest, "types: there is no event %.80q; give full names, such as %s", kind, known[0])
+			return filter, protocol.Errorf(protocol.InvalidRequest,
+				"types: there is no event %.80q; give full names, such as %s", kind, known[0])
 		}
 	}
 	filter.types, filter.back = q.Types, q.NewestFirst
-	if filter.after, err = eventlog.ParseCursor(q.After); err == nil {
+	filter.after, err = eventlog.ParseCursor(q.After)
+	if err == nil {
 		filter.limit, err = pageSize(q.Limit, protocol.DefaultPageSize)
 	}
 	return filter, err

@@ -78,7 +78,9 @@ func (s *Scope) changeFile(ctx context.Context, id protocol.AgentID, change func
 
 // bindMounts is for a caller who has the role of definer, and so has it on every agent within reach.
 func (s *Scope) bindMounts(tx *rows.Tx, agent rows.Agent, d protocol.Definition) error {
-	return workspace.Bind(tx, agent, d.Workspace, func(other protocol.AgentID) bool { return s.grant.Reaches(other.Resource()) })
+	return workspace.Bind(tx, agent, d.Workspace, func(other protocol.AgentID) bool {
+		return s.grant.Reaches(other.Resource())
+	})
 }
 
 // workspacesOf returns what an agent's tools may do to whose files, and the mounts that no longer work.

@@ -22,7 +22,9 @@ var errStreamOver = errors.New("the stream is over")
 // Follow streams a conversation's events after a cursor, or else from the next.
 // Stored events come from this node's replica, so the stream outlives any owner.
 // It ends when the agent is forgotten.
-func (s *Scope) Follow(ctx context.Context, target protocol.Target, q protocol.EventQuery) (iter.Seq2[protocol.Event, error], error) {
+func (s *Scope) Follow(
+	ctx context.Context, target protocol.Target, q protocol.EventQuery,
+) (iter.Seq2[protocol.Event, error], error) {
 	f, err := s.subscribe(ctx, target, q)
 	if err != nil {
 		return nil, err
@@ -31,14 +33,17 @@ func (s *Scope) Follow(ctx context.Context, target protocol.Target, q protocol.E
 }
 
 // FollowAll streams the stored events of many agents, in commit order.
-func (s *Scope) FollowAll(ctx context.Context, selection protocol.Selection, q protocol.EventQuery) (iter.Seq2[protocol.Event, error], error) {
+func (s *Scope) FollowAll(
+	ctx context.Context, selection protocol.Selection, q protocol.EventQuery,
+) (iter.Seq2[protocol.Event, error], error) {
 	sel, err := s.selector(ctx, protocol.Reader, selection)
 	filter, queryErr := parseEventQuery(q, protocol.EventTypes())
 	if err = cmp.Or(err, queryErr); err != nil {
 		return nil, err
 	}
 	return query(ctx, s, func(v view) (iter.Seq2[protocol.Event, error], error) {
-		return s.newFollower(v, eventlog.All(v.Source(s.svc.node.ClusterID()), sel.includes), filter, q).events(ctx), nil
+		return s.newFollower(v, eventlog.All(v.Source(s.svc.node.ClusterID()), sel.includes), filter,
+			q).events(ctx), nil
 	})
 }
 
@@ -135,10 +140,12 @@ func (f *follower) stream(ctx context.Context) error {
 func (f *follower) sendStored(ctx context.Context) (head rows.Head, more bool, err error) {
 	page, err := peek(f.scope.svc, func(v view) (eventlog.Page, error) {
 		if v.position.Era() > f.era {
-			return eventlog.Page{}, protocol.Errorf(protocol.Unavailable, "the cluster was restored from a backup; follow its events again")
+			return eventlog.Page{}, protocol.Errorf(protocol.Unavailable,
+				"the cluster was restored from a backup; follow its events again")
 		}
 		if c := f.conversation; c != nil {
-			if head = v.FullHead(*c); !v.Exists(c.Agent) {
+			head = v.FullHead(*c)
+			if !v.Exists(c.Agent) {
 				return eventlog.Page{}, errStreamOver
 			}
 		}

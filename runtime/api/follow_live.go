@@ -13,7 +13,8 @@ import (
 )
 
 func (f *follower) wantsText() bool {
-	return f.conversation != nil && (f.filter.wants(protocol.EventMessageDelta) || f.filter.wants(protocol.EventReasoningDelta))
+	return f.conversation != nil &&
+		(f.filter.wants(protocol.EventMessageDelta) || f.filter.wants(protocol.EventReasoningDelta))
 }
 
 // sendLive passes on what the owner has of the work in flight, until the replica changes.
@@ -22,7 +23,8 @@ func (f *follower) sendLive(ctx context.Context, head rows.Head, changed, forgot
 	// One poll at a time, and the last has ended before this returns.
 	var news chan conversation.Tail
 	defer func() {
-		if stop(); news != nil {
+		stop()
+		if news != nil {
 			<-news
 		}
 	}()
@@ -65,7 +67,9 @@ func (f *follower) tailRequest(head rows.Head) (conversation.TailRequest, bool) 
 }
 
 // poll sends one answer to news. It is empty, after a pause, if the owner is out of reach: the log will say why.
-func (f *follower) poll(ctx context.Context, head rows.Head, request conversation.TailRequest, news chan<- conversation.Tail) {
+func (f *follower) poll(
+	ctx context.Context, head rows.Head, request conversation.TailRequest, news chan<- conversation.Tail,
+) {
 	svc := f.scope.svc
 	if member, live := svc.node.Roster().Live(head.Owner); live {
 		if tail, err := svc.host.Tail(ctx, member, request); err == nil {
@@ -100,7 +104,8 @@ func (f *follower) sendTail(ctx context.Context, head rows.Head, tail conversati
 		f.reports[call] = report.Version
 		record := eventlog.Record{Type: protocol.EventToolCallProgress, Subject: "tool_calls/" + call, Run: head.Run.ID}
 		data := protocol.EventData{Tool: &report.Tool, Progress: &report.Done, Total: report.Total}
-		if err := f.sendMade(ctx, record, fmt.Sprintf("%x-%s-%d", uint64(head.Revision), call, report.Version), data); err != nil {
+		if err := f.sendMade(ctx, record, fmt.Sprintf("%x-%s-%d", uint64(head.Revision), call, report.Version),
+			data); err != nil {
 			return err
 		}
 	}
@@ -124,7 +129,8 @@ func (f *follower) sendRestOf(ctx context.Context, completed protocol.Event) err
 	}
 	had := f.had(data.Message.ID)
 	err = f.sendText(ctx, completed.TraceID(), data.Message.ID, conversation.Tail{
-		Text: whole.Text[min(had.Text, len(whole.Text)):], Reasoning: whole.Reasoning[min(had.Reasoning, len(whole.Reasoning)):],
+		Text:      whole.Text[min(had.Text, len(whole.Text)):],
+		Reasoning: whole.Reasoning[min(had.Reasoning, len(whole.Reasoning)):],
 	})
 	if f.cursor.Live.Message == data.Message.ID {
 		f.cursor.Live = eventlog.Live{}
@@ -162,12 +168,16 @@ func (f *follower) sendActivity(ctx context.Context, head rows.Head) error {
 	} else {
 		f.reports = nil
 	}
-	return f.sendMade(ctx, record, fmt.Sprintf("%x-activity", uint64(head.Revision)), protocol.EventData{Activity: &activity})
+	return f.sendMade(ctx, record, fmt.Sprintf("%x-activity", uint64(head.Revision)),
+		protocol.EventData{Activity: &activity})
 }
 
 // sendMade sends an event that is not stored.
-func (f *follower) sendMade(ctx context.Context, record eventlog.Record, id string, data protocol.EventData) (err error) {
-	if record.Data, err = rows.Encode(&data); err != nil {
+func (f *follower) sendMade(
+	ctx context.Context, record eventlog.Record, id string, data protocol.EventData,
+) (err error) {
+	record.Data, err = rows.Encode(&data)
+	if err != nil {
 		return err
 	}
 	return f.send(ctx, f.log.Source.Event(record, stamp(), id, f.cursor))

@@ -46,7 +46,9 @@ func (v view) record(c rows.Conversation, head rows.Head, number uint64) (record
 }
 
 // Timeline returns a page of a conversation as people read it, oldest first.
-func (s *Scope) Timeline(ctx context.Context, target protocol.Target, page protocol.PageBack) (protocol.Timeline, error) {
+func (s *Scope) Timeline(
+	ctx context.Context, target protocol.Target, page protocol.PageBack,
+) (protocol.Timeline, error) {
 	before, limit, err := parsePageBack(page)
 	if err != nil {
 		return protocol.Timeline{}, err
@@ -91,7 +93,8 @@ func (v view) timeline(c rows.Conversation, head rows.Head, before uint64, limit
 			entries = v.Entries(c, record.From, min(record.To, record.From+1))
 		}
 		for _, entry := range entries {
-			if size += entry.Size(); !isRun {
+			size += entry.Size()
+			if !isRun {
 				timeline.Items = append(timeline.Items, entry.UserItem())
 			}
 		}
@@ -104,7 +107,9 @@ func (v view) timeline(c rows.Conversation, head rows.Head, before uint64, limit
 // addLiveText shows the answer that is being written, if its owner says so soon.
 // The cursor moves past that text, so that a stream from it carries on without repeating.
 func (svc *Service) addLiveText(ctx context.Context, timeline *protocol.Timeline, c rows.Conversation, head rows.Head) {
-	i := slices.IndexFunc(timeline.Items, func(item protocol.Item) bool { return item.Kind == "run" && item.ID == head.Run.ID })
+	i := slices.IndexFunc(timeline.Items, func(item protocol.Item) bool {
+		return item.Kind == "run" && item.ID == head.Run.ID
+	})
 	member, live := svc.node.Roster().Live(head.Owner)
 	if i < 0 || !live {
 		return
@@ -112,7 +117,9 @@ func (svc *Service) addLiveText(ctx context.Context, timeline *protocol.Timeline
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	message := head.Answering()
-	tail, err := svc.host.Tail(ctx, member, conversation.TailRequest{Conversation: c, Live: eventlog.Live{Message: message}})
+	tail, err := svc.host.Tail(ctx, member, conversation.TailRequest{
+		Conversation: c, Live: eventlog.Live{Message: message},
+	})
 	if err != nil {
 		return
 	}
@@ -126,7 +133,8 @@ func (svc *Service) addLiveText(ctx context.Context, timeline *protocol.Timeline
 func parsePageBack(page protocol.PageBack) (before uint64, limit int, err error) {
 	before = math.MaxUint64
 	if page.Before != "" {
-		if before, err = strconv.ParseUint(page.Before, 10, 64); err != nil {
+		before, err = strconv.ParseUint(page.Before, 10, 64)
+		if err != nil {
 			return 0, 0, notAPage("before")
 		}
 	}

@@ -19,21 +19,26 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 	if err = cmp.Or(err, pageErr); err != nil {
 		return protocol.Agents{}, err
 	}
-	if !slices.Contains([]protocol.Status{"", protocol.Idle, protocol.Running, protocol.Parked, protocol.Asleep}, q.Status) {
-		return protocol.Agents{}, protocol.Errorf(protocol.InvalidRequest, "status: must be idle, running, parked or asleep")
+	if !slices.Contains([]protocol.Status{
+		"", protocol.Idle, protocol.Running, protocol.Parked, protocol.Asleep,
+	}, q.Status) {
+		return protocol.Agents{}, protocol.Errorf(protocol.InvalidRequest,
+			"status: must be idle, running, parked or asleep")
 	}
 	sel.search = strings.ToLower(q.Search)
 	return query(ctx, s, func(v view) (protocol.Agents, error) {
 		list := protocol.Agents{Agents: []protocol.Summary{}}
 		if ids, ok := s.svc.shortlist(ctx, v, q); ok {
-			if sel.Agents = ids; len(ids) == 0 {
+			sel.Agents = ids
+			if len(ids) == 0 {
 				return list, nil
 			}
 		}
 		add := func(c rows.Conversation, head rows.Head) bool {
 			summary := s.svc.summary(v, c, head)
 			switch {
-			case q.Status != "" && summary.Status != q.Status, q.Node != "" && (summary.Node == nil || *summary.Node != q.Node):
+			case q.Status != "" && summary.Status != q.Status, q.Node != "" &&
+				(summary.Node == nil || *summary.Node != q.Node):
 			case len(list.Agents) == limit:
 				last := list.Agents[limit-1]
 				list.Next = bookmark{Target: protocol.Target{Agent: last.ID, Conversation: last.Conversation}}.encode()
@@ -58,7 +63,9 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 }
 
 // Interrupts lists what waits for people, in the order of Agents and then of the interrupts' IDs.
-func (s *Scope) Interrupts(ctx context.Context, selection protocol.Selection, page protocol.Page) (protocol.Interrupts, error) {
+func (s *Scope) Interrupts(
+	ctx context.Context, selection protocol.Selection, page protocol.Page,
+) (protocol.Interrupts, error) {
 	sel, err := s.selector(ctx, protocol.Reader, selection)
 	after, limit, pageErr := parsePage(page)
 	if err = cmp.Or(err, pageErr); err != nil {
@@ -117,7 +124,9 @@ func parsePage(page protocol.Page) (after bookmark, limit int, err error) {
 		if err != nil || len(fields) != 3 {
 			return after, 0, notAPage("after")
 		}
-		after = bookmark{Target: protocol.Target{Agent: protocol.AgentID(fields[0]), Conversation: fields[1]}, interrupt: fields[2]}
+		after = bookmark{
+			Target: protocol.Target{Agent: protocol.AgentID(fields[0]), Conversation: fields[1]}, interrupt: fields[2],
+		}
 	}
 	limit, err = pageSize(page.Limit, maxListed)
 	return after, limit, err

@@ -30,7 +30,9 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 	if err != nil {
 		return protocol.Nodes{}, s.svc.public(ctx, err)
 	}
-	nodes := protocol.Nodes{Leader: survey.Leader, FailuresTolerated: survey.FailuresTolerated, Parked: int(counts.Parked)}
+	nodes := protocol.Nodes{
+		Leader: survey.Leader, FailuresTolerated: survey.FailuresTolerated, Parked: int(counts.Parked),
+	}
 	nodes.Level, nodes.HeldBackBy = int(s.svc.node.Level()), s.svc.node.Roster().HoldingBack()
 	census := s.svc.census(ctx, survey.Members)
 	for i, member := range survey.Members {
@@ -38,13 +40,18 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 		nodes.Running += awake.Running
 		nodes.Idle += awake.Idle
 		nodes.Nodes = append(nodes.Nodes, protocol.Node{
-			Name: member.Name, Agents: awake.Running + awake.Idle + awake.Parked, Status: string(member.Status), Role: string(member.Role),
-			HTTP: member.HTTP, RPC: member.RPC, Version: member.Version, AppliedIndex: member.AppliedIndex, Lag: member.Lag,
-			FreeDisk: member.FreeDisk, LowOnDisk: member.LowOnDisk, CommandVersion: member.CommandVersion, KeyIDs: member.KeyIDs,
-			Level: member.CommandVersion,
+			Name: member.Name, Agents: awake.Running + awake.Idle + awake.Parked, Status: string(member.Status),
+			Role: string(member.Role),
+			HTTP: member.HTTP, RPC: member.RPC, Version: member.Version, AppliedIndex: member.AppliedIndex,
+			Lag:      member.Lag,
+			FreeDisk: member.FreeDisk, LowOnDisk: member.LowOnDisk, CommandVersion: member.CommandVersion,
+			KeyIDs: member.KeyIDs,
+			Level:  member.CommandVersion,
 		})
 		if member.Name == survey.Leader {
-			nodes.SealedByOlderKey, err = peek(s.svc, func(v view) (int, error) { return countSealedByOthers(v.Reader, member.KeyIDs[0]), nil })
+			nodes.SealedByOlderKey, err = peek(s.svc, func(v view) (int, error) {
+				return countSealedByOthers(v.Reader, member.KeyIDs[0]), nil
+			})
 		}
 	}
 	nodes.Asleep = max(int(counts.Conversations)-nodes.Running-nodes.Idle-nodes.Parked, 0)
@@ -66,7 +73,9 @@ func (s *Scope) Drain(ctx context.Context, node string) error {
 
 // Undrain lets a node take agents again.
 func (s *Scope) Undrain(ctx context.Context, node string) error {
-	return s.changeMember(ctx, node, eventlog.Undrained, func() error { return s.svc.node.SetDraining(ctx, node, false) })
+	return s.changeMember(ctx, node, eventlog.Undrained, func() error {
+		return s.svc.node.SetDraining(ctx, node, false)
+	})
 }
 
 // RemoveNode takes a member out of the cluster for good, unless that would cost the quorum.
@@ -94,7 +103,8 @@ func (s *Scope) changeMember(ctx context.Context, node string, kind protocol.Eve
 		s.audit(tx, kind, eventlog.Act{Node: node})
 		return nil
 	}); err != nil {
-		s.svc.log.Warn("could not add to the audit log", "act", kind, "node", node, "by", s.grant.Principal, "error", err)
+		s.svc.log.Warn("could not add to the audit log", "act", kind, "node", node, "by", s.grant.Principal, "error",
+			err)
 	}
 	return nil
 }

@@ -56,7 +56,9 @@ func (svc *Service) liveMembers() []cluster.Member {
 }
 
 // askEach asks the members at once. One that fails, or is slow, answers with the zero value.
-func askEach[T any](ctx context.Context, members []cluster.Member, ask func(context.Context, cluster.Member) (T, error)) []T {
+func askEach[T any](
+	ctx context.Context, members []cluster.Member, ask func(context.Context, cluster.Member) (T, error),
+) []T {
 	ctx, cancel := context.WithTimeout(ctx, censusPatience)
 	defer cancel()
 	answers := make([]T, len(members))
@@ -77,11 +79,14 @@ func (s *Scope) Usage(ctx context.Context, id protocol.AgentID) (protocol.Spendi
 		v.Load(c.Agent.Definition(), &definition)
 		stack, err := policy.Compile(plan.PoliciesOf(s.svc.settings.Read(v.Reader).Settings, id, definition)...)
 		if err != nil {
-			return protocol.Spending{}, protocol.Errorf(protocol.Conflict, "the definition no longer fits Settings: %v", err)
+			return protocol.Spending{}, protocol.Errorf(protocol.Conflict,
+				"the definition no longer fits Settings: %v", err)
 		}
 		now := wall.Now()
 		total, _ := v.Used(c.Agent, now, policy.Budget{Per: policy.PerTotal})
-		spending := protocol.Spending{Today: inDollars(v.SpentToday(c.Agent, now)), Total: inDollars(total), Budgets: []protocol.BudgetUse{}}
+		spending := protocol.Spending{
+			Today: inDollars(v.SpentToday(c.Agent, now)), Total: inDollars(total), Budgets: []protocol.BudgetUse{},
+		}
 		for _, budget := range stack.Budgets() {
 			spending.Budgets = append(spending.Budgets, v.budgetUse(c.Agent, now, budget))
 		}
@@ -99,7 +104,8 @@ func (v view) budgetUse(agent rows.Agent, now time.Time, budget policy.Budget) p
 	}
 	if budget.Per != policy.PerTurn {
 		spend, grants := v.Used(agent, now, budget)
-		use.Spent, use.Grants, use.Exhausted = new(inDollars(spend)), grants, budget.Spent(spend.Tokens, spend.MicroUSD, grants)
+		use.Spent, use.Grants, use.Exhausted = new(inDollars(spend)), grants, budget.Spent(spend.Tokens,
+			spend.MicroUSD, grants)
 	}
 	return use
 }

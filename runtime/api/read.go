@@ -72,5 +72,6 @@ func pageSize(limit, fallback int) (int, error) {
 }
 
 func notAPage(field string) error {
-	return protocol.Errorf(protocol.InvalidRequest, "%s: this is not a place in this list; use the next of an earlier page, unchanged", field)
+	return protocol.Errorf(protocol.InvalidRequest,
+		"%s: this is not a place in this list; use the next of an earlier page, unchanged", field)
 }

@@ -46,7 +46,8 @@ func (s *Scope) restorable(ctx context.Context) error {
 	_, err := query(ctx, s, func(v view) (_ struct{}, refusal error) {
 		v.Scan(fsm.Prefix(rows.Agents), func(key string, _ fsm.Row) bool {
 			refusal = protocol.Errorf(protocol.Conflict,
-				"this cluster has agents, such as %q; restore into a new cluster, or forget them all first", key[len(rows.Agents):])
+				"this cluster has agents, such as %q; restore into a new cluster, or forget them all first",
+				key[len(rows.Agents):])
 			return false
 		})
 		return struct{}{}, cmp.Or(refusal, s.svc.checkDiskSpace())
@@ -63,7 +64,8 @@ func (s *Scope) restore(ctx context.Context, from io.Reader) error {
 	if err := os.Remove(file.Name()); err != nil { // the space is freed when it closes, however the process ends
 		return fmt.Errorf("spool the backup: %w", err)
 	}
-	contents, err := backup.Verify(bufio.NewReaderSize(&spool{ctx: ctx, svc: s.svc, from: from, file: file}, 1<<20), s.svc.keys)
+	contents, err := backup.Verify(bufio.NewReaderSize(&spool{ctx: ctx, svc: s.svc, from: from, file: file}, 1<<20),
+		s.svc.keys)
 	if errors.Is(err, backup.ErrInvalid) {
 		return protocol.Errorf(protocol.InvalidRequest, "%v", err)
 	} else if err != nil {
@@ -73,7 +75,8 @@ func (s *Scope) restore(ctx context.Context, from io.Reader) error {
 		return err
 	}
 	if contents.Unreadable > 0 {
-		s.svc.log.Warn("the backup has secrets whose key is not in WARDRIK_KEY: add that key, or set them again", "secrets", contents.Unreadable)
+		s.svc.log.Warn("the backup has secrets whose key is not in WARDRIK_KEY: add that key, or set them again",
+			"secrets", contents.Unreadable)
 	}
 
 	r := &restoration{Scope: s}
@@ -148,7 +151,9 @@ func (r *restoration) swap(ctx context.Context, contents backup.Contents) error 
 		now = contents.Taken
 	}
 	position, err := r.commit(ctx, func(tx *rows.Tx) {
-		tx.BeginEra(contents.Position, fsm.Replacement{Staged: rows.Staged, Keep: cluster.KeyPrefix, Vacant: rows.Agents})
+		tx.BeginEra(contents.Position, fsm.Replacement{
+			Staged: rows.Staged, Keep: cluster.KeyPrefix, Vacant: rows.Agents,
+		})
 		cluster.ResetMembers(&tx.Command)
 		tx.Save(rows.Origin, rows.Lineage{Cluster: cmp.Or(contents.Lineage.Cluster, contents.Cluster), Rewound: now})
 		if contents.Settings != nil {

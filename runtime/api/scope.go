@@ -123,7 +123,8 @@ func stopping() *protocol.Error {
 // checkDiskSpace refuses work that adds data while the disk is nearly full. Cancels and deletes never ask.
 func (svc *Service) checkDiskSpace() error {
 	if svc.node.LowOnDisk() {
-		return protocol.Errorf(protocol.Unavailable, "the cluster is low on disk space and takes no new work; free some, or forget agents")
+		return protocol.Errorf(protocol.Unavailable,
+			"the cluster is low on disk space and takes no new work; free some, or forget agents")
 	}
 	return nil
 }

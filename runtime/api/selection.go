@@ -29,11 +29,13 @@ type selector struct {
 // selector checks a selection, and the caller's role.
 func (s *Scope) selector(ctx context.Context, role protocol.Role, selection protocol.Selection) (selector, error) {
 	if len(selection.Agents) > maxListed || len(selection.Resources) > maxTokenResources {
-		return selector{}, protocol.Errorf(protocol.InvalidRequest, "agents, resources: give at most %d IDs and %d patterns", maxListed, maxTokenResources)
+		return selector{}, protocol.Errorf(protocol.InvalidRequest,
+			"agents, resources: give at most %d IDs and %d patterns", maxListed, maxTokenResources)
 	}
 	for _, id := range selection.Agents {
 		if err := id.Validate(); err != nil {
-			return selector{}, protocol.Errorf(protocol.InvalidRequest, "agents: %v", strings.TrimPrefix(err.Error(), "agent: "))
+			return selector{}, protocol.Errorf(protocol.InvalidRequest, "agents: %v",
+				strings.TrimPrefix(err.Error(), "agent: "))
 		}
 	}
 	for i, pattern := range selection.Resources {
@@ -93,13 +95,16 @@ func (v view) agents(sel selector, from protocol.AgentID, visit func(rows.Agent)
 }
 
 // selected lists the agents for an operation on many, which must name them: no slip may hit all.
-func (s *Scope) selected(ctx context.Context, role protocol.Role, selection protocol.Selection) ([]protocol.AgentID, error) {
+func (s *Scope) selected(
+	ctx context.Context, role protocol.Role, selection protocol.Selection,
+) ([]protocol.AgentID, error) {
 	sel, err := s.selector(ctx, role, selection)
 	if err != nil {
 		return nil, err
 	}
 	if len(sel.Agents) == 0 && len(sel.Resources) == 0 {
-		return nil, protocol.Errorf(protocol.InvalidRequest, "agents, resources: give one of them; resources=* means every agent")
+		return nil, protocol.Errorf(protocol.InvalidRequest,
+			"agents, resources: give one of them; resources=* means every agent")
 	}
 	return query(ctx, s, func(v view) (ids []protocol.AgentID, err error) {
 		v.agents(sel, "", func(agent rows.Agent) bool {
@@ -107,7 +112,8 @@ func (s *Scope) selected(ctx context.Context, role protocol.Role, selection prot
 			return len(ids) <= maxListed
 		})
 		if len(ids) > maxListed {
-			err = protocol.Errorf(protocol.InvalidRequest, "resources: they match more than %d agents; narrow them", maxListed)
+			err = protocol.Errorf(protocol.InvalidRequest, "resources: they match more than %d agents; narrow them",
+				maxListed)
 		}
 		return ids, err
 	})
@@ -143,7 +149,9 @@ func (s *Scope) ForgetAgents(ctx context.Context, selection protocol.Selection) 
 	if err != nil {
 		return protocol.Forgotten{}, err
 	}
-	result := protocol.Forgotten{Forgotten: []protocol.AgentID{}, Kept: []protocol.AgentID{}, Failed: []protocol.Failure{}}
+	result := protocol.Forgotten{
+		Forgotten: []protocol.AgentID{}, Kept: []protocol.AgentID{}, Failed: []protocol.Failure{},
+	}
 	for _, id := range selection.Agents {
 		if _, found := slices.BinarySearch(ids, id); !found {
 			result.Failed = append(result.Failed, protocol.Failure{ID: id, Why: conversation.NoSuchAgent(id).Message})

@@ -19,12 +19,16 @@ func (s *Scope) Settings(ctx context.Context) (document protocol.Settings, versi
 	if err := s.authorizeOperator(ctx); err != nil {
 		return document, "", err
 	}
-	version, err = query(ctx, s, func(v view) (string, error) { return versionOf(v.Load(rows.Settings, &document)), nil })
+	version, err = query(ctx, s, func(v view) (string, error) {
+		return versionOf(v.Load(rows.Settings, &document)), nil
+	})
 	return document, version, err
 }
 
 // PutSettings replaces the document whole, or not at all. Unless ifVersion is empty, the document must still be at it.
-func (s *Scope) PutSettings(ctx context.Context, document protocol.Settings, ifVersion string) (version string, err error) {
+func (s *Scope) PutSettings(
+	ctx context.Context, document protocol.Settings, ifVersion string,
+) (version string, err error) {
 	if err := s.authorizeOperator(ctx); err != nil {
 		return "", err
 	}
@@ -68,13 +72,16 @@ func (s *Scope) DeleteSecret(ctx context.Context, owner, name string) error {
 	})
 }
 
-func (s *Scope) changeSecret(ctx context.Context, owner, name string, kind protocol.EventType, write func(*rows.Tx, string)) error {
+func (s *Scope) changeSecret(
+	ctx context.Context, owner, name string, kind protocol.EventType, write func(*rows.Tx, string),
+) error {
 	owner, err := secretOwner(owner)
 	if err != nil {
 		return err
 	}
 	if !settings.ValidSecretName(name) {
-		return protocol.Errorf(protocol.InvalidRequest, `name: must be 1 to 128 letters, digits, "_", "." and "-", such as OPENAI_API_KEY`)
+		return protocol.Errorf(protocol.InvalidRequest,
+			`name: must be 1 to 128 letters, digits, "_", "." and "-", such as OPENAI_API_KEY`)
 	}
 	if err := s.authorizeOn(ctx, protocol.Owner, secretResource(owner, name)); err != nil {
 		return err
@@ -113,7 +120,8 @@ func secretOwner(owner string) (string, error) {
 	case owner == "" || owner == protocol.Deployment:
 		return protocol.Deployment, nil
 	case protocol.AgentID(owner+"/x").Validate() != nil:
-		return "", protocol.Errorf(protocol.InvalidRequest, "owner: must be deployment, an org such as acme, or a person such as acme/@maria")
+		return "", protocol.Errorf(protocol.InvalidRequest,
+			"owner: must be deployment, an org such as acme, or a person such as acme/@maria")
 	}
 	return owner, nil
 }

@@ -34,7 +34,9 @@ func (svc *Service) shortlist(ctx context.Context, v view, q protocol.AgentQuery
 		return nil, false
 	}
 	if q.Status == "" || q.Status == protocol.Idle {
-		members := slices.DeleteFunc(svc.liveMembers(), func(m cluster.Member) bool { return q.Node != "" && m.Name != q.Node })
+		members := slices.DeleteFunc(svc.liveMembers(), func(m cluster.Member) bool {
+			return q.Node != "" && m.Name != q.Node
+		})
 		for _, residents := range askEach(ctx, members, svc.host.Residents) {
 			if !residents.Listed {
 				return nil, false

@@ -15,7 +15,9 @@ import (
 
 // Authorization returns where to sign in for a call that waits on it. Whoever has
 // the link chooses the account that the sender will act with, so only they and root get it.
-func (s *Scope) Authorization(ctx context.Context, target protocol.Target, interrupt string) (protocol.Authorization, error) {
+func (s *Scope) Authorization(
+	ctx context.Context, target protocol.Target, interrupt string,
+) (protocol.Authorization, error) {
 	if err := s.authorize(ctx, protocol.Approver, target); err != nil {
 		return protocol.Authorization{}, err
 	}
@@ -27,9 +29,11 @@ func (s *Scope) Authorization(ctx context.Context, target protocol.Target, inter
 		case !waiting:
 			return account, protocol.Errorf(protocol.NotFound, "interrupt %.80q is not waiting", interrupt)
 		case question.Reason != protocol.NeedsSignIn:
-			return account, protocol.Errorf(protocol.Conflict, "interrupt %q waits for a decision, not for a sign-in", interrupt)
+			return account, protocol.Errorf(protocol.Conflict, "interrupt %q waits for a decision, not for a sign-in",
+				interrupt)
 		case head.Run.Sender != s.grant.Principal && !s.grant.IsRoot():
-			return account, protocol.Errorf(protocol.Forbidden, "this sign-in is for %s; only they or a root token get its link", head.Run.Sender)
+			return account, protocol.Errorf(protocol.Forbidden,
+				"this sign-in is for %s; only they or a root token get its link", head.Run.Sender)
 		}
 		account = oauth.Account{Principal: head.Run.Sender, Provider: question.Provider}
 		connected = s.svc.signIns.Connected(v.Reader, account)
@@ -62,7 +66,9 @@ func (s *Scope) Connections(ctx context.Context) ([]protocol.Connection, error) 
 
 // Connect gives the link at which the caller signs in to a provider, unless they are signed in.
 func (s *Scope) Connect(ctx context.Context, provider string) (protocol.Connection, error) {
-	connection, err := query(ctx, s, func(v view) (protocol.Connection, error) { return s.connection(v, provider), nil })
+	connection, err := query(ctx, s, func(v view) (protocol.Connection, error) {
+		return s.connection(v, provider), nil
+	})
 	if err != nil || connection.Connected {
 		return connection, err
 	}
@@ -95,7 +101,8 @@ func (s *Scope) connection(v view, provider string) protocol.Connection {
 
 func (s *Scope) beginSignIn(ctx context.Context, account oauth.Account) (protocol.Authorization, error) {
 	if account.Principal == "" {
-		return protocol.Authorization{}, protocol.Errorf(protocol.Forbidden, "the caller has no principal, whose sign-in this could be")
+		return protocol.Authorization{}, protocol.Errorf(protocol.Forbidden,
+			"the caller has no principal, whose sign-in this could be")
 	}
 	if err := s.svc.checkDiskSpace(); err != nil {
 		return protocol.Authorization{}, err

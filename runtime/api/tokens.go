@@ -37,7 +37,8 @@ func (svc *Service) Authenticate(ctx context.Context, secret string) (*Scope, er
 	rest, prefixed := strings.CutPrefix(secret, tokenPrefix)
 	id, _, _ := strings.Cut(rest, "_")
 	if !prefixed || len(id) != hex.EncodedLen(tokenIDBytes) {
-		return nil, protocol.Errorf(protocol.Unauthorized, "this is not a token; send one as Authorization: Bearer wrk_…")
+		return nil, protocol.Errorf(protocol.Unauthorized,
+			"this is not a token; send one as Authorization: Bearer wrk_…")
 	}
 	var token rows.Token
 	key, r := rows.Tokens+id, rows.NewReader(svc.store)
@@ -50,7 +51,8 @@ func (svc *Service) Authenticate(ctx context.Context, secret string) (*Scope, er
 	switch {
 	case r.Err() != nil:
 		return nil, svc.public(ctx, r.Err())
-	case subtle.ConstantTimeCompare(hash[:], token.Hash) != 1, !token.Expires.IsZero() && !wall.Now().Before(token.Expires):
+	case subtle.ConstantTimeCompare(hash[:], token.Hash) != 1, !token.Expires.IsZero() &&
+		!wall.Now().Before(token.Expires):
 		return nil, conversation.Revoked()
 	}
 	return &Scope{
@@ -63,13 +65,16 @@ func (svc *Service) Authenticate(ctx context.Context, secret string) (*Scope, er
 func (svc *Service) MintRoot(ctx context.Context, name string) (secret string, err error) {
 	root := access.Root()
 	issued, err := svc.As(root).mint(ctx, protocol.Token{
-		Name: name, Principal: protocol.Ref{ID: root.Principal}, Roles: root.Roles, Resources: root.Resources, CreatedAt: stamp(),
+		Name: name, Principal: protocol.Ref{ID: root.Principal}, Roles: root.Roles, Resources: root.Resources,
+		CreatedAt: stamp(),
 	})
 	return issued.Secret, err
 }
 
 // CreateToken makes a token that is no wider, and lasts no longer, than the caller's.
-func (s *Scope) CreateToken(ctx context.Context, request protocol.TokenRequest) (issued protocol.IssuedToken, err error) {
+func (s *Scope) CreateToken(
+	ctx context.Context, request protocol.TokenRequest,
+) (issued protocol.IssuedToken, err error) {
 	if err := s.authorizeOperator(ctx); err != nil {
 		return issued, err
 	}
@@ -88,11 +93,13 @@ func (s *Scope) CreateToken(ctx context.Context, request protocol.TokenRequest) 
 	renames := request.Principal != "" && request.Principal != s.grant.Principal
 	switch {
 	case !s.grant.Includes(access.Grant{Roles: token.Roles, Resources: token.Resources}):
-		err = protocol.Errorf(protocol.Forbidden, "resources: a token cannot reach more than its maker's %q", s.grant.Resources)
+		err = protocol.Errorf(protocol.Forbidden, "resources: a token cannot reach more than its maker's %q",
+			s.grant.Resources)
 	case renames && !s.grant.IsRoot():
 		err = protocol.Errorf(protocol.Forbidden, "principal: only a root token may name another principal")
 	case outlives && request.ExpiresIn != nil:
-		err = protocol.Errorf(protocol.Forbidden, "expires_in: a token cannot outlive its maker, which expires at %s", s.expires.Format(time.RFC3339))
+		err = protocol.Errorf(protocol.Forbidden, "expires_in: a token cannot outlive its maker, which expires at %s",
+			s.expires.Format(time.RFC3339))
 	}
 	if err != nil {
 		return issued, s.refuse(ctx, err)
@@ -116,8 +123,11 @@ func checkTokenRequest(request protocol.TokenRequest) (problems protocol.Problem
 	if request.Principal != "" {
 		checkName("principal", request.Principal)
 	}
-	known := []protocol.Role{protocol.Reader, protocol.Messenger, protocol.Approver, protocol.Definer, protocol.Worker, protocol.Owner}
-	if len(request.Roles) == 0 || len(request.Roles) > len(known) || slices.ContainsFunc(request.Roles, func(r protocol.Role) bool { return !slices.Contains(known, r) }) {
+	known := []protocol.Role{
+		protocol.Reader, protocol.Messenger, protocol.Approver, protocol.Definer, protocol.Worker, protocol.Owner,
+	}
+	if len(request.Roles) == 0 || len(request.Roles) > len(known) ||
+		slices.ContainsFunc(request.Roles, func(r protocol.Role) bool { return !slices.Contains(known, r) }) {
 		problems.Addf("roles", "must list one or more of reader, messenger, approver, definer, worker and owner")
 	}
 	if len(request.Resources) == 0 || len(request.Resources) > maxTokenResources {
@@ -135,7 +145,10 @@ func checkTokenRequest(request protocol.TokenRequest) (problems protocol.Problem
 func (s *Scope) mint(ctx context.Context, token protocol.Token) (issued protocol.IssuedToken, err error) {
 	_, err = s.transact(ctx, func(tx *rows.Tx) error {
 		token.ID = hex.EncodeToString(randomBytes(tokenIDBytes))
-		issued = protocol.IssuedToken{Token: token, Secret: tokenPrefix + token.ID + "_" + base64.RawURLEncoding.EncodeToString(randomBytes(tokenSecretSize))}
+		issued = protocol.IssuedToken{
+			Token: token, Secret: tokenPrefix + token.ID + "_" +
+				base64.RawURLEncoding.EncodeToString(randomBytes(tokenSecretSize)),
+		}
 		hash := sha256.Sum256([]byte(issued.Secret))
 		tx.Require(rows.Tokens+token.ID, 0)
 		tx.Save(rows.Tokens+token.ID, rows.Token{Token: token, Hash: hash[:]})

@@ -59,7 +59,9 @@ func query[T any](ctx context.Context, s *Scope, read func(view) (T, error)) (re
 }
 
 // queryAgent is query, for a caller who has been authorized, on a conversation of a defined agent.
-func queryAgent[T any](ctx context.Context, s *Scope, target protocol.Target, read func(view, rows.Conversation) (T, error)) (T, error) {
+func queryAgent[T any](
+	ctx context.Context, s *Scope, target protocol.Target, read func(view, rows.Conversation) (T, error),
+) (T, error) {
 	return query(ctx, s, func(v view) (result T, err error) {
 		agent, created := v.Agent(target.Agent)
 		if created == 0 {
@@ -70,7 +72,9 @@ func queryAgent[T any](ctx context.Context, s *Scope, target protocol.Target, re
 }
 
 // readAgent is queryAgent for a reader.
-func readAgent[T any](ctx context.Context, s *Scope, target protocol.Target, read func(view, rows.Conversation) (T, error)) (result T, err error) {
+func readAgent[T any](
+	ctx context.Context, s *Scope, target protocol.Target, read func(view, rows.Conversation) (T, error),
+) (result T, err error) {
 	if err := s.authorize(ctx, protocol.Reader, target); err != nil {
 		return result, err
 	}
@@ -78,7 +82,9 @@ func readAgent[T any](ctx context.Context, s *Scope, target protocol.Target, rea
 }
 
 // route has a conversation's owner carry out what the caller has been authorized for.
-func (s *Scope) route(ctx context.Context, target protocol.Target, request conversation.Request) (conversation.Response, error) {
+func (s *Scope) route(
+	ctx context.Context, target protocol.Target, request conversation.Request,
+) (conversation.Response, error) {
 	request.Principal, request.Token = s.grant.Principal, s.token
 	response, err := s.svc.host.Route(ctx, target, request)
 	if protocol.TypeOf(err) == protocol.NotFound {
@@ -91,7 +97,9 @@ func (s *Scope) route(ctx context.Context, target protocol.Target, request conve
 }
 
 // command is route after authorization.
-func (s *Scope) command(ctx context.Context, role protocol.Role, target protocol.Target, request conversation.Request) (conversation.Response, error) {
+func (s *Scope) command(
+	ctx context.Context, role protocol.Role, target protocol.Target, request conversation.Request,
+) (conversation.Response, error) {
 	if err := s.authorize(ctx, role, target); err != nil {
 		return conversation.Response{}, err
 	}

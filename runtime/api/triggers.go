@@ -18,20 +18,23 @@ import (
 
 // SetTrigger adds a trigger to an agent's definition, or replaces the one of that name. It wakes nothing.
 func (s *Scope) SetTrigger(ctx context.Context, id protocol.AgentID, t protocol.Trigger) (protocol.Trigger, error) {
-	if err := cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}), s.svc.checkDiskSpace()); err != nil {
+	if err := cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}),
+		s.svc.checkDiskSpace()); err != nil {
 		return protocol.Trigger{}, err
 	}
-	err := s.editTriggers(ctx, id, eventlog.SetTrigger, t.Name, func(tx *rows.Tx, triggers []protocol.Trigger) ([]protocol.Trigger, error) {
-		var problems protocol.Problems
-		trigger.Check(t, "", &problems)
-		s.checkTrigger(tx, id, t, triggers, "", &problems)
-		if i := trigger.Index(triggers, t.Name); i >= 0 {
-			triggers[i] = t
-		} else if triggers = append(triggers, t); len(triggers) > protocol.MaxTriggers {
-			problems.Addf("triggers", "the agent has %d, which is the limit; remove one first", protocol.MaxTriggers)
-		}
-		return triggers, problems.Err()
-	})
+	err := s.editTriggers(ctx, id, eventlog.SetTrigger, t.Name,
+		func(tx *rows.Tx, triggers []protocol.Trigger) ([]protocol.Trigger, error) {
+			var problems protocol.Problems
+			trigger.Check(t, "", &problems)
+			s.checkTrigger(tx, id, t, triggers, "", &problems)
+			if i := trigger.Index(triggers, t.Name); i >= 0 {
+				triggers[i] = t
+			} else if triggers = append(triggers, t); len(triggers) > protocol.MaxTriggers {
+				problems.Addf("triggers", "the agent has %d, which is the limit; remove one first",
+					protocol.MaxTriggers)
+			}
+			return triggers, problems.Err()
+		})
 	if err != nil {
 		return protocol.Trigger{}, err
 	}
@@ -39,18 +42,22 @@ func (s *Scope) SetTrigger(ctx context.Context, id protocol.AgentID, t protocol.
 }
 
 // RemoveTrigger takes a trigger out of an agent's definition, and returns it.
-func (s *Scope) RemoveTrigger(ctx context.Context, id protocol.AgentID, name string) (removed protocol.Trigger, err error) {
-	if err := cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}), protocol.ValidateName("name", name)); err != nil {
+func (s *Scope) RemoveTrigger(
+	ctx context.Context, id protocol.AgentID, name string,
+) (removed protocol.Trigger, err error) {
+	if err := cmp.Or(s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}),
+		protocol.ValidateName("name", name)); err != nil {
 		return removed, err
 	}
-	err = s.editTriggers(ctx, id, eventlog.RemovedTrigger, name, func(_ *rows.Tx, triggers []protocol.Trigger) ([]protocol.Trigger, error) {
-		i := trigger.Index(triggers, name)
-		if i < 0 {
-			return nil, protocol.Errorf(protocol.NotFound, "agent %q has no trigger %q", string(id), name)
-		}
-		removed = triggers[i]
-		return slices.Delete(triggers, i, i+1), nil
-	})
+	err = s.editTriggers(ctx, id, eventlog.RemovedTrigger, name,
+		func(_ *rows.Tx, triggers []protocol.Trigger) ([]protocol.Trigger, error) {
+			i := trigger.Index(triggers, name)
+			if i < 0 {
+				return nil, protocol.Errorf(protocol.NotFound, "agent %q has no trigger %q", string(id), name)
+			}
+			removed = triggers[i]
+			return slices.Delete(triggers, i, i+1), nil
+		})
 	if err != nil {
 		return protocol.Trigger{}, err
 	}
@@ -69,7 +76,8 @@ func (s *Scope) editTriggers(ctx context.Context, id protocol.AgentID, act proto
 		var d protocol.Definition
 		tx.Load(agent.Definition(), &d)
 		before := d.Triggers
-		if d.Triggers, err = edit(tx, slices.Clone(before)); err != nil {
+		d.Triggers, err = edit(tx, slices.Clone(before))
+		if err != nil {
 			return err
 		}
 		encoded, err := encodeDocument("definition", d)
@@ -84,17 +92,24 @@ func (s *Scope) editTriggers(ctx context.Context, id protocol.AgentID, act proto
 }
 
 // checkTriggers adds the problems of a definition's triggers that depend on the caller and the cluster.
-func (s *Scope) checkTriggers(tx *rows.Tx, id protocol.AgentID, before, triggers []protocol.Trigger, problems *protocol.Problems) {
+func (s *Scope) checkTriggers(
+	tx *rows.Tx, id protocol.AgentID, before, triggers []protocol.Trigger, problems *protocol.Problems,
+) {
 	for i, t := range triggers[:min(len(triggers), protocol.MaxTriggers)] {
 		s.checkTrigger(tx, id, t, before, fmt.Sprintf("triggers[%d].", i), problems)
 	}
 }
 
-func (s *Scope) checkTrigger(tx *rows.Tx, id protocol.AgentID, t protocol.Trigger, before []protocol.Trigger, prefix string, problems *protocol.Problems) {
+func (s *Scope) checkTrigger(
+	tx *rows.Tx, id protocol.AgentID, t protocol.Trigger, before []protocol.Trigger, prefix string,
+	problems *protocol.Problems,
+) {
 	// Whoever writes the prompt or the instructions spends the principal's sign-ins, so only root may keep another's.
 	old, _ := trigger.Find(before, t.Name)
-	if as := trigger.Principal(id, t); as != id.Owner() && as != s.grant.Principal && (as != old.RunAs || !s.grant.IsRoot()) {
-		problems.Addf(prefix+"run_as", "must be the agent's owner, %q, or the caller, %q", id.Owner(), s.grant.Principal)
+	if as := trigger.Principal(id, t); as != id.Owner() && as != s.grant.Principal &&
+		(as != old.RunAs || !s.grant.IsRoot()) {
+		problems.Addf(prefix+"run_as", "must be the agent's owner, %q, or the caller, %q", id.Owner(),
+			s.grant.Principal)
 	}
 	if t.Webhook == nil {
 		return
@@ -104,8 +119,10 @@ func (s *Scope) checkTrigger(tx *rows.Tx, id protocol.AgentID, t protocol.Trigge
 		return // trigger.Check has said so
 	}
 	secret, found, err := s.svc.secrets.Open(&tx.Reader, name, id.Owner())
-	if tx.Fail(err); !found {
-		problems.Addf(prefix+"webhook.secret", "%s has no secret %s; set it with PUT /v1/secrets/%[2]s?owner=%[1]s", id.Owner(), name)
+	tx.Fail(err)
+	if !found {
+		problems.Addf(prefix+"webhook.secret", "%s has no secret %s; set it with PUT /v1/secrets/%[2]s?owner=%[1]s",
+			id.Owner(), name)
 	} else if err := trigger.CheckSecret(*t.Webhook, secret); err != nil {
 		problems.Addf(prefix+"webhook.secret", "%v", err)
 	}
@@ -164,6 +181,8 @@ func (v view) nextRun(c rows.Conversation) (next *time.Time) {
 
 func (v view) nextRuns(agent rows.Agent) map[string]time.Time {
 	next := map[string]time.Time{}
-	v.Clocks(agent, agent.Clocks(), func(_ rows.Conversation, name string, clock rows.Clock) { next[name] = clock.FireAt })
+	v.Clocks(agent, agent.Clocks(), func(_ rows.Conversation, name string, clock rows.Clock) {
+		next[name] = clock.FireAt
+	})
 	return next
 }

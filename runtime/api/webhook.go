@@ -20,10 +20,13 @@ const maxDeliveries = 32
 // Deliver takes a webhook for an agent's trigger, and returns once what it asks is
 // committed. It has no caller: the request proves itself with the trigger's secret.
 // A challenge, if there is one, must be sent back.
-func (svc *Service) Deliver(ctx context.Context, id protocol.AgentID, name string, request trigger.Request) (challenge string, err error) {
+func (svc *Service) Deliver(
+	ctx context.Context, id protocol.AgentID, name string, request trigger.Request,
+) (challenge string, err error) {
 	for range maxDeliveries {
 		// A Conflict means that the trigger or its secret changed, so the request must prove itself again.
-		if challenge, err = svc.deliverOnce(ctx, id, name, request); protocol.TypeOf(err) != protocol.Conflict {
+		challenge, err = svc.deliverOnce(ctx, id, name, request)
+		if protocol.TypeOf(err) != protocol.Conflict {
 			break
 		}
 	}
@@ -32,13 +35,17 @@ func (svc *Service) Deliver(ctx context.Context, id protocol.AgentID, name strin
 		err = protocol.Errorf(protocol.Unavailable, "the agent's definition keeps changing; try again")
 	case errors.Is(err, trigger.ErrUnverified) || protocol.TypeOf(err) == protocol.NotFound:
 		// Anyone can send these, so they are logged only on request.
-		svc.log.Debug("refused a webhook", "agent", fmt.Sprintf("%.255s", id), "trigger", fmt.Sprintf("%.255s", name), "cause", err)
-		err = protocol.Errorf(protocol.NotFound, "there is no such webhook, or the request did not prove itself with its secret")
+		svc.log.Debug("refused a webhook", "agent", fmt.Sprintf("%.255s", id), "trigger", fmt.Sprintf("%.255s", name),
+			"cause", err)
+		err = protocol.Errorf(protocol.NotFound,
+			"there is no such webhook, or the request did not prove itself with its secret")
 	}
 	return challenge, svc.public(ctx, err)
 }
 
-func (svc *Service) deliverOnce(ctx context.Context, id protocol.AgentID, name string, request trigger.Request) (challenge string, err error) {
+func (svc *Service) deliverOnce(
+	ctx context.Context, id protocol.AgentID, name string, request trigger.Request,
+) (challenge string, err error) {
 	if err := svc.node.Barrier(ctx); err != nil {
 		return "", err
 	}
@@ -58,18 +65,23 @@ func (svc *Service) deliverOnce(ctx context.Context, id protocol.AgentID, name s
 		return "", err
 	}
 	_, err = svc.host.Route(ctx, protocol.Target{Agent: id, Conversation: delivery.Conversation}, conversation.Request{
-		Op: conversation.Receive, Firing: &conversation.Firing{Trigger: name, Verified: read.Checks, Delivery: delivery.ID, Text: delivery.Message},
+		Op: conversation.Receive, Firing: &conversation.Firing{
+			Trigger: name, Verified: read.Checks, Delivery: delivery.ID, Text: delivery.Message,
+		},
 	})
 	return "", err
 }
 
 // webhook returns a trigger that takes deliveries, and the value of its secret.
-func (svc *Service) webhook(r *rows.Reader, id protocol.AgentID, name string) (t protocol.Trigger, secret string, err error) {
+func (svc *Service) webhook(
+	r *rows.Reader, id protocol.AgentID, name string,
+) (t protocol.Trigger, secret string, err error) {
 	var d protocol.Definition
 	if agent, created := r.Agent(id); created != 0 {
 		r.Load(agent.Definition(), &d)
 	}
-	if t, _ = trigger.Find(d.Triggers, name); t.Webhook == nil {
+	t, _ = trigger.Find(d.Triggers, name)
+	if t.Webhook == nil {
 		return t, "", fmt.Errorf("%w: no agent has that webhook", trigger.ErrUnverified)
 	}
 	secretName, _ := settings.SecretName(t.Webhook.Secret)

@@ -48,24 +48,25 @@ func Start(t testing.TB, size int, opts Options) *Cluster {
 	c := &Cluster{t: t, runtimes: &sync.Map{}}
 	client := &http.Client{Transport: &http.Transport{}}
 	t.Cleanup(client.CloseIdleConnections)
-	c.Cluster = clustertest.Start(t, size, clustertest.Options{Configure: opts.Cluster, Setup: func(n *clustertest.Node) {
-		cfg := runtime.Config{
-			Keys:      n.Config.Keys,
-			Logger:    slog.New(slog.NewTextHandler(t.Output(), nil)).With("node", n.Name),
-			Getenv:    func(name string) string { return lookup(opts.Env, name) },
-			Providers: providers.All(client),
-		}
-		// On a slow machine a test's burst should wait, not be refused.
-		cfg.Limits = admit.ForProcess()
-		cfg.Limits.Patience = clustertest.Patience
-		if opts.Runtime != nil {
-			opts.Runtime(&cfg)
-		}
-		rt := runtime.New(n.Node, cfg)
-		rt.Start()
-		c.runtimes.Store(n.Name, rt)
-		n.OnStop = rt.Close
-	}})
+	c.Cluster = clustertest.Start(t, size,
+		clustertest.Options{Configure: opts.Cluster, Setup: func(n *clustertest.Node) {
+			cfg := runtime.Config{
+				Keys:      n.Config.Keys,
+				Logger:    slog.New(slog.NewTextHandler(t.Output(), nil)).With("node", n.Name),
+				Getenv:    func(name string) string { return lookup(opts.Env, name) },
+				Providers: providers.All(client),
+			}
+			// On a slow machine a test's burst should wait, not be refused.
+			cfg.Limits = admit.ForProcess()
+			cfg.Limits.Patience = clustertest.Patience
+			if opts.Runtime != nil {
+				opts.Runtime(&cfg)
+			}
+			rt := runtime.New(n.Node, cfg)
+			rt.Start()
+			c.runtimes.Store(n.Name, rt)
+			n.OnStop = rt.Close
+		}})
 	return c
 }
 
@@ -104,7 +105,8 @@ func (c *Cluster) Read(target protocol.Target) (snapshot protocol.Snapshot) {
 	c.t.Helper()
 	clustertest.Eventually(c.t, "a node answers", func() bool {
 		var err error
-		if snapshot, err = c.Root(c.Running()[0]).Read(c.t.Context(), target); err != nil && protocol.TypeOf(err) != protocol.Unavailable {
+		snapshot, err = c.Root(c.Running()[0]).Read(c.t.Context(), target)
+		if err != nil && protocol.TypeOf(err) != protocol.Unavailable {
 			c.t.Fatalf("read %v: %v", target, err)
 		}
 		return err == nil
@@ -136,9 +138,13 @@ func (c *Cluster) Connect(worker *tooltest.Worker, n *clustertest.Node) *tooltes
 // ConnectFor is Connect for the agents that a resource pattern reaches.
 func (c *Cluster) ConnectFor(resources string, worker *tooltest.Worker, n *clustertest.Node) *tooltest.Socket {
 	c.t.Helper()
-	scope := c.Runtime(n).As(access.Grant{Principal: protocol.Deployment, Roles: []protocol.Role{protocol.Worker}, Resources: []string{resources}})
+	scope := c.Runtime(n).As(access.Grant{
+		Principal: protocol.Deployment, Roles: []protocol.Role{protocol.Worker}, Resources: []string{resources},
+	})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := scope.ServeWorker(r.Context(), func() (*websocket.Conn, error) { return websocket.Accept(w, r, nil) }); err != nil {
+		if err := scope.ServeWorker(r.Context(), func() (*websocket.Conn, error) {
+			return websocket.Accept(w, r, nil)
+		}); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		}
 	}))

@@ -50,7 +50,8 @@ func (s *Service) bind(ctx context.Context, p provider) (binding, error) {
 			return binding{}, p.failed(err)
 		}
 	}
-	if b.Resource = cmp.Or(p.Resource, b.Resource); b.Resource == noResource {
+	b.Resource = cmp.Or(p.Resource, b.Resource)
+	if b.Resource == noResource {
 		b.Resource = ""
 	}
 	return b, nil
@@ -92,7 +93,8 @@ func (s *Service) bindClient(ctx context.Context, p provider, b *binding) error 
 	}
 	if p.discovers() {
 		b.Endpoints = &endpoints{
-			Authorization: found.Authorization, Token: found.Token, Device: found.Device, NamesItself: found.NamesItself,
+			Authorization: found.Authorization, Token: found.Token, Device: found.Device,
+			NamesItself: found.NamesItself,
 		}
 	}
 	b.Client, err = s.client(ctx, p, issuer, found, b.Scopes)
@@ -115,7 +117,8 @@ func (e endpoints) checkStranger() error {
 	}
 	// Otherwise it could send the person to an honest issuer, and have that one's code brought to itself.
 	if !e.NamesItself && site(e.Authorization) != site(e.Token) {
-		return errors.New("its issuer takes codes at another site than gives them; if you trust it, give it in Settings")
+		return errors.New(
+			"its issuer takes codes at another site than gives them; if you trust it, give it in Settings")
 	}
 	return nil
 }

@@ -46,7 +46,8 @@ func (f *flow) startDevice(ctx context.Context, p provider, app *application) er
 	case err != nil:
 		return err
 	case answer == nil || answer.DeviceCode == "" || answer.UserCode == "":
-		return errors.New("it gave no device code; check the client_id, and that the application may use the device flow")
+		return errors.New(
+			"it gave no device code; check the client_id, and that the application may use the device flow")
 	}
 	f.Device = &device{
 		Code: answer.DeviceCode, UserCode: answer.UserCode, Interval: pollStep,

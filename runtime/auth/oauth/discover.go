@@ -40,7 +40,8 @@ type endpoints struct {
 
 // or fills the gaps in e's endpoints.
 func (e endpoints) or(other endpoints) endpoints {
-	e.Authorization, e.Token, e.Device = cmp.Or(e.Authorization, other.Authorization), cmp.Or(e.Token, other.Token), cmp.Or(e.Device, other.Device)
+	e.Authorization, e.Token, e.Device = cmp.Or(e.Authorization, other.Authorization), cmp.Or(e.Token,
+		other.Token), cmp.Or(e.Device, other.Device)
 	return e
 }
 
@@ -58,12 +59,15 @@ func (e endpoints) lacks(p provider) string {
 }
 
 func (e endpoints) onlyBasic() bool {
-	return slices.Contains(e.AuthMethods, "client_secret_basic") && !slices.Contains(e.AuthMethods, "client_secret_post")
+	return slices.Contains(e.AuthMethods, "client_secret_basic") &&
+		!slices.Contains(e.AuthMethods, "client_secret_post")
 }
 
 // endpoints takes those that Settings gives, and discovers the rest.
 func (s *Service) endpoints(ctx context.Context, p provider, issuer string) (endpoints, error) {
-	given := endpoints{Authorization: p.AuthorizationEndpoint, Token: p.TokenEndpoint, Device: p.DeviceAuthorizationEndpoint}
+	given := endpoints{
+		Authorization: p.AuthorizationEndpoint, Token: p.TokenEndpoint, Device: p.DeviceAuthorizationEndpoint,
+	}
 	if given.lacks(p) == "" && p.ClientID != "" {
 		return given, nil
 	}
@@ -75,7 +79,8 @@ func (s *Service) endpoints(ctx context.Context, p provider, issuer string) (end
 	found, known := s.discovered.get(key)
 	if !known {
 		var err error
-		if found, err = discover(ctx, p.httpClient(), issuer); err != nil {
+		found, err = discover(ctx, p.httpClient(), issuer)
+		if err != nil {
 			return given, err
 		}
 		s.discovered.put(key, found, discoveryLifetime)
@@ -144,7 +149,8 @@ func fetchEndpoints(ctx context.Context, via *http.Client, issuer, address strin
 // fetchFirst returns the document at the first of places that has one.
 func fetchFirst[T any](ctx context.Context, via *http.Client, places []string) (found T, err error) {
 	for _, place := range places {
-		if found, err = fetchDocument[T](ctx, via, place); !errors.Is(err, errNoDocument) {
+		found, err = fetchDocument[T](ctx, via, place)
+		if !errors.Is(err, errNoDocument) {
 			break
 		}
 	}
@@ -173,5 +179,6 @@ func fetchDocument[T any](ctx context.Context, via *http.Client, address string)
 
 // asSecure reports whether address is an https URL, or an http one that came from such a source.
 func asSecure(address, source string) bool {
-	return strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://") && strings.HasPrefix(source, "http://")
+	return strings.HasPrefix(address, "https://") ||
+		strings.HasPrefix(address, "http://") && strings.HasPrefix(source, "http://")
 }

@@ -62,11 +62,18 @@ type desk struct {
 func (s *site) run(name, flow string, test func(*desk)) {
 	s.t.Run(name, func(t *testing.T) {
 		s.made++
-		d := &desk{T: t, c: s.In(t), github: oauthtest.NewGitHub(t), browser: oauthtest.NewBrowser(t), provider: fmt.Sprint("github", s.made)}
+		d := &desk{
+			T: t, c: s.In(t), github: oauthtest.NewGitHub(t), browser: oauthtest.NewBrowser(t),
+			provider: fmt.Sprint("github", s.made),
+		}
 		d.target.Agent = protocol.AgentID("acme/" + d.provider)
 		d.settings = protocol.Settings{
-			Servers: map[string]protocol.Server{"issues": {URL: d.github.URL + "/mcp", OAuth: d.provider, Trusted: true}},
-			OAuth:   &protocol.OAuth{Page: s.page, Providers: map[string]protocol.OAuthProvider{d.provider: d.github.Provider(flow, "GH")}},
+			Servers: map[string]protocol.Server{
+				"issues": {URL: d.github.URL + "/mcp", OAuth: d.provider, Trusted: true},
+			},
+			OAuth: &protocol.OAuth{
+				Page: s.page, Providers: map[string]protocol.OAuthProvider{d.provider: d.github.Provider(flow, "GH")},
+			},
 		}
 		must(0, d.root().PutSecret(t.Context(), protocol.Deployment, "GH", d.github.ClientSecret))
 		d.change(func(*protocol.OAuthProvider) {})
@@ -82,7 +89,9 @@ func (d *desk) root() *api.Scope { return d.c.Root(d.c.Running()[0]) }
 
 func (d *desk) as(principal string) *api.Scope {
 	nodes := d.c.Running()
-	return d.c.Runtime(nodes[len(nodes)-1]).As(access.Grant{Principal: principal, Roles: []protocol.Role{protocol.Owner}, Resources: []string{"acme/*"}})
+	return d.c.Runtime(nodes[len(nodes)-1]).As(access.Grant{
+		Principal: principal, Roles: []protocol.Role{protocol.Owner}, Resources: []string{"acme/*"},
+	})
 }
 
 func (d *desk) change(edit func(*protocol.OAuthProvider)) {
@@ -103,7 +112,9 @@ func (d *desk) in(conversation string) protocol.Target {
 
 // call has the agent call one of the server's tools for a principal, until the run ends or parks.
 func (d *desk) call(principal string, target protocol.Target, tool string) protocol.Reply {
-	return must(d.as(principal).Reply(d.c.Context(), target, protocol.ReplyRequest{Ask: protocol.Ask{Content: "/call issues__" + tool + " {}"}}))
+	return must(d.as(principal).Reply(d.c.Context(), target, protocol.ReplyRequest{
+		Ask: protocol.Ask{Content: "/call issues__" + tool + " {}"},
+	}))
 }
 
 // parked returns the ID of the one interrupt that a reply must have.

@@ -149,15 +149,19 @@ func (s *Service) Begin(ctx context.Context, account Account) (link protocol.Aut
 func (s *Service) conclude(ctx context.Context, begun flow, token *oauth2.Token, failure string) (f flow, err error) {
 	err = s.transact(ctx, func(tx *rows.Tx) {
 		var p provider
-		if f, p = s.flow(&tx.Reader, begun.handle()); f.Secret != begun.Secret {
+		f, p = s.flow(&tx.Reader, begun.handle())
+		if f.Secret != begun.Secret {
 			f = flow{}
 		}
 		if f.Secret == "" || f.Connected {
 			return
 		}
-		if f.Connected, f.Failure = token != nil, failure; f.Connected {
+		f.Connected, f.Failure = token != nil, failure
+		if f.Connected {
 			s.saveGrant(tx, f.Account, newGrant(p, f.binding, token))
-			eventlog.AppendAct(tx, wall.Now(), eventlog.Connected, eventlog.Act{By: protocol.Ref{ID: f.Principal}, Provider: f.Provider})
+			eventlog.AppendAct(tx, wall.Now(), eventlog.Connected, eventlog.Act{
+				By: protocol.Ref{ID: f.Principal}, Provider: f.Provider,
+			})
 		}
 		if failure == answeredWith(unknownClient) {
 			s.forgetClient(tx, f.Provider, f.Client)

@@ -31,7 +31,8 @@ func TestBrowserFlow(t *testing.T) {
 		his := d.parked(d.call(tomas, d.in("his"), "connect"), protocol.NeedsSignIn)
 
 		equal(d, "approving", errorType(d.root().Approve(d.c.Context(), d.target, id, "")), protocol.Conflict)
-		equal(d, "another's link", errorType(d.as(tomas).Authorization(d.c.Context(), d.target, id)), protocol.Forbidden)
+		equal(d, "another's link", errorType(d.as(tomas).Authorization(d.c.Context(), d.target, id)),
+			protocol.Forbidden)
 		link := must(d.as(maria).Authorization(d.c.Context(), d.target, id))
 		equal(d, "root's link", must(d.root().Authorization(d.c.Context(), d.target, id)), link)
 		d.shows(d.browser.Open(link.URL), http.StatusOK, maria, d.provider, "repo")
@@ -52,10 +53,15 @@ func TestBrowserFlow(t *testing.T) {
 
 	s.run("gives the run that connected the server's tools, through a move", "", func(d *desk) {
 		calling := func(name string) modeltest.Reply { return modeltest.Reply{Calls: []modeltest.Call{{Name: name}}} }
-		model := modeltest.New(d, modeltest.Script(calling("issues__connect"), calling("issues__label"), modeltest.Reply{Text: "done"}))
-		d.settings.Endpoints = map[string]protocol.Endpoint{"fake": {API: "openai", BaseURL: model.BaseURL(modeltest.OpenAI)}}
+		model := modeltest.New(d,
+			modeltest.Script(calling("issues__connect"), calling("issues__label"), modeltest.Reply{Text: "done"}))
+		d.settings.Endpoints = map[string]protocol.Endpoint{
+			"fake": {API: "openai", BaseURL: model.BaseURL(modeltest.OpenAI)},
+		}
 		d.change(func(*protocol.OAuthProvider) {})
-		must(d.root().Define(d.c.Context(), d.target.Agent, protocol.Definition{Model: "fake:m", Tools: []string{"issues/label"}}))
+		must(d.root().Define(d.c.Context(), d.target.Agent, protocol.Definition{
+			Model: "fake:m", Tools: []string{"issues/label"},
+		}))
 		d.parked(d.call(maria, d.target, "anything"), protocol.NeedsSignIn)
 		d.signIn(maria, "m")
 		var waiting []protocol.Interrupt
@@ -63,7 +69,9 @@ func TestBrowserFlow(t *testing.T) {
 			waiting = d.c.Read(d.target).Interrupts
 			return len(waiting) == 1 && waiting[0].Reason == protocol.ToolApproval
 		})
-		must(d.root().Move(d.c.Context(), d.target, protocol.Move{Node: d.c.Running(d.c.Owner(d.target))[0].Name, Live: true}))
+		must(d.root().Move(d.c.Context(), d.target, protocol.Move{
+			Node: d.c.Running(d.c.Owner(d.target))[0].Name, Live: true,
+		}))
 		must(d.root().Approve(d.c.Context(), d.target, waiting[0].ID, ""))
 		d.answered(d.target, "done")
 		last := model.Requests()[2]
@@ -74,7 +82,8 @@ func TestBrowserFlow(t *testing.T) {
 	s.run("keeps an approval across the sign-in", "", func(d *desk) {
 		d.signIn(maria, "m")
 		id := d.parked(d.call(maria, d.target, "label"), protocol.ToolApproval)
-		equal(d, "an approval's link", errorType(d.root().Authorization(d.c.Context(), d.target, id)), protocol.Conflict)
+		equal(d, "an approval's link", errorType(d.root().Authorization(d.c.Context(), d.target, id)),
+			protocol.Conflict)
 		d.github.RevokeAll()
 		must(d.root().Approve(d.c.Context(), d.target, id, ""))
 		clustertest.Eventually(d, "the call waits for a sign-in", func() bool {
@@ -108,7 +117,8 @@ func TestBrowserFlow(t *testing.T) {
 		equal(d, "connections", connections.Load(), 1)
 		equal(d, "codes spent", d.github.Requests("authorization_code"), 1)
 		d.shows(d.browser.Open(link), http.StatusBadRequest, "already used")
-		equal(d, "connecting again", must(d.as(maria).Connect(d.c.Context(), d.provider)), protocol.Connection{Provider: d.provider, Connected: true})
+		equal(d, "connecting again", must(d.as(maria).Connect(d.c.Context(), d.provider)),
+			protocol.Connection{Provider: d.provider, Connected: true})
 	})
 
 	s.run("says why it failed, and gives a new link", "", func(d *desk) {
@@ -154,7 +164,8 @@ func TestBrowserFlow(t *testing.T) {
 
 		d.awaitNone(rows.SignedIn.All())
 		d.change(func(p *protocol.OAuthProvider) { *p = first })
-		equal(d, "the link, with the first put back", errorType(d.as(maria).Authorization(d.c.Context(), d.target, id)), protocol.Conflict)
+		equal(d, "the link, with the first put back",
+			errorType(d.as(maria).Authorization(d.c.Context(), d.target, id)), protocol.Conflict)
 		d.answered(d.target, "Connected to issues")
 	})
 
@@ -176,11 +187,14 @@ func TestDeviceFlow(t *testing.T) {
 		link := d.link(maria)
 		d.shows(d.browser.Open(link.URL), http.StatusOK, maria, link.Code, d.github.URL+"/login/device")
 		d.github.Enter(link.Code, "")
-		clustertest.Eventually(d, "the page says so", func() bool { return strings.Contains(d.browser.Open(link.URL).Text, "access_denied") })
+		clustertest.Eventually(d, "the page says so", func() bool {
+			return strings.Contains(d.browser.Open(link.URL).Text, "access_denied")
+		})
 
 		polls := make(chan time.Time, 2)
 		d.github.Intercept(func(_ url.Values, serve func(http.ResponseWriter), w http.ResponseWriter) {
-			if polls <- time.Now(); len(polls) > 1 {
+			polls <- time.Now()
+			if len(polls) > 1 {
 				serve(w)
 				return
 			}
@@ -211,7 +225,9 @@ func TestDeviceFlow(t *testing.T) {
 }
 
 func TestALinkExpiresAndLeavesNothing(t *testing.T) {
-	s := openSite(t, 1, runtimetest.Options{Runtime: func(cfg *runtime.Config) { cfg.Tuning.SignInLifetime = 5 * time.Second }})
+	s := openSite(t, 1, runtimetest.Options{Runtime: func(cfg *runtime.Config) {
+		cfg.Tuning.SignInLifetime = 5 * time.Second
+	}})
 	s.run("browser", "", func(d *desk) {
 		link := d.link(maria).URL
 		callback := d.browser.Approve(link, "m")
@@ -230,8 +246,13 @@ func TestDiscovery(t *testing.T) {
 		"OpenID Connect": {"/t/.well-known/openid-configuration", `{"issuer": "ISSUER/", ` + both, "/t/in?"},
 		"none":           {"/", "", "give the endpoints in Settings"},
 		"another issuer": {"/t/.well-known/openid-configuration", `{"issuer": "ISSUER2", ` + both, "another issuer"},
-		"incomplete":     {"/t/.well-known/openid-configuration", `{"issuer": "ISSUER"}`, "has no authorization_endpoint"},
-		"not a web URL":  {"/t/.well-known/openid-configuration", `{"issuer": "ISSUER", "authorization_endpoint": "data:,"}`, "not an https URL"},
+		"incomplete": {
+			"/t/.well-known/openid-configuration", `{"issuer": "ISSUER"}`, "has no authorization_endpoint",
+		},
+		"not a web URL": {
+			"/t/.well-known/openid-configuration", `{"issuer": "ISSUER", "authorization_endpoint": "data:,"}`,
+			"not an https URL",
+		},
 	} {
 		s.run(name, "", func(d *desk) {
 			issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -208,7 +208,8 @@ func (s *Service) drop(ctx context.Context, account Account, refused string) err
 func (s *Service) Disconnect(tx *rows.Tx, account Account) (was bool, err error) {
 	key := rows.SignIn(account.handle())
 	// A provider that has left Settings may still have a grant to forget.
-	if was = tx.Get(key).Revision != 0; !was {
+	was = tx.Get(key).Revision != 0
+	if !was {
 		_, err = s.provider(&tx.Reader, account.Provider)
 	}
 	tx.Delete(key)

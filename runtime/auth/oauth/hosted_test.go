@@ -84,7 +84,9 @@ func (h *hosted) serve(w http.ResponseWriter, r *http.Request) {
 	case r.FormValue("client_id") != h.client:
 		answer(http.StatusUnauthorized, map[string]any{"error": "invalid_client"})
 	case path == "/device":
-		answer(http.StatusOK, map[string]any{"device_code": "d", "user_code": "U", "verification_uri": h.URL, "interval": 1})
+		answer(http.StatusOK, map[string]any{
+			"device_code": "d", "user_code": "U", "verification_uri": h.URL, "interval": 1,
+		})
 	case path == "/token":
 		h.token = fmt.Sprint("token", len(h.seen))
 		answer(http.StatusOK, map[string]any{"access_token": h.token, "refresh_token": "r", "token_type": "Bearer"})
@@ -134,7 +136,8 @@ func TestResourcesAndRegistration(t *testing.T) {
 		equal(d, "requests", h.requests(), "/register() /authorize(/mcp) /token(/mcp) /token(/mcp)")
 		key := rows.SignInClient("issues")
 		row := rows.NewReader(d.c.Leader().Store()).Get(key)
-		equal(d, "sealed", rows.IsSealed(key) && row.Revision != 0 && !strings.Contains(string(row.Value), "hunter2"), true)
+		equal(d, "sealed", rows.IsSealed(key) && row.Revision != 0 && !strings.Contains(string(row.Value), "hunter2"),
+			true)
 
 		h.change(func() { h.client, h.token = "", "" })
 		d.parked(d.call(maria, d.target, "whoami"), protocol.NeedsSignIn)
@@ -206,11 +209,17 @@ func TestResourcesAndRegistration(t *testing.T) {
 
 	// other is on another host as far as names go, and as internal as any.
 	for words, mislead := range map[string]func(h *hosted, other string){
-		"address is internal":    func(h *hosted, other string) { h.protection["authorization_servers"] = []string{other} },
-		"registration failed":    func(h *hosted, other string) { h.issuer["registration_endpoint"] = other + "/register" },
-		"another resource":       func(h *hosted, other string) { h.protection["resource"] = other + "/mcp" },
-		"another issuer":         func(h *hosted, other string) { h.issuer["issuer"] = other },
-		"codes at another site":  func(h *hosted, other string) { h.issuer["authorization_endpoint"] = other + "/authorize" },
+		"address is internal": func(h *hosted, other string) {
+			h.protection["authorization_servers"] = []string{other}
+		},
+		"registration failed": func(h *hosted, other string) {
+			h.issuer["registration_endpoint"] = other + "/register"
+		},
+		"another resource": func(h *hosted, other string) { h.protection["resource"] = other + "/mcp" },
+		"another issuer":   func(h *hosted, other string) { h.issuer["issuer"] = other },
+		"codes at another site": func(h *hosted, other string) {
+			h.issuer["authorization_endpoint"] = other + "/authorize"
+		},
 		"does not offer PKCE":    func(h *hosted, _ string) { delete(h.issuer, "code_challenge_methods_supported") },
 		"issuer registers no cl": func(h *hosted, _ string) { delete(h.issuer, "registration_endpoint") },
 	} {

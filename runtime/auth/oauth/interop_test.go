@@ -33,11 +33,13 @@ func (d *desk) follow(link, user string) oauthtest.Page {
 	browser := oauthtest.NewBrowser(d)
 	at := must(url.Parse(d.settings.Servers["issues"].URL))
 	for next := browser.Approve(link, user); ; {
-		if at = must(at.Parse(next)); strings.HasPrefix(at.Path, "/interaction/") {
+		at = must(at.Parse(next))
+		if strings.HasPrefix(at.Path, "/interaction/") {
 			at.RawQuery = "login=" + user
 		}
 		page := browser.Open(at.String())
-		if next = page.Header.Get("Location"); next == "" {
+		next = page.Header.Get("Location")
+		if next == "" {
 			return page
 		}
 	}

@@ -78,7 +78,9 @@ type Service struct {
 
 // New returns a node's service.
 func New(node *cluster.Node, sealer *vault.Vault, settings Settings, log *slog.Logger) *Service {
-	s := &Service{Lifetime: 15 * time.Minute, node: node, store: node.Store(), vault: sealer, settings: settings, log: log}
+	s := &Service{
+		Lifetime: 15 * time.Minute, node: node, store: node.Store(), vault: sealer, settings: settings, log: log,
+	}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }

@@ -107,14 +107,16 @@ func (s *Service) Callback(ctx context.Context, query url.Values, browser string
 	return page, nil
 }
 
-// redeem commits that the link is used before it spends the code, since a provider that sees a code twice revokes what it gave.
+// redeem commits that the link is used before it spends the code, since a provider that sees a code twice revokes what
+// it gave.
 func (s *Service) redeem(
 	ctx context.Context, f flow, p provider, app *application, query url.Values, browser string,
 ) (Page, error) {
 	first := false
 	if err := s.transact(ctx, func(tx *rows.Tx) {
 		current, _ := s.flow(&tx.Reader, f.handle())
-		if first = current.Secret == f.Secret && current.Redeemed.IsZero(); first {
+		first = current.Secret == f.Secret && current.Redeemed.IsZero()
+		if first {
 			current.Redeemed = wall.Now()
 			s.saveFlow(tx, current, current.Due)
 		}
@@ -156,7 +158,8 @@ func exchange(ctx context.Context, f flow, app *application, query url.Values) (
 	case query.Get("code") == "":
 		return nil, "", "it sent no code"
 	}
-	token, err := app.Exchange(withClient(ctx, app.via), query.Get("code"), app.options(oauth2.VerifierOption(f.Verifier))...)
+	token, err := app.Exchange(withClient(ctx, app.via), query.Get("code"),
+		app.options(oauth2.VerifierOption(f.Verifier))...)
 	if err != nil {
 		_, code = answerOf(err)
 		return nil, code, describe(err)
@@ -173,7 +176,9 @@ func (s *Service) Device(ctx context.Context, id string) (Page, error) {
 	case !f.live():
 		return f.outcome(), nil
 	}
-	return Page{Stage: EnterCode, Account: f.Account, Scopes: p.scopes(f.binding), Link: f.Device.URL, Code: f.Device.UserCode}, nil
+	return Page{
+		Stage: EnterCode, Account: f.Account, Scopes: p.scopes(f.binding), Link: f.Device.URL, Code: f.Device.UserCode,
+	}, nil
 }
 
 // outcome is the page of a flow that has ended.

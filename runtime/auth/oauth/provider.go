@@ -55,7 +55,8 @@ func (s *Service) provider(r *rows.Reader, name string) (provider, error) {
 			p.Flow = "device"
 		}
 	case r.Err() == nil:
-		return provider{}, protocol.Errorf(protocol.NotFound, "provider: Settings has no %.64q in oauth.providers", name)
+		return provider{}, protocol.Errorf(protocol.NotFound, "provider: Settings has no %.64q in oauth.providers",
+			name)
 	}
 	return p, r.Err()
 }

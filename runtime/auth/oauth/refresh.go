@@ -44,11 +44,14 @@ func (s *Service) refresh(ctx context.Context, account Account, stale string) (s
 
 // spend first commits a claim that takes the refresh token out of the row. From
 // then on only this goroutine has it, so whatever fails, nothing can spend it again.
-func (s *Service) spend(ctx context.Context, account Account, p provider, app *application, stale string) (fresh string, err error) {
+func (s *Service) spend(
+	ctx context.Context, account Account, p provider, app *application, stale string,
+) (fresh string, err error) {
 	key, claim := rows.SignIn(account.handle()), rand.Text()
 	var before grant
 	if err := s.transact(ctx, func(tx *rows.Tx) {
-		if before = s.grant(&tx.Reader, account); before.Access != stale || before.Registration != p.registration() {
+		before = s.grant(&tx.Reader, account)
+		if before.Access != stale || before.Registration != p.registration() {
 			before = grant{}
 		}
 		if claimed := before; claimed.Refresh != "" {
@@ -60,18 +63,22 @@ func (s *Service) spend(ctx context.Context, account Account, p provider, app *a
 	}
 
 	var connected atomic.Bool
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		connected.Store(true)
+	}})
 	token, failure := app.token(traced, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {before.Refresh}})
 	// Nobody can mend the credentials of a client that registered itself. A new sign-in registers another.
 	_, code := answerOf(failure)
 	clientLost := code == unknownClient && before.Client != nil
 	unspent := failure != nil && !clientLost && (!connected.Load() || turnedAway(failure))
 	if failure != nil {
-		s.log.Warn("could not refresh a sign-in", "provider", p.name, "principal", account.Principal, "cause", describe(failure), "kept", unspent)
+		s.log.Warn("could not refresh a sign-in", "provider", p.name, "principal", account.Principal, "cause",
+			describe(failure), "kept", unspent)
 	}
 
 	err = s.transact(ctx, func(tx *rows.Tx) {
-		switch fresh = ""; {
+		fresh = ""
+		switch {
 		case s.grant(&tx.Reader, account).Claim != claim: // its principal has since signed out, or in again
 		case failure == nil:
 			fresh = token.AccessToken

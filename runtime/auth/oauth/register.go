@@ -122,7 +122,8 @@ func (s *Service) client(
 	var chosen client
 	err = s.transact(ctx, func(tx *rows.Tx) {
 		var fits bool
-		if chosen, fits = stored(&tx.Reader); !fits {
+		chosen, fits = stored(&tx.Reader)
+		if !fits {
 			chosen = fresh
 			s.sweepClients(tx)
 			s.seal(tx, key, fresh)

@@ -73,7 +73,8 @@ func TestRotation(t *testing.T) {
 
 func TestFormatOneStillOpens(t *testing.T) {
 	v, _ := vaultOf(t, strings.Repeat("A", 43)+"=")
-	sealed, _ := hex.DecodeString("0108636137346266313044d404bc9ce66972e6ef179b73b764f7c34dc4fa42855d4cc4ccb54d11cc3eea11")
+	sealed, _ := hex.DecodeString(
+		"0108636137346266313044d404bc9ce66972e6ef179b73b764f7c34dc4fa42855d4cc4ccb54d11cc3eea11")
 	if got, err := v.Open("row", sealed); err != nil || string(got) != "value" {
 		t.Errorf("got %q, %v", got, err)
 	}

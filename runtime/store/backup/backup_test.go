@@ -65,7 +65,8 @@ func noise(n int) []byte {
 
 func expectInvalid(t *testing.T, what string, file []byte, keys keyring.Keyring, words string) {
 	t.Helper()
-	if _, err := Verify(bytes.NewReader(file), keys); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), words) {
+	if _, err := Verify(bytes.NewReader(file), keys); !errors.Is(err, ErrInvalid) ||
+		!strings.Contains(err.Error(), words) {
 		t.Fatalf("%s: got %v, want a refusal with %q", what, err, words)
 	}
 }
@@ -80,7 +81,8 @@ func TestRowsComeBackAndMachinesStayBehind(t *testing.T) {
 		at(4, "a1", noise(fsm.MaxCommandSize-100)),
 		at(9, "a2", noise(packBytes)),
 	}
-	file := save(t, keysOf(t, next, old), append(slices.Clone(carried), at(5, "c/name/a", nil), at(6, rows.Workers+"1", nil), at(7, rows.StagedPack(1), nil)))
+	file := save(t, keysOf(t, next, old), append(slices.Clone(carried), at(5, "c/name/a", nil),
+		at(6, rows.Workers+"1", nil), at(7, rows.StagedPack(1), nil)))
 
 	r, err := NewReader(iotest.HalfReader(bytes.NewReader(file)), keysOf(t, old, next))
 	if err != nil {
@@ -100,7 +102,8 @@ func TestRowsComeBackAndMachinesStayBehind(t *testing.T) {
 		t.Fatalf("read %d rows of %d, or other ones: %v", len(got), len(carried), err)
 	}
 	found, err := Verify(bytes.NewReader(file), keysOf(t, next))
-	if summary := fmt.Sprint(found.Rows, found.Agents, found.Tokens, found.Sealed, found.Unreadable); err != nil || summary != "5 1 1 1 1" {
+	if summary := fmt.Sprint(found.Rows, found.Agents, found.Tokens, found.Sealed, found.Unreadable); err != nil ||
+		summary != "5 1 1 1 1" {
 		t.Fatalf("found %s, %v", summary, err)
 	}
 	expectInvalid(t, "another key", file, keysOf(t, old), keysOf(t, next).IDs()[0])
@@ -161,7 +164,8 @@ func FuzzVerify(f *testing.F) {
 	good := save(f, keys, state{at(1, "a1", []byte("one"))})
 	f.Add(good)
 	f.Add(good[headerSize:])
-	f.Add(fsm.AppendPacked(fsm.AppendPacked(nil, rows.Secret("o", "n"), fsm.Row{Revision: 1}), rows.Origin, fsm.Row{Revision: 2, Value: []byte("{}")}))
+	f.Add(fsm.AppendPacked(fsm.AppendPacked(nil, rows.Secret("o", "n"), fsm.Row{Revision: 1}), rows.Origin,
+		fsm.Row{Revision: 2, Value: []byte("{}")}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, file := range [][]byte{data, slices.Concat(good[:headerSize], data)} {
 			if !bytes.Equal(file, good) {

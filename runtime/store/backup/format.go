@@ -80,5 +80,6 @@ func newFrames(key keyring.Key, header []byte) (*frames, error) {
 // next returns the nonce and the additional data of the frame that starts with prefix.
 func (f *frames) next(prefix uint32) (nonce, bound []byte) {
 	f.count++
-	return binary.BigEndian.AppendUint64(make([]byte, 4), f.count), binary.BigEndian.AppendUint32(slices.Clip(f.header), prefix)
+	return binary.BigEndian.AppendUint64(make([]byte, 4),
+		f.count), binary.BigEndian.AppendUint32(slices.Clip(f.header), prefix)
 }

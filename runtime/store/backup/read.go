@@ -29,7 +29,8 @@ type scanner struct {
 func (s *scanner) take(size int) ([]byte, error) {
 	s.buffer.Reset()
 	got, err := io.CopyN(&s.buffer, s.from, int64(size))
-	if s.offset += got; errors.Is(err, io.EOF) {
+	s.offset += got
+	if errors.Is(err, io.EOF) {
 		err = invalid("it is cut short after %d bytes", s.offset)
 	}
 	return s.buffer.Bytes(), err
@@ -42,7 +43,8 @@ func (s *scanner) header() ([]byte, error) {
 	case string(header[:known]) != magic[:known]:
 		return nil, invalid("it does not start as a Wardrik backup does")
 	case len(header) > len(magic) && levelOf(header) > capability.Newest:
-		return nil, invalid("it has format version %d and this release reads up to %d; use the release that wrote it, or a newer one",
+		return nil, invalid(
+			"it has format version %d and this release reads up to %d; use the release that wrote it, or a newer one",
 			levelOf(header), capability.Newest)
 	}
 	return bytes.Clone(header), err
@@ -55,10 +57,12 @@ func (s *scanner) frame() (prefix uint32, sealed []byte, err error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	if prefix = binary.BigEndian.Uint32(start); prefix&^lastFrame > maxFrame {
+	prefix = binary.BigEndian.Uint32(start)
+	if prefix&^lastFrame > maxFrame {
 		return 0, nil, s.damaged()
 	}
-	if sealed, err = s.take(int(prefix &^ lastFrame)); err == nil && prefix&lastFrame != 0 {
+	sealed, err = s.take(int(prefix &^ lastFrame))
+	if err == nil && prefix&lastFrame != 0 {
 		err = s.end()
 	}
 	return prefix, sealed, err
@@ -108,9 +112,11 @@ func NewReader(from io.Reader, keys keyring.Keyring) (*Reader, error) {
 	r.KeyID = string(header[len(magic)+1:][:keyIDSize])
 	i := slices.Index(keys.IDs(), r.KeyID)
 	if i < 0 {
-		return nil, invalid("it is sealed with another key: add the key with ID %q to WARDRIK_KEY, after a comma", r.KeyID)
+		return nil, invalid("it is sealed with another key: add the key with ID %q to WARDRIK_KEY, after a comma",
+			r.KeyID)
 	}
-	if r.frames, err = newFrames(keys.Derive(purpose)[i], header); err != nil {
+	r.frames, err = newFrames(keys.Derive(purpose)[i], header)
+	if err != nil {
 		return nil, err
 	}
 	manifest, err := r.Next()
@@ -136,7 +142,8 @@ func (r *Reader) Next() ([]byte, error) {
 		return nil, io.EOF
 	}
 	r.plain.Reset()
-	if size, err := r.plain.ReadFrom(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), maxPack+1)); err != nil || size > maxPack {
+	if size, err := r.plain.ReadFrom(io.LimitReader(flate.NewReader(bytes.NewReader(packed)),
+		maxPack+1)); err != nil || size > maxPack {
 		return nil, r.damaged()
 	}
 	return r.plain.Bytes(), nil

@@ -16,7 +16,8 @@ import (
 
 // carried reports whether a row belongs in a backup. The rest describe one cluster's machines, or a restore under way.
 func carried(key string) bool {
-	return !strings.HasPrefix(key, cluster.KeyPrefix) && !strings.HasPrefix(key, rows.Workers) && !strings.HasPrefix(key, rows.Restoring)
+	return !strings.HasPrefix(key, cluster.KeyPrefix) && !strings.HasPrefix(key, rows.Workers) &&
+		!strings.HasPrefix(key, rows.Restoring)
 }
 
 // Save writes a backup of state, which must be a consistent view at the manifest's position.
@@ -84,7 +85,8 @@ func (v *verifier) check(key string, row fsm.Row) error {
 		v.Settings = append([]byte{}, row.Value...)
 	case key == rows.Origin:
 		r := rows.NewReader(nil)
-		if r.Decode(key, row, &v.Lineage); r.Err() != nil {
+		r.Decode(key, row, &v.Lineage)
+		if r.Err() != nil {
 			return invalid("%w", r.Err())
 		}
 	case rows.IsSealed(key):

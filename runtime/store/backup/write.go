@@ -67,7 +67,8 @@ func (w *Writer) Finish() error {
 
 func (w *Writer) flush() error {
 	pack := w.pack
-	if w.pack = pack[:0]; len(pack) == 0 {
+	w.pack = pack[:0]
+	if len(pack) == 0 {
 		return nil
 	}
 	return w.writeFrame(pack, 0)

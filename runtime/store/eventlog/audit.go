@@ -62,7 +62,8 @@ const (
 // ActTypes lists every event that the audit log can hold.
 func ActTypes() []protocol.EventType {
 	return []protocol.EventType{
-		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained, Undrained, Removed,
+		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained,
+		Undrained, Removed,
 		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered, Connected, Disconnected,
 	}
 }
@@ -83,7 +84,9 @@ func Audit(cluster string) Log {
 				var act Act
 				r.Fail(json.Unmarshal(record.Data, &act))
 				if act.Agent != nil {
-					source.Target = protocol.Target{Agent: protocol.AgentID(act.Agent.ID), Conversation: act.Conversation}
+					source.Target = protocol.Target{
+						Agent: protocol.AgentID(act.Agent.ID), Conversation: act.Conversation,
+					}
 				}
 			}
 			return source, batch

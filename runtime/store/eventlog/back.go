@@ -12,7 +12,8 @@ import (
 // With the zero Cursor it starts at the end of the log.
 func (l Log) ReadBack(r *rows.Reader, before Cursor, limit int, want func(protocol.EventType) bool) Page {
 	page, keys := Page{Next: before}, fsm.Prefix(l.prefix)
-	if keys.Reverse = true; before != (Cursor{}) {
+	keys.Reverse = true
+	if before != (Cursor{}) {
 		keys.To = l.prefix + (before.Position + 1).Key()
 	}
 	size, scanned := 0, 0
@@ -24,11 +25,14 @@ func (l Log) ReadBack(r *rows.Reader, before Cursor, limit int, want func(protoc
 			if before != (Cursor{}) && before.Before(cursor) {
 				continue
 			}
-			if page.More = len(page.Events) >= limit || size >= pageBytes; page.More {
+			page.More = len(page.Events) >= limit || size >= pageBytes
+			if page.More {
 				return false
 			}
-			if page.Next = (Cursor{Position: position, Ordinal: uint32(i)}); want(record.Type) {
-				page.Events, page.Cursors = append(page.Events, source.Stored(batch, cursor)), append(page.Cursors, cursor)
+			page.Next = (Cursor{Position: position, Ordinal: uint32(i)})
+			if want(record.Type) {
+				page.Events, page.Cursors = append(page.Events, source.Stored(batch, cursor)), append(page.Cursors,
+					cursor)
 				size += len(record.Data)
 			}
 		}

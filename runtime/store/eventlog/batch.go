@@ -68,7 +68,8 @@ func DecodeBatch(row []byte) (Batch, error) {
 	batch := Batch{At: time.UnixMilli(int64(d.number())).UTC(), First: d.number()}
 	for len(d.rest) > 0 {
 		batch.Records = append(batch.Records, Record{
-			Type: protocol.EventType(typePrefix + string(d.field())), Subject: string(d.field()), Run: string(d.field()), Data: d.field(),
+			Type: protocol.EventType(typePrefix + string(d.field())), Subject: string(d.field()),
+			Run: string(d.field()), Data: d.field(),
 		})
 	}
 	if d.short {

@@ -13,7 +13,9 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-var midAnswer = Cursor{Position: 1<<56 | 1170<<8, Ordinal: 3, Live: Live{Message: "msg_0123456789abcdef01234567", Text: 300, Reasoning: 7}}
+var midAnswer = Cursor{
+	Position: 1<<56 | 1170<<8, Ordinal: 3, Live: Live{Message: "msg_0123456789abcdef01234567", Text: 300, Reasoning: 7},
+}
 
 func TestADamagedCursorIsRefused(t *testing.T) {
 	text := midAnswer.Encode()

@@ -59,7 +59,8 @@ func ParseCursor(text protocol.Cursor) (Cursor, error) {
 	if text == "" {
 		return Cursor{}, nil
 	}
-	bad := protocol.Errorf(protocol.InvalidRequest, "after: this is not a cursor; use one that this server gave out, unchanged")
+	bad := protocol.Errorf(protocol.InvalidRequest,
+		"after: this is not a cursor; use one that this server gave out, unchanged")
 	raw, err := base64.RawURLEncoding.DecodeString(string(text))
 	if err != nil || len(raw) < fixedSize+checksumSize || raw[0] != cursorVersion {
 		return Cursor{}, bad

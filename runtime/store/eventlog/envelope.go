@@ -19,7 +19,8 @@ type Source struct {
 // Stored is the event that ends at cursor, from the batch at its position.
 func (s Source) Stored(batch Batch, cursor Cursor) protocol.Event {
 	index := cursor.Ordinal - 1
-	event := s.Event(batch.Records[index], batch.At, fmt.Sprintf("%x-%d", uint64(cursor.Position), cursor.Ordinal), cursor)
+	event := s.Event(batch.Records[index], batch.At, fmt.Sprintf("%x-%d", uint64(cursor.Position), cursor.Ordinal),
+		cursor)
 	if batch.First != 0 {
 		event.Sequence = fmt.Sprintf("%012d", batch.First+uint64(index))
 	}

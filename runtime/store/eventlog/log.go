@@ -119,11 +119,14 @@ func (l Log) Read(r *rows.Reader, after Cursor, limit int, want func(protocol.Ev
 			if !page.Next.Before(cursor) {
 				continue
 			}
-			if page.More = len(page.Events) >= limit || size >= pageBytes; page.More {
+			page.More = len(page.Events) >= limit || size >= pageBytes
+			if page.More {
 				return false
 			}
-			if page.Next = cursor; want(record.Type) {
-				page.Events, page.Cursors = append(page.Events, source.Stored(batch, cursor)), append(page.Cursors, cursor)
+			page.Next = cursor
+			if want(record.Type) {
+				page.Events, page.Cursors = append(page.Events, source.Stored(batch, cursor)), append(page.Cursors,
+					cursor)
 				size += len(record.Data)
 			}
 		}

@@ -60,7 +60,9 @@ func TestABudgetCountsExactlyItsPeriod(t *testing.T) {
 	for _, timezone := range []string{"UTC", "Asia/Kathmandu", "America/St_Johns", "Pacific/Kiritimati"} {
 		for _, per := range []string{policy.PerDay, policy.PerWeek, policy.PerMonth} {
 			t.Run(timezone+" "+per, func(t *testing.T) {
-				stack, err := policy.Compile(protocol.Policy{Budget: &protocol.Budget{Tokens: new(int64(100)), Per: per, Timezone: timezone}})
+				stack, err := policy.Compile(protocol.Policy{
+					Budget: &protocol.Budget{Tokens: new(int64(100)), Per: per, Timezone: timezone},
+				})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -74,7 +76,8 @@ func TestABudgetCountsExactlyItsPeriod(t *testing.T) {
 				})
 				isSpentAt := func(more int64) {
 					store.Read(func(r *rows.Reader) {
-						if r.Spent(shop, now, budget, turn.Spend{Tokens: more - 1}) || !r.Spent(shop, now, budget, turn.Spend{Tokens: more}) {
+						if r.Spent(shop, now, budget, turn.Spend{Tokens: more - 1}) ||
+							!r.Spent(shop, now, budget, turn.Spend{Tokens: more}) {
 							t.Errorf("it does not have %d tokens left", more)
 						}
 					})

@@ -40,7 +40,8 @@ func (r *Reader) Get(key string) fsm.Row {
 	}
 	row, err := r.from.Get(key)
 	r.Fail(err)
-	if check := (fsm.Check{Key: key, Revision: row.Revision}); r.checks != nil && !slices.Contains(r.checks.Checks, check) {
+	if check := (fsm.Check{Key: key, Revision: row.Revision}); r.checks != nil &&
+		!slices.Contains(r.checks.Checks, check) {
 		r.checks.Require(key, row.Revision)
 	}
 	return row

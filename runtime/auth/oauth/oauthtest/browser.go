@@ -49,7 +49,8 @@ func (b *Browser) Open(address string) Page {
 
 var button = regexp.MustCompile(`<a class="button" href="([^"]+)"`)
 
-// Approve opens a link, goes on to GitHub as user, and returns the callback that it is sent back to. With no user it declines.
+// Approve opens a link, goes on to GitHub as user, and returns the callback that it is sent back to. With no user it
+// declines.
 func (b *Browser) Approve(link, user string) (callback string) {
 	page := b.Open(link)
 	found := button.FindStringSubmatch(page.Text)

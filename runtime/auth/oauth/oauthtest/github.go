@@ -45,13 +45,16 @@ type GitHub struct {
 // NewGitHub starts one, which stops with the test. Its MCP server is at /mcp.
 func NewGitHub(t testing.TB) *GitHub {
 	g := &GitHub{
-		t: t, ClientSecret: rand.Text(), codes: map[string]url.Values{}, devices: map[string]string{}, entered: map[string]string{},
-		access: map[string]string{}, refresh: map[string]string{}, requests: map[string]int{},
+		t: t, ClientSecret: rand.Text(), codes: map[string]url.Values{}, devices: map[string]string{},
+		entered: map[string]string{},
+		access:  map[string]string{}, refresh: map[string]string{}, requests: map[string]int{},
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /.well-known/oauth-authorization-server/login/oauth", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"issuer": "%s", "authorization_endpoint": "%[1]s/authorize", "token_endpoint": "%[1]s/access_token"}`, g.issuer())
-	})
+	mux.HandleFunc("GET /.well-known/oauth-authorization-server/login/oauth",
+		func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w,
+				`{"issuer": "%s", "authorization_endpoint": "%[1]s/authorize", "token_endpoint": "%[1]s/access_token"}`, g.issuer())
+		})
 	mux.HandleFunc("GET /login/oauth/authorize", g.authorize)
 	mux.HandleFunc("POST /login/device/code", g.deviceCode)
 	mux.HandleFunc("POST /login/oauth/access_token", g.token)
@@ -77,7 +80,9 @@ func (g *GitHub) issuer() string { return g.URL + "/login/oauth" }
 
 // Provider is its entry in Settings, given the name of the secret that holds ClientSecret.
 func (g *GitHub) Provider(flow, secret string) protocol.OAuthProvider {
-	return protocol.OAuthProvider{Issuer: g.issuer(), ClientID: clientID, ClientSecret: "${" + secret + "}", Scopes: []string{"repo"}, Flow: flow}
+	return protocol.OAuthProvider{
+		Issuer: g.issuer(), ClientID: clientID, ClientSecret: "${" + secret + "}", Scopes: []string{"repo"}, Flow: flow,
+	}
 }
 
 // Expiring makes later tokens last that many seconds, and come with a refresh token, as a GitHub App's do.
@@ -115,7 +120,8 @@ func (g *GitHub) mint(prefix string) string {
 // authorize signs in the user that the query's login names. With none, they decline.
 func (g *GitHub) authorize(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	if query.Get("client_id") != clientID || query.Get("code_challenge_method") != "S256" || query.Get("scope") != "repo" {
+	if query.Get("client_id") != clientID || query.Get("code_challenge_method") != "S256" ||
+		query.Get("scope") != "repo" {
 		g.t.Errorf("authorize got %v", query)
 	}
 	back := url.Values{"state": query["state"], "iss": {g.issuer()}}
@@ -147,7 +153,10 @@ func (g *GitHub) deviceCode(w http.ResponseWriter, r *http.Request) {
 	answer(w, r, locked(g, func() fields {
 		device, user := g.mint(""), rand.Text()[:4]+"-"+rand.Text()[:4]
 		g.devices[device] = user
-		return fields{"device_code": device, "user_code": user, "verification_uri": g.URL + "/login/device", "expires_in": 900, "interval": 1}
+		return fields{
+			"device_code": device, "user_code": user, "verification_uri": g.URL + "/login/device", "expires_in": 900,
+			"interval": 1,
+		}
 	}))
 }
 
@@ -190,7 +199,8 @@ func (g *GitHub) redeem(kind string, form url.Values) (user, refusal string) {
 	case "authorization_code":
 		query, verifier := g.codes[form.Get("code")], form.Get("code_verifier")
 		delete(g.codes, form.Get("code"))
-		if query.Get("code_challenge") == oauth2.S256ChallengeFromVerifier(verifier) && query.Get("redirect_uri") == form.Get("redirect_uri") {
+		if query.Get("code_challenge") == oauth2.S256ChallengeFromVerifier(verifier) &&
+			query.Get("redirect_uri") == form.Get("redirect_uri") {
 			user, g.issued = query.Get("login"), append(g.issued, verifier)
 		}
 		return user, "bad_verification_code"
@@ -206,7 +216,8 @@ func (g *GitHub) redeem(kind string, form url.Values) (user, refusal string) {
 		return user, "access_denied"
 	case "refresh_token":
 		user, known := g.refresh[form.Get("refresh_token")]
-		if g.refresh[form.Get("refresh_token")] = ""; known && user == "" {
+		g.refresh[form.Get("refresh_token")] = ""
+		if known && user == "" {
 			g.t.Error("a refresh token was spent twice")
 		}
 		return user, "bad_refresh_token"

@@ -81,7 +81,8 @@ func (s *Store) Write(build func(*rows.Tx)) fsm.Position {
 func (s *Store) Read(read func(*rows.Reader)) {
 	s.t.Helper()
 	r := rows.NewReader(s.Store)
-	if read(r); r.Err() != nil {
+	read(r)
+	if r.Err() != nil {
 		s.t.Fatalf("read: %v", r.Err())
 	}
 }
