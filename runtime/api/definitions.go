@@ -39,7 +39,7 @@ func (s *Scope) Define(
 		return snapshot, err
 	}
 	encoded, err := encodeDocument("definition", d)
-	if err = cmp.Or(err, s.svc.checkDiskSpace(), s.requireFieldLevels(ctx, d)); err != nil {
+	if err = cmp.Or(err, s.svc.checkDiskSpace(), s.requireDefinitionLevel(ctx, d)); err != nil {
 		return snapshot, err
 	}
 	anywhere := CheckDefinition(d)

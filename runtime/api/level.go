@@ -7,6 +7,8 @@ import (
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // requireLevel refuses a feature until the cluster has the level that added it. It comes after authorization, since
@@ -19,12 +21,29 @@ func (s *Scope) requireLevel(ctx context.Context, level capability.Level, featur
 	return s.svc.public(ctx, err)
 }
 
-// requireFieldLevels is requireLevel for each field of a request that has a level in its tag.
-func (s *Scope) requireFieldLevels(ctx context.Context, request any) error {
-	for _, use := range capability.Above(s.svc.node.Level(), request) {
+// requireFieldLevels is requireLevel for each field of a request that has a level in its tag, and for any
+// further uses that depend on more than one field.
+func (s *Scope) requireFieldLevels(ctx context.Context, request any, further ...capability.Use) error {
+	for _, use := range append(capability.Above(s.svc.node.Level(), request), further...) {
 		if err := s.requireLevel(ctx, use.Level, use.Path+":"); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// requireDefinitionLevel is requireFieldLevels for a definition, whose model may be a new one unless Settings has it.
+func (s *Scope) requireDefinitionLevel(ctx context.Context, d protocol.Definition) error {
+	if s.svc.node.Level() >= capability.Newest {
+		return nil
+	}
+	level, err := query(ctx, s, func(v view) (capability.Level, error) {
+		var current protocol.Settings
+		v.Load(rows.Settings, &current)
+		return settings.ModelLevel(current, d.Model), nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.requireFieldLevels(ctx, d, capability.Use{Path: "model", Level: level})
 }

@@ -35,7 +35,7 @@ func (s *Scope) PutSettings(
 	if err := settings.Check(document).Err(); err != nil {
 		return "", err
 	}
-	if err := s.requireFieldLevels(ctx, document); err != nil {
+	if err := s.requireFieldLevels(ctx, document, settings.Uses(document)...); err != nil {
 		return "", err
 	}
 	encoded, err := encodeDocument("settings", document)

@@ -60,6 +60,7 @@ func (s *step) compute() (refusal error) {
 	stays := s.leave == nil && (c.owned() || s.wakes || c.timedOut(s.now))
 	holding := !stays || s.holds || c.state() == moving
 	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: holding, Rewound: c.host.rewound}
+	env.Level = c.host.store.Level()
 	if s.restartsModels() {
 		s.replanned = s.replanModels()
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
+
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 const (
@@ -40,6 +42,10 @@ func (b binding) serves(p provider) bool {
 
 // bind settles a new sign-in, with discovery and registration for what Settings leaves out.
 func (s *Service) bind(ctx context.Context, p provider) (binding, error) {
+	// Settings that need a binding prove the level, even to a replica that has yet to note it.
+	if s.store.Level() < capability.Level2 && p.ClientID != "" && p.Resource == "" {
+		return binding{}, nil
+	}
 	b := binding{Servers: p.servers}
 	// Servers that share a provider share its token, which therefore names none of them.
 	if len(p.servers) == 1 && !holdsSecret(p.servers[0]) {

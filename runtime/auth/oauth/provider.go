@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/oauth2"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -64,6 +65,9 @@ func (s *Service) provider(r *rows.Reader, name string) (provider, error) {
 // IsOwnProvider reports whether a server is signed in to under its own name, should it ask for that.
 // It is one for which Settings has a URL, and nothing that could be a credential.
 func (s *Service) IsOwnProvider(r *rows.Reader, name string) bool {
+	if s.store.Level() < capability.Level2 {
+		return false
+	}
 	server := s.settings.MCPServers(r)[name]
 	_, taken := s.settings.OAuth(r).Providers[name]
 	return !taken && server.URL != "" && server.OAuth == "" && len(server.Headers) == 0 && !holdsSecret(server.URL)

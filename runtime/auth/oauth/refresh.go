@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -83,7 +84,7 @@ func (s *Service) spend(
 		case failure == nil:
 			fresh = token.AccessToken
 			bound := before.binding
-			if len(bound.Servers) == 0 {
+			if len(bound.Servers) == 0 && s.store.Level() >= capability.Level2 {
 				bound.Servers = p.servers
 			}
 			s.saveGrant(tx, account, newGrant(p, bound, token))

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -104,7 +105,7 @@ type proposal struct {
 }
 
 func (d *driver) propose(inputs ...turn.Input) (proposal, error) {
-	env := turn.Env{Now: d.store.Time, Rand: d.rand, Holding: d.holding, World: d}
+	env := turn.Env{Now: d.store.Time, Rand: d.rand, Holding: d.holding, Level: capability.Newest, World: d}
 	if d.head.Run != nil {
 		env.Plan = d.plan
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
 )
@@ -118,6 +119,9 @@ func (m *machine) recoverFrom(id string, failure *model.Error) {
 		run.Retry = m.newRetry(attempt, 0, max(m.pause(failure, attempt), shortestRound))
 		m.emitRetrying(id, run.Retry.eventData(cause))
 	default:
+		if m.Level < capability.Level2 {
+			run.Outage = Outage{} // an approval starts over, so nothing is lost
+		}
 		question := "The model call failed, and no retries are left: " + sentence(cause.Message) + " Approve to try again."
 		m.raiseGate(question, "", cause)
 	}

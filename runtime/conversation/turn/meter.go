@@ -3,6 +3,7 @@ package turn
 import (
 	"cmp"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
 )
@@ -16,7 +17,8 @@ func (m *machine) meter(response model.Response, cost *protocol.Cost) protocol.E
 		m.Run.Waived = nil
 	}
 	data := protocol.EventData{Cost: cost, Usage: &protocol.Usage{
-		InputTokens: usage.Input, OutputTokens: usage.Output, Estimated: response.Estimated,
+		InputTokens: usage.Input, OutputTokens: usage.Output,
+		Estimated: response.Estimated && m.Level >= capability.Level2,
 	}}
 	if usage.CacheRead > 0 {
 		data.Usage.CacheRead = &protocol.CacheRead{InputTokens: usage.CacheRead}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
@@ -29,15 +30,16 @@ func (in ModelEnded) apply(m *machine) error {
 		m.summarized(in, data)
 		return nil
 	}
-	data.LeftOut = m.leftOut(in.Response.LeftOut)
 	if in.Error == nil {
 		in.Response = usable(in.Response)
 		in.Error = m.silence(in.Response)
 	} else if in.Error.Type == model.Refused {
 		in.Response.Finish = model.FinishRefused
 	}
-	data.FinishReason = protocol.FinishReason(in.Response.Finish)
-	m.Run.FinishReason = data.FinishReason
+	if m.Level >= capability.Level2 {
+		data.LeftOut, data.FinishReason = m.leftOut(in.Response.LeftOut), protocol.FinishReason(in.Response.Finish)
+		m.Run.FinishReason = data.FinishReason
+	}
 	if in.Error != nil {
 		m.modelFailed(in, data)
 	} else {

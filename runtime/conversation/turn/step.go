@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
@@ -29,7 +30,9 @@ type Env struct {
 	Holding bool
 	// Rewound is when the state was last restored or recovered, or zero.
 	Rewound time.Time
-	World   World
+	// Level is the cluster's capability level. A step stores nothing that a higher one added.
+	Level capability.Level
+	World World
 }
 
 // World answers a step's questions about what is stored. One that cannot answer

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -25,7 +26,7 @@ type route struct {
 func (r route) circuit() circuit { return circuitOf(r.endpoint, r.id) }
 
 func (g *Gateway) route(r *rows.Reader, agent protocol.AgentID, modelName string) (route, error) {
-	current := g.Settings.Read(r)
+	current, level := g.Settings.Read(r), g.Store.Level()
 	name, id, _ := settings.SplitModel(modelName)
 	endpoint := model.Endpoint{Name: name}
 	var api string
@@ -33,8 +34,8 @@ func (g *Gateway) route(r *rows.Reader, agent protocol.AgentID, modelName string
 	switch config, listed := current.Endpoints[name]; {
 	case name == plan.TestProvider:
 		return route{echo.Provider{}, endpoint, id}, nil
-	case settings.Builtin(current.Settings, name):
-		endpoint, api = builtin(name, id, g.Getenv)
+	case settings.Builtin(current.Settings, name) && level >= settings.ModelLevel(current.Settings, modelName):
+		endpoint, api = builtin(name, id, level, g.Getenv)
 		var stored string
 		org := cmp.Or(agent.Org(), protocol.Deployment)
 		stored, _, err = g.Secrets.Open(r, endpoint.KeyName, agent.Owner(), org, protocol.Deployment)
@@ -57,14 +58,15 @@ func (g *Gateway) route(r *rows.Reader, agent protocol.AgentID, modelName string
 }
 
 // builtin returns the endpoint anthropic, openai or google as the environment has it, and the API to speak for a model.
-func builtin(name, id string, getenv func(string) string) (endpoint model.Endpoint, api string) {
+func builtin(name, id string, level capability.Level, getenv func(string) string) (model.Endpoint, string) {
 	prefix, api := strings.ToUpper(name), name
 	if name == "google" {
 		prefix, api = "GEMINI", settings.APIGemini
 	}
-	endpoint = model.Endpoint{Name: name, BaseURL: getenv(prefix + "_BASE_URL"), KeyName: prefix + "_API_KEY"}
+	endpoint := model.Endpoint{Name: name, BaseURL: getenv(prefix + "_BASE_URL"), KeyName: prefix + "_API_KEY"}
 	endpoint.Key = getenv(endpoint.KeyName)
-	if name == "openai" && atOpenAI(endpoint.BaseURL) && !chatOnly(id) {
+	// Responses leaves parts in the history that a node of the first level could not send back.
+	if name == "openai" && level >= capability.Level2 && atOpenAI(endpoint.BaseURL) && !chatOnly(id) {
 		api = settings.APIResponses
 	}
 	return endpoint, api

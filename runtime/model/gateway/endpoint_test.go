@@ -3,6 +3,8 @@ package gateway
 import (
 	"testing"
 
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/plan/settings"
@@ -23,7 +25,11 @@ func TestOpenAISpeaksResponsesOnlyWhereItCan(t *testing.T) {
 		{"", "gpt-audio", settings.APIOpenAI},
 	} {
 		env := map[string]string{"OPENAI_BASE_URL": c.baseURL}
-		if _, api := builtin("openai", c.id, func(name string) string { return env[name] }); api != c.want {
+		getenv := func(name string) string { return env[name] }
+		if _, api := builtin("openai", c.id, capability.Level1, getenv); api != "openai" {
+			t.Errorf("%s speaks %s at the first level", c.id, api)
+		}
+		if _, api := builtin("openai", c.id, capability.Newest, getenv); api != c.want {
 			t.Errorf("%s at %q speaks %s, want %s", c.id, c.baseURL, api, c.want)
 		}
 	}
@@ -38,7 +44,15 @@ type named struct {
 func TestAnEndpointNamedGoogleKeepsItsMeaning(t *testing.T) {
 	env := map[string]string{"GEMINI_API_KEY": "from-env\n", "GEMINI_BASE_URL": "http://env.test"}
 	getenv := func(name string) string { return env[name] }
-	g := Gateway{Settings: new(config.Cache), Getenv: getenv, Providers: map[string]model.Provider{
+	replica, err := fsm.Open(t.TempDir(), fsm.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer replica.Close()
+	if err := replica.RaiseLevel(capability.Newest); err != nil {
+		t.Fatal(err)
+	}
+	g := Gateway{Store: replica, Settings: new(config.Cache), Getenv: getenv, Providers: map[string]model.Provider{
 		settings.APIGemini: named{api: settings.APIGemini}, settings.APIOpenAI: named{api: settings.APIOpenAI},
 	}}
 	store := rowstest.New(t)
