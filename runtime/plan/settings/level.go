@@ -22,6 +22,9 @@ func Uses(s protocol.Settings) []capability.Use {
 	for _, model := range slices.Sorted(maps.Keys(s.Prices)) {
 		uses = append(uses, capability.Use{Path: "prices." + model, Level: ModelLevel(s, model)})
 	}
+	if s.OAuth == nil {
+		return uses
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.OAuth.Providers)) {
 		if s.OAuth.Providers[name].ClientID == "" {
 			path := "oauth.providers." + name + " with no client_id"
