@@ -70,7 +70,7 @@ type OAuth struct {
 // OAuthProvider is a service that people sign in to.
 type OAuthProvider struct {
 	Issuer                      string   `json:"issuer,omitempty" doc:"The URL under which its discovery document is found."`
-	ClientID                    string   `json:"client_id,omitempty" doc:"The application's ID there. Without it, one is registered."`
+	ClientID                    string   `json:"client_id" doc:"The application's ID there. If it is empty, one is registered."`
 	ClientSecret                string   `json:"client_secret,omitempty" doc:"The application's secret, as ${NAME}."`
 	Scopes                      []string `json:"scopes,omitempty" doc:"The scopes to ask for."`
 	Flow                        string   `json:"flow,omitempty" enum:"browser,device" doc:"How a person signs in: browser by default."`
