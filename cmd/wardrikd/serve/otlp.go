@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,8 +23,9 @@ import (
 
 const otlpTries = 4
 
-// otlpClient posts spans by OTLP over HTTP. OpenTelemetry's own client links all of
-// gRPC, which every node would carry in memory, whether it traces or not.
+// otlpClient posts spans by OTLP over HTTP. OpenTelemetry's own, otlptracehttp v1.44.0, would give every node 91 more
+// packages, most of them gRPC's, and 2.3 MB more binary, or 6% (`go list -deps`, and `go build -ldflags=-w` for
+// linux/amd64). It also carries on past a wrong variable, which this one refuses by name.
 type otlpClient struct {
 	url    string
 	header http.Header
@@ -124,34 +124,56 @@ func (c *otlpClient) UploadTraces(ctx context.Context, spans []*tracepb.Resource
 		body = packed.Bytes()
 	}
 	for try := 1; ; try++ {
-		again, err := c.post(ctx, body)
-		if !again || try == otlpTries {
+		err := c.post(ctx, body)
+		failure, ok := errors.AsType[retryableError](err)
+		if !ok || try == otlpTries {
 			return err
 		}
-		select {
-		case <-time.After(time.Second << (try - 1)):
+		select { // the batcher ends ctx after OTEL_BSP_EXPORT_TIMEOUT, however long the collector asks for
+		case <-time.After(max(time.Second<<(try-1), failure.wait)):
 		case <-ctx.Done():
 			return err
 		}
 	}
 }
 
-// post reports whether a failure is one that OTLP says to try again.
-func (c *otlpClient) post(ctx context.Context, body []byte) (again bool, err error) {
+// retryableError is a failure that OTLP says to try again, though not before wait.
+type retryableError struct {
+	error
+	wait time.Duration
+}
+
+// retryAfter reads the header of that name, which has seconds or a date.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return date.Sub(now)
+	}
+	return 0
+}
+
+func (c *otlpClient) post(ctx context.Context, body []byte) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
 	if err != nil {
-		return false, err
+		return err
 	}
 	request.Header = c.header.Clone()
 	response, err := c.http.Do(request)
 	if err != nil {
-		return true, errors.Unwrap(err) // without the URL, whose query may hold a credential
+		return retryableError{error: errors.Unwrap(err)} // without the URL, whose query may hold a credential
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection is kept
 	if response.StatusCode < http.StatusMultipleChoices {
-		return false, nil
+		return nil
 	}
-	passing := []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
-	return slices.Contains(passing, response.StatusCode), fmt.Errorf("the collector answered %d", response.StatusCode)
+	err = fmt.Errorf("the collector answered %d", response.StatusCode)
+	switch response.StatusCode {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return retryableError{err, retryAfter(response.Header, time.Now())}
+	}
+	return err
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 )
@@ -58,6 +60,30 @@ func TestAWrongOTLPVariableIsNamed(t *testing.T) {
 			t.Setenv("OTEL_EXPORTER_OTLP_"+name, "wrong")
 			if _, err := newOTLPClient(); err == nil || !strings.Contains(err.Error(), "OTLP_"+name+" takes") {
 				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestABusyCollectorIsLeftAloneForAsLongAsItAsks(t *testing.T) {
+	for asked, want := range map[string]time.Duration{
+		"7": 7 * time.Second, "Sat, 01 Jan 2000 00:00:20 GMT": 20 * time.Second, // synctest's clock starts that day
+		"": time.Second, "0": time.Second, "soon": time.Second,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			began, statuses := time.Now(), []int{http.StatusTooManyRequests, http.StatusOK}
+			collector := roundTripFunc(func(*http.Request) (*http.Response, error) {
+				status := statuses[0]
+				statuses = statuses[1:]
+				return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {asked}}}, nil
+			})
+			client := otlpClient{url: "http://127.0.0.1", header: http.Header{}, http: &http.Client{Transport: collector}}
+			if err := client.UploadTraces(t.Context(), nil); err != nil || time.Since(began) != want {
+				t.Errorf("Retry-After %q: got %v after %v, want success after %v", asked, err, time.Since(began), want)
 			}
 		})
 	}
