@@ -14,33 +14,35 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-var update = flag.Bool("update", false, "record additions to the API under testdata/released")
+// Between releases the record stays as it is, so what was added since the last one may still change.
+var record = flag.Bool("record", false, "record the API as that of a release, under testdata/released")
 
 // A surface is something that programs rely on, as text. Its facts must hold in every later release.
 type surface struct {
 	file  string
 	facts func(text string) []string
-	// demands reports whether a new fact asks more of a program that was written against the old ones.
-	demands func(fact string, old []string) bool
+	// demands reports whether a fact asks something of a program, about a thing that is among the given facts.
+	// Such a fact may go, and may not come.
+	demands func(fact string, facts []string) bool
 }
 
 // breaks lists what a program written against released would notice.
 func (s surface) breaks(released, current string) (found []string) {
 	old, now := slices.Sorted(slices.Values(s.facts(released))), slices.Sorted(slices.Values(s.facts(current)))
 	for _, fact := range old {
-		if _, kept := slices.BinarySearch(now, fact); !kept {
+		if _, kept := slices.BinarySearch(now, fact); !kept && !s.demands(fact, now) {
 			found = append(found, "gone: "+fact)
 		}
 	}
 	for _, fact := range now {
-		if _, known := slices.BinarySearch(old, fact); !known && s.demands != nil && s.demands(fact, old) {
+		if _, known := slices.BinarySearch(old, fact); !known && s.demands(fact, old) {
 			found = append(found, "newly required: "+fact)
 		}
 	}
 	return found
 }
 
-// keeps never records a break, even with -update.
+// keeps never records a break, even with -record.
 func (s surface) keeps(t *testing.T, current string) {
 	path := "testdata/released/" + s.file
 	released, err := os.ReadFile(path)
@@ -48,10 +50,8 @@ func (s surface) keeps(t *testing.T, current string) {
 	if found := s.breaks(string(released), current); len(found) > 0 {
 		t.Fatalf("this breaks programs written against %s:\n%s", path, strings.Join(found, "\n"))
 	}
-	if *update {
+	if *record {
 		check(t, os.WriteFile(path, []byte(current), 0o644))
-	} else if added := s.breaks(current, string(released)); len(added) > 0 {
-		t.Fatalf("%s lacks %d additions; record them with: go test ./cmd/wardrikd -run Released -update", path, len(added))
 	}
 }
 
@@ -65,14 +65,17 @@ func requires(fact string, old []string) bool {
 }
 
 var (
-	goSurface   = surface{file: "go.txt", facts: lines}
+	goSurface   = surface{file: "go.txt", facts: lines, demands: func(string, []string) bool { return false }}
 	flagSurface = surface{file: "flags.txt", facts: lines, demands: requires}
 	httpSurface = surface{file: "openapi.json", facts: openAPIFacts, demands: func(fact string, old []string) bool {
-		return !strings.Contains(fact, " responses ") && requires(fact, old)
+		ofRequest := !strings.Contains(fact, " responses ")
+		return ofRequest && !strings.Contains(fact, " properties required ") && requires(fact, old)
 	}}
 )
 
-func TestReleasedGoAPI(t *testing.T) { goSurface.keeps(t, exported(t, ".", "protocol", "http/client")) }
+var publicPackages = []string{module, module + "/protocol", module + "/http/client"}
+
+func TestReleasedGoAPI(t *testing.T) { goSurface.keeps(t, exported(t, publicPackages...)) }
 
 func TestReleasedFlags(t *testing.T) {
 	var text strings.Builder
@@ -184,5 +187,9 @@ func TestBreaksAreToldFromAdditions(t *testing.T) {
 	} {
 		equal(t, change.to+" breaks", len(httpSurface.breaks(route, strings.Replace(route, change.from, change.to, 1))) > 0, change.breaks)
 	}
+	strict := strings.Replace(route, `"in": {`, `"in": {"required": ["text"],`, 1)
+	equal(t, "a request that needs less breaks", len(httpSurface.breaks(strict, route)), 0)
+	promising := strings.Replace(route, `"200": {`, `"200": {"required": ["id"],`, 1)
+	equal(t, "an answer that promises less breaks", len(httpSurface.breaks(promising, route)), 1)
 	equal(t, "a new required flag breaks", len(flagSurface.breaks("serve exists\n", "serve exists\nserve required --x\n")), 1)
 }
