@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -20,21 +21,40 @@ import (
 // patience is how long a test waits for anything, on however loaded a machine.
 const patience = 90 * time.Second
 
-// wardrikd is the path of the binary, which TestMain builds once.
-var wardrikd string
+// wardrikd is the path of the binary: WARDRIK_TEST_DAEMON, or else one that TestMain builds.
+var wardrikd = os.Getenv("WARDRIK_TEST_DAEMON")
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "wardrik-e2e-")
-	if err == nil {
-		defer os.RemoveAll(dir)
-		wardrikd = filepath.Join(dir, "wardrikd")
-		err = loopback.Build(wardrikd, "cmd/wardrikd")
-	}
-	if err != nil {
+	if err := runTests(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+// runTests fails if any process that the tests started reported a data race, even one that was then killed.
+func runTests(m *testing.M) error {
+	dir, err := os.MkdirTemp("", "wardrik-e2e-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if wardrikd == "" {
+		wardrikd = filepath.Join(dir, "wardrikd")
+		if err := loopback.Build(wardrikd, "cmd/wardrikd"); err != nil {
+			return err
+		}
+	}
+	races := filepath.Join(dir, "race")
+	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+races); err != nil {
+		return err
+	}
 	m.Run()
+	reports, err := filepath.Glob(races + ".*")
+	for _, report := range reports {
+		text, readErr := os.ReadFile(report)
+		err = errors.Join(err, readErr, fmt.Errorf("a daemon had a data race:\n%s", text))
+	}
+	return err
 }
 
 type node = loopback.Node

@@ -19,10 +19,14 @@ func Build(binary, program string) error {
 	return nil
 }
 
-// Command prepares a program that has only the variables in env, and that does not hear the terminal's Ctrl-C.
+// Command prepares a program that does not hear the terminal's Ctrl-C. It has only the variables in env,
+// and the race detector's options.
 func Command(ctx context.Context, env []string, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env, cmd.SysProcAttr = append([]string{}, env...), childAttributes()
+	if options := os.Getenv("GORACE"); options != "" {
+		cmd.Env = append(cmd.Env, "GORACE="+options)
+	}
 	return cmd
 }
 
