@@ -17,10 +17,12 @@ bench: build
 	@exec bin/bench -wardrikd bin/wardrikd $(BENCH)
 
 # FAULTS='-seed 7 -nodes 5' makes one run, not two; FAULTS=-help lists the flags.
-faults:
+faults: faults-build
+	$(if $(FAULTS),bin/faults $(FAULTS),bin/faults -nodes 3 && bin/faults -nodes 5)
+
+faults-build:
 	@go build -tags faults -o bin/wardrikd-faults ./cmd/wardrikd
 	@go build -o bin/faults ./cmd/wardrikd/dev/faults
-	$(if $(FAULTS),bin/faults $(FAULTS),bin/faults -nodes 3 && bin/faults -nodes 5)
 
 # Runs three nodes against llama.cpp and a small real model. The first run downloads both.
 live:
@@ -33,11 +35,20 @@ prices:
 	bin/prices/bin/python runtime/model/price/refresh.py
 	go test ./runtime/model/price
 
-# RACE=1 adds the race detector, which needs a C compiler. It makes Pebble twenty times slower, so -short
-# has the simulation and the test of power loss take a sample of their cases. The tag spares compiling a zstd that is never used.
+# RACE=1 runs the tests as CI does, with the race detector, which needs a C compiler.
 # Go's test cache cannot see the sources of a binary that a test builds.
 test:
-	$(if $(RACE),CGO_ENABLED=1 go test -race -short -tags pebblegozstd,go test) -count=1 -timeout 20m ./...
+	$(if $(RACE),.ci/test,go test -count=1 -timeout 20m -parallel 4 ./...)
+
+# Rewrites the manual's reference of commands.
+generate-commands:
+	go test ./cmd/wardrikd/cli -run CommandReference -update
+
+generate: generate-commands
+
+# A step of making a release: from then on, its routes, flags and Go names are promised. It refuses to record a break.
+record-api:
+	go test -count=1 ./cmd/wardrikd/cli -run Released -record
 
 # Go fuzzes one target at a time. `make test` runs only their seeds.
 FUZZTIME ?= 10s
@@ -48,7 +59,6 @@ fuzz:
 	done
 
 lint:
-	go vet ./...
 	golangci-lint run ./...
 
 # The dashboard's bundle is committed, so only these need Node.
@@ -66,7 +76,7 @@ http/ui/node_modules: http/ui/package-lock.json
 	npm ci --prefix http/ui --no-audit --no-fund
 	@touch $@
 
-.PHONY: check-deploy dist
+.PHONY: check-deploy dist faults-build generate generate-commands record-api
 
 check-deploy:
 	deploy/check.sh

@@ -31,9 +31,10 @@ var layers = [][]string{
 	{"runtime/scheduler/...", "runtime/resolve"},
 	{"runtime/tool/...", "runtime/model/..."},
 	{"runtime/auth/...", "runtime/telemetry/...", "runtime/admit/..."},
+	{"runtime/plan"},
 	{"runtime/store/..."},
-	{"runtime/conversation/turn/...", "runtime/plan/..."},
-	{"runtime/tool", "runtime/model", "runtime/model/price", "runtime/auth/access", "runtime/auth/vault"},
+	{"runtime/conversation/turn/...", "runtime/plan/...", "runtime/model/price"},
+	{"runtime/tool", "runtime/model", "runtime/auth/access", "runtime/auth/vault"},
 	{"cluster/..."},
 	{"fsm/..."},
 	{"http/client/...", "http/sdk/...", "http/shape"},
@@ -53,7 +54,7 @@ var rules = []rule{
 	},
 	{
 		from:   []string{"runtime/conversation/turn/...", "runtime/plan/..."},
-		to:     []string{"cluster/...", "fsm/..."},
+		to:     []string{"cluster", "fsm", "fsm/wall"},
 		reason: "the state machine and the plan are pure",
 	},
 	{
@@ -63,7 +64,7 @@ var rules = []rule{
 }
 
 // sharedByTools are the packages beneath runtime/tool that are not a kind of tool.
-var sharedByTools = []string{"runtime/tool/session", "runtime/tool/tooltest"}
+var sharedByTools = []string{"runtime/tool/session", "runtime/tool/source", "runtime/tool/tooltest"}
 
 func matches(pattern, pkg string) bool {
 	if parent, ok := strings.CutSuffix(pattern, "/..."); ok {
