@@ -1,4 +1,4 @@
-# Prometheus rules. docs/operations.md says what to do about each, and alerts_test.yml tests them.
+# Prometheus rules. docs/operating/monitoring.md says what to do about each, and alerts_test.yml tests them.
 groups:
   - name: wardrik-cluster
     rules:

@@ -42,7 +42,8 @@ func read(t *testing.T, path string) string {
 }
 
 func TestMetricsAlertsAndTheManualAgree(t *testing.T) {
-	names, manual, alerts := allNames(t), read(t, "docs/operations.md"), read(t, "deploy/alerts.yml")
+	names, alerts := allNames(t), read(t, "deploy/alerts.yml")
+	manual := read(t, "docs/reference/metrics.md") + read(t, "docs/operating/monitoring.md")
 	for name := range names {
 		if !strings.Contains(manual, "`"+name+"`") {
 			t.Errorf("the manual lacks the metric %s", name)

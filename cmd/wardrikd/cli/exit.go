@@ -9,7 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// The exit codes, which docs/commands.md promises to scripts.
+// The exit codes, which docs/reference/cli.md promises to scripts.
 const (
 	exitFailed      = 1
 	exitUsage       = 2

@@ -23,7 +23,7 @@ const (
 	proxyAddress = "10.0.0.10"
 )
 
-// TestDeployAsTheManualSays follows docs/deployment.md with the files of deploy/, none of them changed.
+// TestDeployAsTheManualSays follows docs/operating/deployment.md with the files of deploy/, none of them changed.
 func TestDeployAsTheManualSays(t *testing.T) {
 	if os.Getenv("WARDRIK_INTEROP") == "" || os.Geteuid() != 0 {
 		t.Skip("needs WARDRIK_INTEROP, root for network namespaces, nginx, iproute2 and curl")

@@ -18,7 +18,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
-// These tests follow docs/repair.md.
+// These tests follow docs/operating/repair.md and docs/operating/backups.md.
 
 // atTheKeyboard is a command of an operator who has the key and the token, is pointed at via, and types an answer.
 func (c *cluster) atTheKeyboard(via *node, typed string, args ...string) *exec.Cmd {

@@ -61,7 +61,7 @@ func TestGeneratedClientCompletesATurn(t *testing.T) {
 func TestTheManualsWorkerOutlastsARestart(t *testing.T) {
 	p := newNPMProject(t)
 	a, log := p.Node("a"), filepath.Join(p.dir, "worker.log")
-	page, err := os.ReadFile("../../../docs/tools.md")
+	page, err := os.ReadFile("../../../docs/guides/workers.md")
 	check(t, err)
 	program := string(regexp.MustCompile("(?s)```js\n(.*?)```").FindSubmatch(page)[1])
 	contains(t, "the worker", program, "localhost:4747")

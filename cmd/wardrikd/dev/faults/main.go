@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command faults runs a cluster of the built binary under faults, and checks that it kept its promises.
-// docs/guarantees.md describes it. It needs a wardrikd that was built with the tag faults.
+// docs/internals/testing.md describes it. It needs a wardrikd that was built with the tag faults.
 package main
 
 import (

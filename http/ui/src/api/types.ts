@@ -1,4 +1,4 @@
-// The parts of the API's shapes that the dashboard reads. docs/http.md has them whole.
+// The parts of the API's shapes that the dashboard reads. docs/reference/shapes.md has them whole.
 
 export type Role = "reader" | "messenger" | "approver" | "definer" | "worker" | "owner";
 export type Status = "idle" | "running" | "parked" | "asleep";
