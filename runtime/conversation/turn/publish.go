@@ -145,7 +145,7 @@ func (e Entry) Steps(live bool) (steps []protocol.Step) {
 		case part.Text == "":
 			continue
 		case part.Kind == model.Reasoning:
-			step.Type = "modelCall"
+			step.Type = "thinking"
 		}
 		steps = append(steps, step)
 	}
