@@ -88,7 +88,7 @@ func TestModelCheck(t *testing.T) {
 		sh.serveModel(func(modeltest.Request) modeltest.Reply { return modeltest.Reply{Text: "Gladly!"} }, "sk-right")
 		results, details := sh.checkModel(exitFailed, "local:priced")
 		equal(t, "results", results, "ok failed failed ok")
-		contains(t, details, "made no call", "invalid_output")
+		contains(t, details, "made no call", "invalid_output", "over 5 calls")
 	})
 	sh.test("a model that stalls", func(t *testing.T, sh shell) {
 		sh.serveModel(modeltest.Script(modeltest.Reply{Text: "Never done.", Hold: modeltest.NewGate()}), "sk-right")

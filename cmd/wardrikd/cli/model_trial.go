@@ -22,7 +22,7 @@ type modelTrial struct {
 	agent      protocol.AgentID
 	definition protocol.Definition
 	timeout    time.Duration
-	answers    []protocol.EventData // of the model calls that succeeded
+	answers    []protocol.EventData // of the model calls that were answered
 }
 
 // quoted is how much of an answer a finding shows.
@@ -131,7 +131,8 @@ func (t *modelTrial) review(ctx context.Context, target protocol.Target) (protoc
 		if err != nil {
 			return protocol.Run{}, err
 		}
-		if event.Type == protocol.EventMessageCompleted && data.Status == "ok" {
+		reported := data.Usage != nil && !data.Usage.Estimated // as of an answer that did not fit its schema
+		if event.Type == protocol.EventMessageCompleted && (data.Status == "ok" || reported) {
 			t.answers = append(t.answers, data)
 		}
 	}
