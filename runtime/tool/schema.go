@@ -66,6 +66,9 @@ func compile(schema json.RawMessage) (*checker, error) {
 	c.schema, err = compiler.Compile(schemaURL)
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 		return nil, explain(invalid.Err)
+	} else if outside, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
+		return nil, fmt.Errorf("refers to %q, which is not fetched: put what it needs under $defs",
+			Shorten(outside.URL, maxProblemBytes, "…"))
 	} else if err != nil {
 		return nil, errors.New(Shorten(err.Error(), maxProblemBytes, "…"))
 	}
