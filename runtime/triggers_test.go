@@ -313,20 +313,31 @@ func TestEachDueTimeFiresOnceThoughNodesDie(t *testing.T) {
 }
 
 func TestAScheduleRunsOnceWhenItsNodeDiesAtItsTime(t *testing.T) {
-	s := openMall(t, 3, runtimetest.Options{}).shop(t, "")
-	s.define(`{"triggers": [{"name": "t", "prompt": "report", "every": "30 2 * * *", "timezone": "America/New_York"}]}`)
-	halfPastTwo := s.nextRuns()["t"]
-	// The one node that dies both owns the agent and watches the clock.
-	victim := s.Leader()
-	must(s.root().Move(s.ctx, s.target, protocol.Move{Node: victim.Name}))
-	due := s.dueIn(time.Second)
-	time.Sleep(time.Until(due))
-	s.Kill(victim)
+	var ts traps
+	m := openMall(t, 3, ts.options())
+	points := []string{"before commit", "after commit"}
+	for firings, point := range points {
+		m.run(point, func(s *shop) {
+			s.define(`{"triggers": [
+				{"name": "t", "prompt": "report", "every": "30 2 * * *", "timezone": "America/New_York"}]}`)
+			halfPastTwo := s.nextRuns()["t"]
+			// The one node that dies both owns the agent and watches the clock.
+			victim := s.Leader()
+			must(s.root().Move(s.ctx, s.target, protocol.Move{Node: victim.Name}))
+			s.equal("the owner", s.Owner(s.target).Name, victim.Name)
+			tr := ts.set(s.target, points[:firings+1], false)
+			s.dueIn(0)
+			tr.await(s)
+			s.equal("firings when the node dies", len(s.logged(protocol.EventTriggerFired)), firings)
+			s.Kill(victim)
 
-	s.await("the next night is due", func() bool { return !s.Read(s.target).NextRun.Before(halfPastTwo) })
-	s.awaitLogged(protocol.EventRunCompleted, 1)
-	s.Run(victim)
-	s.WaitReady()
-	s.equal("rows due", s.rowsDue(rows.Clocks), 1)
-	s.equal("firings and messages", []int{len(s.logged(protocol.EventTriggerFired)), len(s.logged(protocol.EventMessageCreated))}, "[1 1]")
+			s.await("the next night is due", func() bool { return !s.Read(s.target).NextRun.Before(halfPastTwo) })
+			s.awaitLogged(protocol.EventRunCompleted, 1)
+			s.Run(victim)
+			s.WaitReady()
+			s.equal("rows due", s.rowsDue(rows.Clocks), 1)
+			fired, messages := s.logged(protocol.EventTriggerFired), s.logged(protocol.EventMessageCreated)
+			s.equal("firings and messages", []int{len(fired), len(messages)}, "[1 1]")
+		})
+	}
 }
