@@ -9,6 +9,22 @@ linters:
     - nilnesserr
     - unconvert
     - usestdlibvars
+  settings:
+    govet:
+      settings:
+        unusedresult:
+          # This replaces vet's own list, so the first few repeat what matters of that.
+          funcs:
+            - context.WithValue
+            - errors.New
+            - fmt.Errorf
+            - fmt.Sprint
+            - fmt.Sprintf
+            - slices.Compact
+            - slices.Delete
+            - slices.DeleteFunc
+            - slices.Insert
+            - github.com/wardrikd/wardrik/runtime/runtimetest/must.Get
   exclusions:
     presets:
       - std-error-handling

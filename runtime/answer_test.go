@@ -10,6 +10,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 // runInEveryFormat is a subtest for each API that an endpoint may speak.
@@ -43,7 +44,7 @@ func TestOutputIsChecked(t *testing.T) {
 		s.holds(s.fake.Await(2).Prompt(), "total: got string, want integer")
 		s.equal("run.completed's", string(s.logged(protocol.EventRunCompleted)[0].Output), `{"total":12}`)
 		s.equal("a repeat's, from the history", string(s.reply().Output), `{"total":12}`)
-		must(s.root().Clear(s.ctx, s.target))
+		must.Get(s.root().Clear(s.ctx, s.target))(s.t)
 		s.equal("a repeat's, from the log", string(s.reply().Output), `{"total":12}`)
 	})
 	m.run("twice at most", func(s *shop) {
@@ -83,7 +84,7 @@ func TestAnAnswerSaysHowItEndedAndWhatItUsed(t *testing.T) {
 	m := openMall(t, 1, runtimetest.Options{})
 	metered := func(s *shop, want int64) {
 		s.t.Helper()
-		run, today := s.lastRun(), must(s.root().Read(s.ctx, s.target)).SpentToday
+		run, today := s.lastRun(), must.Get(s.root().Read(s.ctx, s.target))(s.t).SpentToday
 		s.equal("the run's tokens and cost, and the meter",
 			[]int64{run.InputTokens + run.OutputTokens, run.CostMicroUSD, today.Tokens}, []int64{want, want, want})
 	}
@@ -92,7 +93,7 @@ func TestAnAnswerSaysHowItEndedAndWhatItUsed(t *testing.T) {
 		s.provide(modeltest.Script(endingWith("The total owed is $1", "length")))
 		s.define(`{}`)
 		s.send("how much?")
-		reply, items := s.completes("$1"), must(s.root().Timeline(s.ctx, s.target, protocol.PageBack{})).Items
+		reply, items := s.completes("$1"), must.Get(s.root().Timeline(s.ctx, s.target, protocol.PageBack{}))(s.t).Items
 		for _, got := range []protocol.FinishReason{
 			reply.FinishReason, s.reply().FinishReason, s.lastRun().FinishReason, items[1].FinishReason,
 			s.logged(protocol.EventMessageCompleted)[0].FinishReason,

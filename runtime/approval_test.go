@@ -7,6 +7,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -29,13 +30,13 @@ func TestPeopleDecideWhatRuns(t *testing.T) {
 	m.runOnBoth("an approval runs what it showed", func(s *shop) {
 		asked := s.parkOnRefund(`{}`)
 		s.equal("the interrupt", []any{asked.ID, asked.Name, string(asked.Arguments)}, []any{asked.ToolCallID, "workers/refund", `{"order":"A1"}`})
-		listed := must(s.root().Interrupts(s.ctx, protocol.Selection{Agents: []protocol.AgentID{s.target.Agent}}, protocol.Page{}))
+		listed := must.Get(s.root().Interrupts(s.ctx, protocol.Selection{Agents: []protocol.AgentID{s.target.Agent}}, protocol.Page{}))(s.t)
 		s.equal("interrupts", listed.Interrupts, []protocol.AgentInterrupt{
 			{Agent: protocol.Ref{ID: string(s.target.Agent)}, Conversation: s.target.Conversation, Interrupt: asked},
 		})
 		s.ran("")
 
-		must(s.root().Approve(s.ctx, s.target, asked.ID, "just this once"))
+		must.Get(s.root().Approve(s.ctx, s.target, asked.ID, "just this once"))(s.t)
 		run := s.completes(`{"order":"A1"}`, "just this once").Run
 		s.holds(s.story(), "message.completed run.interrupted interrupt.resolved run.resumed tool_call.started tool_call.completed message.started")
 		s.equal("_meta", s.worker.Calls()[0].Meta, tooltest.Meta{
@@ -71,7 +72,7 @@ func TestPeopleDecideWhatRuns(t *testing.T) {
 		asked := s.parkOnRefund(`{}`)
 		s.send("and then this")
 		s.equal("the message behind it", s.ends(protocol.RunQueued).Interrupts, []protocol.Interrupt{asked})
-		stopped := must(s.root().Stop(s.ctx, s.target))
+		stopped := must.Get(s.root().Stop(s.ctx, s.target))(s.t)
 		s.equal("stopped", []any{stopped.Status, stopped.Pending, stopped.Node}, []any{protocol.Parked, 1, nil})
 		s.approve(asked)
 		s.completes("and then this")
@@ -120,7 +121,7 @@ func TestPeopleDecideWhatRuns(t *testing.T) {
 	m.runOnBoth("redefining a parked agent does not change what an approval runs", func(s *shop) {
 		asked := s.parkOnRefund(`{}`)
 		s.define(`{"tools": [], "policy": {"deny": ["*"]}}`)
-		must(s.root().Stop(s.ctx, s.target))
+		must.Get(s.root().Stop(s.ctx, s.target))(s.t)
 		s.approve(asked)
 		s.completes(`{"order":"A1"}`)
 		s.send(refundOf("A2"))
@@ -153,12 +154,12 @@ func TestPeopleDecideWhatRuns(t *testing.T) {
 		s.send(refundOf("A1"))
 		s.await("the timeout", func() bool {
 			if s.Read(s.target).Status == protocol.Parked {
-				must(s.root().Stop(s.ctx, s.target))
+				must.Get(s.root().Stop(s.ctx, s.target))(s.t)
 			}
 			return len(s.logged(protocol.EventInterruptResolved)) > 0
 		})
 		s.await("the run's end", func() bool {
-			return !must(s.root().Runs(s.ctx, s.target, protocol.PageBack{})).Runs[0].FinishedAt.IsZero()
+			return !must.Get(s.root().Runs(s.ctx, s.target, protocol.PageBack{}))(s.t).Runs[0].FinishedAt.IsZero()
 		})
 	})
 	m.run("conditions choose among allow, ask and deny", func(s *shop) {
@@ -181,7 +182,7 @@ func TestPeopleDecideWhatRuns(t *testing.T) {
 		s.equal("the interrupt", []any{asked.Name, asked.Labels}, []any{"workers/refund", []string{"outside"}})
 		s.deny(asked, "")
 		s.completes()
-		must(s.root().Clear(s.ctx, s.target))
+		must.Get(s.root().Clear(s.ctx, s.target))(s.t)
 		s.send(refundOf("A1"))
 		s.completes("A1")
 		s.ran("browse note refund")

@@ -9,6 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -38,7 +39,7 @@ func TestAgentsKeepToBudgets(t *testing.T) {
 				each.send("hello")
 				each.completes()
 			}
-			must(s.root().Clear(s.ctx, s.target))
+			must.Get(s.root().Clear(s.ctx, s.target))(s.t)
 			s.equal("spent today", s.Read(other.target).SpentToday, protocol.Spend{Tokens: 200, USD: 0.0002})
 
 			s.send("over")
@@ -109,7 +110,7 @@ func TestParallelConversationsOvershootABudgetByOneCallEach(t *testing.T) {
 	}
 	for _, each := range all {
 		each.parks(protocol.ModelApproval)
-		run := must(s.root().Runs(s.ctx, each.target, protocol.PageBack{})).Runs[0]
+		run := must.Get(s.root().Runs(s.ctx, each.target, protocol.PageBack{}))(each.t).Runs[0]
 		tokens, microUSD = tokens+run.InputTokens+run.OutputTokens, microUSD+run.CostMicroUSD
 	}
 	if calls := len(s.fake.Requests()); calls < affordable || calls > affordable+conversations {

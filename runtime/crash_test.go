@@ -16,6 +16,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -325,10 +326,10 @@ func TestTheHistoryStaysWholeWhereverATurnIsInterrupted(t *testing.T) {
 	m := openMall(t, 3, ts.options())
 	interruptions := map[string]func(*shop){
 		"cancel": func(s *shop) { s.ok(s.root().Cancel(s.ctx, s.target, false)) },
-		"stop":   func(s *shop) { must(s.root().Stop(s.ctx, s.target)) },
+		"stop":   func(s *shop) { must.Get(s.root().Stop(s.ctx, s.target))(s.t) },
 		"move":   func(s *shop) { s.moveTo(s.Running(s.Owner(s.target))[0], false) },
 		"kill": func(s *shop) {
-			for _, call := range must(s.root().Calls(s.ctx, s.target)) {
+			for _, call := range must.Get(s.root().Calls(s.ctx, s.target))(s.t) {
 				s.ok(s.root().Kill(s.ctx, s.target, call.ID))
 			}
 		},

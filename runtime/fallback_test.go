@@ -9,6 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 // spare gives the shop a second provider, whose tokens cost twice the first one's.
@@ -22,7 +23,7 @@ func (s *shop) spare(api modeltest.API, respond modeltest.Responder) (fake *mode
 }
 
 func (s *shop) lastRun() protocol.Run {
-	return must(s.root().Runs(s.ctx, s.target, protocol.PageBack{})).Runs[0]
+	return must.Get(s.root().Runs(s.ctx, s.target, protocol.PageBack{}))(s.t).Runs[0]
 }
 
 func TestAnOutageIsGotRound(t *testing.T) {
@@ -100,7 +101,7 @@ func TestAnOutageIsGotRound(t *testing.T) {
 		s.define(`{"instructions": "Old.", "retries": {"attempts": 0}}`)
 		s.send("hello")
 		asked := s.parks(protocol.ModelApproval)[0]
-		must(s.root().Stop(s.ctx, s.target))
+		must.Get(s.root().Stop(s.ctx, s.target))(s.t)
 		s.define(fmt.Sprintf(`{"instructions": "New.", "model": %q}`, spare))
 		s.approve(asked)
 		s.completes("from the spare")

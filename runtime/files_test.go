@@ -14,6 +14,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
@@ -30,7 +31,7 @@ type filer struct {
 }
 
 func newFiler(t *testing.T, scope *api.Scope, agent protocol.AgentID, d protocol.Definition) filer {
-	must(scope.Define(t.Context(), agent, d))
+	must.Get(scope.Define(t.Context(), agent, d))(t)
 	return filer{t, scope, protocol.Target{Agent: agent}}
 }
 
@@ -40,7 +41,7 @@ func (f filer) in(conversation string) filer {
 }
 
 func (f filer) call(calls ...string) protocol.Reply {
-	return must(f.scope.Reply(f.t.Context(), f.target, say("/call "+strings.Join(calls, "\n/call "))))
+	return must.Get(f.scope.Reply(f.t.Context(), f.target, say("/call "+strings.Join(calls, "\n/call "))))(f.t)
 }
 
 func (f filer) expect(call, want string) {
@@ -51,11 +52,11 @@ func (f filer) expect(call, want string) {
 }
 
 func (f filer) put(path, text string) {
-	must(0, f.scope.WriteFile(f.t.Context(), f.target.Agent, path, text))
+	must.Get(0, f.scope.WriteFile(f.t.Context(), f.target.Agent, path, text))(f.t)
 }
 
 func (f filer) get(path string) string {
-	return must(f.scope.ReadFile(f.t.Context(), f.target.Agent, path))
+	return must.Get(f.scope.ReadFile(f.t.Context(), f.target.Agent, path))(f.t)
 }
 
 func TestFiles(t *testing.T) {
@@ -101,16 +102,16 @@ func testFileTools(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 		f.expect(`write_file {"path": "`+path+`", "content": "x"}`, "path:")
 	}
 	f.expect(`list_files {"path": "../"}`, "path:")
-	if text := must(c.Root(c.Nodes[2]).ReadFile(t.Context(), "acme/tools", "notes/a.md")); text != "1\n2\n2" {
+	if text := must.Get(c.Root(c.Nodes[2]).ReadFile(t.Context(), "acme/tools", "notes/a.md"))(t); text != "1\n2\n2" {
 		t.Errorf("another node has %q", text)
 	}
 
 	agent, _ := rows.NewReader(c.Nodes[0].Store()).Agent("acme/tools")
-	must(0, root.Forget(t.Context(), "acme/tools"))
+	must.Get(0, root.Forget(t.Context(), "acme/tools"))(t)
 	newFiler(t, root, "acme/tools", withFiles(nil)).expect(`list_files {}`, "There are no files.")
 	clustertest.Eventually(t, "the files are swept", func() bool {
 		swept := true
-		must(0, c.Nodes[0].Store().Scan(fsm.Prefix(agent.Prefix()), func(string, fsm.Row) bool { swept = false; return false }))
+		must.Get(0, c.Nodes[0].Store().Scan(fsm.Prefix(agent.Prefix()), func(string, fsm.Row) bool { swept = false; return false }))(t)
 		return swept
 	})
 }
@@ -169,18 +170,18 @@ func testMounts(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	f.expect(`list_files {}`, "shared/board/todo (4 bytes)\nshared/docs/guide (7 bytes)")
 	f.expect(`search_files {"pattern": "i", "path": "shared/board/"}`, "shared/board/todo:1: ship")
 	want := map[protocol.AgentID]string{"acme/user": "write", "acme/docs": "read", "corp/board": "write"}
-	if got := must(root.Resolved(ctx, "acme/user")).Workspaces; !maps.Equal(got, want) || board.get("todo") != "ship" {
+	if got := must.Get(root.Resolved(ctx, "acme/user"))(t).Workspaces; !maps.Equal(got, want) || board.get("todo") != "ship" {
 		t.Errorf("resolved %v", got)
 	}
 
-	must(0, root.Forget(ctx, "corp/board"))
+	must.Get(0, root.Forget(ctx, "corp/board"))(t)
 	board = newFiler(t, root, "corp/board", withFiles(nil))
 	board.put("todo", "another's")
 	f.expect(`read_file {"path": "shared/board/todo"}`, "was forgotten")
 	f.expect(`write_file {"path": "shared/board/todo", "content": "x"}`, "was forgotten")
 	f.expect(`list_files {}`, "was forgotten")
 	delete(want, "corp/board")
-	if got, missing := must(root.Resolved(ctx, "acme/user")).Workspaces, must(root.Definition(ctx, "acme/user")).Missing; !maps.Equal(got, want) || !slices.Equal(missing, []string{"shared/board/"}) {
+	if got, missing := must.Get(root.Resolved(ctx, "acme/user"))(t).Workspaces, must.Get(root.Definition(ctx, "acme/user"))(t).Missing; !maps.Equal(got, want) || !slices.Equal(missing, []string{"shared/board/"}) {
 		t.Errorf("resolved %v, missing %v", got, missing)
 	}
 
@@ -189,10 +190,10 @@ func testMounts(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	asking.Policy = &protocol.Policy{Ask: protocol.Rules{{Pattern: "files/write_file"}}}
 	f = newFiler(t, root, "acme/user", asking)
 	parked := f.call(`write_file {"path": "shared/board/hidden", "content": "overwritten"}`)
-	must(root.Define(ctx, "acme/user", withFiles(map[string]protocol.Mount{"board": {Agent: "acme/deep", Mode: "write"}})))
-	must(root.Approve(ctx, f.target, parked.Interrupts[0].ID, ""))
+	must.Get(root.Define(ctx, "acme/user", withFiles(map[string]protocol.Mount{"board": {Agent: "acme/deep", Mode: "write"}})))(t)
+	must.Get(root.Approve(ctx, f.target, parked.Interrupts[0].ID, ""))(t)
 	f.expect(`read_file {"path": "shared/board/hidden"}`, "x")
-	if files := must(root.Files(ctx, "corp/board", protocol.Page{})).Files; len(files) != 1 {
+	if files := must.Get(root.Files(ctx, "corp/board", protocol.Page{}))(t).Files; len(files) != 1 {
 		t.Errorf("the unmounted agent has %v", files)
 	}
 }
@@ -232,7 +233,7 @@ func testOutsideFiles(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 func spread(t *testing.T, c *runtimetest.Cluster, shared protocol.AgentID) (writers []filer) {
 	for _, n := range c.Nodes {
 		f := newFiler(t, c.Root(n), shared+protocol.AgentID("-"+n.Name), withFiles(map[string]protocol.Mount{"m": {Agent: shared, Mode: "write"}}))
-		must(f.scope.Move(t.Context(), f.target, protocol.Move{Node: n.Name}))
+		must.Get(f.scope.Move(t.Context(), f.target, protocol.Move{Node: n.Name}))(f.t)
 		writers = append(writers, f)
 	}
 	return writers
@@ -261,7 +262,7 @@ func testFileQuota(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	use := func(bytes, files int64) {
 		var command fsm.Command
 		command.Add(agent.FileUsage(), bytes, files)
-		must(c.Nodes[0].Commit(t.Context(), &command))
+		must.Get(c.Nodes[0].Commit(t.Context(), &command))(t)
 	}
 	use(protocol.MaxWorkspaceBytes-50, 0)
 	var all sync.WaitGroup
@@ -273,12 +274,12 @@ func testFileQuota(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 		}
 	}
 	all.Wait()
-	files := must(root.Files(t.Context(), "acme/full", protocol.Page{})).Files
+	files := must.Get(root.Files(t.Context(), "acme/full", protocol.Page{}))(t).Files
 	if len(files) != 5 {
 		t.Fatalf("%d files fit", len(files))
 	}
 	full.expect(`write_file {"path": "more", "content": "x"}`, "delete some files")
-	must(0, root.DeleteFile(t.Context(), "acme/full", files[0].Path))
+	must.Get(0, root.DeleteFile(t.Context(), "acme/full", files[0].Path))(t)
 	full.expect(`write_file {"path": "more", "content": "x"}`, "Wrote")
 	use(0, protocol.MaxWorkspaceFiles-5)
 	full.expect(`write_file {"path": "yet more", "content": ""}`, "10000 files")
@@ -295,8 +296,8 @@ func TestAWriteHappensOnceThoughItsOwnerDies(t *testing.T) {
 	f.put("log", "$")
 	request := say(strings.Repeat("/call "+strings.Replace(appendX, "shared/m/", "", 1)+"\n", edits))
 	request.ID = "m1"
-	for event, err := range must(f.scope.ReplyEvents(c.Context(), f.target, request)) {
-		if must(event, err).Type == protocol.EventToolCallCompleted && owner.Running {
+	for event, err := range must.Get(f.scope.ReplyEvents(c.Context(), f.target, request))(t) {
+		if must.Get(event, err)(t).Type == protocol.EventToolCallCompleted && owner.Running {
 			c.Kill(owner)
 		}
 	}

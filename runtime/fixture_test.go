@@ -10,6 +10,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 // endless is a message that test:echo starts to answer at once, and takes an hour over.
@@ -39,29 +40,29 @@ func onBothConversations(t *testing.T, c *runtimetest.Cluster, name string, test
 
 func (k talk) define(d protocol.Definition) {
 	d.Model = "test:echo"
-	must(k.root.Define(k.ctx, k.target.Agent, d))
+	must.Get(k.root.Define(k.ctx, k.target.Agent, d))(k)
 }
 
 func (k talk) ask(id, content string) protocol.Accepted {
-	return must(k.root.Ask(k.ctx, k.target, protocol.Ask{ID: id, Content: content}))
+	return must.Get(k.root.Ask(k.ctx, k.target, protocol.Ask{ID: id, Content: content}))(k)
 }
 
 func (k talk) reply(id, content string) protocol.Reply {
-	return must(k.root.Reply(k.ctx, k.target, protocol.ReplyRequest{Ask: protocol.Ask{ID: id, Content: content}}))
+	return must.Get(k.root.Reply(k.ctx, k.target, protocol.ReplyRequest{Ask: protocol.Ask{ID: id, Content: content}}))(k)
 }
 
 // begin starts an endless answer, and returns its first words once a reader has had them.
 func (k talk) begin(id string) string {
-	for event, err := range must(k.root.Follow(k.ctx, k.target, protocol.EventQuery{After: k.ask(id, endless).Cursor})) {
-		if must(event, err).Type == protocol.EventMessageDelta {
-			return must(event.Decode()).Delta
+	for event, err := range must.Get(k.root.Follow(k.ctx, k.target, protocol.EventQuery{After: k.ask(id, endless).Cursor}))(k) {
+		if must.Get(event, err)(k).Type == protocol.EventMessageDelta {
+			return must.Get(event.Decode())(k).Delta
 		}
 	}
 	k.Fatal("the stream ended before any text")
 	return ""
 }
 
-func (k talk) read() protocol.Snapshot { return must(k.root.Read(k.ctx, k.target)) }
+func (k talk) read() protocol.Snapshot { return must.Get(k.root.Read(k.ctx, k.target))(k) }
 
 func (k talk) await(status protocol.Status) {
 	k.Helper()
@@ -70,7 +71,7 @@ func (k talk) await(status protocol.Status) {
 
 // statuses lists the runs' statuses, oldest first.
 func (k talk) statuses() (statuses string) {
-	for _, run := range must(k.root.Runs(k.ctx, k.target, protocol.PageBack{})).Runs {
+	for _, run := range must.Get(k.root.Runs(k.ctx, k.target, protocol.PageBack{}))(k).Runs {
 		statuses = strings.TrimSpace(string(run.Status) + " " + statuses)
 	}
 	return statuses

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 const sentence = "/slow 20\nDie Größe of 日本語 text 🙂 must not split any of its characters at all"
@@ -21,8 +22,8 @@ func TestStreams(t *testing.T) {
 		for _, n := range c.Nodes {
 			var stored []protocol.Event
 			text := ""
-			for event, err := range must(c.Root(n).Follow(k.ctx, k.target, protocol.EventQuery{After: after})) {
-				if text += must(must(event, err).Decode()).Delta; event.Sequence != "" {
+			for event, err := range must.Get(c.Root(n).Follow(k.ctx, k.target, protocol.EventQuery{After: after}))(k) {
+				if text += must.Get(must.Get(event, err)(k).Decode())(k).Delta; event.Sequence != "" {
 					stored = append(stored, event)
 				}
 				if event.Type == protocol.EventRunCompleted {
@@ -31,15 +32,15 @@ func TestStreams(t *testing.T) {
 			}
 			equal(k, "the events", runtimetest.Names(stored), "message.created run.started message.started message.completed run.completed")
 			equal(k, "the text", text, sentence)
-			equal(k, "the trace", stored[2].TraceID(), must(stored[1].Decode()).Run.ID)
+			equal(k, "the trace", stored[2].TraceID(), must.Get(stored[1].Decode())(k).Run.ID)
 		}
 	})
 
 	test("reconnecting after every frame changes nothing", func(k talk) {
 		query, text, sequences := protocol.EventQuery{After: k.ask("m1", sentence).Cursor}, "", []string{}
 		for frame, done := 0, false; !done; frame++ {
-			for event, err := range must(c.Root(c.Nodes[frame%3]).Follow(k.ctx, k.target, query)) {
-				if text += must(must(event, err).Decode()).Delta; event.Sequence != "" {
+			for event, err := range must.Get(c.Root(c.Nodes[frame%3]).Follow(k.ctx, k.target, query))(k) {
+				if text += must.Get(must.Get(event, err)(k).Decode())(k).Delta; event.Sequence != "" {
 					sequences = append(sequences, event.Sequence)
 				}
 				query.After, done = event.Cursor, event.Type == protocol.EventRunCompleted
@@ -53,8 +54,8 @@ func TestStreams(t *testing.T) {
 	test("a reader who joins mid-answer gets what it missed", func(k talk) {
 		begun := k.begin("m1")
 		query := protocol.EventQuery{Types: []protocol.EventType{protocol.EventMessageDelta}}
-		for event, err := range must(c.Root(c.Running(c.Owner(k.target))[0]).Follow(k.ctx, k.target, query)) {
-			equal(k, "the first delta", must(must(event, err).Decode()).Delta, begun)
+		for event, err := range must.Get(c.Root(c.Running(c.Owner(k.target))[0]).Follow(k.ctx, k.target, query))(k) {
+			equal(k, "the first delta", must.Get(must.Get(event, err)(k).Decode())(k).Delta, begun)
 			break
 		}
 	})
@@ -62,7 +63,7 @@ func TestStreams(t *testing.T) {
 	test("text streamed before a cancel stays in the timeline", func(k talk) {
 		begun := k.begin("m1")
 		step := func() protocol.Step {
-			return must(k.root.Timeline(k.ctx, k.target, protocol.PageBack{})).Items[1].Steps[0]
+			return must.Get(k.root.Timeline(k.ctx, k.target, protocol.PageBack{}))(k).Items[1].Steps[0]
 		}
 		live := step()
 		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, false), nil)
@@ -74,8 +75,8 @@ func TestStreams(t *testing.T) {
 	test("a stop keeps all the text that a reader was shown", func(k talk) {
 		query := protocol.EventQuery{After: k.ask("m1", "/slow 1\n"+strings.Repeat("word ", 5000)).Cursor}
 		stopped, shown := make(chan error, 1), ""
-		for event, err := range must(c.Root(c.Nodes[1]).Follow(k.ctx, k.target, query)) {
-			data := must(must(event, err).Decode())
+		for event, err := range must.Get(c.Root(c.Nodes[1]).Follow(k.ctx, k.target, query))(k) {
+			data := must.Get(must.Get(event, err)(k).Decode())(k)
 			if shown == "" && data.Delta != "" {
 				go func() { stopped <- errorOf(k.root.Stop(k.ctx, k.target)) }()
 			}
@@ -89,9 +90,9 @@ func TestStreams(t *testing.T) {
 
 	test("a reply's stream has its own run and then ends", func(k talk) {
 		k.begin("m1")
-		stream := must(k.root.ReplyEvents(k.ctx, k.target, say("two")))
+		stream := must.Get(k.root.ReplyEvents(k.ctx, k.target, say("two")))(k)
 		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, false), nil)
-		events := must(drain(stream))
+		events := must.Get(drain(stream))(k)
 		for _, event := range events {
 			equal(k, "the trace of "+string(event.Type), event.TraceID(), events[0].TraceID())
 		}
@@ -102,8 +103,8 @@ func TestStreams(t *testing.T) {
 		const turns = 60
 		query := protocol.EventQuery{After: k.ask("m0", "zero").Cursor, Types: []protocol.EventType{protocol.EventRunCompleted}}
 		count := 0
-		for event, err := range must(k.root.Follow(k.ctx, k.target, query)) {
-			must(event, err)
+		for event, err := range must.Get(k.root.Follow(k.ctx, k.target, query))(k) {
+			must.Get(event, err)(k)
 			for i := 1; count == 0 && i < turns; i++ {
 				k.reply(fmt.Sprint("m", i), "more")
 			}
@@ -117,22 +118,22 @@ func TestStreams(t *testing.T) {
 	t.Run("many agents' events come in commit order", func(t *testing.T) {
 		one, other := newTalk(t, c, ""), newTalk(t, c, "C1")
 		selection := protocol.Selection{Agents: []protocol.AgentID{one.target.Agent}}
-		query := protocol.EventQuery{After: must(one.root.Head(one.ctx)), Limit: 1, Types: []protocol.EventType{protocol.EventMessageCreated}}
-		stream := must(c.Root(c.Nodes[1]).FollowAll(one.ctx, selection, protocol.EventQuery{Types: query.Types}))
+		query := protocol.EventQuery{After: must.Get(one.root.Head(one.ctx))(t), Limit: 1, Types: []protocol.EventType{protocol.EventMessageCreated}}
+		stream := must.Get(c.Root(c.Nodes[1]).FollowAll(one.ctx, selection, protocol.EventQuery{Types: query.Types}))(t)
 		one.reply("a", "text")
 		other.reply("b", "text")
 		one.reply("c", "text")
 
 		paged, streamed := "", ""
 		for {
-			page := must(c.Root(c.Nodes[2]).AllEvents(one.ctx, selection, query))
+			page := must.Get(c.Root(c.Nodes[2]).AllEvents(one.ctx, selection, query))(t)
 			if query.After = page.Next; len(page.Events) == 0 {
 				break
 			}
-			paged += must(page.Events[0].Decode()).Message.ID
+			paged += must.Get(page.Events[0].Decode())(t).Message.ID
 		}
 		for event, err := range stream {
-			if streamed += must(must(event, err).Decode()).Message.ID; len(streamed) == 3 {
+			if streamed += must.Get(must.Get(event, err)(t).Decode())(t).Message.ID; len(streamed) == 3 {
 				break
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 func TestLifecycle(t *testing.T) {
@@ -46,14 +47,16 @@ func TestLifecycle(t *testing.T) {
 		var asking sync.WaitGroup
 		accepted := make([]protocol.Accepted, len(c.Nodes))
 		for i, n := range c.Nodes {
-			asking.Go(func() { accepted[i] = must(c.Root(n).Ask(k.ctx, k.target, protocol.Ask{ID: "m1", Content: "once"})) })
+			asking.Go(func() {
+				accepted[i] = must.Get(c.Root(n).Ask(k.ctx, k.target, protocol.Ask{ID: "m1", Content: "once"}))(k)
+			})
 		}
 		asking.Wait()
 		equal(k, "the second answer", accepted[1], accepted[0])
 		equal(k, "the third answer", accepted[2], accepted[0])
 		first := k.reply("m1", "once")
-		must(k.root.Clear(k.ctx, k.target))
-		must(k.root.Stop(k.ctx, k.target))
+		must.Get(k.root.Clear(k.ctx, k.target))(k)
+		must.Get(k.root.Stop(k.ctx, k.target))(k)
 		again := k.reply("m1", "once")
 		equal(k, "the run", again.Run, first.Run)
 		equal(k, "the text after a clear", again.Text, "once")
@@ -65,14 +68,14 @@ func TestLifecycle(t *testing.T) {
 	test("a reply that times out cancels nothing", func(k talk) {
 		request := say(endless)
 		request.Timeout = new(protocol.Seconds(0.05))
-		equal(k, "the reply", must(k.root.Reply(k.ctx, k.target, request)).Status, protocol.RunRunning)
+		equal(k, "the reply", must.Get(k.root.Reply(k.ctx, k.target, request))(k).Status, protocol.RunRunning)
 		equal(k, "the runs", k.statuses(), "running")
 	})
 
 	test("stop keeps the queue for the next waking", func(k talk) {
 		k.begin("m1")
 		k.ask("m2", "two")
-		stopped := must(k.root.Stop(k.ctx, k.target))
+		stopped := must.Get(k.root.Stop(k.ctx, k.target))(k)
 		if stopped.Status != protocol.Asleep || stopped.Node != nil || stopped.Pending != 1 {
 			k.Fatalf("stopped: %+v", stopped)
 		}
@@ -91,7 +94,7 @@ func TestLifecycle(t *testing.T) {
 		if log := k.log(); !strings.Contains(log, "run.completed agent.stopped agent.started message.created") {
 			k.Errorf("log: %s", log)
 		}
-		equal(k, "the items", len(must(k.root.Timeline(k.ctx, k.target, protocol.PageBack{})).Items), 4)
+		equal(k, "the items", len(must.Get(k.root.Timeline(k.ctx, k.target, protocol.PageBack{}))(k).Items), 4)
 	})
 
 	test("a queued message gets the new definition", func(k talk) {
@@ -112,9 +115,9 @@ func TestLifecycle(t *testing.T) {
 		k.begin("m1")
 		refused(k, errorOf(k.root.Clear(k.ctx, k.target)), protocol.Conflict)
 		equal(k, "cancel", k.root.Cancel(k.ctx, k.target, false), nil)
-		must(k.root.Clear(k.ctx, k.target))
+		must.Get(k.root.Clear(k.ctx, k.target))(k)
 		k.reply("m2", "two")
-		equal(k, "the first item", must(k.root.Timeline(k.ctx, k.target, protocol.PageBack{})).Items[0].ID, "m2")
+		equal(k, "the first item", must.Get(k.root.Timeline(k.ctx, k.target, protocol.PageBack{}))(k).Items[0].ID, "m2")
 		equal(k, "the runs", k.statuses(), "cancelled completed")
 	})
 
@@ -122,10 +125,10 @@ func TestLifecycle(t *testing.T) {
 		k.begin("m1")
 		k.ask("m2", "two")
 		from := c.Owner(k.target)
-		equal(k, "a move to its own node", must(k.root.Move(k.ctx, k.target, protocol.Move{Node: from.Name})).Status, protocol.Running)
+		equal(k, "a move to its own node", must.Get(k.root.Move(k.ctx, k.target, protocol.Move{Node: from.Name}))(k).Status, protocol.Running)
 		refused(k, errorOf(k.root.Move(k.ctx, k.target, protocol.Move{Node: "nowhere"})), protocol.InvalidRequest, "nowhere")
 		to := c.Running(from)[0]
-		equal(k, "the node", *must(k.root.Move(k.ctx, k.target, protocol.Move{Node: to.Name})).Node, to.Name)
+		equal(k, "the node", *must.Get(k.root.Move(k.ctx, k.target, protocol.Move{Node: to.Name}))(k).Node, to.Name)
 		// Nothing but the move itself tells the new node of the queue.
 		k.await(protocol.Idle)
 		equal(k, "the runs", k.statuses(), "cancelled completed")
@@ -133,7 +136,7 @@ func TestLifecycle(t *testing.T) {
 
 	test("forget ends the run and leaves nothing for the next life", func(k talk) {
 		k.begin("m1")
-		stream := must(k.root.Follow(k.ctx, k.target, protocol.EventQuery{}))
+		stream := must.Get(k.root.Follow(k.ctx, k.target, protocol.EventQuery{}))(k)
 		equal(k, "forget", k.root.Forget(k.ctx, k.target.Agent), nil)
 		equal(k, "the stream's end", errorOf(drain(stream)), nil)
 		for _, n := range c.Nodes {
@@ -151,13 +154,13 @@ func TestLifecycle(t *testing.T) {
 		main.target.Conversation, later.target.Conversation = "", "C2"
 		k.reply("m1", "one")
 		to := c.Running(c.Owner(k.target))[0]
-		must(k.root.Move(k.ctx, main.target, protocol.Move{Node: to.Name}))
+		must.Get(k.root.Move(k.ctx, main.target, protocol.Move{Node: to.Name}))(t)
 		later.reply("m1", "one")
 		for _, each := range []talk{main, k, later} {
 			equal(t, "the node", c.Owner(each.target), to)
 		}
-		equal(t, "the goroutines", must(k.root.Runtime(k.ctx, k.target.Agent)).Processes, 3)
-		must(k.root.Stop(k.ctx, main.target))
+		equal(t, "the goroutines", must.Get(k.root.Runtime(k.ctx, k.target.Agent))(t).Processes, 3)
+		must.Get(k.root.Stop(k.ctx, main.target))(t)
 		refused(t, errorOf(k.root.Runtime(k.ctx, k.target.Agent)), protocol.NotFound, "asleep")
 	})
 
@@ -167,14 +170,14 @@ func TestLifecycle(t *testing.T) {
 		var defining sync.WaitGroup
 		for i := range agents {
 			defining.Go(func() {
-				must(root.Define(ctx, protocol.AgentID(fmt.Sprint("even/", i)), protocol.Definition{Model: "test:echo"}))
+				must.Get(root.Define(ctx, protocol.AgentID(fmt.Sprint("even/", i)), protocol.Definition{Model: "test:echo"}))(t)
 			})
 		}
 		defining.Wait()
 		for _, n := range c.Nodes {
 			query := protocol.AgentQuery{Node: n.Name, Selection: protocol.Selection{Resources: []string{"even/*"}}}
 			// The share is random around 50, and falls below 20 less than once in ten million.
-			if there := len(must(root.Agents(ctx, query)).Agents); there < 20 {
+			if there := len(must.Get(root.Agents(ctx, query))(t).Agents); there < 20 {
 				t.Errorf("%s has %d of %d agents", n.Name, there, agents)
 			}
 		}
@@ -221,7 +224,7 @@ func TestAFullQueueRefusesMore(t *testing.T) {
 	refused(t, errorOf(k.root.Ask(k.ctx, k.target, protocol.Ask{Content: "one more"})), protocol.RateLimited, "1000")
 	equal(t, "a repeat", k.ask("7", "waiting").ID, "7")
 	equal(t, "cancel", k.root.Cancel(k.ctx, k.target, true), nil)
-	equal(t, "the runs", must(k.root.Runs(k.ctx, k.target, protocol.PageBack{})).Totals.Runs, protocol.MaxPendingMessages+1)
+	equal(t, "the runs", must.Get(k.root.Runs(k.ctx, k.target, protocol.PageBack{}))(t).Totals.Runs, protocol.MaxPendingMessages+1)
 }
 
 func TestFailoverResumesWorkThatNobodyAsksAbout(t *testing.T) {
@@ -242,6 +245,6 @@ func TestFailoverResumesWorkThatNobodyAsksAbout(t *testing.T) {
 	}
 	equal(t, "the idle conversation", idle.read().Status, protocol.Asleep)
 	refused(t, errorOf(k.root.Move(k.ctx, k.target, protocol.Move{Node: dead.Name})), protocol.Conflict, "dead")
-	nodes := must(k.root.Nodes(k.ctx))
+	nodes := must.Get(k.root.Nodes(k.ctx))(t)
 	equal(t, "running and asleep", [2]int{nodes.Running, nodes.Asleep}, [2]int{1, 1})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
@@ -18,19 +19,19 @@ func TestListsPageAndFilter(t *testing.T) {
 	ctx, root := c.Context(), c.Root(c.Nodes[0])
 	c.Connect(tooltest.NewWorker(tooltest.Tool{Name: "refund"}), c.Nodes[0])
 	for _, id := range []protocol.AgentID{"acme/b", "acme/a", "acme/a-1", "other/x"} {
-		must(root.Define(ctx, id, protocol.Definition{Model: "test:echo", Tools: []string{"workers/*"}}))
+		must.Get(root.Define(ctx, id, protocol.Definition{Model: "test:echo", Tools: []string{"workers/*"}}))(t)
 		c.AwaitTools(id)
 	}
 	const twoCalls = "/call workers__refund {}\n/call workers__refund {}"
 	for _, target := range []protocol.Target{{Agent: "acme/a", Conversation: "C2"}, {Agent: "acme/a", Conversation: "C1"}, {Agent: "other/x"}} {
-		must(root.Reply(ctx, target, say(twoCalls)))
+		must.Get(root.Reply(ctx, target, say(twoCalls)))(t)
 	}
-	must(root.Read(ctx, protocol.Target{Agent: "acme/b", Conversation: "unused"}))
-	must(root.Stop(ctx, protocol.Target{Agent: "acme/b"}))
+	must.Get(root.Read(ctx, protocol.Target{Agent: "acme/b", Conversation: "unused"}))(t)
+	must.Get(root.Stop(ctx, protocol.Target{Agent: "acme/b"}))(t)
 
 	agents := func(query protocol.AgentQuery) (listed string) {
 		for query.Limit = 1; ; {
-			page := must(root.Agents(ctx, query))
+			page := must.Get(root.Agents(ctx, query))(t)
 			for _, row := range page.Agents {
 				listed += fmt.Sprintf("%s:%s ", row.ID, row.Conversation)
 			}
@@ -48,7 +49,7 @@ func TestListsPageAndFilter(t *testing.T) {
 
 	seen := map[string]bool{}
 	for page := (protocol.Page{Limit: 3}); ; {
-		list := must(root.Interrupts(ctx, protocol.Selection{}, page))
+		list := must.Get(root.Interrupts(ctx, protocol.Selection{}, page))(t)
 		for _, row := range list.Interrupts {
 			equal(t, "an interrupt that was listed before", seen[row.Interrupt.ID], false)
 			seen[row.Interrupt.ID] = true
@@ -61,15 +62,15 @@ func TestListsPageAndFilter(t *testing.T) {
 	equal(t, "the interrupts", len(seen), 6)
 
 	counts := func() [3]int {
-		nodes := must(root.Nodes(ctx))
+		nodes := must.Get(root.Nodes(ctx))(t)
 		return [3]int{nodes.Idle, nodes.Parked, nodes.Asleep}
 	}
 	equal(t, "idle, parked and asleep", counts(), [3]int{2, 3, 1})
 	refused(t, errorOf(root.CancelAgents(ctx, protocol.Selection{})), protocol.InvalidRequest)
-	equal(t, "the cancelled", fmt.Sprint(must(root.CancelAgents(ctx, acme)).Cancelled), "[acme/a]")
-	forgotten := must(root.ForgetAgents(ctx, protocol.Selection{Agents: []protocol.AgentID{"other/x", "none"}}))
+	equal(t, "the cancelled", fmt.Sprint(must.Get(root.CancelAgents(ctx, acme))(t).Cancelled), "[acme/a]")
+	forgotten := must.Get(root.ForgetAgents(ctx, protocol.Selection{Agents: []protocol.AgentID{"other/x", "none"}}))(t)
 	equal(t, "the forgotten", fmt.Sprint(forgotten.Forgotten, len(forgotten.Failed)), "[other/x] 1")
-	equal(t, "the interrupts left", len(must(root.Interrupts(ctx, protocol.Selection{}, protocol.Page{})).Interrupts), 0)
+	equal(t, "the interrupts left", len(must.Get(root.Interrupts(ctx, protocol.Selection{}, protocol.Page{}))(t).Interrupts), 0)
 	equal(t, "idle, parked and asleep", counts(), [3]int{4, 0, 1})
 }
 
@@ -83,7 +84,7 @@ func TestRunsAndTimelinePageBack(t *testing.T) {
 
 	shown := ""
 	for page := (protocol.PageBack{Limit: 3}); ; {
-		timeline, part := must(k.root.Timeline(k.ctx, k.target, page)), ""
+		timeline, part := must.Get(k.root.Timeline(k.ctx, k.target, page))(t), ""
 		for _, item := range timeline.Items {
 			if item.Kind == "user" {
 				part += item.ID + " "
@@ -99,8 +100,8 @@ func TestRunsAndTimelinePageBack(t *testing.T) {
 	}
 	equal(t, "the timeline", shown, "m1 text m2 toolerror text m3 text m4 ")
 
-	newest := must(k.root.Runs(k.ctx, k.target, protocol.PageBack{Limit: 2}))
-	oldest := must(k.root.Runs(k.ctx, k.target, protocol.PageBack{Before: *newest.Next}))
+	newest := must.Get(k.root.Runs(k.ctx, k.target, protocol.PageBack{Limit: 2}))(t)
+	oldest := must.Get(k.root.Runs(k.ctx, k.target, protocol.PageBack{Before: *newest.Next}))(t)
 	equal(t, "the newest", fmt.Sprintln(newest.Runs[0].Status, newest.Runs[1].ToolErrors, newest.Totals.Runs), "running 1 3\n")
 	equal(t, "the oldest", fmt.Sprint(len(oldest.Runs), oldest.Next), "1 <nil>")
 }
@@ -111,22 +112,24 @@ func TestRetention(t *testing.T) {
 	k := newTalk(t, c, "")
 	late := k.reply("m1", "one").Cursor
 	current := k.read().Cursor
-	retain := func(days float64) { must(k.root.PutSettings(k.ctx, protocol.Settings{RetentionDays: &days}, "")) }
+	retain := func(days float64) {
+		must.Get(k.root.PutSettings(k.ctx, protocol.Settings{RetentionDays: &days}, ""))(t)
+	}
 	retain(1e-6)
 	clustertest.Eventually(t, "the events are swept", func() bool { return k.log() == "" })
 	retain(30)
 	k.reply("m2", "two")
 
 	query := protocol.EventQuery{After: late, Types: []protocol.EventType{protocol.EventRunCompleted}}
-	equal(t, "a late page", runtimetest.Names(must(k.root.Events(k.ctx, k.target, query)).Events), "events.dropped run.completed")
-	equal(t, "a late page of all", runtimetest.Names(must(k.root.AllEvents(k.ctx, protocol.Selection{}, query)).Events), "events.dropped run.completed")
-	for event, err := range must(k.root.Follow(k.ctx, k.target, query)) {
-		equal(t, "a late stream's first event", must(event, err).Type, protocol.EventEventsDropped)
+	equal(t, "a late page", runtimetest.Names(must.Get(k.root.Events(k.ctx, k.target, query))(t).Events), "events.dropped run.completed")
+	equal(t, "a late page of all", runtimetest.Names(must.Get(k.root.AllEvents(k.ctx, protocol.Selection{}, query))(t).Events), "events.dropped run.completed")
+	for event, err := range must.Get(k.root.Follow(k.ctx, k.target, query))(t) {
+		equal(t, "a late stream's first event", must.Get(event, err)(t).Type, protocol.EventEventsDropped)
 		break
 	}
 	query.After = current
-	equal(t, "a page that missed nothing", runtimetest.Names(must(k.root.Events(k.ctx, k.target, query)).Events), "run.completed")
-	equal(t, "the items", len(must(k.root.Timeline(k.ctx, k.target, protocol.PageBack{})).Items), 4)
+	equal(t, "a page that missed nothing", runtimetest.Names(must.Get(k.root.Events(k.ctx, k.target, query))(t).Events), "run.completed")
+	equal(t, "the items", len(must.Get(k.root.Timeline(k.ctx, k.target, protocol.PageBack{}))(t).Items), 4)
 	equal(t, "a repeat whose events are gone", k.reply("m1", "one").Text, "one")
 
 	k.begin("m3")

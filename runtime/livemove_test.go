@@ -14,6 +14,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -23,7 +24,7 @@ func (s *shop) elsewhere() *clustertest.Node { return s.Running(s.Owner(s.target
 // follow streams the conversation through a node, from a cursor. The function that it returns
 // reads on to the next event of a type, and also gives the text of the answer so far.
 func (s *shop) follow(n *clustertest.Node, from protocol.Cursor) func(protocol.EventType) (protocol.EventData, string) {
-	next, stop := iter.Pull2(must(s.Root(n).Follow(s.ctx, s.target, protocol.EventQuery{After: from})))
+	next, stop := iter.Pull2(must.Get(s.Root(n).Follow(s.ctx, s.target, protocol.EventQuery{After: from}))(s.t))
 	s.t.Cleanup(stop)
 	text := ""
 	return func(until protocol.EventType) (protocol.EventData, string) {
@@ -33,7 +34,7 @@ func (s *shop) follow(n *clustertest.Node, from protocol.Cursor) func(protocol.E
 			if s.ok(err); !more {
 				s.t.Fatalf("the stream ended before %s", until)
 			}
-			data := must(event.Decode())
+			data := must.Get(event.Decode())(s.t)
 			switch event.Type {
 			case protocol.EventMessageStarted:
 				text = ""
@@ -49,7 +50,7 @@ func (s *shop) follow(n *clustertest.Node, from protocol.Cursor) func(protocol.E
 
 // beginLiveMove returns once the owner has taken a live move in hand, with a function that waits for the move.
 func (s *shop) beginLiveMove(to *clustertest.Node) (wait func()) {
-	handled := func() int64 { return must(s.root().Runtime(s.ctx, s.target.Agent)).Reductions }
+	handled := func() int64 { return must.Get(s.root().Runtime(s.ctx, s.target.Agent))(s.t).Reductions }
 	before, done := handled(), make(chan error, 1)
 	go func() {
 		_, err := s.Root(to).Move(s.ctx, s.target, protocol.Move{Node: to.Name, Live: true})
@@ -68,7 +69,7 @@ func (s *shop) beginLiveMove(to *clustertest.Node) (wait func()) {
 }
 
 func (s *shop) awakeOn(n *clustertest.Node) (agents int) {
-	for _, node := range must(s.root().Nodes(s.ctx)).Nodes {
+	for _, node := range must.Get(s.root().Nodes(s.ctx))(s.t).Nodes {
 		if node.Name == n.Name {
 			agents = node.Agents
 		}
@@ -123,7 +124,7 @@ func TestMovesWithWorkInFlight(t *testing.T) {
 	m.run("a live move does not wait for a call that has no worker", func(s *shop) {
 		asked := s.parkOnRefund(`{}`)
 		s.socket.Drop()
-		s.await("the tool to go", func() bool { return len(must(s.root().Definition(s.ctx, s.target.Agent)).Missing) > 0 })
+		s.await("the tool to go", func() bool { return len(must.Get(s.root().Definition(s.ctx, s.target.Agent))(s.t).Missing) > 0 })
 		s.approve(asked)
 		patient := s.ctx
 		var cancel func()

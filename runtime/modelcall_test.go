@@ -12,6 +12,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -127,16 +128,16 @@ func TestALongConversationNeverOutgrowsItsWindow(t *testing.T) {
 		compactions := s.logged(protocol.EventConversationCompacted)
 		for _, data := range compactions {
 			if data.Error != nil || *data.TokensAfter >= *data.TokensBefore || *data.MessagesAfter >= *data.MessagesBefore {
-				s.t.Errorf("a compaction did not help: %s", must(json.Marshal(data)))
+				s.t.Errorf("a compaction did not help: %s", must.Get(json.Marshal(data))(s.t))
 			}
 		}
 		s.equal("model calls", len(s.fake.Requests()), 2*12+len(compactions))
 
-		must(s.root().Stop(s.ctx, s.target))
+		must.Get(s.root().Stop(s.ctx, s.target))(s.t)
 		chat(s, 1)
 		requests := s.fake.Requests()
 		s.holds(requests[len(requests)-1].Messages[0].Text, "the gist")
-		s.equal("items on the timeline", len(must(s.root().Timeline(s.ctx, s.target, protocol.PageBack{})).Items), 2*13)
+		s.equal("items on the timeline", len(must.Get(s.root().Timeline(s.ctx, s.target, protocol.PageBack{}))(s.t).Items), 2*13)
 	})
 	m.runInBothFormats("a window that only the provider knows", func(s *shop) {
 		s.provide(summarizing(gist, readsTwoPages), modeltest.WithWindow(2000))
@@ -161,7 +162,7 @@ func TestALongConversationNeverOutgrowsItsWindow(t *testing.T) {
 		chat(s, 5)
 		compactions := s.logged(protocol.EventConversationCompacted)
 		if len(compactions) != 1 || compactions[0].Error == nil {
-			s.t.Errorf("compactions: %s", must(json.Marshal(compactions)))
+			s.t.Errorf("compactions: %s", must.Get(json.Marshal(compactions))(s.t))
 		}
 	})
 	m.run("a message beyond the window fails, and the next is answered", func(s *shop) {

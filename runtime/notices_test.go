@@ -14,6 +14,7 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
@@ -41,7 +42,7 @@ func (s *shop) pager(name string, answer func(w http.ResponseWriter, r *http.Req
 			return // its sender died
 		}
 		var event protocol.Event
-		if err := must(standardwebhooks.NewWebhook(noticeSecret)).Verify(body, r.Header); err != nil || json.Unmarshal(body, &event) != nil {
+		if err := must.Get(standardwebhooks.NewWebhook(noticeSecret))(s.t).Verify(body, r.Header); err != nil || json.Unmarshal(body, &event) != nil {
 			s.t.Errorf("%v in the notice %s", err, body)
 		}
 		p.mu.Lock()
@@ -101,7 +102,7 @@ func TestNotices(t *testing.T) {
 		first, second := s.pager("a", nil), s.pager("b", nil)
 		s.offer(tooltest.Tool{Name: "refund"}, tooltest.Tool{Name: "lookup", ReadOnly: true})
 		s.define(`{"max_iterations": 1, "notify": ["` + first.name + `", "` + second.name + `"]}`)
-		s.equal("resolved", must(s.root().Resolved(s.ctx, s.target.Agent)).Notify, []protocol.Named{{Name: first.name}, {Name: second.name}})
+		s.equal("resolved", must.Get(s.root().Resolved(s.ctx, s.target.Agent))(s.t).Notify, []protocol.Named{{Name: first.name}, {Name: second.name}})
 		s.send("hello")
 		s.completes()
 		s.send(`/call workers__refund {"note": "<&>"}`)
@@ -113,7 +114,7 @@ func TestNotices(t *testing.T) {
 		ids, events := first.got()
 		s.equal("the IDs differ", ids[0] != ids[1], true)
 		for _, event := range events {
-			s.holds(string(must(json.Marshal(s.log()))), string(must(json.Marshal(event))))
+			s.holds(string(must.Get(json.Marshal(s.log()))(s.t)), string(must.Get(json.Marshal(event))(s.t)))
 		}
 	})
 	m.run("a run keeps the notify that it began with", func(s *shop) {
@@ -172,7 +173,7 @@ func TestNotices(t *testing.T) {
 		"forget ends them": func(s *shop, _ *pager) { s.ok(s.root().Forget(s.ctx, s.target.Agent)) },
 		"so does losing the target": func(s *shop, p *pager) {
 			s.configure(func(document *protocol.Settings) { delete(document.Notify, p.name) })
-			s.equal("resolved", must(s.root().Resolved(s.ctx, s.target.Agent)).Notify, "[]")
+			s.equal("resolved", must.Get(s.root().Resolved(s.ctx, s.target.Agent))(s.t).Notify, "[]")
 		},
 	} {
 		m.run(name, func(s *shop) {
@@ -202,7 +203,7 @@ func TestANoticeOutlivesItsNode(t *testing.T) {
 	s.ok(s.root().DeleteSecret(s.ctx, "", unsent.name))
 	s.define(`{"notify": {"to": ["` + unanswered.name + `", "` + unsent.name + `"], "on": ["finished"]}}`)
 	victim := s.Leader()
-	must(s.root().Move(s.ctx, s.target, protocol.Move{Node: victim.Name}))
+	must.Get(s.root().Move(s.ctx, s.target, protocol.Move{Node: victim.Name}))(t)
 	s.send("hello")
 	unanswered.awaitPosts(1)
 	s.Kill(victim)

@@ -10,6 +10,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/runtime/auth/vault"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -20,7 +21,7 @@ func TestTheLeaderResealsEverySealedRow(t *testing.T) {
 	old, next := keyring.Generate(), keyring.Generate()
 	restart := func(keys ...string) *vault.Vault {
 		c.Stop(n)
-		n.Config.Keys = must(keyring.Parse(strings.Join(keys, ",")))
+		n.Config.Keys = must.Get(keyring.Parse(strings.Join(keys, ",")))(t)
 		c.Run(n)
 		c.WaitReady()
 		return vault.New(n.Config.Keys)
@@ -37,17 +38,17 @@ func TestTheLeaderResealsEverySealedRow(t *testing.T) {
 			tx.PutSealed(sealer, key, []byte(key))
 		}
 	}
-	equal(t, "the outcome", must(n.Commit(ctx, &tx.Command)).Outcome, fsm.Applied)
+	equal(t, "the outcome", must.Get(n.Commit(ctx, &tx.Command))(t).Outcome, fsm.Applied)
 	tx.PutSealed(sealer, rows.Settings, nil)
 	equal(t, "sealing where no rotation looks fails", tx.Err() != nil, true)
 
 	restart(next, old)
-	clustertest.Eventually(t, "nothing is left to reseal", func() bool { return must(c.Root(n).Nodes(ctx)).SealedByOlderKey == 0 })
+	clustertest.Eventually(t, "nothing is left to reseal", func() bool { return must.Get(c.Root(n).Nodes(ctx))(t).SealedByOlderKey == 0 })
 	sealer = restart(next)
 	opened := 0
 	for _, prefix := range rows.SealedPrefixes() {
 		equal(t, "the scan", n.Store().Scan(fsm.Prefix(prefix), func(key string, row fsm.Row) bool {
-			equal(t, "the value", string(must(sealer.Open(key, row.Value))), key)
+			equal(t, "the value", string(must.Get(sealer.Open(key, row.Value))(t)), key)
 			opened++
 			return true
 		}), nil)

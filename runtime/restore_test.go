@@ -15,6 +15,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -41,7 +42,7 @@ func (s shop) movedTo(c *runtimetest.Cluster, tools ...tooltest.Tool) *shop {
 }
 
 func operatorToken(s *shop, of *api.Scope) protocol.IssuedToken {
-	return must(of.CreateToken(s.ctx, protocol.TokenRequest{Name: "ops", Roles: []protocol.Role{protocol.Owner}, Resources: []string{"*"}}))
+	return must.Get(of.CreateToken(s.ctx, protocol.TokenRequest{Name: "ops", Roles: []protocol.Role{protocol.Owner}, Resources: []string{"*"}}))(s.t)
 }
 
 // meddler is a reader with no bytes, which does something when its turn comes.
@@ -61,11 +62,11 @@ func TestARestoredClusterHasTheBackupsStateAndItsOwnMembers(t *testing.T) {
 	s.ok(s.root().PutSecret(s.ctx, s.org, "STRIPE", "sk_live_1"))
 	cursor := s.send("first").Cursor
 	s.completes("refund done")
-	must(s.root().Stop(s.ctx, s.target))
+	must.Get(s.root().Stop(s.ctx, s.target))(t)
 	s.ok(s.root().Drain(s.ctx, "a"))
 	theirs, history := operatorToken(s, s.root()), s.log()
 	settings, _, _ := s.root().Settings(s.ctx)
-	afterCursor := must(s.root().Events(s.ctx, s.target, protocol.EventQuery{After: cursor}))
+	afterCursor := must.Get(s.root().Events(s.ctx, s.target, protocol.EventQuery{After: cursor}))(t)
 	taken := s.backup()
 	s.equal("the secret shows", bytes.Contains(taken, []byte("sk_live_1")), false)
 	s.refused(s.root().Restore(s.ctx, bytes.NewReader(taken)), protocol.Conflict, "has agents")
@@ -73,7 +74,7 @@ func TestARestoredClusterHasTheBackupsStateAndItsOwnMembers(t *testing.T) {
 	heir := runtimetest.Start(t, 3, sharingKeys(lost.Keys))
 	via := heir.Runtime(heir.Follower())
 	ours := operatorToken(s, heir.Root(heir.Nodes[0]))
-	operator := must(via.Authenticate(s.ctx, ours.Secret))
+	operator := must.Get(via.Authenticate(s.ctx, ours.Secret))(t)
 	s.ok(operator.Drain(s.ctx, "c"))
 
 	altered := slices.Clone(taken)
@@ -83,12 +84,12 @@ func TestARestoredClusterHasTheBackupsStateAndItsOwnMembers(t *testing.T) {
 	s.ok(stranger.Root(stranger.Nodes[0]).Backup(s.ctx, &foreign))
 	for words, bad := range map[string][]byte{"cut short": taken[:len(taken)-1], "altered": altered, "another key": foreign.Bytes()} {
 		s.refused(operator.Restore(s.ctx, bytes.NewReader(bad)), protocol.InvalidRequest, words)
-		s.equal("the tokens after a refusal", must(operator.Tokens(s.ctx)), []protocol.Token{ours.Token})
-		s.equal("the agents after a refusal", must(operator.Agents(s.ctx, protocol.AgentQuery{})).Agents, "[]")
+		s.equal("the tokens after a refusal", must.Get(operator.Tokens(s.ctx))(t), []protocol.Token{ours.Token})
+		s.equal("the agents after a refusal", must.Get(operator.Agents(s.ctx, protocol.AgentQuery{}))(t).Agents, "[]")
 	}
 
 	// An agent that appears during the upload is not wiped out.
-	late := meddler(func() { must(operator.Define(s.ctx, "late/comer", protocol.Definition{Model: "test:echo"})) })
+	late := meddler(func() { must.Get(operator.Define(s.ctx, "late/comer", protocol.Definition{Model: "test:echo"}))(t) })
 	s.refused(operator.Restore(s.ctx, io.MultiReader(late, bytes.NewReader(taken))), protocol.Conflict, "late/comer")
 	s.ok(operator.Forget(s.ctx, "late/comer"))
 
@@ -96,29 +97,29 @@ func TestARestoredClusterHasTheBackupsStateAndItsOwnMembers(t *testing.T) {
 	heir.WaitReady()
 	for _, n := range heir.Nodes {
 		s.refused(errorOf(heir.Runtime(n).Authenticate(s.ctx, ours.Secret)), protocol.Unauthorized)
-		root := must(heir.Runtime(n).Authenticate(s.ctx, theirs.Secret))
-		s.equal("the events", string(must(json.Marshal(heir.Events(n, s.target)))), string(must(json.Marshal(history))))
-		s.equal("the events after a cursor", must(root.Events(s.ctx, s.target, protocol.EventQuery{After: cursor})).Events, afterCursor.Events)
-		s.equal("the secrets", must(root.Secrets(s.ctx, s.org)), "[{STRIPE}]")
+		root := must.Get(heir.Runtime(n).Authenticate(s.ctx, theirs.Secret))(t)
+		s.equal("the events", string(must.Get(json.Marshal(heir.Events(n, s.target)))(t)), string(must.Get(json.Marshal(history))(t)))
+		s.equal("the events after a cursor", must.Get(root.Events(s.ctx, s.target, protocol.EventQuery{After: cursor}))(t).Events, afterCursor.Events)
+		s.equal("the secrets", must.Get(root.Secrets(s.ctx, s.org))(t), "[{STRIPE}]")
 		restored, _, err := root.Settings(s.ctx)
 		s.ok(err)
-		s.equal("Settings", string(must(json.Marshal(restored))), string(must(json.Marshal(settings))))
+		s.equal("Settings", string(must.Get(json.Marshal(restored))(t)), string(must.Get(json.Marshal(settings))(t)))
 		s.equal("the era", n.Store().Applied().Era(), 2)
 	}
 	s = s.movedTo(heir, shopTools(nil)...)
 	var members []string
-	for _, node := range must(s.root().Nodes(s.ctx)).Nodes {
+	for _, node := range must.Get(s.root().Nodes(s.ctx))(t).Nodes {
 		members = append(members, node.Name+" "+node.Status)
 	}
 	s.equal("the members", members, "[a alive b alive c alive]")
-	s.holds(runtimetest.Names(must(s.root().Audit(s.ctx, protocol.EventQuery{})).Events), "backup.taken backup.restored")
+	s.holds(runtimetest.Names(must.Get(s.root().Audit(s.ctx, protocol.EventQuery{}))(t).Events), "backup.taken backup.restored")
 
 	// A new message owes nothing to the lost cluster, and a cursor from there leads on to it.
 	s.AwaitTools(s.target.Agent)
 	s.send("second")
 	s.completes("refund done")
 	s.ran("lookup refund tag")
-	later := must(s.root().Events(s.ctx, s.target, protocol.EventQuery{After: afterCursor.Next})).Events
+	later := must.Get(s.root().Events(s.ctx, s.target, protocol.EventQuery{After: afterCursor.Next}))(t).Events
 	s.equal("the events after the lost cluster's last cursor", later, s.log()[len(history):])
 	s.equal("the source", later[0].Source, history[0].Source)
 
@@ -147,7 +148,7 @@ func TestWhatTheLostClusterMayHaveDoneIsInDoubt(t *testing.T) {
 	queued.send("/call workers__lookup {}", "/call workers__tag {}", refundOf("A2"))
 	// The time must pass between the backup and the restore.
 	due := time.Now().Add(3 * time.Second).Truncate(time.Second)
-	must(timed.root().SetTrigger(timed.ctx, timed.target.Agent, protocol.Trigger{Name: "once", Prompt: refundOf("A3"), At: due.Format(time.RFC3339)}))
+	must.Get(timed.root().SetTrigger(timed.ctx, timed.target.Agent, protocol.Trigger{Name: "once", Prompt: refundOf("A3"), At: due.Format(time.RFC3339)}))(t)
 	taken := parked.backup()
 	firedEarly := len(timed.logged(protocol.EventTriggerFired)) > 0
 	lost.Kill(lost.Nodes[0])

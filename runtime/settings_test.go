@@ -21,6 +21,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -77,7 +78,7 @@ func TestSettingsChangeWithoutARestart(t *testing.T) {
 			s.ok(s.root().PutSecret(s.ctx, owner, "OPENAI_API_KEY", "of:"+owner))
 		}
 		for _, owner := range owners {
-			s.holds(fmt.Sprint(must(s.root().Secrets(s.ctx, owner))), "OPENAI_API_KEY")
+			s.holds(fmt.Sprint(must.Get(s.root().Secrets(s.ctx, owner))(s.t)), "OPENAI_API_KEY")
 			s.equal("the key", s.keySentTo(maker), "of:"+owner)
 			s.ok(s.root().DeleteSecret(s.ctx, owner, "OPENAI_API_KEY"))
 		}
@@ -129,11 +130,11 @@ func TestSettingsChangeWithoutARestart(t *testing.T) {
 		s.refused(err, protocol.InvalidRequest, "endpoints.x.api", "endpoints.x.key", "policies.p.budget", "imposed[0].policy", "servers.s")
 		s.equal("it quotes the key", strings.Contains(err.Error(), "sk-plain"), false)
 
-		newer := must(s.root().PutSettings(s.ctx, before, version))
+		newer := must.Get(s.root().PutSettings(s.ctx, before, version))(s.t)
 		_, err = s.root().PutSettings(s.ctx, protocol.Settings{}, version)
 		s.refused(err, protocol.Conflict)
 		after, version, err := s.root().Settings(s.ctx)
-		s.equal("Settings", []any{string(must(json.Marshal(after))), version, err}, []any{string(must(json.Marshal(before))), newer, nil})
+		s.equal("Settings", []any{string(must.Get(json.Marshal(after))(s.t)), version, err}, []any{string(must.Get(json.Marshal(before))(s.t)), newer, nil})
 	})
 }
 
@@ -148,7 +149,7 @@ func TestASecretIsNowhereInPlain(t *testing.T) {
 	failed := s.ends(protocol.RunFailed, "unauthorized", "OPENAI_API_KEY")
 	s.equal("the key that was sent", fake.Await(1).Key, secret)
 
-	written := must(json.Marshal([]any{failed, s.log(), must(s.root().Audit(s.ctx, protocol.EventQuery{})), must(s.root().Secrets(s.ctx, ""))}))
+	written := must.Get(json.Marshal([]any{failed, s.log(), must.Get(s.root().Audit(s.ctx, protocol.EventQuery{}))(t), must.Get(s.root().Secrets(s.ctx, ""))(t)}))(t)
 	s.equal("an answer has it", bytes.Contains(written, []byte(secret)), false)
 
 	// Compression can hide a text from a search of the files, but every row is written by an entry of Raft's log.
@@ -156,7 +157,7 @@ func TestASecretIsNowhereInPlain(t *testing.T) {
 	written = bytes.Join(clustertest.ReadLog(t, m.Nodes[0].Config.Dir), nil)
 	s.ok(filepath.WalkDir(m.Nodes[0].Config.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			written = append(written, must(os.ReadFile(path))...)
+			written = append(written, must.Get(os.ReadFile(path))(t)...)
 		}
 		return err
 	}))
@@ -240,7 +241,7 @@ func TestAgentsUseMCPServers(t *testing.T) {
 		s.approve(asked)
 		s.completes("It did not run.", `no tool named "docs__search"`)
 		s.equal("edits", docs.edits.Load(), 0)
-		s.equal("missing", must(s.root().Definition(s.ctx, s.target.Agent)).Missing, []string{"docs/edit"})
+		s.equal("missing", must.Get(s.root().Definition(s.ctx, s.target.Agent))(s.t).Missing, []string{"docs/edit"})
 	})
 	m.run("a server that refuses holds up no run", func(s *shop) {
 		s.serveDocs("key-four")

@@ -14,6 +14,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -107,7 +108,7 @@ func (s *shop) configure(change func(*protocol.Settings)) {
 	}
 	current, version, err := s.root().Settings(s.ctx)
 	s.ok(err)
-	s.ok(json.Unmarshal(must(json.Marshal(current)), &document))
+	s.ok(json.Unmarshal(must.Get(json.Marshal(current))(s.t), &document))
 	change(&document)
 	_, err = s.root().PutSettings(s.ctx, document, version)
 	s.ok(err)
@@ -158,7 +159,7 @@ func (s *shop) ends(status protocol.RunStatus, parts ...string) protocol.Reply {
 	s.t.Helper()
 	reply := s.reply()
 	if reply.Status != status {
-		s.t.Fatalf("the run is not %s: %s\n%s", status, must(json.Marshal(reply)), s.story())
+		s.t.Fatalf("the run is not %s: %s\n%s", status, must.Get(json.Marshal(reply))(s.t), s.story())
 	}
 	if reply.Error != nil {
 		s.holds(string(reply.Error.Type)+": "+reply.Error.Message, parts...)
@@ -179,7 +180,7 @@ func (s *shop) parks(reasons ...protocol.InterruptReason) []protocol.Interrupt {
 	s.t.Helper()
 	interrupts := s.ends(protocol.RunWaiting).Interrupts
 	if !slices.EqualFunc(interrupts, reasons, func(i protocol.Interrupt, r protocol.InterruptReason) bool { return i.Reason == r }) {
-		s.t.Fatalf("the run does not wait for %v: %s", reasons, must(json.Marshal(interrupts)))
+		s.t.Fatalf("the run does not wait for %v: %s", reasons, must.Get(json.Marshal(interrupts))(s.t))
 	}
 	return interrupts
 }
@@ -228,7 +229,7 @@ func (s *shop) story() string { return runtimetest.Names(s.log()) }
 func (s *shop) logged(kind protocol.EventType) (found []protocol.EventData) {
 	for _, event := range s.log() {
 		if event.Type == kind {
-			found = append(found, must(event.Decode()))
+			found = append(found, must.Get(event.Decode())(s.t))
 		}
 	}
 	return found

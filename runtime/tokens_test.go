@@ -9,6 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 func TestTokens(t *testing.T) {
@@ -20,8 +21,8 @@ func TestTokens(t *testing.T) {
 	}
 	// A token works on another node as soon as it has been made.
 	bearer := func(request protocol.TokenRequest) (*api.Scope, protocol.IssuedToken) {
-		issued := must(root.CreateToken(ctx, request))
-		return must(c.Runtime(c.Nodes[1]).Authenticate(ctx, issued.Secret)), issued
+		issued := must.Get(root.CreateToken(ctx, request))(t)
+		return must.Get(c.Runtime(c.Nodes[1]).Authenticate(ctx, issued.Secret))(t), issued
 	}
 
 	t.Run("only the whole secret opens", func(t *testing.T) {
@@ -36,7 +37,7 @@ func TestTokens(t *testing.T) {
 		making := request(protocol.Owner, "deployment", "acme/*")
 		making.Principal, making.ExpiresIn = "acme/@maria", new(protocol.Seconds(3600))
 		maker, made := bearer(making)
-		child := must(maker.CreateToken(ctx, request(protocol.Reader, "acme/agent/*"))).Token
+		child := must.Get(maker.CreateToken(ctx, request(protocol.Reader, "acme/agent/*")))(t).Token
 		equal(t, "the principal", child.Principal.ID, "acme/@maria")
 		equal(t, "the expiry", child.Expires.Equal(made.Token.Expires), true)
 
@@ -53,9 +54,9 @@ func TestTokens(t *testing.T) {
 		k.reply("m1", "private")
 		outsider, _ := bearer(request(protocol.Owner, "elsewhere/*"))
 		hidden := errorOf(outsider.Read(ctx, k.target))
-		equal(t, "the agents", len(must(outsider.Agents(ctx, protocol.AgentQuery{Selection: protocol.Selection{Resources: []string{"*"}}})).Agents), 0)
-		equal(t, "the events", len(must(outsider.AllEvents(ctx, protocol.Selection{}, protocol.EventQuery{})).Events), 0)
-		equal(t, "the forgotten", len(must(outsider.ForgetAgents(ctx, protocol.Selection{Resources: []string{"*"}})).Forgotten), 0)
+		equal(t, "the agents", len(must.Get(outsider.Agents(ctx, protocol.AgentQuery{Selection: protocol.Selection{Resources: []string{"*"}}}))(t).Agents), 0)
+		equal(t, "the events", len(must.Get(outsider.AllEvents(ctx, protocol.Selection{}, protocol.EventQuery{}))(t).Events), 0)
+		equal(t, "the forgotten", len(must.Get(outsider.ForgetAgents(ctx, protocol.Selection{Resources: []string{"*"}}))(t).Forgotten), 0)
 		equal(t, "forget", root.Forget(ctx, k.target.Agent), nil)
 		equal(t, "the error", fmt.Sprint(hidden), fmt.Sprint(errorOf(root.Read(ctx, k.target))))
 	})
@@ -63,8 +64,8 @@ func TestTokens(t *testing.T) {
 	t.Run("revoking ends all that a token does on every node", func(t *testing.T) {
 		k := newTalk(t, c, "")
 		revoked, issued := bearer(request(protocol.Owner, "*"))
-		stream := must(revoked.Follow(ctx, k.target, protocol.EventQuery{}))
-		must(root.RevokeToken(ctx, issued.Token.ID))
+		stream := must.Get(revoked.Follow(ctx, k.target, protocol.EventQuery{}))(t)
+		must.Get(root.RevokeToken(ctx, issued.Token.ID))(t)
 		before := k.log()
 		// The scope was authenticated before the revocation, as on a replica that is behind.
 		refused(t, errorOf(revoked.Ask(ctx, k.target, protocol.Ask{Content: "hello"})), protocol.Unauthorized)
@@ -79,7 +80,7 @@ func TestTokens(t *testing.T) {
 		brief := request(protocol.Owner, "*")
 		brief.ExpiresIn = new(protocol.Seconds(1))
 		// On a slow machine the token may expire at any of these steps.
-		scope, err := c.Runtime(c.Nodes[1]).Authenticate(ctx, must(root.CreateToken(ctx, brief)).Secret)
+		scope, err := c.Runtime(c.Nodes[1]).Authenticate(ctx, must.Get(root.CreateToken(ctx, brief))(t).Secret)
 		if err == nil {
 			stream, followErr := scope.FollowAll(ctx, protocol.Selection{}, protocol.EventQuery{})
 			if err = followErr; err == nil {
@@ -91,19 +92,19 @@ func TestTokens(t *testing.T) {
 	})
 
 	t.Run("the audit log says who did what", func(t *testing.T) {
-		query := protocol.EventQuery{After: must(root.Head(ctx))}
+		query := protocol.EventQuery{After: must.Get(root.Head(ctx))(t)}
 		acting := request(protocol.Owner, "*")
 		acting.Principal = "acme/@maria"
 		maria, issued := bearer(acting)
 		target := protocol.Target{Agent: "acme/audited"}
-		must(maria.Define(ctx, target.Agent, protocol.Definition{Model: "test:echo"}))
-		must(maria.Move(ctx, target, protocol.Move{Node: c.Running(c.Owner(target))[0].Name}))
-		must(maria.Stop(ctx, target))
+		must.Get(maria.Define(ctx, target.Agent, protocol.Definition{Model: "test:echo"}))(t)
+		must.Get(maria.Move(ctx, target, protocol.Move{Node: c.Running(c.Owner(target))[0].Name}))(t)
+		must.Get(maria.Stop(ctx, target))(t)
 		equal(t, "forget", maria.Forget(ctx, target.Agent), nil)
 		equal(t, "the secret", maria.PutSecret(ctx, "acme", "KEY", "hunter2"), nil)
-		must(maria.RevokeToken(ctx, issued.Token.ID))
+		must.Get(maria.RevokeToken(ctx, issued.Token.ID))(t)
 
-		events := must(root.Audit(ctx, query)).Events
+		events := must.Get(root.Audit(ctx, query))(t).Events
 		equal(t, "the acts", runtimetest.Names(events), "token.created agent.defined agent.moved agent.stopped agent.forgotten secret.set token.revoked")
 		for _, event := range events[1:] {
 			data := string(event.Data)

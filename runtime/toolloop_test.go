@@ -15,6 +15,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
@@ -44,21 +45,21 @@ func TestTheToolLoop(t *testing.T) {
 		for range 8 {
 			s.entered(gate)
 		}
-		s.equal("calls in flight", len(must(s.root().Calls(s.ctx, s.target))), 8)
+		s.equal("calls in flight", len(must.Get(s.root().Calls(s.ctx, s.target))(s.t)), 8)
 		s.equal("calls at the worker", len(s.worker.Calls()), 8)
 		gate.Open()
 		s.equal("results", strings.Count(s.completes().Text, "lookup done"), 11)
 	})
 	m.runOnBoth("kill ends one call, and the run goes on", func(s *shop) {
 		_, call := s.startRefund(allowEverything)
-		running := must(s.root().Calls(s.ctx, s.target))
+		running := must.Get(s.root().Calls(s.ctx, s.target))(s.t)
 		s.equal("calls", []any{len(running), running[0].ID, running[0].Name}, []any{1, call, "workers/refund"})
 		s.refused(s.root().Kill(s.ctx, s.target, "call_0"), protocol.NotFound, "call_0")
 		s.ok(s.root().Kill(s.ctx, s.target, call))
 		s.completes("killed", "It may have run.")
 		s.await("the worker to be told", func() bool { return s.worker.Cancelled(call) })
 
-		must(s.root().Stop(s.ctx, s.target))
+		must.Get(s.root().Stop(s.ctx, s.target))(s.t)
 		_, err := s.root().Calls(s.ctx, s.target)
 		s.refused(err, protocol.NotFound, "asleep")
 		s.refused(s.root().Kill(s.ctx, s.target, call), protocol.NotFound, "asleep")
@@ -182,7 +183,7 @@ func TestTheToolLoop(t *testing.T) {
 		s.define(`{}`)
 		s.send("call them all")
 		s.completes(expected...)
-		run := must(s.root().Runs(s.ctx, s.target, protocol.PageBack{})).Runs[0]
+		run := must.Get(s.root().Runs(s.ctx, s.target, protocol.PageBack{}))(s.t).Runs[0]
 		s.equal("calls and errors", []int64{run.ToolCalls, run.ToolErrors}, []int{7, 1})
 	})
 	m.run("a 10 MB result is cut before it is committed", func(s *shop) {
@@ -216,7 +217,7 @@ func BenchmarkToolTurn(b *testing.B) {
 			agents := make([]protocol.AgentID, clients)
 			for i := range agents {
 				agents[i] = protocol.AgentID(fmt.Sprint("bench/agent", i))
-				must(c.Root(c.Nodes[0]).Define(b.Context(), agents[i], definition))
+				must.Get(c.Root(c.Nodes[0]).Define(b.Context(), agents[i], definition))(b)
 			}
 			c.AwaitTools(agents[0])
 

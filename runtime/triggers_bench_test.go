@@ -14,6 +14,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -23,7 +24,7 @@ var sleepers = flag.Int("sleepers", 10_000, "how many agents BenchmarkSleepingAg
 func BenchmarkSleepingAgentsDueAtOnce(b *testing.B) {
 	c, ctx := runtimetest.Start(b, 3, runtimetest.Options{}), b.Context()
 	root, bystander := c.Root(c.Nodes[0]), protocol.Target{Agent: "bystander"}
-	must(root.Define(ctx, bystander.Agent, protocol.Definition{Model: "test:echo"}))
+	must.Get(root.Define(ctx, bystander.Agent, protocol.Definition{Model: "test:echo"}))(b)
 	agents := make([]protocol.AgentID, *sleepers)
 	for i := range agents {
 		agents[i] = protocol.AgentID(fmt.Sprint("sleepers/", i))
@@ -35,11 +36,11 @@ func BenchmarkSleepingAgentsDueAtOnce(b *testing.B) {
 	var turns []time.Duration
 	for round := 1; round <= b.N; round++ {
 		forEachAgent(b, agents, func(id protocol.AgentID) error { return errorOf(root.Stop(ctx, protocol.Target{Agent: id})) })
-		due := makeAllDue(ctx, c.Nodes[0], agents)
+		due := makeAllDue(ctx, b, c.Nodes[0], agents)
 		time.Sleep(time.Until(due))
-		for firing := true; firing; firing = isAnyDue(c.Nodes[0], due) {
+		for firing := true; firing; firing = isAnyDue(b, c.Nodes[0], due) {
 			began := time.Now()
-			equal(b, "the bystander's run", must(root.Reply(ctx, bystander, say("hello"))).Status, protocol.RunCompleted)
+			equal(b, "the bystander's run", must.Get(root.Reply(ctx, bystander, say("hello")))(b).Status, protocol.RunCompleted)
 			turns = append(turns, time.Since(began))
 		}
 		toLast += time.Since(due)
@@ -68,7 +69,7 @@ func forEachAgent(b *testing.B, agents []protocol.AgentID, do func(protocol.Agen
 }
 
 // makeAllDue sets every agent's clock to one moment, soon. No schedule could: how long defining them takes is not known.
-func makeAllDue(ctx context.Context, n *clustertest.Node, agents []protocol.AgentID) time.Time {
+func makeAllDue(ctx context.Context, b *testing.B, n *clustertest.Node, agents []protocol.AgentID) time.Time {
 	due := time.Now().Add(5 * time.Second).Truncate(time.Second)
 	var last fsm.Position
 	for some := range slices.Chunk(agents, 100) {
@@ -78,18 +79,18 @@ func makeAllDue(ctx context.Context, n *clustertest.Node, agents []protocol.Agen
 			tx.TakeClock(agent.Conversation(""), "t")
 			tx.SetClock(agent.Conversation(""), "t", due, due, due)
 		}
-		last = must(n.Commit(ctx, &tx.Command)).Position
+		last = must.Get(n.Commit(ctx, &tx.Command))(b).Position
 	}
-	must(0, n.Await(ctx, last))
+	must.Get(0, n.Await(ctx, last))(b)
 	return due
 }
 
 // isAnyDue looks from the end, which fires last, so as not to walk over what has fired.
-func isAnyDue(n *clustertest.Node, due time.Time) (found bool) {
+func isAnyDue(b *testing.B, n *clustertest.Node, due time.Time) (found bool) {
 	keys := fsm.Range{From: rows.Clocks.At(due, ""), To: rows.Clocks.At(due.Add(time.Millisecond), ""), Reverse: true}
-	must(0, n.Store().Scan(keys, func(string, fsm.Row) bool {
+	must.Get(0, n.Store().Scan(keys, func(string, fsm.Row) bool {
 		found = true
 		return false
-	}))
+	}))(b)
 	return found
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
@@ -29,7 +30,7 @@ func (s *shop) setTrigger(document string) {
 }
 
 func (s *shop) nextRuns() map[string]time.Time {
-	return must(s.root().Definition(s.ctx, s.target.Agent)).NextRuns
+	return must.Get(s.root().Definition(s.ctx, s.target.Agent))(s.t).NextRuns
 }
 
 // editRows commits a transaction on the rows of the shop's conversation, as only time or a long history otherwise could.
@@ -41,7 +42,7 @@ func (s *shop) editRows(edit func(tx *rows.Tx, c rows.Conversation)) {
 		tx := rows.NewTx(n.Store(), n.Store().NewID())
 		agent, _ := tx.Agent(s.target.Agent)
 		edit(tx, agent.Conversation(s.target.Conversation))
-		return must(n.Commit(s.ctx, &tx.Command)).Outcome == fsm.Applied
+		return must.Get(n.Commit(s.ctx, &tx.Command))(s.t).Outcome == fsm.Applied
 	})
 }
 
@@ -79,7 +80,9 @@ func (s *shop) rowsDue(queue rows.Queue) (count int) {
 	return count
 }
 
-func (s *shop) putToSleep() { must(s.root().Stop(s.ctx, protocol.Target{Agent: s.target.Agent})) }
+func (s *shop) putToSleep() {
+	must.Get(s.root().Stop(s.ctx, protocol.Target{Agent: s.target.Agent}))(s.t)
+}
 
 func (s *shop) isAsleep() bool { return s.Read(s.target).Node == nil }
 
@@ -106,10 +109,10 @@ func TestSavingTriggers(t *testing.T) {
 		s.putToSleep()
 		s.setTrigger(`{"every": "1h"}`)
 		s.setTrigger(`{"every": "1h", "prompt": "newer"}`)
-		d := must(s.root().Definition(s.ctx, s.target.Agent)).Definition
+		d := must.Get(s.root().Definition(s.ctx, s.target.Agent))(s.t).Definition
 		s.equal("the definition", []any{d.Instructions, len(d.Triggers), d.Triggers[1].Prompt}, "[stay 2 newer]")
 		s.equal("next_run", s.Read(s.target).NextRun, s.nextRuns()["t"])
-		s.equal("removed", must(s.root().RemoveTrigger(s.ctx, s.target.Agent, "t")).Prompt, "newer")
+		s.equal("removed", must.Get(s.root().RemoveTrigger(s.ctx, s.target.Agent, "t"))(s.t).Prompt, "newer")
 		s.refused(errorOf(s.root().RemoveTrigger(s.ctx, s.target.Agent, "t")), protocol.NotFound)
 		s.equal("next_run", s.Read(s.target).NextRun, s.nextRuns()["other"])
 		s.equal("rows due", s.rowsDue(rows.Clocks), 1)
@@ -117,9 +120,9 @@ func TestSavingTriggers(t *testing.T) {
 
 		var acts []string
 		query := protocol.EventQuery{Types: []protocol.EventType{eventlog.SetTrigger, eventlog.RemovedTrigger}}
-		for _, event := range must(s.root().Audit(s.ctx, query)).Events {
+		for _, event := range must.Get(s.root().Audit(s.ctx, query))(s.t).Events {
 			if event.Agent == s.target.Agent {
-				acts = append(acts, string(event.Type)+" "+must(event.Decode()).Trigger.Name)
+				acts = append(acts, string(event.Type)+" "+must.Get(event.Decode())(s.t).Trigger.Name)
 			}
 		}
 		s.equal("the acts", acts, "[wardrik.trigger.set t wardrik.trigger.set t wardrik.trigger.removed t]")
@@ -147,7 +150,7 @@ func TestSavingTriggers(t *testing.T) {
 		for i := range protocol.MaxTriggers {
 			d.Triggers = append(d.Triggers, protocol.Trigger{Name: fmt.Sprint(i), Prompt: "p", At: "2999-01-01T00:00:00Z"})
 		}
-		must(s.root().Define(s.ctx, s.target.Agent, d))
+		must.Get(s.root().Define(s.ctx, s.target.Agent, d))(s.t)
 		s.refused(s.tryTrigger(`{"every": "1d"}`), protocol.InvalidRequest, "triggers:", "100")
 		s.setTrigger(`{"name": "7", "every": "1d"}`)
 		s.ok(s.root().Forget(s.ctx, s.target.Agent))
@@ -163,12 +166,12 @@ func TestSavingTriggers(t *testing.T) {
 		rt := s.Runtime(s.Nodes[0])
 		s.refused(errorOf(rt.As(as("/@ana")).SetTrigger(s.ctx, s.target.Agent, maria)), protocol.InvalidRequest, "run_as:")
 		s.refused(errorOf(s.root().SetTrigger(s.ctx, s.target.Agent, maria)), protocol.InvalidRequest, "run_as:")
-		must(rt.As(as("/@maria")).SetTrigger(s.ctx, s.target.Agent, maria))
-		must(rt.As(as("/@ana")).SetTrigger(s.ctx, s.target.Agent, protocol.Trigger{Name: "u", Prompt: "p", Every: "1d", RunAs: s.org}))
+		must.Get(rt.As(as("/@maria")).SetTrigger(s.ctx, s.target.Agent, maria))(s.t)
+		must.Get(rt.As(as("/@ana")).SetTrigger(s.ctx, s.target.Agent, protocol.Trigger{Name: "u", Prompt: "p", Every: "1d", RunAs: s.org}))(s.t)
 
-		d := must(s.root().Definition(s.ctx, s.target.Agent)).Definition
+		d := must.Get(s.root().Definition(s.ctx, s.target.Agent))(s.t).Definition
 		s.refused(errorOf(rt.As(as("/@ana")).Define(s.ctx, s.target.Agent, d)), protocol.InvalidRequest, "triggers[0].run_as:")
-		must(s.root().Define(s.ctx, s.target.Agent, d))
+		must.Get(s.root().Define(s.ctx, s.target.Agent, d))(s.t)
 		s.firesAs(0, "asked")
 		s.awaitLogged(protocol.EventRunCompleted, 1)
 		s.equal("the call's principal", s.worker.Calls()[0].Meta.Principal, maria.RunAs)
@@ -185,9 +188,9 @@ func TestClocks(t *testing.T) {
 		s.awaitLogged(protocol.EventRunCompleted, 1)
 		s.holds(s.story(), "agent.started trigger.fired message.created run.started")
 		s.equal("the sender", s.logged(protocol.EventMessageCreated)[0].Sender.ID, s.org)
-		s.equal("the source", must(s.root().Runs(s.ctx, s.target, protocol.PageBack{})).Runs[0].Source, "triggers/t")
+		s.equal("the source", must.Get(s.root().Runs(s.ctx, s.target, protocol.PageBack{}))(s.t).Runs[0].Source, "triggers/t")
 		s.setTrigger(once)
-		must(s.root().Define(s.ctx, s.target.Agent, must(s.root().Definition(s.ctx, s.target.Agent)).Definition))
+		must.Get(s.root().Define(s.ctx, s.target.Agent, must.Get(s.root().Definition(s.ctx, s.target.Agent))(s.t).Definition))(s.t)
 		s.equal("rows due", s.rowsDue(rows.Clocks)+len(s.nextRuns()), 0)
 		s.equal("firings", len(s.logged(protocol.EventTriggerFired)), 1)
 	})
@@ -273,7 +276,7 @@ func TestClocks(t *testing.T) {
 		for i := range 20 {
 			d.Triggers = append(d.Triggers, protocol.Trigger{Name: fmt.Sprint(i), Prompt: "p", At: at})
 		}
-		must(s.root().Define(s.ctx, s.target.Agent, d))
+		must.Get(s.root().Define(s.ctx, s.target.Agent, d))(s.t)
 		s.await("all have fired", func() bool { return len(s.nextRuns()) == 0 })
 		s.equal("messages", len(s.logged(protocol.EventMessageCreated)), 20)
 	})
@@ -303,10 +306,10 @@ func TestEachDueTimeFiresOnceThoughNodesDie(t *testing.T) {
 	s.Kill(s.Leader())
 	last := ticks(2)
 
-	must(s.root().RemoveTrigger(s.ctx, s.target.Agent, "t"))
+	must.Get(s.root().RemoveTrigger(s.ctx, s.target.Agent, "t"))(t)
 	since := func(snapshot protocol.Snapshot) int {
 		query := protocol.EventQuery{After: snapshot.Cursor, Limit: protocol.MaxPageSize, Types: []protocol.EventType{protocol.EventMessageCreated}}
-		return len(must(s.root().Events(s.ctx, s.target, query)).Events)
+		return len(must.Get(s.root().Events(s.ctx, s.target, query))(t).Events)
 	}
 	s.equal("a second for each message", time.Duration(since(first)-since(last))*time.Second, last.NextRun.Sub(*first.NextRun))
 	s.ok(runtimetest.CheckLog(s.log()))
@@ -323,7 +326,7 @@ func TestAScheduleRunsOnceWhenItsNodeDiesAtItsTime(t *testing.T) {
 			halfPastTwo := s.nextRuns()["t"]
 			// The one node that dies both owns the agent and watches the clock.
 			victim := s.Leader()
-			must(s.root().Move(s.ctx, s.target, protocol.Move{Node: victim.Name}))
+			must.Get(s.root().Move(s.ctx, s.target, protocol.Move{Node: victim.Name}))(s.t)
 			s.equal("the owner", s.Owner(s.target).Name, victim.Name)
 			tr := ts.set(s.target, points[:firings+1], false)
 			s.dueIn(0)

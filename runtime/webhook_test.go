@@ -9,6 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/plan/trigger"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
@@ -60,7 +61,7 @@ func TestWebhooks(t *testing.T) {
 			tx.Put(rows.Deliveries.At(until, key), nil)
 		})
 		s.await("its rows are gone", func() bool { return s.rowsDue(rows.Deliveries) == 0 })
-		s.equal("its row", must(s.Nodes[0].Store().Get(key)), fsm.Row{})
+		s.equal("its row", must.Get(s.Nodes[0].Store().Get(key))(s.t), fsm.Row{})
 		s.ok(s.deliverHook("d1", "{}"))
 		s.equal("messages", len(s.logged(protocol.EventMessageCreated)), 2)
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth/oauthtest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -75,7 +76,7 @@ func (s *site) run(name, flow string, test func(*desk)) {
 				Page: s.page, Providers: map[string]protocol.OAuthProvider{d.provider: d.github.Provider(flow, "GH")},
 			},
 		}
-		must(0, d.root().PutSecret(t.Context(), protocol.Deployment, "GH", d.github.ClientSecret))
+		must.Get(0, d.root().PutSecret(t.Context(), protocol.Deployment, "GH", d.github.ClientSecret))(t)
 		d.change(func(*protocol.OAuthProvider) {})
 		d.define(protocol.Definition{Tools: []string{"issues/*"}})
 		test(d)
@@ -98,12 +99,12 @@ func (d *desk) change(edit func(*protocol.OAuthProvider)) {
 	provider := d.settings.OAuth.Providers[d.provider]
 	edit(&provider)
 	d.settings.OAuth.Providers[d.provider] = provider
-	must(d.root().PutSettings(d.c.Context(), d.settings, ""))
+	must.Get(d.root().PutSettings(d.c.Context(), d.settings, ""))(d)
 }
 
 func (d *desk) define(definition protocol.Definition) {
 	definition.Model = "test:echo"
-	must(d.root().Define(d.c.Context(), d.target.Agent, definition))
+	must.Get(d.root().Define(d.c.Context(), d.target.Agent, definition))(d)
 }
 
 func (d *desk) in(conversation string) protocol.Target {
@@ -112,9 +113,9 @@ func (d *desk) in(conversation string) protocol.Target {
 
 // call has the agent call one of the server's tools for a principal, until the run ends or parks.
 func (d *desk) call(principal string, target protocol.Target, tool string) protocol.Reply {
-	return must(d.as(principal).Reply(d.c.Context(), target, protocol.ReplyRequest{
+	return must.Get(d.as(principal).Reply(d.c.Context(), target, protocol.ReplyRequest{
 		Ask: protocol.Ask{Content: "/call issues__" + tool + " {}"},
-	}))
+	}))(d)
 }
 
 // parked returns the ID of the one interrupt that a reply must have.
@@ -150,7 +151,7 @@ func (d *desk) awaitNone(ranges ...fsm.Range) {
 }
 
 func (d *desk) link(principal string) protocol.Authorization {
-	return *must(d.as(principal).Connect(d.c.Context(), d.provider)).Authorization
+	return *must.Get(d.as(principal).Connect(d.c.Context(), d.provider))(d).Authorization
 }
 
 func (d *desk) signIn(principal, user string) {
@@ -159,7 +160,7 @@ func (d *desk) signIn(principal, user string) {
 }
 
 func (d *desk) connected(principal string) bool {
-	return must(d.as(principal).Connections(d.c.Context()))[0].Connected
+	return must.Get(d.as(principal).Connections(d.c.Context()))(d)[0].Connected
 }
 
 func (d *desk) shows(page oauthtest.Page, status int, words ...string) {
@@ -186,10 +187,3 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 }
 
 func errorType[T any](_ T, err error) protocol.ErrorType { return protocol.TypeOf(err) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}

@@ -18,6 +18,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/auth/oauth/oauthtest"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -27,14 +28,14 @@ func TestBrowserFlow(t *testing.T) {
 	s.run("resumes every call of the sender, asleep or awake, and nobody else's", "", func(d *desk) {
 		id := d.parked(d.call(maria, d.target, "connect"), protocol.NeedsSignIn)
 		d.parked(d.call(maria, d.in("asleep"), "connect"), protocol.NeedsSignIn)
-		must(d.root().Stop(d.c.Context(), d.in("asleep")))
+		must.Get(d.root().Stop(d.c.Context(), d.in("asleep")))(d)
 		his := d.parked(d.call(tomas, d.in("his"), "connect"), protocol.NeedsSignIn)
 
 		equal(d, "approving", errorType(d.root().Approve(d.c.Context(), d.target, id, "")), protocol.Conflict)
 		equal(d, "another's link", errorType(d.as(tomas).Authorization(d.c.Context(), d.target, id)),
 			protocol.Forbidden)
-		link := must(d.as(maria).Authorization(d.c.Context(), d.target, id))
-		equal(d, "root's link", must(d.root().Authorization(d.c.Context(), d.target, id)), link)
+		link := must.Get(d.as(maria).Authorization(d.c.Context(), d.target, id))(d)
+		equal(d, "root's link", must.Get(d.root().Authorization(d.c.Context(), d.target, id))(d), link)
 		d.shows(d.browser.Open(link.URL), http.StatusOK, maria, d.provider, "repo")
 		d.shows(d.browser.Open(d.browser.Approve(link.URL, "m")), http.StatusOK, "Connected")
 
@@ -44,7 +45,7 @@ func TestBrowserFlow(t *testing.T) {
 			"tool_call.started tool_call.completed run.interrupted interrupt.resolved run.resumed tool_call.started tool_call.completed")
 		equal(d, "her call", d.call(maria, d.target, "whoami").Text, "you are m")
 		equal(d, "his conversation", d.c.Read(d.in("his")).Status, protocol.Parked)
-		must(d.as(tomas).Deny(d.c.Context(), d.in("his"), his, "not now"))
+		must.Get(d.as(tomas).Deny(d.c.Context(), d.in("his"), his, "not now"))(d)
 		d.answered(d.in("his"), "not now")
 
 		d.signIn(tomas, "t")
@@ -59,9 +60,9 @@ func TestBrowserFlow(t *testing.T) {
 			"fake": {API: "openai", BaseURL: model.BaseURL(modeltest.OpenAI)},
 		}
 		d.change(func(*protocol.OAuthProvider) {})
-		must(d.root().Define(d.c.Context(), d.target.Agent, protocol.Definition{
+		must.Get(d.root().Define(d.c.Context(), d.target.Agent, protocol.Definition{
 			Model: "fake:m", Tools: []string{"issues/label"},
-		}))
+		}))(d)
 		d.parked(d.call(maria, d.target, "anything"), protocol.NeedsSignIn)
 		d.signIn(maria, "m")
 		var waiting []protocol.Interrupt
@@ -69,10 +70,10 @@ func TestBrowserFlow(t *testing.T) {
 			waiting = d.c.Read(d.target).Interrupts
 			return len(waiting) == 1 && waiting[0].Reason == protocol.ToolApproval
 		})
-		must(d.root().Move(d.c.Context(), d.target, protocol.Move{
+		must.Get(d.root().Move(d.c.Context(), d.target, protocol.Move{
 			Node: d.c.Running(d.c.Owner(d.target))[0].Name, Live: true,
-		}))
-		must(d.root().Approve(d.c.Context(), d.target, waiting[0].ID, ""))
+		}))(d)
+		must.Get(d.root().Approve(d.c.Context(), d.target, waiting[0].ID, ""))(d)
 		d.answered(d.target, "done")
 		last := model.Requests()[2]
 		equal(d, "the result", last.Results()[0].Text, "labelled by m")
@@ -85,7 +86,7 @@ func TestBrowserFlow(t *testing.T) {
 		equal(d, "an approval's link", errorType(d.root().Authorization(d.c.Context(), d.target, id)),
 			protocol.Conflict)
 		d.github.RevokeAll()
-		must(d.root().Approve(d.c.Context(), d.target, id, ""))
+		must.Get(d.root().Approve(d.c.Context(), d.target, id, ""))(d)
 		clustertest.Eventually(d, "the call waits for a sign-in", func() bool {
 			waiting := d.c.Read(d.target).Interrupts
 			return len(waiting) == 1 && waiting[0].Reason == protocol.NeedsSignIn
@@ -117,7 +118,7 @@ func TestBrowserFlow(t *testing.T) {
 		equal(d, "connections", connections.Load(), 1)
 		equal(d, "codes spent", d.github.Requests("authorization_code"), 1)
 		d.shows(d.browser.Open(link), http.StatusBadRequest, "already used")
-		equal(d, "connecting again", must(d.as(maria).Connect(d.c.Context(), d.provider)),
+		equal(d, "connecting again", must.Get(d.as(maria).Connect(d.c.Context(), d.provider))(d),
 			protocol.Connection{Provider: d.provider, Connected: true})
 	})
 
@@ -129,13 +130,13 @@ func TestBrowserFlow(t *testing.T) {
 		d.shows(d.browser.Open(first), http.StatusBadRequest, "expired")
 		d.shows(d.browser.Open(fromElsewhere), http.StatusBadRequest, "another issuer")
 
-		must(0, d.root().PutSecret(d.c.Context(), protocol.Deployment, "GH", "the-wrong-one"))
+		must.Get(0, d.root().PutSecret(d.c.Context(), protocol.Deployment, "GH", "the-wrong-one"))(d)
 		page := d.browser.Open(d.browser.Approve(d.link(maria).URL, "m"))
 		d.shows(page, http.StatusBadRequest, "incorrect_client_credentials")
 		equal(d, "the page quotes the provider", strings.Contains(page.Text, "the-wrong-one"), false)
 
 		withdrawn := d.browser.Approve(d.link(maria).URL, "m")
-		must(d.as(maria).Disconnect(d.c.Context(), d.provider))
+		must.Get(d.as(maria).Disconnect(d.c.Context(), d.provider))(d)
 		d.shows(d.browser.Open(withdrawn), http.StatusBadRequest, "withdrawn")
 		equal(d, "connected", d.connected(maria), false)
 	})
@@ -154,7 +155,7 @@ func TestBrowserFlow(t *testing.T) {
 
 	s.run("forgets a grant on request, and lends none to another application", "", func(d *desk) {
 		d.signIn(maria, "m")
-		must(d.as(maria).Disconnect(d.c.Context(), d.provider))
+		must.Get(d.as(maria).Disconnect(d.c.Context(), d.provider))(d)
 		equal(d, "connected after a disconnect", d.connected(maria), false)
 		d.signIn(maria, "m")
 		first := d.settings.OAuth.Providers[d.provider]
@@ -174,7 +175,7 @@ func TestBrowserFlow(t *testing.T) {
 		for _, conversation := range []string{"", "C1"} {
 			d.parked(d.call(absent, d.in(conversation), "connect"), protocol.NeedsSignIn)
 		}
-		must(0, d.root().Forget(d.c.Context(), d.target.Agent))
+		must.Get(0, d.root().Forget(d.c.Context(), d.target.Agent))(d)
 		d.awaitNone(fsm.Prefix(rows.Awaiting(absent)), fsm.Prefix(rows.Interrupts+string(d.target.Agent)+"\x00"))
 		d.define(protocol.Definition{})
 	})
@@ -214,7 +215,7 @@ func TestDeviceFlow(t *testing.T) {
 		d.settings.OAuth.Page = ""
 		d.change(func(*protocol.OAuthProvider) {})
 		id, leader := d.parked(d.call(maria, d.target, "connect"), protocol.NeedsSignIn), d.c.Leader()
-		link := must(d.c.Root(leader).Authorization(d.c.Context(), d.target, id))
+		link := must.Get(d.c.Root(leader).Authorization(d.c.Context(), d.target, id))(d)
 		equal(d, "the link", link.URL, d.github.URL+"/login/device")
 		clustertest.Eventually(d, "it polls", func() bool { return d.github.Requests("device_code") > 0 })
 		d.c.Kill(leader)

@@ -13,6 +13,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth/oauthtest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -107,7 +108,7 @@ func (h *hosted) requests() (seen string) {
 func (d *desk) useOnlyURL(address string) {
 	d.provider, d.settings.OAuth.Providers = "issues", nil
 	d.settings.Servers = map[string]protocol.Server{"issues": {URL: address}}
-	must(d.root().PutSettings(d.c.Context(), d.settings, ""))
+	must.Get(d.root().PutSettings(d.c.Context(), d.settings, ""))(d)
 }
 
 func (d *desk) useGivenClient(h *hosted, resource string) {
@@ -153,7 +154,7 @@ func TestResourcesAndRegistration(t *testing.T) {
 		h.change(func() { h.protection["authorization_servers"] = []string{other.URL} })
 		d.refreshes(h)
 		d.useOnlyURL(other.URL + "/mcp")
-		equal(d, "connections", len(must(d.as(maria).Connections(d.c.Context()))), 0)
+		equal(d, "connections", len(must.Get(d.as(maria).Connections(d.c.Context()))(d)), 0)
 		d.parked(d.call(maria, d.target, "connect"), protocol.NeedsSignIn)
 		equal(d, "requests to the other", other.requests(), "")
 	})

@@ -13,17 +13,18 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth/oauthtest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 // startHosted runs the official SDK's server behind oidc-provider, and returns their origin.
 func startHosted(t *testing.T, folder string) string {
-	listener := must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	listener := must.Get(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))(t)
 	defer listener.Close()
-	socket, origin := must(listener.File()), "http://"+listener.Addr().String()
+	socket, origin := must.Get(listener.File())(t), "http://"+listener.Addr().String()
 	defer socket.Close()
 	node := exec.Command("node", filepath.Join(folder, "hosted-server.js"), origin)
 	node.ExtraFiles, node.Stderr = []*os.File{socket}, t.Output()
-	must(0, node.Start())
+	must.Get(0, node.Start())(t)
 	t.Cleanup(func() { _, _ = node.Process.Kill(), node.Wait() })
 	return origin
 }
@@ -31,9 +32,9 @@ func startHosted(t *testing.T, folder string) string {
 // follow signs in as user in a new browser, and returns the page on which that ends.
 func (d *desk) follow(link, user string) oauthtest.Page {
 	browser := oauthtest.NewBrowser(d)
-	at := must(url.Parse(d.settings.Servers["issues"].URL))
+	at := must.Get(url.Parse(d.settings.Servers["issues"].URL))(d)
 	for next := browser.Approve(link, user); ; {
-		at = must(at.Parse(next))
+		at = must.Get(at.Parse(next))(d)
 		if strings.HasPrefix(at.Path, "/interaction/") {
 			at.RawQuery = "login=" + user
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 // The provider itself fails a test in which a refresh token is spent twice.
@@ -32,7 +33,7 @@ func TestRefresh(t *testing.T) {
 			for i := range 6 {
 				target := d.in(fmt.Sprint("c", i))
 				if round == 1 {
-					must(d.root().Move(d.c.Context(), target, protocol.Move{Node: d.c.Nodes[i%3].Name}))
+					must.Get(d.root().Move(d.c.Context(), target, protocol.Move{Node: d.c.Nodes[i%3].Name}))(d)
 				}
 				calls.Go(func() { equal(d, "the answer", d.call(maria, target, "whoami").Text, "you are m") })
 			}
@@ -79,7 +80,7 @@ func TestRefresh(t *testing.T) {
 
 	run("outlasts the turn that needed it", func(d *desk) {
 		d.github.Intercept(func(_ url.Values, serve func(http.ResponseWriter), w http.ResponseWriter) {
-			must(0, d.root().Cancel(d.c.Context(), d.target, false))
+			must.Get(0, d.root().Cancel(d.c.Context(), d.target, false))(d)
 			serve(w)
 		})
 		equal(d, "the first run", string(d.call(maria, d.target, "whoami").Status), "cancelled")
@@ -89,7 +90,7 @@ func TestRefresh(t *testing.T) {
 
 	run("does not undo a disconnect", func(d *desk) {
 		d.github.Intercept(func(_ url.Values, serve func(http.ResponseWriter), w http.ResponseWriter) {
-			must(d.as(maria).Disconnect(d.c.Context(), d.provider))
+			must.Get(d.as(maria).Disconnect(d.c.Context(), d.provider))(d)
 			serve(w)
 		})
 		d.parked(d.call(maria, d.target, "whoami"), protocol.NeedsSignIn)
