@@ -13,16 +13,16 @@ import (
 // incarnation refuses a step that was already on its way. No crash lands there reliably, so this reads what steps
 // put in the log. The cluster's own tests show that the check fails from the fence on.
 func TestEveryStepRequiresItsOwnersIncarnation(t *testing.T) {
-	m := openMall(t, 1, runtimetest.Options{})
-	s, node := m.shop(t, ""), m.Nodes[0]
-	s.provide(callsEachShopTool())
-	s.offer(shopTools(nil)...)
-	s.define(allowEverything)
-	owner, _, err := node.Incarnation(s.ctx)
-	s.ok(err)
+	m := runtimetest.StartSuite(t, 1, runtimetest.Options{})
+	s, node := m.Fixture(t, ""), m.Nodes[0]
+	s.Provide(runtimetest.CallsEachShopTool())
+	s.Offer(runtimetest.ShopTools(nil)...)
+	s.DefineAgent(runtimetest.AllowEverything)
+	owner, _, err := node.Incarnation(s.Ctx)
+	s.OK(err)
 	const message = "the first step"
-	s.send(message)
-	s.completes("done")
+	s.Send(message)
+	s.Completes("done")
 	m.Stop(node)
 
 	log := clustertest.ReadLog(t, node.Config.Dir)
@@ -31,7 +31,7 @@ func TestEveryStepRequiresItsOwnersIncarnation(t *testing.T) {
 		t.Fatal("the log does not have the message")
 	}
 	steps := slices.DeleteFunc(log[first:], func(entry []byte) bool {
-		return !bytes.Contains(entry, []byte(s.target.Agent))
+		return !bytes.Contains(entry, []byte(s.Target.Agent))
 	})
 	if len(steps) < 4 {
 		t.Fatalf("a turn with calls took only %d steps", len(steps))

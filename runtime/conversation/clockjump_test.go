@@ -1,4 +1,4 @@
-package runtime_test
+package conversation_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package runtime_test
+package scheduler_test
 
 import (
 	"fmt"
@@ -38,20 +38,22 @@ func TestTheLeaderResealsEverySealedRow(t *testing.T) {
 			tx.PutSealed(sealer, key, []byte(key))
 		}
 	}
-	equal(t, "the outcome", must.Get(n.Commit(ctx, &tx.Command))(t).Outcome, fsm.Applied)
+	runtimetest.Equal(t, "the outcome", must.Get(n.Commit(ctx, &tx.Command))(t).Outcome, fsm.Applied)
 	tx.PutSealed(sealer, rows.Settings, nil)
-	equal(t, "sealing where no rotation looks fails", tx.Err() != nil, true)
+	runtimetest.Equal(t, "sealing where no rotation looks fails", tx.Err() != nil, true)
 
 	restart(next, old)
-	clustertest.Eventually(t, "nothing is left to reseal", func() bool { return must.Get(c.Root(n).Nodes(ctx))(t).SealedByOlderKey == 0 })
+	clustertest.Eventually(t, "nothing is left to reseal", func() bool {
+		return must.Get(c.Root(n).Nodes(ctx))(t).SealedByOlderKey == 0
+	})
 	sealer = restart(next)
 	opened := 0
 	for _, prefix := range rows.SealedPrefixes() {
-		equal(t, "the scan", n.Store().Scan(fsm.Prefix(prefix), func(key string, row fsm.Row) bool {
-			equal(t, "the value", string(must.Get(sealer.Open(key, row.Value))(t)), key)
+		runtimetest.Equal(t, "the scan", n.Store().Scan(fsm.Prefix(prefix), func(key string, row fsm.Row) bool {
+			runtimetest.Equal(t, "the value", string(must.Get(sealer.Open(key, row.Value))(t)), key)
 			opened++
 			return true
 		}), nil)
 	}
-	equal(t, "the rows that open", opened, each*len(rows.SealedPrefixes()))
+	runtimetest.Equal(t, "the rows that open", opened, each*len(rows.SealedPrefixes()))
 }

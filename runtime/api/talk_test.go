@@ -1,8 +1,7 @@
-package runtime_test
+package api_test
 
 import (
 	"context"
-	"iter"
 	"strings"
 	"testing"
 
@@ -12,9 +11,6 @@ import (
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
-
-// endless is a message that test:echo starts to answer at once, and takes an hour over.
-const endless = "first second\n/slow 3600000"
 
 // talk is one conversation of an echoing agent, on a cluster that subtests share.
 type talk struct {
@@ -27,7 +23,10 @@ type talk struct {
 
 func newTalk(t *testing.T, c *runtimetest.Cluster, conversation string) talk {
 	id := protocol.AgentID("t/" + strings.ReplaceAll(t.Name(), "/", "."))
-	k := talk{T: t, c: c, ctx: c.Context(), root: c.Root(c.Running()[0]), target: protocol.Target{Agent: id, Conversation: conversation}}
+	k := talk{
+		T: t, c: c, ctx: c.Context(), root: c.Root(c.Running()[0]),
+		target: protocol.Target{Agent: id, Conversation: conversation},
+	}
 	k.define(protocol.Definition{})
 	return k
 }
@@ -48,12 +47,14 @@ func (k talk) ask(id, content string) protocol.Accepted {
 }
 
 func (k talk) reply(id, content string) protocol.Reply {
-	return must.Get(k.root.Reply(k.ctx, k.target, protocol.ReplyRequest{Ask: protocol.Ask{ID: id, Content: content}}))(k)
+	return must.Get(k.root.Reply(k.ctx, k.target,
+		protocol.ReplyRequest{Ask: protocol.Ask{ID: id, Content: content}}))(k)
 }
 
 // begin starts an endless answer, and returns its first words once a reader has had them.
 func (k talk) begin(id string) string {
-	for event, err := range must.Get(k.root.Follow(k.ctx, k.target, protocol.EventQuery{After: k.ask(id, endless).Cursor}))(k) {
+	for event, err := range must.Get(k.root.Follow(k.ctx, k.target,
+		protocol.EventQuery{After: k.ask(id, runtimetest.Endless).Cursor}))(k) {
 		if must.Get(event, err)(k).Type == protocol.EventMessageDelta {
 			return must.Get(event.Decode())(k).Delta
 		}
@@ -78,36 +79,3 @@ func (k talk) statuses() (statuses string) {
 }
 
 func (k talk) log() string { return runtimetest.Names(k.c.Events(k.c.Running()[0], k.target)) }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
-// refused checks the type of an operation's error, and that its message has some words.
-func refused(t testing.TB, err error, kind protocol.ErrorType, words ...string) {
-	t.Helper()
-	if protocol.TypeOf(err) != kind {
-		t.Fatalf("got %v (%s), want %s", err, protocol.TypeOf(err), kind)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("%q does not mention %q", err, word)
-		}
-	}
-}
-
-func errorOf[T any](_ T, err error) error { return err }
-
-// drain reads a stream to its end, and returns the error that ended it.
-func drain(stream iter.Seq2[protocol.Event, error]) (events []protocol.Event, err error) {
-	for event, err := range stream {
-		if err != nil {
-			return events, err
-		}
-		events = append(events, event)
-	}
-	return events, nil
-}

@@ -1,4 +1,4 @@
-package runtime_test
+package api_test
 
 import (
 	"fmt"
@@ -20,7 +20,9 @@ import (
 )
 
 func withFiles(mounts map[string]protocol.Mount, tools ...string) protocol.Definition {
-	return protocol.Definition{Model: "test:echo", Tools: append(tools, "files"), Workspace: &protocol.Workspace{Shared: mounts}}
+	return protocol.Definition{
+		Model: "test:echo", Tools: append(tools, "files"), Workspace: &protocol.Workspace{Shared: mounts},
+	}
 }
 
 // filer drives an agent's file tools.
@@ -41,7 +43,8 @@ func (f filer) in(conversation string) filer {
 }
 
 func (f filer) call(calls ...string) protocol.Reply {
-	return must.Get(f.scope.Reply(f.t.Context(), f.target, say("/call "+strings.Join(calls, "\n/call "))))(f.t)
+	return must.Get(f.scope.Reply(f.t.Context(), f.target,
+		runtimetest.Say("/call "+strings.Join(calls, "\n/call "))))(f.t)
 }
 
 func (f filer) expect(call, want string) {
@@ -98,7 +101,9 @@ func testFileTools(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	f.expect(`read_file {"path": "notes/a.md", "start_line": 1e30}`, "ends before")
 	f.expect(`read_file {"path": "notes2"}`, "no file")
 	f.expect(`search_files {"pattern": "("}`, "pattern:")
-	for _, path := range []string{"../x", "/x", "a/../x", "./x", `a\\b`, `a\u0000`, "shared", "shared/none/x", "shared//x", ""} {
+	for _, path := range []string{
+		"../x", "/x", "a/../x", "./x", `a\\b`, `a\u0000`, "shared", "shared/none/x", "shared//x", "",
+	} {
 		f.expect(`write_file {"path": "`+path+`", "content": "x"}`, "path:")
 	}
 	f.expect(`list_files {"path": "../"}`, "path:")
@@ -111,7 +116,10 @@ func testFileTools(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	newFiler(t, root, "acme/tools", withFiles(nil)).expect(`list_files {}`, "There are no files.")
 	clustertest.Eventually(t, "the files are swept", func() bool {
 		swept := true
-		must.Get(0, c.Nodes[0].Store().Scan(fsm.Prefix(agent.Prefix()), func(string, fsm.Row) bool { swept = false; return false }))(t)
+		must.Get(0, c.Nodes[0].Store().Scan(fsm.Prefix(agent.Prefix()), func(string, fsm.Row) bool {
+			swept = false
+			return false
+		}))(t)
 		return swept
 	})
 }
@@ -120,15 +128,20 @@ func testLongFile(t *testing.T, _ *runtimetest.Cluster, root *api.Scope) {
 	f, whole := newFiler(t, root, "acme/long", withFiles(nil)), strings.Repeat("€", 60_000)
 	f.put("long", whole)
 	first, note, _ := strings.Cut(f.call(`read_file {"path": "long"}`).Text, "\n")
-	if rest := f.call(fmt.Sprintf(`read_file {"path": "long", "start_byte": %d}`, len(first))).Text; first+rest != whole || !strings.Contains(note, fmt.Sprint(len(first))) {
+	if rest := f.call(fmt.Sprintf(`read_file {"path": "long", "start_byte": %d}`, len(first))).Text; first+
+		rest != whole || !strings.Contains(note, fmt.Sprint(len(first))) {
 		t.Errorf("parts of %d and %d bytes, with the note %q", len(first), len(rest), note)
 	}
-	f.expect(`edit_file {"path": "long", "old_string": "€", "new_string": "`+strings.Repeat("x", 100_000)+`", "replace_all": true}`, "the limit is 1048576")
+	f.expect(`edit_file {"path": "long", "old_string": "€", "new_string": "`+strings.Repeat("x",
+		100_000)+`", "replace_all": true}`, "the limit is 1048576")
 }
 
 func testFileRules(t *testing.T, _ *runtimetest.Cluster, root *api.Scope) {
 	d := withFiles(nil)
-	d.Policy = &protocol.Policy{Ask: protocol.Rules{{Pattern: "files/delete_file"}}, Deny: protocol.Rules{{Pattern: "files/write_file(path = fixed)"}}}
+	d.Policy = &protocol.Policy{
+		Ask:  protocol.Rules{{Pattern: "files/delete_file"}},
+		Deny: protocol.Rules{{Pattern: "files/write_file(path = fixed)"}},
+	}
 	f := newFiler(t, root, "acme/ruled", d)
 	f.put("fixed", "kept")
 	f.expect(`write_file {"path": "fixed", "content": "x"}`, "denied")
@@ -147,7 +160,9 @@ func testMounts(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	board := newFiler(t, root, "corp/board", withFiles(nil))
 	mounts := map[string]protocol.Mount{"docs": {Agent: "acme/docs"}, "board": {Agent: "corp/board", Mode: "write"}}
 
-	acme := c.Runtime(c.Nodes[1]).As(access.Grant{Principal: "acme", Roles: []protocol.Role{protocol.Definer}, Resources: []string{"acme/*"}})
+	acme := c.Runtime(c.Nodes[1]).As(access.Grant{
+		Principal: "acme", Roles: []protocol.Role{protocol.Definer}, Resources: []string{"acme/*"},
+	})
 	for want, bad := range map[string]map[string]protocol.Mount{
 		"workspace.shared.board.agent": mounts,
 		"workspace.shared.x.agent":     {"x": {Agent: "acme/nobody"}},
@@ -155,7 +170,8 @@ func testMounts(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 		"workspace.shared.x.mode":      {"x": {Agent: "acme/docs", Mode: "rw"}},
 		"one segment":                  {"..": {Agent: "acme/docs"}},
 	} {
-		if _, err := acme.Define(ctx, "acme/user", withFiles(bad)); protocol.TypeOf(err) != protocol.InvalidRequest || !strings.Contains(err.Error(), want) {
+		if _, err := acme.Define(ctx, "acme/user", withFiles(bad)); protocol.TypeOf(err) != protocol.InvalidRequest ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -170,7 +186,8 @@ func testMounts(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	f.expect(`list_files {}`, "shared/board/todo (4 bytes)\nshared/docs/guide (7 bytes)")
 	f.expect(`search_files {"pattern": "i", "path": "shared/board/"}`, "shared/board/todo:1: ship")
 	want := map[protocol.AgentID]string{"acme/user": "write", "acme/docs": "read", "corp/board": "write"}
-	if got := must.Get(root.Resolved(ctx, "acme/user"))(t).Workspaces; !maps.Equal(got, want) || board.get("todo") != "ship" {
+	if got := must.Get(root.Resolved(ctx, "acme/user"))(t).Workspaces; !maps.Equal(got, want) ||
+		board.get("todo") != "ship" {
 		t.Errorf("resolved %v", got)
 	}
 
@@ -181,7 +198,8 @@ func testMounts(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	f.expect(`write_file {"path": "shared/board/todo", "content": "x"}`, "was forgotten")
 	f.expect(`list_files {}`, "was forgotten")
 	delete(want, "corp/board")
-	if got, missing := must.Get(root.Resolved(ctx, "acme/user"))(t).Workspaces, must.Get(root.Definition(ctx, "acme/user"))(t).Missing; !maps.Equal(got, want) || !slices.Equal(missing, []string{"shared/board/"}) {
+	if got, missing := must.Get(root.Resolved(ctx, "acme/user"))(t).Workspaces, must.Get(root.Definition(ctx,
+		"acme/user"))(t).Missing; !maps.Equal(got, want) || !slices.Equal(missing, []string{"shared/board/"}) {
 		t.Errorf("resolved %v, missing %v", got, missing)
 	}
 
@@ -190,7 +208,8 @@ func testMounts(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	asking.Policy = &protocol.Policy{Ask: protocol.Rules{{Pattern: "files/write_file"}}}
 	f = newFiler(t, root, "acme/user", asking)
 	parked := f.call(`write_file {"path": "shared/board/hidden", "content": "overwritten"}`)
-	must.Get(root.Define(ctx, "acme/user", withFiles(map[string]protocol.Mount{"board": {Agent: "acme/deep", Mode: "write"}})))(t)
+	must.Get(root.Define(ctx, "acme/user",
+		withFiles(map[string]protocol.Mount{"board": {Agent: "acme/deep", Mode: "write"}})))(t)
 	must.Get(root.Approve(ctx, f.target, parked.Interrupts[0].ID, ""))(t)
 	f.expect(`read_file {"path": "shared/board/hidden"}`, "x")
 	if files := must.Get(root.Files(ctx, "corp/board", protocol.Page{}))(t).Files; len(files) != 1 {
@@ -224,7 +243,8 @@ func testOutsideFiles(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 			t.Errorf("after %s, want asking to be %v", call, want)
 		}
 	}
-	if f.put("page", "checked"); asksAfter("vouched", `read_file {"path": "page"}`) {
+	f.put("page", "checked")
+	if asksAfter("vouched", `read_file {"path": "page"}`) {
 		t.Error("a definer's text is outside content")
 	}
 }
@@ -232,7 +252,8 @@ func testOutsideFiles(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 // spread defines an agent on each node, each with the same agent's files mounted at shared/m/.
 func spread(t *testing.T, c *runtimetest.Cluster, shared protocol.AgentID) (writers []filer) {
 	for _, n := range c.Nodes {
-		f := newFiler(t, c.Root(n), shared+protocol.AgentID("-"+n.Name), withFiles(map[string]protocol.Mount{"m": {Agent: shared, Mode: "write"}}))
+		f := newFiler(t, c.Root(n), shared+protocol.AgentID("-"+n.Name),
+			withFiles(map[string]protocol.Mount{"m": {Agent: shared, Mode: "write"}}))
 		must.Get(f.scope.Move(t.Context(), f.target, protocol.Move{Node: n.Name}))(f.t)
 		writers = append(writers, f)
 	}
@@ -250,7 +271,8 @@ func testParallelEdits(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 			all.Go(func() { f.in(fmt.Sprint(i)).call(appendX, appendX) })
 		}
 	}
-	if all.Wait(); log.get("log") != strings.Repeat("x", 48)+"$" {
+	all.Wait()
+	if log.get("log") != strings.Repeat("x", 48)+"$" {
 		t.Errorf("the log is %q", log.get("log"))
 	}
 }
@@ -269,7 +291,8 @@ func testFileQuota(t *testing.T, c *runtimetest.Cluster, root *api.Scope) {
 	for _, f := range spread(t, c, "acme/full") {
 		for i := range 4 {
 			all.Go(func() {
-				f.in(fmt.Sprint(i)).call(fmt.Sprintf(`write_file {"path": "shared/m/%s%d", "content": "0123456789"}`, f.target.Agent, i))
+				f.in(fmt.Sprint(i)).call(fmt.Sprintf(`write_file {"path": "shared/m/%s%d", "content": "0123456789"}`,
+					f.target.Agent, i))
 			})
 		}
 	}
@@ -294,7 +317,7 @@ func TestAWriteHappensOnceThoughItsOwnerDies(t *testing.T) {
 	owner := c.Owner(f.target)
 	f.scope = c.Root(c.Running(owner)[0])
 	f.put("log", "$")
-	request := say(strings.Repeat("/call "+strings.Replace(appendX, "shared/m/", "", 1)+"\n", edits))
+	request := runtimetest.Say(strings.Repeat("/call "+strings.Replace(appendX, "shared/m/", "", 1)+"\n", edits))
 	request.ID = "m1"
 	for event, err := range must.Get(f.scope.ReplyEvents(c.Context(), f.target, request))(t) {
 		if must.Get(event, err)(t).Type == protocol.EventToolCallCompleted && owner.Running {

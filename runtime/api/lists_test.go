@@ -1,4 +1,4 @@
-package runtime_test
+package api_test
 
 import (
 	"fmt"
@@ -23,8 +23,10 @@ func TestListsPageAndFilter(t *testing.T) {
 		c.AwaitTools(id)
 	}
 	const twoCalls = "/call workers__refund {}\n/call workers__refund {}"
-	for _, target := range []protocol.Target{{Agent: "acme/a", Conversation: "C2"}, {Agent: "acme/a", Conversation: "C1"}, {Agent: "other/x"}} {
-		must.Get(root.Reply(ctx, target, say(twoCalls)))(t)
+	for _, target := range []protocol.Target{
+		{Agent: "acme/a", Conversation: "C2"}, {Agent: "acme/a", Conversation: "C1"}, {Agent: "other/x"},
+	} {
+		must.Get(root.Reply(ctx, target, runtimetest.Say(twoCalls)))(t)
 	}
 	must.Get(root.Read(ctx, protocol.Target{Agent: "acme/b", Conversation: "unused"}))(t)
 	must.Get(root.Stop(ctx, protocol.Target{Agent: "acme/b"}))(t)
@@ -42,16 +44,21 @@ func TestListsPageAndFilter(t *testing.T) {
 		}
 	}
 	acme := protocol.Selection{Resources: []string{"acme/*"}}
-	equal(t, "all", agents(protocol.AgentQuery{}), "acme/a: acme/a:C1 acme/a:C2 acme/a-1: acme/b: other/x: ")
-	equal(t, "parked in acme", agents(protocol.AgentQuery{Selection: acme, Status: protocol.Parked}), "acme/a:C1 acme/a:C2 ")
-	equal(t, "by ID", agents(protocol.AgentQuery{Selection: protocol.Selection{Agents: []protocol.AgentID{"other/x", "none", "acme/b"}}}), "acme/b: other/x: ")
-	refused(t, errorOf(root.Agents(ctx, protocol.AgentQuery{Page: protocol.Page{After: "junk"}})), protocol.InvalidRequest, "after:")
+	runtimetest.Equal(t, "all", agents(protocol.AgentQuery{}),
+		"acme/a: acme/a:C1 acme/a:C2 acme/a-1: acme/b: other/x: ")
+	runtimetest.Equal(t, "parked in acme", agents(protocol.AgentQuery{Selection: acme, Status: protocol.Parked}),
+		"acme/a:C1 acme/a:C2 ")
+	runtimetest.Equal(t, "by ID", agents(protocol.AgentQuery{
+		Selection: protocol.Selection{Agents: []protocol.AgentID{"other/x", "none", "acme/b"}},
+	}), "acme/b: other/x: ")
+	runtimetest.Refused(t, runtimetest.ErrorOf(root.Agents(ctx,
+		protocol.AgentQuery{Page: protocol.Page{After: "junk"}})), protocol.InvalidRequest, "after:")
 
 	seen := map[string]bool{}
 	for page := (protocol.Page{Limit: 3}); ; {
 		list := must.Get(root.Interrupts(ctx, protocol.Selection{}, page))(t)
 		for _, row := range list.Interrupts {
-			equal(t, "an interrupt that was listed before", seen[row.Interrupt.ID], false)
+			runtimetest.Equal(t, "an interrupt that was listed before", seen[row.Interrupt.ID], false)
 			seen[row.Interrupt.ID] = true
 		}
 		if list.Next == nil {
@@ -59,19 +66,20 @@ func TestListsPageAndFilter(t *testing.T) {
 		}
 		page.After = *list.Next
 	}
-	equal(t, "the interrupts", len(seen), 6)
+	runtimetest.Equal(t, "the interrupts", len(seen), 6)
 
 	counts := func() [3]int {
 		nodes := must.Get(root.Nodes(ctx))(t)
 		return [3]int{nodes.Idle, nodes.Parked, nodes.Asleep}
 	}
-	equal(t, "idle, parked and asleep", counts(), [3]int{2, 3, 1})
-	refused(t, errorOf(root.CancelAgents(ctx, protocol.Selection{})), protocol.InvalidRequest)
-	equal(t, "the cancelled", fmt.Sprint(must.Get(root.CancelAgents(ctx, acme))(t).Cancelled), "[acme/a]")
+	runtimetest.Equal(t, "idle, parked and asleep", counts(), [3]int{2, 3, 1})
+	runtimetest.Refused(t, runtimetest.ErrorOf(root.CancelAgents(ctx, protocol.Selection{})), protocol.InvalidRequest)
+	runtimetest.Equal(t, "the cancelled", fmt.Sprint(must.Get(root.CancelAgents(ctx, acme))(t).Cancelled), "[acme/a]")
 	forgotten := must.Get(root.ForgetAgents(ctx, protocol.Selection{Agents: []protocol.AgentID{"other/x", "none"}}))(t)
-	equal(t, "the forgotten", fmt.Sprint(forgotten.Forgotten, len(forgotten.Failed)), "[other/x] 1")
-	equal(t, "the interrupts left", len(must.Get(root.Interrupts(ctx, protocol.Selection{}, protocol.Page{}))(t).Interrupts), 0)
-	equal(t, "idle, parked and asleep", counts(), [3]int{4, 0, 1})
+	runtimetest.Equal(t, "the forgotten", fmt.Sprint(forgotten.Forgotten, len(forgotten.Failed)), "[other/x] 1")
+	runtimetest.Equal(t, "the interrupts left",
+		len(must.Get(root.Interrupts(ctx, protocol.Selection{}, protocol.Page{}))(t).Interrupts), 0)
+	runtimetest.Equal(t, "idle, parked and asleep", counts(), [3]int{4, 0, 1})
 }
 
 func TestRunsAndTimelinePageBack(t *testing.T) {
@@ -93,17 +101,19 @@ func TestRunsAndTimelinePageBack(t *testing.T) {
 				part += step.Type + step.Status + " "
 			}
 		}
-		if shown = part + shown; timeline.Next == nil {
+		shown = part + shown
+		if timeline.Next == nil {
 			break
 		}
 		page.Before = *timeline.Next
 	}
-	equal(t, "the timeline", shown, "m1 text m2 toolerror text m3 text m4 ")
+	runtimetest.Equal(t, "the timeline", shown, "m1 text m2 toolerror text m3 text m4 ")
 
 	newest := must.Get(k.root.Runs(k.ctx, k.target, protocol.PageBack{Limit: 2}))(t)
 	oldest := must.Get(k.root.Runs(k.ctx, k.target, protocol.PageBack{Before: *newest.Next}))(t)
-	equal(t, "the newest", fmt.Sprintln(newest.Runs[0].Status, newest.Runs[1].ToolErrors, newest.Totals.Runs), "running 1 3\n")
-	equal(t, "the oldest", fmt.Sprint(len(oldest.Runs), oldest.Next), "1 <nil>")
+	runtimetest.Equal(t, "the newest",
+		fmt.Sprintln(newest.Runs[0].Status, newest.Runs[1].ToolErrors, newest.Totals.Runs), "running 1 3\n")
+	runtimetest.Equal(t, "the oldest", fmt.Sprint(len(oldest.Runs), oldest.Next), "1 <nil>")
 }
 
 func TestRetention(t *testing.T) {
@@ -121,19 +131,22 @@ func TestRetention(t *testing.T) {
 	k.reply("m2", "two")
 
 	query := protocol.EventQuery{After: late, Types: []protocol.EventType{protocol.EventRunCompleted}}
-	equal(t, "a late page", runtimetest.Names(must.Get(k.root.Events(k.ctx, k.target, query))(t).Events), "events.dropped run.completed")
-	equal(t, "a late page of all", runtimetest.Names(must.Get(k.root.AllEvents(k.ctx, protocol.Selection{}, query))(t).Events), "events.dropped run.completed")
+	runtimetest.Equal(t, "a late page", runtimetest.Names(must.Get(k.root.Events(k.ctx, k.target, query))(t).Events),
+		"events.dropped run.completed")
+	runtimetest.Equal(t, "a late page of all", runtimetest.Names(
+		must.Get(k.root.AllEvents(k.ctx, protocol.Selection{}, query))(t).Events), "events.dropped run.completed")
 	for event, err := range must.Get(k.root.Follow(k.ctx, k.target, query))(t) {
-		equal(t, "a late stream's first event", must.Get(event, err)(t).Type, protocol.EventEventsDropped)
+		runtimetest.Equal(t, "a late stream's first event", must.Get(event, err)(t).Type, protocol.EventEventsDropped)
 		break
 	}
 	query.After = current
-	equal(t, "a page that missed nothing", runtimetest.Names(must.Get(k.root.Events(k.ctx, k.target, query))(t).Events), "run.completed")
-	equal(t, "the items", len(must.Get(k.root.Timeline(k.ctx, k.target, protocol.PageBack{}))(t).Items), 4)
-	equal(t, "a repeat whose events are gone", k.reply("m1", "one").Text, "one")
+	runtimetest.Equal(t, "a page that missed nothing",
+		runtimetest.Names(must.Get(k.root.Events(k.ctx, k.target, query))(t).Events), "run.completed")
+	runtimetest.Equal(t, "the items", len(must.Get(k.root.Timeline(k.ctx, k.target, protocol.PageBack{}))(t).Items), 4)
+	runtimetest.Equal(t, "a repeat whose events are gone", k.reply("m1", "one").Text, "one")
 
 	k.begin("m3")
-	equal(t, "forget", k.root.Forget(k.ctx, k.target.Agent), nil)
+	runtimetest.Equal(t, "forget", k.root.Forget(k.ctx, k.target.Agent), nil)
 	retain(1e-6)
 	for _, n := range c.Nodes {
 		clustertest.Eventually(t, "no row of the agent is left", func() bool {

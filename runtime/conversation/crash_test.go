@@ -1,4 +1,4 @@
-package runtime_test
+package conversation_test
 
 import (
 	"context"
@@ -9,11 +9,8 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/cluster/clustertest"
-	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/api"
-	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
@@ -43,108 +40,9 @@ func pointsOfTurn(order []string, asks bool) (points []string) {
 	return points
 }
 
-// A trap leads a conversation through points one by one, and holds all of it at the last.
-type trap struct {
-	points []string
-	// attentive holds only the effects at the last point, so that operations can still commit.
-	attentive bool
-	sprung    chan struct{} // closed once the conversation is held
-	opened    chan struct{} // closed to let it go, for good
-	spring    func()
-	open      func()
-
-	mu    sync.Mutex
-	owner fsm.Position
-	next  int
-	held  bool
-	moved chan struct{} // closed and replaced when next changes
-}
-
-// traps is a probe, with a *trap for each of some protocol.Targets.
-type traps struct{ sync.Map }
-
-func (ts *traps) options() runtimetest.Options {
-	return runtimetest.Options{Runtime: func(cfg *runtime.Config) {
-		cfg.Tuning.Probe = func(ctx context.Context, at conversation.Point) {
-			if found, ok := ts.Load(at.Target); ok {
-				found.(*trap).pass(ctx, at)
-			}
-		}
-	}}
-}
-
-func (ts *traps) set(target protocol.Target, points []string, attentive bool) *trap {
-	tr := &trap{points: points, attentive: attentive, sprung: make(chan struct{}), opened: make(chan struct{}), moved: make(chan struct{})}
-	tr.spring, tr.open = sync.OnceFunc(func() { close(tr.sprung) }), sync.OnceFunc(func() { close(tr.opened) })
-	ts.Store(target, tr)
-	return tr
-}
-
-func (tr *trap) pass(ctx context.Context, at conversation.Point) {
-	if ctx.Err() != nil && tr.attentive {
-		return // an effect of an earlier turn, which was called off
-	}
-	for {
-		moved := tr.advance(at)
-		if moved == nil {
-			return
-		}
-		select {
-		case <-moved:
-		case <-tr.opened:
-			return
-		case <-ctx.Done():
-			tr.spring()
-			return
-		}
-	}
-}
-
-// advance returns nil if the conversation may go on from at, and else what to wait on.
-func (tr *trap) advance(at conversation.Point) <-chan struct{} {
-	tr.mu.Lock()
-	defer tr.mu.Unlock()
-	if tr.owner == 0 {
-		tr.owner = at.Owner
-	}
-	switch {
-	case at.Owner != tr.owner: // its successor runs free
-		tr.spring()
-	case tr.held && tr.attentive && strings.HasSuffix(at.Name, "commit"):
-	case at.Name == "before commit" && tr.next > 0 && tr.points[tr.next-1] == at.Name: // a refused step, computed anew
-	case at.Name != tr.points[tr.next]:
-		return tr.moved
-	case tr.next == len(tr.points)-1:
-		tr.held = true
-		tr.spring()
-		return tr.moved
-	default:
-		tr.next++
-		close(tr.moved)
-		tr.moved = make(chan struct{})
-	}
-	return nil
-}
-
-// passed lists the points that lie behind the conversation, and the one where it is held.
-func (tr *trap) passed() []string {
-	tr.mu.Lock()
-	defer tr.mu.Unlock()
-	return tr.points[:tr.next+1]
-}
-
-func (tr *trap) await(s *shop) {
-	s.t.Helper()
-	select {
-	case <-tr.sprung:
-	case <-s.ctx.Done():
-		s.t.Fatalf("%v got no further than %q", s.target, tr.passed())
-	}
-}
-
 // A crashCase is a turn whose owner crashes at one point, and the person who sees it through.
 type crashCase struct {
-	*trap
+	*runtimetest.Trap
 	target protocol.Target
 	asks   bool
 	// retries says whether the person approves a call that is in doubt.
@@ -164,7 +62,8 @@ func (c *crashCase) attend(ctx context.Context, root *api.Scope, worker *tooltes
 	request := protocol.ReplyRequest{Ask: protocol.Ask{ID: "m1", Content: "refund A1"}}
 	decided := map[string]bool{}
 	for c.err == nil || protocol.TypeOf(c.err) == protocol.Unavailable {
-		if c.reply, c.err = root.Reply(ctx, c.target, request); c.err != nil {
+		c.reply, c.err = root.Reply(ctx, c.target, request)
+		if c.err != nil {
 			continue
 		} else if c.reply.Status != protocol.RunWaiting {
 			return
@@ -177,7 +76,8 @@ func (c *crashCase) attend(ctx context.Context, root *api.Scope, worker *tooltes
 				c.err = fmt.Errorf("after %d runs and %d permits: %+v", runs, c.permits, interrupt)
 				return
 			}
-			if c.doubted = c.doubted || doubt; doubt && !c.retries {
+			c.doubted = c.doubted || doubt
+			if doubt && !c.retries {
 				decision.Decision = protocol.Reject
 			} else if refund && !decided[interrupt.ID] {
 				c.permits++
@@ -188,17 +88,17 @@ func (c *crashCase) attend(ctx context.Context, root *api.Scope, worker *tooltes
 	}
 }
 
-func (c *crashCase) check(s *shop) {
-	passed := c.passed()
+func (c *crashCase) check(s *runtimetest.Fixture) {
+	passed := c.Passed()
 	failf := func(format string, args ...any) {
-		s.t.Errorf("%v, crashed after %q: %s", c.target, passed, fmt.Sprintf(format, args...))
+		s.T.Errorf("%v, crashed after %q: %s", c.target, passed, fmt.Sprintf(format, args...))
 	}
 	if c.err != nil || c.reply.Status != protocol.RunCompleted {
 		failf("%v, %+v", c.err, c.reply)
 		return
 	}
 	runs, keys := map[string]int{}, map[string]bool{}
-	for _, call := range s.worker.Calls() {
+	for _, call := range s.Worker.Calls() {
 		if call.Meta.Run == c.reply.Run {
 			runs[call.Name]++
 			keys[call.Meta.IdempotencyKey] = true
@@ -226,24 +126,26 @@ func (c *crashCase) check(s *shop) {
 }
 
 // crashCases has a conversation for each point of each order of the calls.
-func crashCases(ts *traps, agent protocol.AgentID, asks bool, orders ...string) (cases []*crashCase) {
+func crashCases(ts *runtimetest.Traps, agent protocol.AgentID, asks bool, orders ...string) (cases []*crashCase) {
 	for o, order := range orders {
 		points := pointsOfTurn(strings.Fields(order), asks)
 		for i := range points {
 			target := protocol.Target{Agent: agent, Conversation: fmt.Sprintf("%d-%d", o, i)}
-			cases = append(cases, &crashCase{trap: ts.set(target, points[:i+1], false), target: target, asks: asks, retries: o%2 == 0})
+			cases = append(cases, &crashCase{
+				Trap: ts.Set(target, points[:i+1], false), target: target, asks: asks, retries: o%2 == 0,
+			})
 		}
 	}
 	return cases
 }
 
 // crashAtEveryPoint holds a conversation at each point, all on one node, and has crash take that node away.
-func crashAtEveryPoint(t *testing.T, crash func(m *mall, victim *clustertest.Node, release func())) {
-	var ts traps
-	m := openMall(t, 3, ts.options())
+func crashAtEveryPoint(t *testing.T, crash func(m *runtimetest.Suite, victim *clustertest.Node, release func())) {
+	var ts runtimetest.Traps
+	m := runtimetest.StartSuite(t, 3, ts.Options())
 	victim := m.Follower()
 	survivor := m.Root(m.Running(victim)[0])
-	cases := map[*shop][]*crashCase{}
+	cases := map[*runtimetest.Fixture][]*crashCase{}
 	for _, kind := range []struct {
 		api    modeltest.API
 		asks   bool
@@ -254,17 +156,19 @@ func crashAtEveryPoint(t *testing.T, crash func(m *mall, victim *clustertest.Nod
 		{modeltest.Anthropic, true, []string{"refund tag lookup"}},
 		{modeltest.OpenAI, true, []string{"lookup refund tag", "tag lookup refund"}},
 	} {
-		s := m.shop(t, "")
-		s.api, s.worker = kind.api, tooltest.NewWorker(shopTools(nil)...)
-		s.provide(callsEachShopTool())
+		s := m.Fixture(t, "")
+		s.API, s.Worker = kind.api, tooltest.NewWorker(runtimetest.ShopTools(nil)...)
+		s.Provide(runtimetest.CallsEachShopTool())
 		for _, n := range m.Nodes { // so some calls leave from the victim, and some through a survivor
-			s.connect(n)
+			s.ConnectWorker(n)
 		}
-		s.define(map[bool]string{false: allowEverything, true: `{"policy": {"ask": ["*"]}}`}[kind.asks])
-		s.moveTo(victim, false)
-		cases[s] = crashCases(&ts, s.target.Agent, kind.asks, kind.orders...)
+		s.DefineAgent(map[bool]string{
+			false: runtimetest.AllowEverything, true: `{"policy": {"ask": ["*"]}}`,
+		}[kind.asks])
+		s.MoveTo(victim, false)
+		cases[s] = crashCases(&ts, s.Target.Agent, kind.asks, kind.orders...)
 	}
-	each := func(do func(*shop, *crashCase)) {
+	each := func(do func(*runtimetest.Fixture, *crashCase)) {
 		for s := range cases {
 			for _, c := range cases[s] {
 				do(s, c)
@@ -273,15 +177,16 @@ func crashAtEveryPoint(t *testing.T, crash func(m *mall, victim *clustertest.Nod
 	}
 
 	var people sync.WaitGroup
-	each(func(s *shop, c *crashCase) { people.Go(func() { c.attend(s.ctx, survivor, s.worker) }) })
-	each(func(s *shop, c *crashCase) { c.await(s) })
-	crash(m, victim, func() { each(func(_ *shop, c *crashCase) { c.open() }) })
+	each(func(s *runtimetest.Fixture, c *crashCase) { people.Go(func() { c.attend(s.Ctx, survivor, s.Worker) }) })
+	each(func(s *runtimetest.Fixture, c *crashCase) { c.Await(s) })
+	crash(m, victim, func() { each(func(_ *runtimetest.Fixture, c *crashCase) { c.Open() }) })
 	people.Wait()
 	m.WaitReady()
 
 	doubted := 0
-	each(func(s *shop, c *crashCase) {
-		if c.check(s); c.doubted {
+	each(func(s *runtimetest.Fixture, c *crashCase) {
+		c.check(s)
+		if c.doubted {
 			doubted++
 		}
 	})
@@ -291,12 +196,12 @@ func crashAtEveryPoint(t *testing.T, crash func(m *mall, victim *clustertest.Nod
 }
 
 func TestNoCallRunsTwiceWhereverItsOwnerIsKilled(t *testing.T) {
-	crashAtEveryPoint(t, func(m *mall, victim *clustertest.Node, _ func()) { m.Kill(victim) })
+	crashAtEveryPoint(t, func(m *runtimetest.Suite, victim *clustertest.Node, _ func()) { m.Kill(victim) })
 }
 
 // The owner is cut off and fenced, and then carries on from each point as if nothing had happened.
 func TestNoCallRunsTwiceWhereverItsOwnerFreezes(t *testing.T) {
-	crashAtEveryPoint(t, func(m *mall, victim *clustertest.Node, release func()) {
+	crashAtEveryPoint(t, func(m *runtimetest.Suite, victim *clustertest.Node, release func()) {
 		self, _, err := victim.Incarnation(m.Context())
 		if err != nil {
 			t.Fatal(err)
@@ -311,52 +216,45 @@ func TestNoCallRunsTwiceWhereverItsOwnerFreezes(t *testing.T) {
 	})
 }
 
-func (s *shop) moveTo(n *clustertest.Node, live bool) protocol.Summary {
-	s.t.Helper()
-	summary, err := s.root().Move(s.ctx, s.target, protocol.Move{Node: n.Name, Live: live})
-	if s.ok(err); summary.Node == nil || *summary.Node != n.Name {
-		s.t.Fatalf("after a move to %s: %+v", n.Name, summary)
-	}
-	return summary
-}
-
 // The strict provider fails the test unless the next request has exactly one result for each call.
 func TestTheHistoryStaysWholeWhereverATurnIsInterrupted(t *testing.T) {
-	var ts traps
-	m := openMall(t, 3, ts.options())
-	interruptions := map[string]func(*shop){
-		"cancel": func(s *shop) { s.ok(s.root().Cancel(s.ctx, s.target, false)) },
-		"stop":   func(s *shop) { must.Get(s.root().Stop(s.ctx, s.target))(s.t) },
-		"move":   func(s *shop) { s.moveTo(s.Running(s.Owner(s.target))[0], false) },
-		"kill": func(s *shop) {
-			for _, call := range must.Get(s.root().Calls(s.ctx, s.target))(s.t) {
-				s.ok(s.root().Kill(s.ctx, s.target, call.ID))
+	var ts runtimetest.Traps
+	m := runtimetest.StartSuite(t, 3, ts.Options())
+	interruptions := map[string]func(*runtimetest.Fixture){
+		"cancel": func(s *runtimetest.Fixture) { s.OK(s.Ops().Cancel(s.Ctx, s.Target, false)) },
+		"stop":   func(s *runtimetest.Fixture) { must.Get(s.Ops().Stop(s.Ctx, s.Target))(s.T) },
+		"move":   func(s *runtimetest.Fixture) { s.MoveTo(s.Running(s.Owner(s.Target))[0], false) },
+		"kill": func(s *runtimetest.Fixture) {
+			for _, call := range must.Get(s.Ops().Calls(s.Ctx, s.Target))(s.T) {
+				s.OK(s.Ops().Kill(s.Ctx, s.Target, call.ID))
 			}
 		},
 	}
 	points := pointsOfTurn([]string{"tag", "refund", "lookup"}, false)
 	for name, interrupt := range interruptions {
-		m.runInBothFormats(name, func(s *shop) {
-			s.provide(callsEachShopTool())
-			s.offer(shopTools(nil)...)
-			s.define(allowEverything)
+		m.CaseInBothFormats(name, func(s *runtimetest.Fixture) {
+			s.Provide(runtimetest.CallsEachShopTool())
+			s.Offer(runtimetest.ShopTools(nil)...)
+			s.DefineAgent(runtimetest.AllowEverything)
 			// Each interruption adds to one history, so later requests carry all the earlier ones.
-			s = s.beside(map[modeltest.API]string{modeltest.OpenAI: "C1"}[s.api])
+			s = s.Beside(map[modeltest.API]string{modeltest.OpenAI: "C1"}[s.API])
 			for i, point := range points {
 				if strings.HasSuffix(point, "commit") {
 					continue // an operation waits for the commit, and so meets one of the other points
 				}
-				tr := ts.set(s.target, points[:i+1], true)
-				s.send("refund A1")
-				tr.await(s)
+				tr := ts.Set(s.Target, points[:i+1], true)
+				s.Send("refund A1")
+				tr.Await(s)
 				interrupt(s)
-				tr.open()
-				s.ends(map[bool]protocol.RunStatus{true: protocol.RunCompleted, false: protocol.RunCancelled}[name == "kill"])
+				tr.Open()
+				s.Ends(map[bool]protocol.RunStatus{
+					true: protocol.RunCompleted, false: protocol.RunCancelled,
+				}[name == "kill"])
 			}
-			s.send("once more")
-			s.completes("lookup done", "tag done", "refund done")
-			for _, call := range s.worker.Calls() {
-				s.equal("runs of "+call.Name, s.worker.Runs(call.Meta.IdempotencyKey), 1)
+			s.Send("once more")
+			s.Completes("lookup done", "tag done", "refund done")
+			for _, call := range s.Worker.Calls() {
+				s.Equal("runs of "+call.Name, s.Worker.Runs(call.Meta.IdempotencyKey), 1)
 			}
 		})
 	}

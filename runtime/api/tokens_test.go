@@ -1,4 +1,4 @@
-package runtime_test
+package api_test
 
 import (
 	"fmt"
@@ -27,9 +27,13 @@ func TestTokens(t *testing.T) {
 
 	t.Run("only the whole secret opens", func(t *testing.T) {
 		_, issued := bearer(request(protocol.Reader, "*"))
-		equal(t, "the form", regexp.MustCompile(`^wrk_[0-9a-f]{12}_[\w-]{43}$`).MatchString(issued.Secret), true)
-		for _, wrong := range []string{"", "junk", issued.Secret[:30], issued.Secret + "x", "wrk_000000000000_" + issued.Secret[17:]} {
-			refused(t, errorOf(c.Runtime(c.Nodes[2]).Authenticate(ctx, wrong)), protocol.Unauthorized)
+		runtimetest.Equal(t, "the form",
+			regexp.MustCompile(`^wrk_[0-9a-f]{12}_[\w-]{43}$`).MatchString(issued.Secret), true)
+		for _, wrong := range []string{
+			"", "junk", issued.Secret[:30], issued.Secret + "x", "wrk_000000000000_" + issued.Secret[17:],
+		} {
+			runtimetest.Refused(t, runtimetest.ErrorOf(c.Runtime(c.Nodes[2]).Authenticate(ctx, wrong)),
+				protocol.Unauthorized)
 		}
 	})
 
@@ -38,27 +42,33 @@ func TestTokens(t *testing.T) {
 		making.Principal, making.ExpiresIn = "acme/@maria", new(protocol.Seconds(3600))
 		maker, made := bearer(making)
 		child := must.Get(maker.CreateToken(ctx, request(protocol.Reader, "acme/agent/*")))(t).Token
-		equal(t, "the principal", child.Principal.ID, "acme/@maria")
-		equal(t, "the expiry", child.Expires.Equal(made.Token.Expires), true)
+		runtimetest.Equal(t, "the principal", child.Principal.ID, "acme/@maria")
+		runtimetest.Equal(t, "the expiry", child.Expires.Equal(made.Token.Expires), true)
 
-		wider, longer, other := request(protocol.Reader, "*"), request(protocol.Reader, "acme/*"), request(protocol.Reader, "acme/*")
+		wider, longer, other := request(protocol.Reader, "*"), request(protocol.Reader,
+			"acme/*"), request(protocol.Reader, "acme/*")
 		longer.ExpiresIn, other.Principal = new(protocol.Seconds(7200)), "acme/@omar"
-		refused(t, errorOf(maker.CreateToken(ctx, wider)), protocol.Forbidden, "resources:")
-		refused(t, errorOf(maker.CreateToken(ctx, longer)), protocol.Forbidden, "expires_in:")
-		refused(t, errorOf(maker.CreateToken(ctx, other)), protocol.Forbidden, "principal:")
-		refused(t, errorOf(maker.CreateToken(ctx, request("admin"))), protocol.InvalidRequest, "roles:", "resources:")
+		runtimetest.Refused(t, runtimetest.ErrorOf(maker.CreateToken(ctx, wider)), protocol.Forbidden, "resources:")
+		runtimetest.Refused(t, runtimetest.ErrorOf(maker.CreateToken(ctx, longer)), protocol.Forbidden, "expires_in:")
+		runtimetest.Refused(t, runtimetest.ErrorOf(maker.CreateToken(ctx, other)), protocol.Forbidden, "principal:")
+		runtimetest.Refused(t, runtimetest.ErrorOf(maker.CreateToken(ctx, request("admin"))), protocol.InvalidRequest,
+			"roles:", "resources:")
 	})
 
 	t.Run("what is beyond reach does not exist", func(t *testing.T) {
 		k := newTalk(t, c, "")
 		k.reply("m1", "private")
 		outsider, _ := bearer(request(protocol.Owner, "elsewhere/*"))
-		hidden := errorOf(outsider.Read(ctx, k.target))
-		equal(t, "the agents", len(must.Get(outsider.Agents(ctx, protocol.AgentQuery{Selection: protocol.Selection{Resources: []string{"*"}}}))(t).Agents), 0)
-		equal(t, "the events", len(must.Get(outsider.AllEvents(ctx, protocol.Selection{}, protocol.EventQuery{}))(t).Events), 0)
-		equal(t, "the forgotten", len(must.Get(outsider.ForgetAgents(ctx, protocol.Selection{Resources: []string{"*"}}))(t).Forgotten), 0)
-		equal(t, "forget", root.Forget(ctx, k.target.Agent), nil)
-		equal(t, "the error", fmt.Sprint(hidden), fmt.Sprint(errorOf(root.Read(ctx, k.target))))
+		hidden := runtimetest.ErrorOf(outsider.Read(ctx, k.target))
+		runtimetest.Equal(t, "the agents", len(must.Get(outsider.Agents(ctx, protocol.AgentQuery{
+			Selection: protocol.Selection{Resources: []string{"*"}},
+		}))(t).Agents), 0)
+		runtimetest.Equal(t, "the events",
+			len(must.Get(outsider.AllEvents(ctx, protocol.Selection{}, protocol.EventQuery{}))(t).Events), 0)
+		runtimetest.Equal(t, "the forgotten",
+			len(must.Get(outsider.ForgetAgents(ctx, protocol.Selection{Resources: []string{"*"}}))(t).Forgotten), 0)
+		runtimetest.Equal(t, "forget", root.Forget(ctx, k.target.Agent), nil)
+		runtimetest.Equal(t, "the error", fmt.Sprint(hidden), fmt.Sprint(runtimetest.ErrorOf(root.Read(ctx, k.target))))
 	})
 
 	t.Run("revoking ends all that a token does on every node", func(t *testing.T) {
@@ -68,12 +78,14 @@ func TestTokens(t *testing.T) {
 		must.Get(root.RevokeToken(ctx, issued.Token.ID))(t)
 		before := k.log()
 		// The scope was authenticated before the revocation, as on a replica that is behind.
-		refused(t, errorOf(revoked.Ask(ctx, k.target, protocol.Ask{Content: "hello"})), protocol.Unauthorized)
-		refused(t, errorOf(revoked.Read(ctx, k.target)), protocol.Unauthorized)
-		refused(t, errorOf(revoked.Ask(ctx, protocol.Target{Agent: "none"}, protocol.Ask{Content: "hello"})), protocol.Unauthorized)
-		refused(t, revoked.Forget(ctx, k.target.Agent), protocol.Unauthorized)
-		refused(t, errorOf(drain(stream)), protocol.Unauthorized)
-		equal(t, "the log", k.log(), before)
+		runtimetest.Refused(t, runtimetest.ErrorOf(revoked.Ask(ctx, k.target, protocol.Ask{Content: "hello"})),
+			protocol.Unauthorized)
+		runtimetest.Refused(t, runtimetest.ErrorOf(revoked.Read(ctx, k.target)), protocol.Unauthorized)
+		runtimetest.Refused(t, runtimetest.ErrorOf(revoked.Ask(ctx, protocol.Target{Agent: "none"},
+			protocol.Ask{Content: "hello"})), protocol.Unauthorized)
+		runtimetest.Refused(t, revoked.Forget(ctx, k.target.Agent), protocol.Unauthorized)
+		runtimetest.Refused(t, runtimetest.ErrorOf(runtimetest.Drain(stream)), protocol.Unauthorized)
+		runtimetest.Equal(t, "the log", k.log(), before)
 	})
 
 	t.Run("expiry ends a stream, and a write that was authenticated before it", func(t *testing.T) {
@@ -83,12 +95,13 @@ func TestTokens(t *testing.T) {
 		scope, err := c.Runtime(c.Nodes[1]).Authenticate(ctx, must.Get(root.CreateToken(ctx, brief))(t).Secret)
 		if err == nil {
 			stream, followErr := scope.FollowAll(ctx, protocol.Selection{}, protocol.EventQuery{})
-			if err = followErr; err == nil {
-				_, err = drain(stream)
+			err = followErr
+			if err == nil {
+				_, err = runtimetest.Drain(stream)
 			}
-			refused(t, scope.PutSecret(ctx, "acme", "LATE", "value"), protocol.Unauthorized)
+			runtimetest.Refused(t, scope.PutSecret(ctx, "acme", "LATE", "value"), protocol.Unauthorized)
 		}
-		refused(t, err, protocol.Unauthorized)
+		runtimetest.Refused(t, err, protocol.Unauthorized)
 	})
 
 	t.Run("the audit log says who did what", func(t *testing.T) {
@@ -100,15 +113,17 @@ func TestTokens(t *testing.T) {
 		must.Get(maria.Define(ctx, target.Agent, protocol.Definition{Model: "test:echo"}))(t)
 		must.Get(maria.Move(ctx, target, protocol.Move{Node: c.Running(c.Owner(target))[0].Name}))(t)
 		must.Get(maria.Stop(ctx, target))(t)
-		equal(t, "forget", maria.Forget(ctx, target.Agent), nil)
-		equal(t, "the secret", maria.PutSecret(ctx, "acme", "KEY", "hunter2"), nil)
+		runtimetest.Equal(t, "forget", maria.Forget(ctx, target.Agent), nil)
+		runtimetest.Equal(t, "the secret", maria.PutSecret(ctx, "acme", "KEY", "hunter2"), nil)
 		must.Get(maria.RevokeToken(ctx, issued.Token.ID))(t)
 
 		events := must.Get(root.Audit(ctx, query))(t).Events
-		equal(t, "the acts", runtimetest.Names(events), "token.created agent.defined agent.moved agent.stopped agent.forgotten secret.set token.revoked")
+		runtimetest.Equal(t, "the acts", runtimetest.Names(events),
+			"token.created agent.defined agent.moved agent.stopped agent.forgotten secret.set token.revoked")
 		for _, event := range events[1:] {
 			data := string(event.Data)
-			if !strings.Contains(data, `"by":{"id":"acme/@maria"}`) || strings.Contains(data, "hunter2") || strings.Contains(data, issued.Secret) {
+			if !strings.Contains(data, `"by":{"id":"acme/@maria"}`) || strings.Contains(data, "hunter2") ||
+				strings.Contains(data, issued.Secret) {
 				t.Errorf("%s: %s", event.Type, data)
 			}
 		}

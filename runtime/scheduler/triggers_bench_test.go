@@ -1,4 +1,4 @@
-package runtime_test
+package scheduler_test
 
 import (
 	"context"
@@ -20,7 +20,8 @@ import (
 
 var sleepers = flag.Int("sleepers", 10_000, "how many agents BenchmarkSleepingAgentsDueAtOnce wakes")
 
-// BenchmarkSleepingAgentsDueAtOnce times the last of the firings on three nodes, and the turns of another agent meanwhile.
+// BenchmarkSleepingAgentsDueAtOnce times the last of the firings on three nodes, and the turns of another agent
+// meanwhile.
 func BenchmarkSleepingAgentsDueAtOnce(b *testing.B) {
 	c, ctx := runtimetest.Start(b, 3, runtimetest.Options{}), b.Context()
 	root, bystander := c.Root(c.Nodes[0]), protocol.Target{Agent: "bystander"}
@@ -29,25 +30,31 @@ func BenchmarkSleepingAgentsDueAtOnce(b *testing.B) {
 	for i := range agents {
 		agents[i] = protocol.AgentID(fmt.Sprint("sleepers/", i))
 	}
-	daily := protocol.Definition{Model: "test:echo", Triggers: []protocol.Trigger{{Name: "t", Prompt: "wake up", Every: "1d", Overlap: "queue"}}}
-	forEachAgent(b, agents, func(id protocol.AgentID) error { return errorOf(root.Define(ctx, id, daily)) })
+	daily := protocol.Definition{
+		Model: "test:echo", Triggers: []protocol.Trigger{{Name: "t", Prompt: "wake up", Every: "1d", Overlap: "queue"}},
+	}
+	forEachAgent(b, agents, func(id protocol.AgentID) error { return runtimetest.ErrorOf(root.Define(ctx, id, daily)) })
 
 	var toLast time.Duration
 	var turns []time.Duration
 	for round := 1; round <= b.N; round++ {
-		forEachAgent(b, agents, func(id protocol.AgentID) error { return errorOf(root.Stop(ctx, protocol.Target{Agent: id})) })
+		forEachAgent(b, agents, func(id protocol.AgentID) error {
+			return runtimetest.ErrorOf(root.Stop(ctx, protocol.Target{Agent: id}))
+		})
 		due := makeAllDue(ctx, b, c.Nodes[0], agents)
 		time.Sleep(time.Until(due))
 		for firing := true; firing; firing = isAnyDue(b, c.Nodes[0], due) {
 			began := time.Now()
-			equal(b, "the bystander's run", must.Get(root.Reply(ctx, bystander, say("hello")))(b).Status, protocol.RunCompleted)
+			runtimetest.Equal(b, "the bystander's run",
+				must.Get(root.Reply(ctx, bystander, runtimetest.Say("hello")))(b).Status, protocol.RunCompleted)
 			turns = append(turns, time.Since(began))
 		}
 		toLast += time.Since(due)
 		for _, id := range agents {
 			r := rows.NewReader(c.Nodes[0].Store())
 			agent, _ := r.Agent(id)
-			equal(b, "the count of messages to "+string(id), r.Head(agent.Conversation("")).Admitted, uint64(round))
+			runtimetest.Equal(b, "the count of messages to "+string(id), r.Head(agent.Conversation("")).Admitted,
+				uint64(round))
 		}
 	}
 	slices.Sort(turns)
@@ -68,7 +75,8 @@ func forEachAgent(b *testing.B, agents []protocol.AgentID, do func(protocol.Agen
 	}
 }
 
-// makeAllDue sets every agent's clock to one moment, soon. No schedule could: how long defining them takes is not known.
+// makeAllDue sets every agent's clock to one moment, soon. No schedule could: how long defining them takes is not
+// known.
 func makeAllDue(ctx context.Context, b *testing.B, n *clustertest.Node, agents []protocol.AgentID) time.Time {
 	due := time.Now().Add(5 * time.Second).Truncate(time.Second)
 	var last fsm.Position
