@@ -52,7 +52,8 @@ func allPages[T any](read func(protocol.Page) ([]T, *string, error)) ([]T, error
 	all := []T{}
 	for page := (protocol.Page{Limit: 500}); ; {
 		items, next, err := read(page)
-		if all = append(all, items...); err != nil || next == nil {
+		all = append(all, items...)
+		if err != nil || next == nil {
 			return all, err
 		}
 		page.After = *next
@@ -79,7 +80,8 @@ func (agentListCommand) Help() string {
 func (c *agentListCommand) Run(ctx context.Context, term console, api *client.Client) error {
 	agents, err := allPages(func(page protocol.Page) ([]protocol.Summary, *string, error) {
 		got, err := api.Agents(ctx, protocol.AgentQuery{
-			Selection: protocol.Selection{Resources: c.Resource}, Page: page, Node: c.Node, Status: protocol.Status(orZero(c.Status)),
+			Selection: protocol.Selection{Resources: c.Resource}, Page: page, Node: c.Node,
+			Status: protocol.Status(orZero(c.Status)),
 		})
 		return got.Agents, got.Next, err
 	})
@@ -89,7 +91,10 @@ func (c *agentListCommand) Run(ctx context.Context, term console, api *client.Cl
 	return term.result(fields{"agents": agents}, func() {
 		header := row{"AGENT", "CONVERSATION", "STATUS", "NODE", "PENDING", "TOKENS-TODAY", "COST-TODAY", "NEXT-RUN"}
 		list(term, agents, "There are no such agents.", header, func(a protocol.Summary) row {
-			return row{a.ID, a.Conversation, a.Status, orZero(a.Node), a.Pending, a.SpentToday.Tokens, dollars(a.SpentToday.USD), moment(orZero(a.NextRun))}
+			return row{
+				a.ID, a.Conversation, a.Status, orZero(a.Node), a.Pending, a.SpentToday.Tokens,
+				dollars(a.SpentToday.USD), moment(orZero(a.NextRun)),
+			}
 		})
 	})
 }
@@ -138,7 +143,8 @@ func (c *agentShowCommand) Run(ctx context.Context, term console, api *client.Cl
 
 func describeAgent(now protocol.Snapshot, view protocol.DefinitionView) []row {
 	rows := []row{
-		{"Agent", now.ID}, {"Conversation", now.Conversation}, {"Status", now.Status}, {"Node", orZero(now.Node)}, {"Pending", now.Pending},
+		{"Agent", now.ID}, {"Conversation", now.Conversation}, {"Status", now.Status}, {"Node", orZero(now.Node)},
+		{"Pending", now.Pending},
 		{"Spent today", dollars(now.SpentToday.USD) + ", " + count(now.SpentToday.Tokens, "token")},
 	}
 	for _, doing := range now.Activity.Doing {
@@ -185,7 +191,8 @@ func (c *agentDefineCommand) Run(ctx context.Context, term console, api *client.
 	if err != nil {
 		return err
 	}
-	definition.Model, definition.Instructions = cmp.Or(c.Model, definition.Model), cmp.Or(c.Instructions, definition.Instructions)
+	definition.Model = cmp.Or(c.Model, definition.Model)
+	definition.Instructions = cmp.Or(c.Instructions, definition.Instructions)
 	defined, err := api.Define(ctx, c.Agent, definition)
 	if err != nil {
 		return file.Locate(err)

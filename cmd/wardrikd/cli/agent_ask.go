@@ -35,7 +35,10 @@ func (c *agentAskCommand) Run(ctx context.Context, term console, api *client.Cli
 		}
 		content = withoutLineEnd(content)
 	}
-	request := protocol.ReplyRequest{Ask: answer.Identify(protocol.Ask{ID: c.ID, Content: content}), Timeout: new(protocol.Seconds(c.Timeout.Seconds()))}
+	request := protocol.ReplyRequest{
+		Ask:     answer.Identify(protocol.Ask{ID: c.ID, Content: content}),
+		Timeout: new(protocol.Seconds(c.Timeout.Seconds())),
+	}
 	if c.NoWait {
 		accepted, err := api.Ask(ctx, c.target(), request.Ask)
 		if err != nil {
@@ -51,7 +54,8 @@ func (c *agentAskCommand) Run(ctx context.Context, term console, api *client.Cli
 	}
 	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf("%w, but a run that has begun goes on: ask again with --id %s for its answer", ctx.Err(), shellWord(request.ID))
+		return fmt.Errorf("%w, but a run that has begun goes on: ask again with --id %s for its answer",
+			ctx.Err(), shellWord(request.ID))
 	case reply.Status == protocol.RunFailed: // whatever the provider's reason, it is not this command's
 		return failure(exitFailed, "the run failed: %w", err)
 	case err != nil:
@@ -66,7 +70,8 @@ func (c *agentAskCommand) Run(ctx context.Context, term console, api *client.Cli
 		describeInterrupt(term.note, interrupt)
 	}
 	if reply.Status == protocol.RunQueued {
-		return failure(exitWaiting, "the message is queued behind a run that waits for a person: see `wardrikd approvals`")
+		return failure(exitWaiting,
+			"the message is queued behind a run that waits for a person: see `wardrikd approvals`")
 	}
 	return failure(exitWaiting, "the run waits for a person: answer with `wardrikd approve ID` or `wardrikd deny ID`")
 }
@@ -83,20 +88,22 @@ func caveatOf(reason protocol.FinishReason) string {
 }
 
 // await prints the answer as it comes, unless JSON is wanted, and returns how the run stands.
-func (c *agentAskCommand) await(ctx context.Context, term console, api *client.Client, request protocol.ReplyRequest) (protocol.Reply, error) {
+func (c *agentAskCommand) await(
+	ctx context.Context, term console, api *client.Client, request protocol.ReplyRequest,
+) (protocol.Reply, error) {
 	if term.json {
 		return api.Reply(ctx, c.target(), request)
 	}
-	voice := speech{term: term}
-	defer voice.endLine()
+	printer := answerPrinter{term: term}
+	defer printer.endLine()
 	var broke error
 	for text, err := range api.Stream(ctx, c.target(), request) {
-		voice.say(text)
+		printer.say(text)
 		broke = err
 	}
 	if protocol.TypeOf(broke) == protocol.Forbidden { // only a reader may stream
 		reply, err := api.Reply(ctx, c.target(), request)
-		voice.say(reply.Text)
+		printer.say(reply.Text)
 		return reply, err
 	}
 	if broke == nil {
@@ -111,20 +118,21 @@ func (c *agentAskCommand) await(ctx context.Context, term console, api *client.C
 	return protocol.Reply{}, broke
 }
 
-// speech prints an agent's text piece by piece.
-type speech struct {
+// answerPrinter prints an agent's text piece by piece.
+type answerPrinter struct {
 	term    console
 	midLine bool
 }
 
-func (s *speech) say(text string) {
-	if text = safeText(strings.TrimSuffix(text, "\r")); text != "" { // the rest of a Windows line end is in the next piece
+func (s *answerPrinter) say(text string) {
+	text = safeText(strings.TrimSuffix(text, "\r")) // the rest of a Windows line end is in the next piece
+	if text != "" {
 		fmt.Fprint(s.term.out, text)
 		s.midLine = !strings.HasSuffix(text, "\n")
 	}
 }
 
-func (s *speech) endLine() {
+func (s *answerPrinter) endLine() {
 	if s.midLine {
 		s.say("\n")
 	}

@@ -80,10 +80,12 @@ func (agentForgetCommand) Help() string {
 
 func (c *agentForgetCommand) Run(ctx context.Context, term console, api *client.Client) error {
 	// Nobody should be asked about an agent that is not there. A definer need not be a reader.
-	if _, err := api.Read(ctx, protocol.Target{Agent: c.Agent}); err != nil && protocol.TypeOf(err) != protocol.Forbidden {
+	_, err := api.Read(ctx, protocol.Target{Agent: c.Agent})
+	if err != nil && protocol.TypeOf(err) != protocol.Forbidden {
 		return err
 	}
-	if err := c.confirm(ctx, term, "Forget %s, with all of its conversations, events and files? This cannot be undone.", c.Agent); err != nil {
+	if err := c.confirm(ctx, term, "Forget %s, with all of its conversations, events and files? This cannot be undone.",
+		c.Agent); err != nil {
 		return err
 	}
 	if err := api.Forget(ctx, c.Agent); err != nil {

@@ -83,16 +83,19 @@ func showEvent(term console, event protocol.Event) {
 		return
 	}
 	data, _ := event.Decode() // without its details, an event still shows
-	term.say("%s", strings.TrimSpace(fmt.Sprintf("%s  %-22s  %s", moment(event.Time), shortType(event.Type), gist(data))))
+	term.say("%s",
+		strings.TrimSpace(fmt.Sprintf("%s  %-22s  %s", moment(event.Time), shortType(event.Type), eventSummary(data))))
 }
 
-// gist is what a person looks for in an event.
-func gist(data protocol.EventData) string {
+// eventSummary is what a person looks for in an event.
+func eventSummary(data protocol.EventData) string {
 	tool := orZero(data.Tool)
 	words := []string{
-		orZero(data.Run).ID, orZero(data.Trigger).Name, orZero(data.Request).Model, orZero(data.Interrupt).ID, tool.Name,
+		orZero(data.Run).ID, orZero(data.Trigger).Name, orZero(data.Request).Model, orZero(data.Interrupt).ID,
+		tool.Name,
 		data.Node, data.Status, string(data.Decision), data.Reason, orZero(data.Error).Message, data.Delta,
-		clip(orZero(data.Message).Text(), 100), clip(string(tool.Call.Arguments), 100), clip(string(tool.Call.Result), 100),
+		clip(orZero(data.Message).Text(), 100), clip(string(tool.Call.Arguments), 100),
+		clip(string(tool.Call.Result), 100),
 	}
 	for _, interrupt := range data.Interrupts {
 		words = append(words, interrupt.ID, cmp.Or(interrupt.Name, string(interrupt.Reason)))
@@ -119,15 +122,20 @@ func (c *agentRunsCommand) Run(ctx context.Context, term console, api *client.Cl
 		return err
 	}
 	return term.result(page, func() {
-		list(term, page.Runs, "There are no runs.", row{"RUN", "STATUS", "STARTED", "TOOK", "TOOLS", "TOKENS", "COST", "ERROR"}, func(r protocol.Run) row {
-			took := ""
-			if r.DurationMS != nil {
-				took = (time.Duration(*r.DurationMS) * time.Millisecond).String()
-			}
-			return row{r.ID, r.Status, moment(r.StartedAt), took, r.ToolCalls, r.InputTokens + r.OutputTokens, dollars(float64(r.CostMicroUSD) / 1e6), orZero(r.Error).Message}
-		})
+		list(term, page.Runs, "There are no runs.",
+			row{"RUN", "STATUS", "STARTED", "TOOK", "TOOLS", "TOKENS", "COST", "ERROR"}, func(r protocol.Run) row {
+				took := ""
+				if r.DurationMS != nil {
+					took = (time.Duration(*r.DurationMS) * time.Millisecond).String()
+				}
+				return row{
+					r.ID, r.Status, moment(r.StartedAt), took, r.ToolCalls, r.InputTokens + r.OutputTokens,
+					dollars(float64(r.CostMicroUSD) / 1e6), orZero(r.Error).Message,
+				}
+			})
 		if all := page.Totals; all.Runs > 0 {
-			term.note("In all: %s, %d failed, %s, %s.", count(all.Runs, "run"), all.Failed, count(all.InputTokens+all.OutputTokens, "token"), dollars(float64(all.CostMicroUSD)/1e6))
+			term.note("In all: %s, %d failed, %s, %s.", count(all.Runs, "run"), all.Failed,
+				count(all.InputTokens+all.OutputTokens, "token"), dollars(float64(all.CostMicroUSD)/1e6))
 		}
 		if page.Next != nil {
 			term.note("For older ones, add --before %s", shellWord(*page.Next))

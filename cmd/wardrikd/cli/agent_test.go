@@ -54,7 +54,8 @@ func TestAgentCommands(t *testing.T) {
 
 	sh.test("from define to forget", func(t *testing.T, sh shell) {
 		const agent = "acme/@maria/notes"
-		sh.ok("agent", "define", agent, sh.file("a.yaml", "\ufeffmodel: test:echo\r\ninstructions: |\r\n  Be\r\n  brief.\r\n")).shows("Defined")
+		sh.ok("agent", "define", agent,
+			sh.file("a.yaml", "\ufeffmodel: test:echo\r\ninstructions: |\r\n  Be\r\n  brief.\r\n")).shows("Defined")
 		equal(t, "the answer", sh.ok("agent", "ask", agent, "two", "words").out, "two words\n")
 		equal(t, "the piped answer", sh.typing("piped\r\n").ok("agent", "ask", agent, "-c", "side").out, "piped\n")
 		first := decoded[protocol.Reply](sh.ok("agent", "ask", agent, "once", "--id", "m1", "--json"))
@@ -62,13 +63,15 @@ func TestAgentCommands(t *testing.T) {
 		sh.ok("agent", "runs", agent, "--limit", "1").shows(first.Run+" completed").says("In all: 2 runs", "--before")
 		sh.ok("agent", "list", "--resource", "acme/@maria/*").shows(agent+" - idle a", agent+" side idle a")
 		sh.ok("agent", "events", agent).shows("message.created two words", "run.completed "+first.Run)
-		equal(t, "JSON lines", strings.Count(sh.ok("agent", "events", agent, "--type", "run.completed", "--json").out, "\n"), 2)
+		equal(t, "JSON lines",
+			strings.Count(sh.ok("agent", "events", agent, "--type", "run.completed", "--json").out, "\n"), 2)
 		sh.ok("agent", "move", agent, "a")
 		sh.exits(exitUsage, "agent", "move", agent, "nowhere").says("nowhere")
 		sh.ok("agent", "stop", agent)
 		sh.ok("agent", "show", agent).shows("Status asleep", "model: test:echo")
 		sh.ok("agent", "define", "copy", sh.file("copy.yaml", sh.ok("agent", "show", agent, "--definition").out))
-		equal(t, "the copy", decoded[protocol.Definition](sh.ok("agent", "show", "copy", "--definition", "--json")).Instructions, "Be\nbrief.\n")
+		equal(t, "the copy", decoded[protocol.Definition](sh.ok("agent", "show", "copy", "--definition",
+			"--json")).Instructions, "Be\nbrief.\n")
 
 		t.Setenv("WARDRIK_YES", "true")
 		sh.exits(exitUsage, "agent", "forget", agent).says("--yes")
@@ -80,7 +83,8 @@ func TestAgentCommands(t *testing.T) {
 	})
 	sh.test("wrong definitions", func(t *testing.T, sh shell) {
 		file := sh.file("a.yaml", "model: nobody:x\ntriggers:\n- name: t\n  prompt: p\n  every: sometimes\n")
-		sh.exits(exitUsage, "agent", "define", "wrong", file).says("wardrikd: "+file+":1: model:", "\nwardrikd: "+file+":5: triggers[0].every:")
+		sh.exits(exitUsage, "agent", "define", "wrong", file).says("wardrikd: "+file+":1: model:",
+			"\nwardrikd: "+file+":5: triggers[0].every:")
 		sh.exits(exitUsage, "agent", "define", "wrong", file+".absent").says("no such file")
 		sh.exits(exitUsage, "agent", "define", "wrong").says("--model")
 		sh.exits(exitNotFound, "agent", "show", "wrong")
@@ -88,7 +92,8 @@ func TestAgentCommands(t *testing.T) {
 	sh.test("approvals", func(t *testing.T, sh shell) {
 		sh.defineRefunder("shop")
 		before := refunds.Load()
-		sh.exits(exitWaiting, "agent", "ask", "shop", callRefund, "--id", "m1", "-c", "A1").says(`workers/refund {"order":"A1"}`)
+		sh.exits(exitWaiting, "agent", "ask", "shop", callRefund, "--id", "m1", "-c",
+			"A1").says(`workers/refund {"order":"A1"}`)
 		id := sh.onlyInterrupt("shop")
 		sh.ok("approvals").shows(id + " shop A1 tool_approval workers/refund")
 		sh.ok("approve", id)
@@ -108,8 +113,10 @@ func TestAgentCommands(t *testing.T) {
 	sh.test("chat", func(t *testing.T, sh shell) {
 		sh.defineRefunder("clerk")
 		before := refunds.Load()
-		sh.typing("one\\\ntwo\n\n"+callRefund+"\n\nyes but less\nn too much\n"+callRefund+"\ny\nbye").ok("chat", "clerk").
-			shows("one two", "too much", "refunded A1", "bye").says(`workers/refund {"order":"A1"}`, "was denied", "[calling workers/refund")
+		sh.typing("one\\\ntwo\n\n"+callRefund+"\n\nyes but less\nn too much\n"+callRefund+"\ny\nbye").ok("chat",
+			"clerk").
+			shows("one two", "too much", "refunded A1", "bye").says(`workers/refund {"order":"A1"}`, "was denied",
+			"[calling workers/refund")
 		equal(t, "refunds", refunds.Load()-before, 1)
 		sh.typing(callRefund+"\n").exits(exitWaiting, "chat", "clerk")
 		sh.typing("y\n").ok("chat", "clerk").shows("refunded A1")
@@ -124,14 +131,18 @@ func TestAgentCommands(t *testing.T) {
 		const hostile = "a\x1b]0;title\a\x1b[2J\rb\u009b1m\x7f\u202ec"
 		sh.defineRefunder("hostile")
 		sh.ok("agent", "ask", "hostile", hostile).shows(`a\x1b]0;title\a\x1b[2J\rb\u009b1m\x7f\u202ec`)
-		equal(t, "the text in JSON", decoded[protocol.Reply](sh.ok("agent", "ask", "hostile", hostile, "--json")).Text, hostile)
+		equal(t, "the text in JSON", decoded[protocol.Reply](sh.ok("agent", "ask", "hostile", hostile, "--json")).Text,
+			hostile)
 		sh.typing(hostile+"\n").ok("chat", "hostile")
-		sh.exits(exitWaiting, "agent", "ask", "hostile", "/call workers__refund {\"order\":\"\u009b2J\u202e\u200b\"}").says(`\u200b`)
-		for _, line := range []string{"approvals", "approvals --full", "agent show hostile", "agent events hostile", "agent events hostile --json"} {
+		sh.exits(exitWaiting, "agent", "ask", "hostile",
+			"/call workers__refund {\"order\":\"\u009b2J\u202e\u200b\"}").says(`\u200b`)
+		for _, line := range []string{"approvals", "approvals --full", "agent show hostile", "agent events hostile",
+			"agent events hostile --json"} {
 			sh.ok(strings.Fields(line)...).shows(`\u202e`)
 		}
 		sh.ok("agent", "define", "hostile", "--model", "test:echo", "--instructions", hostile)
 		sh.typing(sh.ok("agent", "show", "hostile", "--definition").out).ok("agent", "define", "hostile", "-")
-		equal(t, "instructions", decoded[protocol.Definition](sh.ok("agent", "show", "hostile", "--definition", "--json")).Instructions, hostile)
+		equal(t, "instructions", decoded[protocol.Definition](sh.ok("agent", "show", "hostile", "--definition",
+			"--json")).Instructions, hostile)
 	})
 }

@@ -38,22 +38,25 @@ func (c *approvalsCommand) Run(ctx context.Context, term console, api *client.Cl
 			return
 		}
 		clipped := false
-		list(term, waiting, "Nothing waits for a person.", row{"ID", "AGENT", "CONVERSATION", "REASON", "REQUEST"}, func(w protocol.AgentInterrupt) row {
-			request := w.Interrupt.Message
-			if w.Interrupt.Name != "" {
-				request = w.Interrupt.Name + " " + safeJSON(w.Interrupt.Arguments)
-			}
-			short := clip(request, 80)
-			clipped = clipped || short != request
-			return row{w.Interrupt.ID, w.Agent.ID, w.Conversation, w.Interrupt.Reason, short}
-		})
+		list(term, waiting, "Nothing waits for a person.", row{"ID", "AGENT", "CONVERSATION", "REASON", "REQUEST"},
+			func(w protocol.AgentInterrupt) row {
+				request := w.Interrupt.Message
+				if w.Interrupt.Name != "" {
+					request = w.Interrupt.Name + " " + safeJSON(w.Interrupt.Arguments)
+				}
+				short := clip(request, 80)
+				clipped = clipped || short != request
+				return row{w.Interrupt.ID, w.Agent.ID, w.Conversation, w.Interrupt.Reason, short}
+			})
 		if clipped {
 			term.note("Some requests are cut short here. Read them with --full before you approve.")
 		}
 	})
 }
 
-func allInterrupts(ctx context.Context, api *client.Client, agents []protocol.AgentID) ([]protocol.AgentInterrupt, error) {
+func allInterrupts(
+	ctx context.Context, api *client.Client, agents []protocol.AgentID,
+) ([]protocol.AgentInterrupt, error) {
 	return allPages(func(page protocol.Page) ([]protocol.AgentInterrupt, *string, error) {
 		got, err := api.Interrupts(ctx, protocol.Selection{Agents: agents}, page)
 		return got.Interrupts, got.Next, err
@@ -62,7 +65,8 @@ func allInterrupts(ctx context.Context, api *client.Client, agents []protocol.Ag
 
 // describeInterrupt leaves nothing out, since what it shows is what an approval runs.
 func describeInterrupt(line func(string, ...any), interrupt protocol.Interrupt) {
-	line("Waiting: %s (%s)", interrupt.ID, strings.Join(append([]string{string(interrupt.Reason)}, interrupt.Labels...), ", "))
+	line("Waiting: %s (%s)",
+		interrupt.ID, strings.Join(append([]string{string(interrupt.Reason)}, interrupt.Labels...), ", "))
 	line("  %s", interrupt.Message)
 	if interrupt.Name != "" {
 		line("  %s %s", interrupt.Name, safeJSON(interrupt.Arguments))
@@ -75,7 +79,9 @@ type decisionArgs struct {
 	Conversation string           `short:"c" placeholder:"NAME" help:"With --agent, its conversation."`
 }
 
-func (a decisionArgs) decide(ctx context.Context, term console, api *client.Client, decision protocol.Decision, done string) error {
+func (a decisionArgs) decide(
+	ctx context.Context, term console, api *client.Client, decision protocol.Decision, done string,
+) error {
 	target := protocol.Target{Agent: a.Agent, Conversation: a.Conversation}
 	if a.Agent == "" {
 		waiting, err := allInterrupts(ctx, api, nil)
@@ -84,7 +90,8 @@ func (a decisionArgs) decide(ctx context.Context, term console, api *client.Clie
 		}
 		i := slices.IndexFunc(waiting, func(w protocol.AgentInterrupt) bool { return w.Interrupt.ID == a.Interrupt })
 		if i < 0 {
-			return protocol.Errorf(protocol.NotFound, "nothing waits with the ID %q: it may be decided already, so see `wardrikd approvals`", a.Interrupt)
+			return protocol.Errorf(protocol.NotFound,
+				"nothing waits with the ID %q: it may be decided already, so see `wardrikd approvals`", a.Interrupt)
 		}
 		target = protocol.Target{Agent: protocol.AgentID(waiting[i].Agent.ID), Conversation: waiting[i].Conversation}
 	}

@@ -48,7 +48,8 @@ func (c *backupSaveCommand) Run(ctx context.Context, term console, api *client.C
 		// A proxy can end a broken download as if it were whole.
 		return backup.CheckComplete(io.NewSectionReader(draft, 0, meter.done))
 	})
-	if meter.end(); err != nil {
+	meter.end()
+	if err != nil {
 		return fmt.Errorf("nothing was saved: %w", err)
 	}
 	return term.done(fields{"file": c.File, "bytes": meter.done}, "Saved %s (%s).", c.File, byteSize(meter.done))
@@ -87,7 +88,8 @@ type meter struct {
 }
 
 func (m *meter) Write(p []byte) (int, error) {
-	if m.done += int64(len(p)); m.total == 0 {
+	m.done += int64(len(p))
+	if m.total == 0 {
 		m.update("%s %s", m.verb, byteSize(m.done))
 	} else {
 		m.update("%s %s of %s", m.verb, byteSize(m.done), byteSize(m.total))

@@ -28,10 +28,10 @@ func (chatCommand) Help() string {
 
 // chat shows a conversation from cursor on, and takes the person's part in it.
 type chat struct {
-	api    *client.Client
-	target protocol.Target
-	term   console
-	voice  speech
+	api     *client.Client
+	target  protocol.Target
+	term    console
+	printer answerPrinter
 
 	cursor  protocol.Cursor
 	owed    string // the ID of the person's message, until its run starts
@@ -54,7 +54,10 @@ func (c *chatCommand) Run(ctx context.Context, term console, api *client.Client)
 		signal.Reset(os.Interrupt) // from here on, it ends a step and not the command
 	}
 	parked := len(now.Interrupts) > 0
-	ch := chat{api: api, target: c.target(), term: term, voice: speech{term: term}, cursor: now.Cursor, parked: parked, running: parked || now.Status == protocol.Running}
+	ch := chat{
+		api: api, target: c.target(), term: term, printer: answerPrinter{term: term}, cursor: now.Cursor,
+		parked: parked, running: parked || now.Status == protocol.Running,
+	}
 	for err == nil {
 		err = ch.step(ctx)
 	}
@@ -113,14 +116,15 @@ func (c *chat) takeMessage(ctx context.Context) error {
 
 // watch shows what happens until a run ends or parks.
 func (c *chat) watch(ctx context.Context) error {
-	defer c.voice.endLine()
+	defer c.printer.endLine()
 	events, broke := c.api.Follow(ctx, c.target, protocol.EventQuery{After: c.cursor})
 	if broke != nil {
 		return broke
 	}
 	shown := func(yield func(protocol.Event, error) bool) {
 		for event, err := range events {
-			if broke = err; err != nil || c.take(event) || !yield(event, nil) {
+			broke = err
+			if err != nil || c.take(event) || !yield(event, nil) {
 				return
 			}
 		}
@@ -129,7 +133,7 @@ func (c *chat) watch(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		c.voice.say(text)
+		c.printer.say(text)
 	}
 	return broke
 }
@@ -141,29 +145,30 @@ func (c *chat) take(event protocol.Event) (over bool) {
 	tool, cause := orZero(data.Tool), orZero(data.Error).Message
 	switch event.Type {
 	case protocol.EventRunStarted:
-		if c.running, c.cancelled = true, false; slices.Contains(orZero(data.Run).MessageIDs, c.owed) {
+		c.running, c.cancelled = true, false
+		if slices.Contains(orZero(data.Run).MessageIDs, c.owed) {
 			c.owed = ""
 		}
 	case protocol.EventRunInterrupted:
 		c.parked = true
 	case protocol.EventToolCallStarted:
-		c.aside("[calling %s %s]", tool.Name, clip(safeJSON(tool.Call.Arguments), 100))
+		c.remark("[calling %s %s]", tool.Name, clip(safeJSON(tool.Call.Arguments), 100))
 	case protocol.EventToolCallDenied:
-		c.aside("[%s was denied]", tool.Name)
+		c.remark("[%s was denied]", tool.Name)
 	case protocol.EventToolCallCompleted:
 		if data.Error != nil {
-			c.aside("[%s failed: %s]", tool.Name, clip(cause, 200))
+			c.remark("[%s failed: %s]", tool.Name, clip(cause, 200))
 		}
 	case protocol.EventMessageRetrying, protocol.EventToolCallRetrying:
-		c.aside("[%s: %s]", nextTry(data), clip(cause, 200))
+		c.remark("[%s: %s]", nextTry(data), clip(cause, 200))
 	case protocol.EventRunCompleted:
 		if caveat := caveatOf(data.FinishReason); caveat != "" {
-			c.aside("[%s]", caveat)
+			c.remark("[%s]", caveat)
 		}
 	case protocol.EventRunFailed:
-		c.aside("[the run failed: %s]", cause)
+		c.remark("[the run failed: %s]", cause)
 	case protocol.EventRunCancelled:
-		c.aside("[cancelled]")
+		c.remark("[cancelled]")
 	}
 	c.running = c.running && !answer.Ends(event)
 	return c.parked || answer.Ends(event)
@@ -180,7 +185,7 @@ func nextTry(data protocol.EventData) string {
 	return fmt.Sprintf("trying again, %d of %d", data.Attempt, data.Attempts)
 }
 
-func (c *chat) aside(format string, args ...any) {
-	c.voice.endLine()
+func (c *chat) remark(format string, args ...any) {
+	c.printer.endLine()
 	c.term.note(format, args...)
 }

@@ -44,7 +44,8 @@ func (c *chat) takeDecision(ctx context.Context, interrupt protocol.Interrupt) e
 		}
 		// Only a bare yes approves: "yes, but make it 20" would run the call as it stands.
 		word, reason, _ := strings.Cut(strings.TrimSpace(line), " ")
-		switch word = strings.ToLower(strings.TrimRight(word, ",.:")); {
+		word = strings.ToLower(strings.TrimRight(word, ",.:"))
+		switch {
 		case (word == "y" || word == "yes") && reason == "":
 			_, err = c.api.Approve(ctx, c.target, interrupt.ID, "")
 			return err

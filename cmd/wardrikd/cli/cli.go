@@ -90,7 +90,8 @@ func misuse(err error) error {
 		return err
 	}
 	command := cmp.Or(mistake.Context.Selected(), mistake.Context.Model.Node).FullPath()
-	if command == "wardrikd secret set" && strings.HasPrefix(err.Error(), "unexpected argument") { // which it would repeat
+	// The parser's message would repeat the secret.
+	if command == "wardrikd secret set" && strings.HasPrefix(err.Error(), "unexpected argument") {
 		return errSecretInArguments
 	}
 	return fmt.Errorf("%w (see `%s --help`)", err, command)

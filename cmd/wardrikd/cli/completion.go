@@ -109,7 +109,8 @@ func (p *place) pass(word string) {
 	name, value, joined := strings.Cut(word, "=")
 	for _, flag := range p.command.Flags {
 		if name == "--"+flag.Name || name == "-"+string(flag.Short) {
-			if p.given[flag.Name] = value; !joined && !flag.IsBool() {
+			p.given[flag.Name] = value
+			if !joined && !flag.IsBool() {
 				p.flag = flag
 			}
 			return

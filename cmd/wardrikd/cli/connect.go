@@ -35,7 +35,8 @@ func (f *clientFlags) flags() *clientFlags { return f }
 
 func (f *clientFlags) options() (opts client.Options, err error) {
 	for _, address := range f.URL {
-		if address = strings.TrimSpace(address); address != "" {
+		address = strings.TrimSpace(address)
+		if address != "" {
 			opts.URLs = append(opts.URLs, address)
 		}
 	}
@@ -47,7 +48,8 @@ func (f *clientFlags) options() (opts client.Options, err error) {
 		if err != nil {
 			return opts, fmt.Errorf("--ca-cert: %w", err)
 		}
-		if opts.RootCAs = x509.NewCertPool(); !opts.RootCAs.AppendCertsFromPEM(certificates) {
+		opts.RootCAs = x509.NewCertPool()
+		if !opts.RootCAs.AppendCertsFromPEM(certificates) {
 			return opts, fmt.Errorf("--ca-cert: %s holds no PEM certificate", f.CACert)
 		}
 	}
@@ -98,13 +100,15 @@ func (f *clientFlags) explain(err error, opts client.Options) error {
 	}
 	switch kind := protocol.TypeOf(err); {
 	case kind == protocol.Unauthorized && opts.Token == "":
-		return failure(exitDenied, "%s needs a token: set WARDRIK_TOKEN, or make one with `wardrikd token bootstrap`", opts.URLs[0])
+		return failure(exitDenied, "%s needs a token: set WARDRIK_TOKEN, or make one with `wardrikd token bootstrap`",
+			opts.URLs[0])
 	case kind == protocol.Unauthorized:
 		source := "the data directory"
 		if os.Getenv("WARDRIK_TOKEN") != "" {
 			source = "WARDRIK_TOKEN"
 		}
-		return failure(exitDenied, "%s refused the token in %s: %w", strings.Join(opts.URLs, ", "), cmp.Or(f.TokenFile, source), err)
+		return failure(exitDenied, "%s refused the token in %s: %w",
+			strings.Join(opts.URLs, ", "), cmp.Or(f.TokenFile, source), err)
 	case kind == protocol.Unavailable && strings.Contains(err.Error(), "unknown authority"):
 		return fmt.Errorf("%w: give --ca-cert the certificate to trust", err)
 	case kind == protocol.Unavailable && len(f.URL) == 0:

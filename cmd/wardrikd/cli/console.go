@@ -29,7 +29,9 @@ type console struct {
 }
 
 func newConsole(in io.Reader, out, log io.Writer) console {
-	return console{in: bufio.NewReader(in), out: &output{to: out}, log: log, keyboard: terminal(in), screen: terminal(log) != nil}
+	return console{
+		in: bufio.NewReader(in), out: &output{to: out}, log: log, keyboard: terminal(in), screen: terminal(log) != nil,
+	}
 }
 
 func terminal(stream any) *os.File {
@@ -94,7 +96,8 @@ func (c console) table(rows ...row) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = safeLine(fmt.Sprint(cell)); cells[i] == "" {
+			cells[i] = safeLine(fmt.Sprint(cell))
+			if cells[i] == "" {
 				cells[i] = "-"
 			}
 		}
@@ -159,9 +162,11 @@ func (f yesFlag) confirm(ctx context.Context, term console, format string, args 
 		return nil
 	}
 	answer, err := term.prompt(ctx, fmt.Sprintf(format, args...)+" [y/N] ")
-	switch answer = strings.ToLower(strings.TrimSpace(answer)); {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	switch {
 	case errors.Is(err, io.EOF):
-		return failure(exitUsage, "nothing was changed, since nobody answered: give --yes to go ahead without being asked")
+		return failure(exitUsage,
+			"nothing was changed, since nobody answered: give --yes to go ahead without being asked")
 	case err != nil:
 		return err
 	case answer != "y" && answer != "yes":

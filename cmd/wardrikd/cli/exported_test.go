@@ -60,7 +60,9 @@ func describePackages(packages ...*types.Package) string {
 	}
 	qualified := regexp.MustCompile(`\w+\.\w+`)
 	for i, fact := range facts {
-		facts[i] = qualified.ReplaceAllStringFunc(fact, func(name string) string { return cmp.Or(publicNames[name], name) })
+		facts[i] = qualified.ReplaceAllStringFunc(fact, func(name string) string {
+			return cmp.Or(publicNames[name], name)
+		})
 	}
 	slices.Sort(facts)
 	return strings.Join(slices.Compact(facts), "")

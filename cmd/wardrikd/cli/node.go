@@ -60,7 +60,8 @@ func (c *nodeDrainCommand) Run(ctx context.Context, term console, api *client.Cl
 	if err := c.awaitEmpty(ctx, term, api); err != nil {
 		return fmt.Errorf("%s is still draining, until `wardrikd node undrain %[1]s`: %w", c.Node, err)
 	}
-	return term.done(fields{"node": c.Node, "draining": true, "agents": 0}, "%s is empty, and takes no agents until `wardrikd node undrain %[1]s`.", c.Node)
+	return term.done(fields{"node": c.Node, "draining": true, "agents": 0},
+		"%s is empty, and takes no agents until `wardrikd node undrain %[1]s`.", c.Node)
 }
 
 func (c *nodeDrainCommand) awaitEmpty(ctx context.Context, term console, api *client.Client) error {
@@ -94,7 +95,9 @@ func (c *nodeDrainCommand) awaitEmpty(ctx context.Context, term console, api *cl
 	}
 }
 
-func findNode(ctx context.Context, api *client.Client, name string) (cluster protocol.Nodes, node protocol.Node, err error) {
+func findNode(
+	ctx context.Context, api *client.Client, name string,
+) (cluster protocol.Nodes, node protocol.Node, err error) {
 	if cluster, err = api.Nodes(ctx); err != nil {
 		return cluster, node, err
 	}

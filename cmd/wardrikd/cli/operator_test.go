@@ -15,7 +15,8 @@ func TestOperatorCommands(t *testing.T) {
 	sh.ok("agent", "define", "acme/triage", "--model", "test:echo")
 
 	sh.test("tokens", func(t *testing.T, sh shell) {
-		secret := sh.ok("token", "create", "shop", "--role", "messenger", "--resource", "acme/*", "--expires-in", "2d").out
+		secret := sh.ok("token", "create", "shop", "--role", "messenger", "--resource", "acme/*", "--expires-in",
+			"2d").out
 		file := sh.file("token", secret)
 		sh.ok("agent", "ask", "acme/triage", "no reader", "--token-file", file).shows("no reader")
 		sh.exits(exitDenied, "agent", "stop", "acme/triage", "--token-file", file)
@@ -30,13 +31,15 @@ func TestOperatorCommands(t *testing.T) {
 		sh.ok("token", "revoke", strings.TrimSpace(secret)).shows("(shop)")
 		sh.exits(exitDenied, "agent", "ask", "acme/triage", "hello", "--token-file", file).says(file)
 		sh.exits(exitUsage, "token", "create", "x", "--role", "admin", "--resource", "*").says("messenger")
-		sh.exits(exitUsage, "token", "create", "x", "--role", "reader", "--resource", "*", "--expires-in", "30").says("30d")
+		sh.exits(exitUsage, "token", "create", "x", "--role", "reader", "--resource", "*", "--expires-in",
+			"30").says("30d")
 	})
 	sh.test("secrets", func(t *testing.T, sh shell) {
 		sh.typing("\ufeffhook-value\r\n").ok("secret", "set", "HOOK", "--owner", "acme")
 		sh.ok("secret", "list", "--owner", "acme").shows("HOOK acme")
 		sh.ok("secret", "list").says("deployment has no secrets")
-		sh.typing("model: test:echo\ntriggers: [{name: t, prompt: p, webhook: {secret: '${HOOK}'}}]").ok("agent", "define", "acme/hooked", "-")
+		sh.typing("model: test:echo\ntriggers: [{name: t, prompt: p, webhook: {secret: '${HOOK}'}}]").ok("agent",
+			"define", "acme/hooked", "-")
 		response, err := http.Post(sh.url+"/v1/hooks/acme/hooked/t?token=hook-value", "text/plain", nil)
 		check(t, err)
 		response.Body.Close()
@@ -53,7 +56,8 @@ func TestOperatorCommands(t *testing.T) {
 	})
 	sh.test("settings", func(t *testing.T, sh shell) {
 		got := sh.ok("settings", "get").out
-		mine, theirs := sh.file("mine.yaml", got+"retention_days: 7\n"), sh.file("theirs.yaml", got+"policies: {careful: {ask: ['workers/refund(amount > 100)']}}\n")
+		mine := sh.file("mine.yaml", got+"retention_days: 7\n")
+		theirs := sh.file("theirs.yaml", got+"policies: {careful: {ask: ['workers/refund(amount > 100)']}}\n")
 		sh.ok("settings", "apply", theirs).shows("added policies")
 		sh.ok("settings", "apply", theirs).shows("already")
 		sh.exits(exitFailed, "settings", "apply", mine).says("--force")
@@ -69,12 +73,15 @@ func TestOperatorCommands(t *testing.T) {
 		t.Setenv("WARDRIK_URL", sh.url)
 		t.Setenv("WARDRIK_DATA", sh.data)
 		for line, want := range map[string]string{
-			"appro": "approvals approve", "comp": "completion", "node ": "list drain undrain remove", "node drain ": "a", "node drain a --no": "--no-wait",
-			"agent move -c side --json acme/t": "acme/triage", "agent move acme/triage ": "a", "agent list --status=p": "--status=parked",
-			"completion f": "fish", "settings apply ": "",
+			"appro": "approvals approve", "comp": "completion", "node ": "list drain undrain remove",
+			"node drain ": "a", "node drain a --no": "--no-wait",
+			"agent move -c side --json acme/t": "acme/triage", "agent move acme/triage ": "a",
+			"agent list --status=p": "--status=parked",
+			"completion f":          "fish", "settings apply ": "",
 		} {
 			var out strings.Builder
-			equal(t, "the exit code", run(sh.ctx, strings.Split("complete "+line, " "), newConsole(nil, &out, io.Discard)), 0)
+			equal(t, "the exit code",
+				run(sh.ctx, strings.Split("complete "+line, " "), newConsole(nil, &out, io.Discard)), 0)
 			equal(t, line, strings.Join(strings.Fields(out.String()), " "), want)
 		}
 	})
@@ -82,7 +89,8 @@ func TestOperatorCommands(t *testing.T) {
 		closed, err := os.Open(sh.file("out", ""))
 		check(t, err)
 		closed.Close()
-		equal(t, "the exit code", run(sh.ctx, []string{"settings", "get", "--url", sh.url, "--data", sh.data}, newConsole(nil, closed, io.Discard)), exitFailed)
+		equal(t, "the exit code", run(sh.ctx, []string{"settings", "get", "--url", sh.url, "--data", sh.data},
+			newConsole(nil, closed, io.Discard)), exitFailed)
 	})
 	sh.test("the only node", func(t *testing.T, sh shell) {
 		sh.ok("node", "list").shows("a alive leader")

@@ -40,20 +40,23 @@ func (c *recoverCommand) Run(ctx context.Context, term console) error {
 	if err != nil {
 		return err
 	}
-	survivor, err := cluster.OpenSurvivor(string(dir), keys, slog.New(slog.NewTextHandler(term.log, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	survivor, err := cluster.OpenSurvivor(string(dir), keys,
+		slog.New(slog.NewTextHandler(term.log, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	if err != nil {
 		return err
 	}
 	defer survivor.Close()
 
-	term.say("This node's log ends at term %d, index %d, written at %s.", survivor.Term, survivor.Index, moment(survivor.LastHeard))
+	term.say("This node's log ends at term %d, index %d, written at %s.",
+		survivor.Term, survivor.Index, moment(survivor.LastHeard))
 	term.note("If other nodes survive, recover the one with the greatest term, and then the greatest index.")
 	term.note("Whatever the cluster acknowledged after that is lost, and a last write that it never acknowledged may take effect.")
 	term.note(rewindWarning)
 	if c.DryRun {
 		return nil
 	}
-	if err := c.confirm(ctx, term, "Make this node a cluster of one, which the other members cannot rejoin with their data?"); err != nil {
+	if err := c.confirm(ctx, term,
+		"Make this node a cluster of one, which the other members cannot rejoin with their data?"); err != nil {
 		return err
 	}
 	if err := api.Recover(survivor); err != nil {

@@ -185,11 +185,13 @@ func TestBreaksAreToldFromAdditions(t *testing.T) {
 		{`"in": {`, `"in": {"required": ["text"],`, true},
 		{`[{"name"`, `[{"name": "r", "in": "query", "required": true}, {"name"`, true},
 	} {
-		equal(t, change.to+" breaks", len(httpSurface.breaks(route, strings.Replace(route, change.from, change.to, 1))) > 0, change.breaks)
+		equal(t, change.to+" breaks",
+			len(httpSurface.breaks(route, strings.Replace(route, change.from, change.to, 1))) > 0, change.breaks)
 	}
 	strict := strings.Replace(route, `"in": {`, `"in": {"required": ["text"],`, 1)
 	equal(t, "a request that needs less breaks", len(httpSurface.breaks(strict, route)), 0)
 	promising := strings.Replace(route, `"200": {`, `"200": {"required": ["id"],`, 1)
 	equal(t, "an answer that promises less breaks", len(httpSurface.breaks(promising, route)), 1)
-	equal(t, "a new required flag breaks", len(flagSurface.breaks("serve exists\n", "serve exists\nserve required --x\n")), 1)
+	equal(t, "a new required flag breaks",
+		len(flagSurface.breaks("serve exists\n", "serve exists\nserve required --x\n")), 1)
 }

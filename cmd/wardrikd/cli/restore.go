@@ -53,7 +53,8 @@ func (c *backupVerifyCommand) Run(ctx context.Context, term console) error {
 	return term.done(fields{
 		"cluster": found.Cluster, "taken": found.Taken, "key_id": found.KeyID,
 		"agents": found.Agents, "tokens": found.Tokens, "secrets": found.Sealed, "unreadable_secrets": found.Unreadable,
-	}, "%s is whole. It was taken at %s, is sealed with key %s, and has %s, %s and %s.", c.File, moment(found.Taken), found.KeyID,
+	}, "%s is whole. It was taken at %s, is sealed with key %s, and has %s, %s and %s.",
+		c.File, moment(found.Taken), found.KeyID,
 		count(found.Agents, "agent"), count(found.Tokens, "token"), count(found.Sealed, "secret"))
 }
 
@@ -79,10 +80,12 @@ func (c *backupRestoreCommand) Run(ctx context.Context, term console, api *clien
 	}
 	term.note("The cluster's tokens, secrets and Settings will be those of the backup, as they were when it was taken.")
 	term.note(rewindWarning)
-	if err := c.confirm(ctx, term, "Restore %s into the cluster at %s?", c.File, strings.Join(opts.URLs, ", ")); err != nil {
+	if err := c.confirm(ctx, term, "Restore %s into the cluster at %s?",
+		c.File, strings.Join(opts.URLs, ", ")); err != nil {
 		return err
 	}
-	if err := readBackup(ctx, term, c.File, "sent", func(from io.Reader) error { return api.Restore(ctx, from) }); err != nil {
+	if err := readBackup(ctx, term, c.File, "sent",
+		func(from io.Reader) error { return api.Restore(ctx, from) }); err != nil {
 		return err
 	}
 	return term.done(fields{"restored": c.File},

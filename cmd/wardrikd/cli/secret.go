@@ -13,7 +13,8 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-var errSecretInArguments = errors.New("give only the name here, and the value on standard input, where ps and the shell's history do not see it")
+var errSecretInArguments = errors.New(
+	"give only the name here, and the value on standard input, where ps and the shell's history do not see it")
 
 type secretCommands struct {
 	Set    secretSetCommand    `cmd:"" help:"Store a secret, whose value is read from standard input."`
@@ -83,7 +84,9 @@ func (c *secretListCommand) Run(ctx context.Context, term console, api *client.C
 		return err
 	}
 	return term.result(fields{"secrets": secrets}, func() {
-		list(term, secrets, c.Owner+" has no secrets.", row{"NAME", "OWNER"}, func(s protocol.Named) row { return row{s.Name, c.Owner} })
+		list(term, secrets, c.Owner+" has no secrets.", row{"NAME", "OWNER"}, func(s protocol.Named) row {
+			return row{s.Name, c.Owner}
+		})
 	})
 }
 
@@ -97,7 +100,8 @@ func (c *secretDeleteCommand) Run(ctx context.Context, term console, api *client
 	// The API deletes what is not there without a word, and a slip in the name would leave a secret in force.
 	secrets, err := api.Secrets(ctx, c.Owner)
 	if err == nil && !slices.Contains(secrets, protocol.Named{Name: c.Secret}) {
-		return protocol.Errorf(protocol.NotFound, "%s has no secret %q: see `wardrikd secret list`, and --owner", c.Owner, c.Secret)
+		return protocol.Errorf(protocol.NotFound, "%s has no secret %q: see `wardrikd secret list`, and --owner",
+			c.Owner, c.Secret)
 	}
 	if err != nil && protocol.TypeOf(err) != protocol.Forbidden {
 		return err

@@ -39,7 +39,9 @@ func (c console) welcome(ctx context.Context, node *wardrik.Node, dir serve.Data
 	if err != nil || len(members.Nodes) > 1 {
 		return err // a member that restarts without --join has no business with a root token
 	}
-	secret, err := dir.ReadOrCreate(serve.TokenFile, func() (string, error) { return node.CreateRootToken(ctx, "first start") })
+	secret, err := dir.ReadOrCreate(serve.TokenFile, func() (string, error) {
+		return node.CreateRootToken(ctx, "first start")
+	})
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,8 @@ func (c *settingsApplyCommand) Run(ctx context.Context, term console, api *clien
 	}
 	changes := changedSections(current, wanted)
 	if len(changes) == 0 {
-		return term.done(fields{"version": version, "changes": changes}, "Settings are already so, at version %s.", version)
+		return term.done(fields{"version": version, "changes": changes}, "Settings are already so, at version %s.",
+			version)
 	}
 	if match := versionInFile.FindStringSubmatch(file.Text); match != nil && !c.Force {
 		version = match[1]
@@ -86,7 +87,8 @@ func (c *settingsApplyCommand) Run(ctx context.Context, term console, api *clien
 	if err != nil {
 		return file.Locate(err)
 	}
-	return term.done(fields{"version": version, "changes": changes}, "Applied Settings as version %s: %s.", version, strings.Join(changes, ", "))
+	return term.done(fields{"version": version, "changes": changes}, "Applied Settings as version %s: %s.",
+		version, strings.Join(changes, ", "))
 }
 
 func changedSections(before, after protocol.Settings) []string {

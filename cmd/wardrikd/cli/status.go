@@ -108,7 +108,8 @@ func showCluster(term console, cluster protocol.Nodes) error {
 			row{"Leader", cluster.Leader},
 			row{"Failures tolerated", cluster.FailuresTolerated},
 			row{"Capability level", max(cluster.Level, 1)}, // the first release reports none
-			row{"Conversations", fmt.Sprintf("%d running, %d idle, %d parked, %d asleep", cluster.Running, cluster.Idle, cluster.Parked, cluster.Asleep)},
+			row{"Conversations", fmt.Sprintf("%d running, %d idle, %d parked, %d asleep",
+				cluster.Running, cluster.Idle, cluster.Parked, cluster.Asleep)},
 		)
 		term.say("")
 		nodeTable(term, cluster.Nodes)
@@ -121,23 +122,25 @@ func showCluster(term console, cluster protocol.Nodes) error {
 }
 
 func nodeTable(term console, nodes []protocol.Node) {
-	list(term, nodes, "There are no nodes.", row{"NODE", "STATUS", "ROLE", "VERSION", "LAG", "AGENTS", "FREE-DISK", "HTTP"}, func(n protocol.Node) row {
-		if n.Status == "dead" { // its figures are from before
-			return row{n.Name, n.Status, n.Role, n.Version, "", n.Agents, "", n.HTTP}
-		}
-		return row{n.Name, n.Status, n.Role, n.Version, n.Lag, n.Agents, byteSize(n.FreeDisk), n.HTTP}
-	})
+	list(term, nodes, "There are no nodes.",
+		row{"NODE", "STATUS", "ROLE", "VERSION", "LAG", "AGENTS", "FREE-DISK", "HTTP"}, func(n protocol.Node) row {
+			if n.Status == "dead" { // its figures are from before
+				return row{n.Name, n.Status, n.Role, n.Version, "", n.Agents, "", n.HTTP}
+			}
+			return row{n.Name, n.Status, n.Role, n.Version, n.Lag, n.Agents, byteSize(n.FreeDisk), n.HTTP}
+		})
 }
 
 func showViews(term console, views []nodeView) error {
 	found := diagnoseOutage(views)
 	if err := term.result(statusReport{diagnosis: found, Views: views}, func() {
-		list(term, views, "", row{"URL", "NODE", "READY", "ROLE", "LAST-LEADER", "APPLIED", "PEERS"}, func(v nodeView) row {
-			if v.Readiness == nil {
-				return row{v.URL, "", "silent", "", "", "", ""}
-			}
-			return row{v.URL, v.Name, v.Ready, v.Role, v.Leader, v.AppliedIndex, v.Peers}
-		})
+		list(term, views, "", row{"URL", "NODE", "READY", "ROLE", "LAST-LEADER", "APPLIED", "PEERS"},
+			func(v nodeView) row {
+				if v.Readiness == nil {
+					return row{v.URL, "", "silent", "", "", "", ""}
+				}
+				return row{v.URL, v.Name, v.Ready, v.Role, v.Leader, v.AppliedIndex, v.Peers}
+			})
 		found.show(term)
 	}); err != nil {
 		return err

@@ -44,14 +44,16 @@ func TestFindingTheCluster(t *testing.T) {
 		sh.url = server.URL
 		sh.exits(exitUnavailable, "status").says("--ca-cert")
 		sh.exits(exitUsage, "status", "--ca-cert", sh.file("ca.pem", "nonsense")).says("no PEM certificate")
-		sh.ok("status", "--ca-cert", sh.file("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))
+		sh.ok("status", "--ca-cert", sh.file("ca.pem",
+			string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))
 	})
 	sh.test("wrong addresses", func(t *testing.T, sh shell) {
 		stranger := httptest.NewServer(http.NotFoundHandler())
 		defer stranger.Close()
 		sh.ok("status", "--url", stranger.URL)
 		sh.url = stranger.URL
-		equal(t, "lines", strings.Count(sh.exits(exitUnavailable, "status").says(stranger.URL, "not as Wardrik does").log, "\n"), 1)
+		equal(t, "lines",
+			strings.Count(sh.exits(exitUnavailable, "status").says(stranger.URL, "not as Wardrik does").log, "\n"), 1)
 		sh.url = "127.0.0.1"
 		sh.exits(exitUsage, "status").says("http://HOST:4747")
 	})
@@ -97,7 +99,8 @@ func TestDiagnosis(t *testing.T) {
 	} {
 		c := cluster{Leader: "a", FailuresTolerated: 1}
 		for _, name := range []string{"a", "b", "c"} {
-			c.Nodes = append(c.Nodes, protocol.Node{Name: name, Status: "alive", Version: "v1", KeyIDs: []string{"old"}})
+			c.Nodes = append(c.Nodes,
+				protocol.Node{Name: name, Status: "alive", Version: "v1", KeyIDs: []string{"old"}})
 		}
 		tc.change(&c)
 		var out strings.Builder
@@ -110,7 +113,8 @@ func TestDiagnosis(t *testing.T) {
 
 func TestAnOutageLeavesTheChoiceOfSurvivorToTheLogs(t *testing.T) {
 	var out strings.Builder
-	err := showViews(newConsole(nil, &out, io.Discard), []nodeView{{URL: "http://a", Readiness: &protocol.Readiness{Name: "a", Reason: "no leader"}}})
+	err := showViews(newConsole(nil, &out, io.Discard),
+		[]nodeView{{URL: "http://a", Readiness: &protocol.Readiness{Name: "a", Reason: "no leader"}}})
 	equal(t, "the exit code", exitCode(err), exitUnavailable)
 	contains(t, out.String(), "a is not ready: no leader")
 	contains(t, out.String(), "recover --dry-run")

@@ -11,13 +11,13 @@ import (
 
 // safeText spells out each character that would steer a terminal or reorder what it shows, but for line ends and tabs.
 func safeText(text string) string {
-	return spellOut(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t")
+	return escapeControls(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t")
 }
 
 // safeLine is safeText for what must stay one line, or one cell.
-func safeLine(text string) string { return spellOut(text, "") }
+func safeLine(text string) string { return escapeControls(text, "") }
 
-func spellOut(text, spared string) string {
+func escapeControls(text, spared string) string {
 	var safe strings.Builder
 	for _, r := range text { // a byte that is not UTF-8 comes as U+FFFD
 		reorders := '\u2028' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'

@@ -46,13 +46,15 @@ func (l *lifetime) UnmarshalText(text []byte) error {
 
 func (c *tokenCreateCommand) Run(ctx context.Context, term console, api *client.Client) error {
 	issued, err := api.CreateToken(ctx, protocol.TokenRequest{
-		Name: c.Name, Roles: c.Role, Resources: c.Resource, ExpiresIn: (*protocol.Seconds)(c.ExpiresIn), Principal: c.Principal,
+		Name: c.Name, Roles: c.Role, Resources: c.Resource, ExpiresIn: (*protocol.Seconds)(c.ExpiresIn),
+		Principal: c.Principal,
 	})
 	if err != nil {
 		return err
 	}
 	return term.result(issued, func() {
-		term.note("Made the token %s, which expires at %s. It is shown only this once:", issued.Token.ID, moment(issued.Token.Expires))
+		term.note("Made the token %s, which expires at %s. It is shown only this once:",
+			issued.Token.ID, moment(issued.Token.Expires))
 		term.say("%s", issued.Secret)
 	})
 }
@@ -65,13 +67,17 @@ func (c *tokenListCommand) Run(ctx context.Context, term console, api *client.Cl
 		return err
 	}
 	return term.result(fields{"tokens": tokens}, func() {
-		list(term, tokens, "There are no tokens.", row{"ID", "NAME", "PRINCIPAL", "ROLES", "RESOURCES", "EXPIRES"}, func(t protocol.Token) row {
-			var roles []string
-			for _, role := range t.Roles {
-				roles = append(roles, string(role))
-			}
-			return row{t.ID, t.Name, t.Principal.ID, strings.Join(roles, ","), strings.Join(t.Resources, ","), cmp.Or(moment(t.Expires), "never")}
-		})
+		list(term, tokens, "There are no tokens.", row{"ID", "NAME", "PRINCIPAL", "ROLES", "RESOURCES", "EXPIRES"},
+			func(t protocol.Token) row {
+				var roles []string
+				for _, role := range t.Roles {
+					roles = append(roles, string(role))
+				}
+				return row{
+					t.ID, t.Name, t.Principal.ID, strings.Join(roles, ","), strings.Join(t.Resources, ","),
+					cmp.Or(moment(t.Expires), "never"),
+				}
+			})
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 type versionCommand struct{}
 
 func (versionCommand) Run(term console) error {
-	_, err := fmt.Fprintf(term.out, "wardrikd %s (%s, %s/%s)\n", wardrik.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	_, err := fmt.Fprintf(term.out, "wardrikd %s (%s, %s/%s)\n",
+		wardrik.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return err
 }

@@ -106,18 +106,22 @@ func (c *cluster) settledLog(agent protocol.Target, nodes ...*node) events {
 	for i, event := range log {
 		equal(c.t, "sequence", event.Sequence, fmt.Sprintf("%012d", i+1))
 	}
-	equal(c.t, "model calls completed", log.count(protocol.EventMessageCompleted), log.count(protocol.EventMessageStarted))
-	ended := log.count(protocol.EventRunCompleted) + log.count(protocol.EventRunFailed) + log.count(protocol.EventRunCancelled)
+	equal(c.t, "model calls completed", log.count(protocol.EventMessageCompleted),
+		log.count(protocol.EventMessageStarted))
+	ended := log.count(protocol.EventRunCompleted) + log.count(protocol.EventRunFailed) +
+		log.count(protocol.EventRunCancelled)
 	equal(c.t, "runs ended", ended, log.count(protocol.EventRunStarted))
 	for _, n := range nodes[1:] {
 		if other := c.log(n, agent); !reflect.DeepEqual(other, log) {
-			c.t.Fatalf("the log of %s differs between nodes %s (%d events) and %s (%d)", agent.Agent, nodes[0].Name, len(log), n.Name, len(other))
+			c.t.Fatalf("the log of %s differs between nodes %s (%d events) and %s (%d)",
+				agent.Agent, nodes[0].Name, len(log), n.Name, len(other))
 		}
 	}
 	return log
 }
 
-// checkAnsweredOnce checks that each of these messages is in the log, and that no message has other than one completed run.
+// checkAnsweredOnce checks that each of these messages is in the log, and that no message has other than one completed
+// run.
 func (c *cluster) checkAnsweredOnce(log events, messages ...string) {
 	c.t.Helper()
 	var created, answered []string

@@ -17,7 +17,8 @@ func (c *cluster) operator(args ...string) *exec.Cmd {
 	for _, n := range c.Nodes {
 		urls = append(urls, n.URL())
 	}
-	return loopback.Command(c.ctx, []string{"WARDRIK_URL=" + strings.Join(urls, ","), "WARDRIK_TOKEN=" + c.token}, wardrikd, args...)
+	return loopback.Command(c.ctx, []string{"WARDRIK_URL=" + strings.Join(urls, ","), "WARDRIK_TOKEN=" + c.token},
+		wardrikd, args...)
 }
 
 func (c *cluster) try(args ...string) (code int, printed string) {
@@ -76,7 +77,8 @@ func TestCommandsThroughABadNight(t *testing.T) {
 	b.Kill()
 	eventually(t, "status to miss the quorum", func() bool {
 		code, printed := c.try("status")
-		return code == 3 && strings.Contains(printed, "c is not ready") && strings.Contains(printed, b.URL()+" does not answer")
+		return code == 3 && strings.Contains(printed, "c is not ready") &&
+			strings.Contains(printed, b.URL()+" does not answer")
 	})
 	c.Node("c").Kill()
 	refuses(t, c.operator("status"), a.URL(), b.URL(), "connection refused")

@@ -38,7 +38,9 @@ func (term *terminal) open(status int, method, path string, args ...string) *buf
 	term.t.Helper()
 	term.turn++
 	// -i would hold a stream's headers back until its first event.
-	args = append([]string{"-q", "-sSN", "--dump-header", "-", "-X", method, term.Nodes[term.turn%len(term.Nodes)].HTTP + path}, args...)
+	args = append([]string{
+		"-q", "-sSN", "--dump-header", "-", "-X", method, term.Nodes[term.turn%len(term.Nodes)].HTTP + path,
+	}, args...)
 	if term.bearer != "" {
 		args = append(args, "-H", "Authorization: Bearer "+term.bearer)
 	}

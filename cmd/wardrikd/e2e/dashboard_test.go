@@ -29,7 +29,8 @@ func TestDashboard(t *testing.T) {
 	c.form()
 
 	const prefix = "/ops/wardrik"
-	front := httptest.NewServer(http.StripPrefix(prefix, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.Node("c").HTTP})))
+	front := httptest.NewServer(http.StripPrefix(prefix,
+		httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.Node("c").HTTP})))
 	defer front.Close()
 	defer front.CloseClientConnections()
 
@@ -64,16 +65,21 @@ func shopAssistant() modeltest.Responder {
 		order, results := regexp.MustCompile(`A-\d+`).FindString(req.Prompt()), req.Results()
 		switch {
 		case strings.Contains(req.Prompt(), "story"):
-			if reply.Text = "Once upon a time a parcel came home."; !told.Swap(true) {
+			reply.Text = "Once upon a time a parcel came home."
+			if !told.Swap(true) {
 				reply.Fault = modeltest.Stall
 			}
 		case order == "":
 			reply.Text = "Hello! How can I help?"
 		case len(results) == 0:
 			reply.Reasoning = "I should check what was paid for " + order + " before I promise anything."
-			reply.Calls = []modeltest.Call{{Name: "workers__lookup_order", Arguments: fmt.Sprintf(`{"order": %q}`, order)}}
+			reply.Calls = []modeltest.Call{{
+				Name: "workers__lookup_order", Arguments: fmt.Sprintf(`{"order": %q}`, order),
+			}}
 		case strings.Contains(results[0].Text, "teapot"):
-			reply.Calls = []modeltest.Call{{Name: "workers__refund", Arguments: fmt.Sprintf(`{"order": %q, "usd": 42.5}`, order)}}
+			reply.Calls = []modeltest.Call{{
+				Name: "workers__refund", Arguments: fmt.Sprintf(`{"order": %q, "usd": 42.5}`, order),
+			}}
 		default:
 			reply.Text = fmt.Sprintf(refunded, order)
 		}

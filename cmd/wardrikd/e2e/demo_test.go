@@ -30,9 +30,11 @@ func TestDemo(t *testing.T) {
 		check(t, err)
 		check(t, cmd.Start())
 		var out strings.Builder
-		for lines := bufio.NewScanner(io.TeeReader(pipe, &out)); lines.Scan() && !strings.Contains(lines.Text(), "Ctrl-C"); {
+		for lines := bufio.NewScanner(io.TeeReader(pipe, &out)); lines.Scan() &&
+			!strings.Contains(lines.Text(), "Ctrl-C"); {
 		}
-		contains(t, "the demo", strings.Join(strings.Fields(out.String()), " "), "kill -9", "is void", "Refunds made: 0", "Refunds made: 1", "/ui/")
+		contains(t, "the demo", strings.Join(strings.Fields(out.String()), " "), "kill -9", "is void",
+			"Refunds made: 0", "Refunds made: 1", "/ui/")
 		page, err := http.Get(regexp.MustCompile(`http://\S+/ui/`).FindString(out.String()))
 		check(t, err)
 		page.Body.Close()
@@ -51,7 +53,8 @@ func TestDemo(t *testing.T) {
 		out, err := cmd.CombinedOutput()
 		t.Logf("%s", out)
 		check(t, err)
-		contains(t, "the demo", strings.Join(strings.Fields(string(out)), " "), claude, "is void", "Done[2J.", "Refunds made: 1")
+		contains(t, "the demo", strings.Join(strings.Fields(string(out)), " "), claude, "is void", "Done[2J.",
+			"Refunds made: 1")
 		checkCleanedUp(t, string(out), scratch)
 	})
 
@@ -62,7 +65,8 @@ func TestDemo(t *testing.T) {
 		check(t, err)
 		check(t, cmd.Start())
 		var out strings.Builder
-		for lines := bufio.NewScanner(io.TeeReader(pipe, &out)); lines.Scan() && !strings.HasPrefix(lines.Text(), "2. "); {
+		for lines := bufio.NewScanner(io.TeeReader(pipe, &out)); lines.Scan() &&
+			!strings.HasPrefix(lines.Text(), "2. "); {
 		}
 		check(t, cmd.Process.Signal(os.Interrupt))
 		_, _ = io.Copy(&out, pipe)
@@ -74,12 +78,15 @@ func TestDemo(t *testing.T) {
 
 // supportAgent plays the demo's model. Its first long answer never ends, and its last word tries to clear the screen.
 func supportAgent() modeltest.Responder {
-	words := strings.Repeat("on\u00a0and\u00a0", 10) // one word to the fake, which stalls after it, and many to the demo
+	// one word to the fake, which stalls after it, and many to the demo
+	words := strings.Repeat("on\u00a0and\u00a0", 10)
 	return modeltest.Script(
 		modeltest.Reply{Text: "Hello."},
 		modeltest.Reply{Text: words + " and on.", Fault: modeltest.Stall},
 		modeltest.Reply{Text: "By van."},
-		modeltest.Reply{Calls: []modeltest.Call{{Name: "workers__refund", Arguments: `{"order": "A1", "dollars": 40}`}}},
+		modeltest.Reply{Calls: []modeltest.Call{{
+			Name: "workers__refund", Arguments: `{"order": "A1", "dollars": 40}`,
+		}}},
 		modeltest.Reply{Text: "Done\x1b[2J."},
 	)
 }

@@ -11,7 +11,8 @@ func TestEmbeddedNodeJoinsDaemons(t *testing.T) {
 	c := newCluster(t).form()
 	daemon, place := c.Node("a"), c.add("app")
 	embedded, err := wardrik.Open(wardrik.Config{
-		Name: place.Name, DataDir: place.Data, Key: c.Key, RPC: place.RPC, Gossip: place.Gossip, Join: []string{daemon.Gossip},
+		Name: place.Name, DataDir: place.Data, Key: c.Key, RPC: place.RPC, Gossip: place.Gossip,
+		Join: []string{daemon.Gossip},
 	})
 	check(t, err)
 	defer embedded.Close()
@@ -26,7 +27,8 @@ func TestEmbeddedNodeJoinsDaemons(t *testing.T) {
 	_, err = c.on(daemon).Move(c.ctx, agent, protocol.Move{Node: place.Name})
 	check(t, err)
 	equal(t, "the agent's node", c.owner(daemon, agent), place.Name)
-	stream := c.follow(daemon, agent, c.ask(daemon, agent, "/slow 50\nThis answer outlasts the application that began it.").Cursor)
+	stream := c.follow(daemon, agent,
+		c.ask(daemon, agent, "/slow 50\nThis answer outlasts the application that began it.").Cursor)
 	stream.until(protocol.EventMessageDelta)
 
 	check(t, embedded.Shutdown(c.ctx))

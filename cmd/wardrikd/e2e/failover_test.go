@@ -141,7 +141,8 @@ func TestOwnerPausedPastItsFailover(t *testing.T) {
 // The owner wakes with the rest of a model's answer in its socket, and must not commit it.
 func pauseOwnerPastFailover(t *testing.T, choose func(*cluster) *node) {
 	c, gate := newCluster(t), modeltest.NewGate()
-	c.withModel(modeltest.Script(modeltest.Reply{Text: "From the zombie.", Hold: gate}, modeltest.Reply{Text: "From the heir."}))
+	c.withModel(modeltest.Script(modeltest.Reply{Text: "From the zombie.", Hold: gate},
+		modeltest.Reply{Text: "From the heir."}))
 	owner := choose(c.form())
 	via := c.except(owner)[0]
 	agent := c.define("acme/notes", protocol.Definition{Model: claude}, owner)
@@ -172,7 +173,8 @@ func TestNodeCutOffFromTheQuorum(t *testing.T) {
 	c.signal(syscall.SIGSTOP, c.except(alone)...)
 
 	// The first read comes while the node still believes that it leads.
-	for _, route := range []string{"GET " + pathOf(agent), "POST " + pathOf(agent) + "/messages", "GET /v1/agents/unknown", "GET /readyz"} {
+	for _, route := range []string{"GET " + pathOf(agent), "POST " + pathOf(agent) + "/messages",
+		"GET /v1/agents/unknown", "GET /readyz"} {
 		method, path, _ := strings.Cut(route, " ")
 		body := ""
 		if method == http.MethodPost {

@@ -151,7 +151,9 @@ func (c *cluster) on(nodes ...*node) *client.Client {
 	for _, n := range nodes {
 		urls = append(urls, n.URL())
 	}
-	api, err := client.New(client.Options{URLs: urls, Token: c.token, RetryFor: patience, HTTPClient: http.DefaultClient})
+	api, err := client.New(client.Options{
+		URLs: urls, Token: c.token, RetryFor: patience, HTTPClient: http.DefaultClient,
+	})
 	check(c.t, err)
 	return api
 }

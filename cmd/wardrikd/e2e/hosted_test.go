@@ -84,7 +84,8 @@ func browse(t *testing.T, link, origin, user, page, local string) string {
 			at.RawQuery = "login=" + user
 		}
 		shown := browser.Open(at.String())
-		if next = shown.Header.Get("Location"); next == "" {
+		next = shown.Header.Get("Location")
+		if next == "" {
 			return shown.Text
 		}
 	}

@@ -28,7 +28,8 @@ type collector struct {
 func (c *collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var data tracepb.TracesData // the same bytes as an export request
 	body, err := io.ReadAll(r.Body)
-	if errors.Join(err, proto.Unmarshal(body, &data)) != nil || r.URL.Path != "/v1/traces" || r.Header.Get("Tenant") != "acme" {
+	if errors.Join(err, proto.Unmarshal(body, &data)) != nil || r.URL.Path != "/v1/traces" ||
+		r.Header.Get("Tenant") != "acme" {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}

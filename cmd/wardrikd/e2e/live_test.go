@@ -103,7 +103,9 @@ func liveChecksOutput(c *cluster, held bool) {
 	const schema = `{"type": "object", "properties": {"mood": {"enum": ["happy", "angry"]}},
 		"required": ["mood"], "additionalProperties": false}`
 	reply, err := c.on(c.Node("b")).Reply(c.ctx, c.defineLive("acme/output", 24), protocol.ReplyRequest{
-		Ask: protocol.Ask{Content: "I love it! What is my mood?", Output: &protocol.Output{Schema: json.RawMessage(schema)}},
+		Ask: protocol.Ask{
+			Content: "I love it! What is my mood?", Output: &protocol.Output{Schema: json.RawMessage(schema)},
+		},
 	})
 	if !held && protocol.TypeOf(err) == "invalid_output" {
 		equal(c.t, "the output of a run that failed", string(reply.Output), "")
@@ -112,7 +114,8 @@ func liveChecksOutput(c *cluster, held bool) {
 	check(c.t, err)
 	var value map[string]string
 	check(c.t, json.Unmarshal(reply.Output, &value))
-	equal(c.t, string(reply.Output)+" fits", len(value) == 1 && (value["mood"] == "happy" || value["mood"] == "angry"), true)
+	equal(c.t, string(reply.Output)+" fits", len(value) == 1 &&
+		(value["mood"] == "happy" || value["mood"] == "angry"), true)
 }
 
 // Nothing tells the cluster this model's window, so only the server's refusal can start a compaction.
@@ -121,7 +124,8 @@ func liveCompacts(c *cluster) {
 	var compactions []protocol.EventData
 	for turn := 1; len(compactions) == 0; turn++ {
 		equal(c.t, "the window has yet to overflow", turn > 10, false)
-		c.reply(via, agent, fmt.Sprint("Day ", turn, ". ", strings.Repeat("The heron stood in the river all day. ", 14)))
+		c.reply(via, agent,
+			fmt.Sprint("Day ", turn, ". ", strings.Repeat("The heron stood in the river all day. ", 14)))
 		compactions = c.log(via, agent).data(protocol.EventConversationCompacted)
 	}
 	compaction := compactions[0]

@@ -25,7 +25,8 @@ func (c *cluster) startLoad(nodes ...*node) *load {
 	c.t.Helper()
 	l := &load{c: c, accepted: make([][]string, 2*len(nodes))}
 	for i := range l.accepted {
-		l.agents = append(l.agents, c.define(protocol.AgentID(fmt.Sprint("load/", i)), protocol.Definition{Model: echo}, nodes[i%len(nodes)]))
+		l.agents = append(l.agents,
+			c.define(protocol.AgentID(fmt.Sprint("load/", i)), protocol.Definition{Model: echo}, nodes[i%len(nodes)]))
 	}
 	for i := range l.agents {
 		l.senders.Go(func() { l.keepSending(i, nodes) })
@@ -39,7 +40,8 @@ func (l *load) keepSending(agent int, nodes []*node) {
 	for try := agent; !l.stopping.Load(); try++ {
 		id := fmt.Sprint("m", len(l.accepted[agent]))
 		body := fmt.Sprintf(`{"id": %q, "content": "message %s"}`, id, id)
-		switch resp := l.c.send(nodes[try%len(nodes)], http.MethodPost, pathOf(l.agents[agent])+"/messages", body); resp.status {
+		switch resp := l.c.send(nodes[try%len(nodes)], http.MethodPost, pathOf(l.agents[agent])+"/messages",
+			body); resp.status {
 		case http.StatusAccepted:
 			l.accepted[agent] = append(l.accepted[agent], id)
 			l.total.Add(1)

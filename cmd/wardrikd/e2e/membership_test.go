@@ -65,7 +65,9 @@ func TestWipedNodeReturnsAtItsOldAddress(t *testing.T) {
 	check(t, stale.Start())
 	check(t, wiped.Start())
 	for _, n := range []*node{stale, wiped} {
-		eventually(t, "node "+n.Name+" to listen", func() bool { return c.send(n, http.MethodGet, "/healthz", "").status == http.StatusOK })
+		eventually(t, "node "+n.Name+" to listen", func() bool {
+			return c.send(n, http.MethodGet, "/healthz", "").status == http.StatusOK
+		})
 	}
 	const severalElections = 5 * time.Second
 	for start := time.Now(); time.Since(start) < severalElections; time.Sleep(50 * time.Millisecond) {

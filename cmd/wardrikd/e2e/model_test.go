@@ -16,7 +16,8 @@ func TestBothFormatsStreamAcrossNodes(t *testing.T) {
 	fake := c.withModel(modeltest.Script(modeltest.Reply{Text: answer, Usage: model.Usage{Input: 1200, Output: 34}}))
 	c.form()
 	for i, name := range []string{claude, gpt} {
-		agent := c.define(protocol.AgentID(fmt.Sprint("acme/triage", i)), protocol.Definition{Model: name, Instructions: "Watch the queue."}, c.Node("a"))
+		agent := c.define(protocol.AgentID(fmt.Sprint("acme/triage", i)),
+			protocol.Definition{Model: name, Instructions: "Watch the queue."}, c.Node("a"))
 		before, err := c.on(c.Node("c")).Read(c.ctx, agent)
 		check(t, err)
 		stream := c.follow(c.Node("c"), agent, before.Cursor)

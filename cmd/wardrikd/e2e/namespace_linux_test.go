@@ -46,7 +46,8 @@ func newSite(t *testing.T, hubAddress string) *site {
 
 func (s *site) addMachine(name, address string) *machine {
 	m := s.boot(name, address)
-	s.hub.run(fmt.Sprintf("ip link add %s type veth peer name eth0 netns %d && ip link set %[1]s master lan up", name, m.holder.PID()))
+	s.hub.run(fmt.Sprintf("ip link add %s type veth peer name eth0 netns %d && ip link set %[1]s master lan up",
+		name, m.holder.PID()))
 	m.run("ip address add " + address + "/24 dev eth0 && ip link set eth0 up")
 	return m
 }
@@ -59,7 +60,8 @@ func (s *site) boot(name, address string) *machine {
 		for dir in etc usr/local/bin var/lib var/log; do mount -n --bind $dir /$dir; done
 		hostname "$2"; ip link set lo up; echo booted; exec sleep infinity`
 	var err error
-	m.holder, err = loopback.Start(filepath.Join(m.dir, "boot"), s.env, "unshare", "--net", "--mount", "--uts", "sh", "-c", script, "sh", m.dir, name)
+	m.holder, err = loopback.Start(filepath.Join(m.dir, "boot"), s.env, "unshare", "--net", "--mount", "--uts", "sh",
+		"-c", script, "sh", m.dir, name)
 	check(s.t, err)
 	s.t.Cleanup(func() {
 		m.killService()

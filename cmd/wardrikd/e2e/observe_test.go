@@ -66,9 +66,12 @@ func TestAnOperatorSeesInside(t *testing.T) {
 	fetch(t, a.URL()+"/v1/nonsense", c.token)
 
 	_, metrics := fetch(t, "http://"+spare.HTTP+"/metrics", "")
-	contains(t, "the metrics", metrics, "\nwardrik_ready 1\n", "\nwardrik_raft_leader 1\n", "\nwardrik_worker_sockets 1\n", "\ngo_goroutines ",
-		`wardrik_runs_total{status="completed"} 1`, `wardrik_runs_total{status="failed"} 1`, `wardrik_interrupts_total{reason="tool_approval"} 1`,
-		`wardrik_model_calls_total{outcome="ok",provider="anthropic"} 2`, `wardrik_tool_calls_total{outcome="ok",source="workers"} 1`,
+	contains(t, "the metrics", metrics, "\nwardrik_ready 1\n", "\nwardrik_raft_leader 1\n",
+		"\nwardrik_worker_sockets 1\n", "\ngo_goroutines ",
+		`wardrik_runs_total{status="completed"} 1`, `wardrik_runs_total{status="failed"} 1`,
+		`wardrik_interrupts_total{reason="tool_approval"} 1`,
+		`wardrik_model_calls_total{outcome="ok",provider="anthropic"} 2`,
+		`wardrik_tool_calls_total{outcome="ok",source="workers"} 1`,
 		`wardrik_conversations{status="idle"} 1`, `wardrik_http_requests_total{code="200",operation="agent.reply"} 2`,
 		`wardrik_http_requests_total{code="404",operation="unknown"} 1`)
 	equal(t, "nothing was spent", strings.Contains(metrics, "\nwardrik_spend_usd_total 0\n"), false)
@@ -92,10 +95,13 @@ func TestAnOperatorSeesInside(t *testing.T) {
 	for line := range strings.Lines(a.Log()) {
 		equal(t, "this is JSON: "+line, json.Valid([]byte(line)), true)
 	}
-	equal(t, "the refund's trace", spans.trace(refunded), "invoke_agent acme/shop waiting\n  chat claude-haiku-4-5 ok\n"+
-		"invoke_agent acme/shop completed\n  execute_tool workers/refund ok\n  chat claude-haiku-4-5 ok\n")
-	contains(t, "the failure's trace", spans.trace(failed.Run), " failed\n  chat claude-haiku-4-5 invalid_request invalid_request\n")
-	contains(t, "the spans", string(spans.raw), "service.name", "gen_ai.provider.name", "gen_ai.usage.input_tokens", "gen_ai.tool.call.id")
+	equal(t, "the refund's trace", spans.trace(refunded),
+		"invoke_agent acme/shop waiting\n  chat claude-haiku-4-5 ok\n"+
+			"invoke_agent acme/shop completed\n  execute_tool workers/refund ok\n  chat claude-haiku-4-5 ok\n")
+	contains(t, "the failure's trace", spans.trace(failed.Run),
+		" failed\n  chat claude-haiku-4-5 invalid_request invalid_request\n")
+	contains(t, "the spans", string(spans.raw), "service.name", "gen_ai.provider.name", "gen_ai.usage.input_tokens",
+		"gen_ai.tool.call.id")
 	equal(t, "the spans hold content", bytes.Contains(spans.raw, []byte("private")), false)
 }
 
@@ -109,7 +115,8 @@ func TestMetricsAndProfilesNeedNoQuorum(t *testing.T) {
 	c.Nodes[1].Kill()
 	eventually(t, "the metrics to show that there is no quorum", func() bool {
 		_, metrics := fetch(t, a.URL()+"/metrics", c.token)
-		return strings.Contains(metrics, "\nwardrik_ready 0\n") && strings.Contains(metrics, "\nwardrik_failures_tolerated -1\n")
+		return strings.Contains(metrics, "\nwardrik_ready 0\n") &&
+			strings.Contains(metrics, "\nwardrik_failures_tolerated -1\n")
 	})
 	status, _ := fetch(t, a.URL()+"/v1/deployment/pprof/goroutine", c.token)
 	equal(t, "a profile", status, http.StatusOK)
@@ -120,7 +127,8 @@ func TestTracingRefusesWhatItCannotDo(t *testing.T) {
 	for _, wrong := range []string{"OTEL_EXPORTER_OTLP_PROTOCOL=grpc", "OTEL_TRACES_EXPORTER=zipkin"} {
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		out, _ := loopback.Command(ctx, []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:1", wrong}, wardrikd,
-			"serve", "--data", t.TempDir(), "--http=127.0.0.1:0", "--rpc=127.0.0.1:0", "--gossip=127.0.0.1:0").CombinedOutput()
+			"serve", "--data", t.TempDir(),
+			"--http=127.0.0.1:0", "--rpc=127.0.0.1:0", "--gossip=127.0.0.1:0").CombinedOutput()
 		cancel()
 		name, _, _ := strings.Cut(wrong, "=")
 		contains(t, "the error", string(out), name+" takes")

@@ -18,13 +18,16 @@ func TestTheOriginalsAPIByCurl(t *testing.T) {
 			return modeltest.Reply{Text: results[0].Text}
 		}
 		if order, ok := strings.CutPrefix(r.Prompt(), "Refund "); ok {
-			return modeltest.Reply{Calls: []modeltest.Call{{Name: "workers__refund", Arguments: `{"order": "` + order + `"}`}}}
+			return modeltest.Reply{Calls: []modeltest.Call{{
+				Name: "workers__refund", Arguments: `{"order": "` + order + `"}`,
+			}}}
 		}
 		return modeltest.Reply{Text: "All is quiet."}
 	})
 	c.form()
 	root := &terminal{cluster: c, bearer: c.token}
-	issued := root.curl(201, "POST", "/v1/tokens", "-d", `{"name": "desk", "roles": ["owner"], "resources": ["acme/*"], "principal": "acme/@maria"}`)
+	issued := root.curl(201, "POST", "/v1/tokens", "-d",
+		`{"name": "desk", "roles": ["owner"], "resources": ["acme/*"], "principal": "acme/@maria"}`)
 	maria, stranger := &terminal{cluster: c, bearer: issued["secret"]}, &terminal{cluster: c}
 
 	maria.talks()
@@ -48,7 +51,8 @@ const (
 )
 
 func (term *terminal) talks() {
-	term.curl(200, "PUT", shopPath, "-d", `{"model": "anthropic:claude-haiku-4-5", "instructions": "You mind the shop."}`)
+	term.curl(200, "PUT", shopPath, "-d",
+		`{"model": "anthropic:claude-haiku-4-5", "instructions": "You mind the shop."}`)
 	sent := term.curl(202, "POST", shopPath+"/messages", "-d", `{"content": "Any news?"}`)
 	stream := term.open(200, "GET", shopPath+"/events?after="+sent["message.cursor"], "-H", acceptStream)
 	started := term.has(term.frame(stream, "run.started"), "data.run.message_ids.0="+sent["message.id"])
@@ -58,40 +62,51 @@ func (term *terminal) talks() {
 	term.has(term.frame(resumed, "run.completed"), "id="+completed["id"])
 	fromNow := term.open(200, "GET", shopPath+"/events", "-H", acceptStream)
 	term.curl(200, "POST", shopPath+"/reply", "-d", `{"content": "And now?"}`)
-	term.has(term.frame(fromNow, "message.created"), "data.message.parts.0.content=And now?", "data.sender.id=acme/@maria")
-	term.has(term.curl(200, "GET", shopPath+"/events?after="+sent["message.cursor"]), "events.0.type=wardrik.message.created", "next")
+	term.has(term.frame(fromNow, "message.created"), "data.message.parts.0.content=And now?",
+		"data.sender.id=acme/@maria")
+	term.has(term.curl(200, "GET", shopPath+"/events?after="+sent["message.cursor"]),
+		"events.0.type=wardrik.message.created", "next")
 
 	term.has(term.curl(200, "GET", shopPath),
-		"id=acme/shop", "!conversation", "status=idle", "node", "pending=0", "next_run", "spent_today.usd", "activity", "interrupts=[]", "cursor")
-	term.has(term.curl(200, "GET", "/v1/agents"), "agents.0.id=acme/shop", "!agents.0.activity", "!agents.0.interrupts", "!agents.0.cursor")
-	term.has(term.curl(200, "GET", shopPath+"/timeline"), "items.0.text=Any news?", "items.1.steps.0.text=All is quiet.")
+		"id=acme/shop", "!conversation", "status=idle", "node", "pending=0", "next_run",
+		"spent_today.usd", "activity", "interrupts=[]", "cursor")
+	term.has(term.curl(200, "GET", "/v1/agents"), "agents.0.id=acme/shop", "!agents.0.activity", "!agents.0.interrupts",
+		"!agents.0.cursor")
+	term.has(term.curl(200, "GET", shopPath+"/timeline"), "items.0.text=Any news?",
+		"items.1.steps.0.text=All is quiet.")
 	term.has(term.curl(200, "GET", shopPath+"/runs"), "totals.runs=2", "runs.0.cost_micro_usd")
 	term.has(term.curl(200, "GET", shopPath+"/timeline?conversation=C1"), "items=[]")
-	term.has(term.curl(200, "PUT", "/v1/agents/acme/%40maria/my%20notes", "-d", `{"model": "test:echo"}`), "id=acme/@maria/my notes")
-	refusal := term.has(term.curl(501, "PUT", shopPath, "-d", `{"model": "test:echo", "mood": "sunny"}`), "error.type=not_supported")
+	term.has(term.curl(200, "PUT", "/v1/agents/acme/%40maria/my%20notes", "-d", `{"model": "test:echo"}`),
+		"id=acme/@maria/my notes")
+	refusal := term.has(term.curl(501, "PUT", shopPath, "-d", `{"model": "test:echo", "mood": "sunny"}`),
+		"error.type=not_supported")
 	contains(term.t, "the refusal", refusal["error.message"], "mood")
 }
 
 func (term *terminal) setsTriggers(stranger *terminal) {
 	term.curl(204, "PUT", "/v1/secrets/TILL_HOOK?owner=acme", "-d", `{"value": "open sesame"}`)
-	term.curl(200, "PUT", shopPath+"/triggers/till", "-d", `{"webhook": {"secret": "${TILL_HOOK}"}, "prompt": "Book it."}`)
+	term.curl(200, "PUT", shopPath+"/triggers/till", "-d",
+		`{"webhook": {"secret": "${TILL_HOOK}"}, "prompt": "Book it."}`)
 	stream := term.open(200, "GET", shopPath+"/events", "-H", acceptStream)
 	stranger.curl(404, "POST", "/v1/hooks/acme/shop/till", "-d", `{"sale": 1}`)
 	stranger.curl(202, "POST", "/v1/hooks/acme/shop/till?token=open%20sesame", "-d", `{"sale": 2}`)
 	contains(term.t, "the message", term.frame(stream, "message.created")["data.message"], "Book it.", `{"sale": 2}`)
 	term.frame(stream, "run.completed")
 
-	term.curl(404, "PUT", "/v1/agents/acme/nobody/triggers/count", "-d", `{"every": "1d", "prompt": "Count the stock."}`)
+	term.curl(404, "PUT", "/v1/agents/acme/nobody/triggers/count", "-d",
+		`{"every": "1d", "prompt": "Count the stock."}`)
 	term.curl(200, "PUT", shopPath+"/triggers/count", "-d", `{"every": "1d", "prompt": "Count the stock."}`)
 	next := term.curl(200, "GET", shopPath)["next_run"]
 	term.curl(200, "PUT", shopPath+"/triggers/count", "-d", `{"every": "1d", "prompt": "Count it twice."}`)
-	term.has(term.curl(200, "GET", shopPath+"/definition"), "definition.triggers.1.prompt=Count it twice.", "next_runs.count="+next)
+	term.has(term.curl(200, "GET", shopPath+"/definition"), "definition.triggers.1.prompt=Count it twice.",
+		"next_runs.count="+next)
 	term.curl(200, "DELETE", shopPath+"/triggers/count")
 }
 
 // serveRefunds connects a worker, which never finishes the order "stuck".
 func (term *terminal) serveRefunds() (stop func()) {
-	issued := term.curl(201, "POST", "/v1/tokens", "-d", `{"name": "till", "roles": ["worker"], "resources": ["acme/agent/*"]}`)
+	issued := term.curl(201, "POST", "/v1/tokens", "-d",
+		`{"name": "till", "roles": ["worker"], "resources": ["acme/agent/*"]}`)
 	worker, err := client.New(client.Options{URLs: []string{term.Node("b").URL()}, Token: issued["secret"]})
 	check(term.t, err)
 	type refund struct {
@@ -100,12 +115,13 @@ func (term *terminal) serveRefunds() (stop func()) {
 	ctx, cancel := context.WithCancel(term.ctx)
 	served := make(chan error, 1)
 	go func() {
-		served <- worker.Serve(ctx, client.NewTool("refund", "Refunds an order.", func(ctx context.Context, in refund) (string, error) {
-			if in.Order == "stuck" {
-				<-ctx.Done()
-			}
-			return "Refunded " + in.Order + " for " + client.CallOf(ctx).Principal + ".", nil
-		}))
+		served <- worker.Serve(ctx,
+			client.NewTool("refund", "Refunds an order.", func(ctx context.Context, in refund) (string, error) {
+				if in.Order == "stuck" {
+					<-ctx.Done()
+				}
+				return "Refunded " + in.Order + " for " + client.CallOf(ctx).Principal + ".", nil
+			}))
 	}()
 	return func() {
 		cancel()
@@ -116,8 +132,11 @@ func (term *terminal) serveRefunds() (stop func()) {
 
 func (term *terminal) approves(root *terminal) {
 	defer root.serveRefunds()()
-	term.curl(200, "PUT", shopPath, "-d", `{"model": "anthropic:claude-haiku-4-5", "tools": ["workers/*"], "policy": {"ask": ["workers/refund"]}}`)
-	eventually(term.t, "the worker's tools", func() bool { return term.curl(200, "GET", shopPath+"/definition")["missing"] == "[]" })
+	term.curl(200, "PUT", shopPath, "-d",
+		`{"model": "anthropic:claude-haiku-4-5", "tools": ["workers/*"], "policy": {"ask": ["workers/refund"]}}`)
+	eventually(term.t, "the worker's tools", func() bool {
+		return term.curl(200, "GET", shopPath+"/definition")["missing"] == "[]"
+	})
 	term.has(term.curl(200, "GET", shopPath+"/resolved"), "policy.0.ask", "servers", "notify", "channels", "workspaces")
 
 	const inC1 = "?conversation=C1"
@@ -129,7 +148,8 @@ func (term *terminal) approves(root *terminal) {
 	answer := func() string { return term.frame(stream, "run.completed")["data.messages.0.parts.0.content"] }
 
 	interrupt := park("A1")
-	term.has(term.curl(200, "GET", shopPath+inC1), "conversation=C1", "status=parked", "interrupts.0.arguments.order=A1")
+	term.has(term.curl(200, "GET", shopPath+inC1), "conversation=C1", "status=parked",
+		"interrupts.0.arguments.order=A1")
 	term.has(term.curl(409, "DELETE", shopPath+"/conversation"+inC1), "error.type=conflict")
 	term.curl(200, "POST", shopPath+"/interrupts/"+interrupt+"/approve"+inC1, "-d", `{"note": "Just this once."}`)
 	term.has(term.frame(stream, "interrupt.resolved"), "data.resolved_by.id=acme/@maria")
@@ -139,7 +159,8 @@ func (term *terminal) approves(root *terminal) {
 	contains(term.t, "the answer", answer(), "It was delivered.")
 
 	interrupt = park("stuck")
-	term.curl(200, "POST", shopPath+"/decisions"+inC1, "-d", `{"decisions": [{"id": "`+interrupt+`", "decision": "approve"}]}`)
+	term.curl(200, "POST", shopPath+"/decisions"+inC1, "-d",
+		`{"decisions": [{"id": "`+interrupt+`", "decision": "approve"}]}`)
 	term.has(term.curl(200, "GET", shopPath+"/calls"+inC1), "calls.0.id="+interrupt, "calls.0.name=workers/refund")
 	term.curl(204, "DELETE", shopPath+"/calls/"+interrupt+inC1)
 	contains(term.t, "the answer", answer(), "killed")

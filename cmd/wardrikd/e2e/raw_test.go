@@ -74,7 +74,8 @@ func (r *reader) until(kind protocol.EventType) events {
 		}
 		var event protocol.Event
 		check(r.c.t, json.Unmarshal([]byte(data), &event))
-		if r.seen, last = append(r.seen, event), data+" "; event.Type == kind {
+		r.seen, last = append(r.seen, event), data+" "
+		if event.Type == kind {
 			return r.seen
 		}
 	}

@@ -14,7 +14,9 @@ func serveRefunds(ctx context.Context, t *testing.T, api *client.Client, model s
 	t.Helper()
 	var serving sync.WaitGroup
 	t.Cleanup(serving.Wait)
-	refund := client.NewTool("refund", "Refunds an order.", func(context.Context, struct{}) (string, error) { return "private result", nil })
+	refund := client.NewTool("refund", "Refunds an order.", func(context.Context, struct{}) (string, error) {
+		return "private result", nil
+	})
 	serving.Go(func() { _ = api.Serve(ctx, refund) })
 	const agent = "acme/shop"
 	_, err := api.Define(ctx, agent, protocol.Definition{Model: model, Tools: []string{"workers/refund"}})

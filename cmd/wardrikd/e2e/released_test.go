@@ -38,7 +38,8 @@ var (
 func TestReleasedDataOpens(t *testing.T) {
 	t.Parallel()
 	archives, err := filepath.Glob(specimens + "/*.zip")
-	if check(t, err); len(archives) == 0 {
+	check(t, err)
+	if len(archives) == 0 {
 		t.Fatal("there is no specimen")
 	}
 	for _, archive := range archives {

@@ -50,7 +50,9 @@ func (c *cluster) guardWithSecret(via *node) (opens func(*cluster, *node)) {
 	c.t.Helper()
 	const value = "a-secret-that-the-vault-seals"
 	check(c.t, c.on(via).PutSecret(c.ctx, "acme", "HOOK", value))
-	hook := protocol.Trigger{Name: "in", Prompt: "A delivery.", Overlap: "queue", Webhook: &protocol.Webhook{Secret: "${HOOK}"}}
+	hook := protocol.Trigger{
+		Name: "in", Prompt: "A delivery.", Overlap: "queue", Webhook: &protocol.Webhook{Secret: "${HOOK}"},
+	}
 	c.define("acme/hooked", protocol.Definition{Model: echo, Triggers: []protocol.Trigger{hook}}, via)
 	return func(c *cluster, n *node) {
 		c.t.Helper()
@@ -191,7 +193,8 @@ func TestRestoringABackupTakenUnderLoad(t *testing.T) {
 	}
 	prints(t, c.atTheKeyboard(via, "n\n", "backup", "restore", file), 1, "revoked", "nothing was changed")
 	prints(t, c.atTheKeyboard(via, "y\n", "backup", "restore", file), 0, "Restored")
-	equal(t, "the new cluster's own token", c.send(via, http.MethodGet, "/v1/agents", "").status, http.StatusUnauthorized)
+	equal(t, "the new cluster's own token", c.send(via, http.MethodGet, "/v1/agents", "").status,
+		http.StatusUnauthorized)
 
 	c.token = lost.token
 	c.awaitReady(c.Nodes...)
@@ -201,7 +204,8 @@ func TestRestoringABackupTakenUnderLoad(t *testing.T) {
 	for _, agent := range load.agents[1:] {
 		c.checkAnsweredOnce(c.settledLog(agent, via))
 	}
-	equal(t, "the long answer is whole", c.log(via, bulky).data(protocol.EventMessageCompleted)[0].Message.Text() == noise.String(), true)
+	equal(t, "the long answer is whole",
+		c.log(via, bulky).data(protocol.EventMessageCompleted)[0].Message.Text() == noise.String(), true)
 	opens(c, via)
 	c.expectDoubt(worker, via, shop, approval)
 

@@ -56,8 +56,10 @@ func TestNoSecretIsLeftWhereItCanBeRead(t *testing.T) {
 		model.BaseURL(modeltest.OpenAI), oncall.URL, github.URL, a.URL())
 
 	// A webhook starts a turn on a model that takes a key.
-	c.put(a, "/v1/agents/hooked", `{"model": "fake:m", "triggers": [{"name": "in", "prompt": "Look.", "webhook": {"secret": "${HOOK}"}}]}`)
-	resp, err := http.Post(b.URL()+"/v1/hooks/hooked/in?token="+stored["HOOK"], "", nil) //nolint:noctx // it has no API token
+	c.put(a, "/v1/agents/hooked",
+		`{"model": "fake:m", "triggers": [{"name": "in", "prompt": "Look.", "webhook": {"secret": "${HOOK}"}}]}`)
+	// olint:noctx // it has no API token
+	resp, err := http.Post(b.URL()+"/v1/hooks/hooked/in?token="+stored["HOOK"], "", nil)
 	check(t, err)
 	resp.Body.Close()
 	c.awaitAnswer(b, protocol.Target{Agent: "hooked"}, "Look.")
@@ -72,8 +74,11 @@ func TestNoSecretIsLeftWhereItCanBeRead(t *testing.T) {
 	device, err := c.on(b).Connect(c.ctx, "device")
 	check(t, err)
 	github.Enter(device.Authorization.Code, "maria")
-	eventually(t, "the device's sign-in", func() bool { return strings.Contains(browser.Open(device.Authorization.URL).Text, "Connected") })
-	secrets = append(secrets, path.Base(link.URL)[32:], path.Base(device.Authorization.URL)[32:], device.Authorization.Code)
+	eventually(t, "the device's sign-in", func() bool {
+		return strings.Contains(browser.Open(device.Authorization.URL).Text, "Connected")
+	})
+	secrets = append(secrets, path.Base(link.URL)[32:], path.Base(device.Authorization.URL)[32:],
+		device.Authorization.Code)
 	equal(t, "the answer", c.callIssues(b, agent, "whoami").Text, "you are maria")
 	github.RevokeAccess()
 	equal(t, "the answer after a refresh", c.callIssues(b, agent, "whoami").Text, "you are maria")
@@ -90,7 +95,8 @@ func TestNoSecretIsLeftWhereItCanBeRead(t *testing.T) {
 	equal(t, "refreshes", github.Requests("refresh_token"), 2)
 
 	for _, route := range []string{
-		"/v1/agents", "/v1/events?limit=500", "/v1/interrupts", "/v1/tokens", "/v1/secrets", "/v1/connections", "/metrics",
+		"/v1/agents", "/v1/events?limit=500", "/v1/interrupts", "/v1/tokens", "/v1/secrets", "/v1/connections",
+		"/metrics",
 		"/v1/deployment/settings", "/v1/deployment/audit", "/v1/deployment/nodes", "/v1/deployment/backup",
 		"/v1/agents/hooked/definition", "/v1/agents/hooked/timeline", "/v1/agents/hooked/resolved",
 		"/v1/agents/triage", "/v1/agents/triage/timeline", "/v1/agents/triage/runs", "/v1/agents/triage/resolved",

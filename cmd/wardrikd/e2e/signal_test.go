@@ -56,7 +56,9 @@ func TestSignalBeforeTheClusterForms(t *testing.T) {
 	c.Flags = []string{"--expect=3"}
 	n := c.add("a")
 	check(t, n.Start())
-	eventually(t, "the node to say what it waits for", func() bool { return strings.Contains(n.Log(), "not ready yet") })
+	eventually(t, "the node to say what it waits for", func() bool {
+		return strings.Contains(n.Log(), "not ready yet")
+	})
 	equal(t, "/readyz", c.send(n, http.MethodGet, "/readyz", "").status, http.StatusServiceUnavailable)
 	c.signal(syscall.SIGTERM, n)
 	await(t, "the node to exit", n.Done())

@@ -31,9 +31,10 @@ func TestSignInAtAnotherMakersProviderOutlivesTheNodeThatBeganIt(t *testing.T) {
 
 	// One address stands before the nodes, as a load balancer would.
 	var serving atomic.Pointer[node]
-	front := httptest.NewServer(http.StripPrefix("/agents", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.Out.URL.Scheme, r.Out.URL.Host = "http", serving.Load().HTTP
-	}}))
+	front := httptest.NewServer(http.StripPrefix("/agents",
+		&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host = "http", serving.Load().HTTP
+		}}))
 	t.Cleanup(front.Close)
 	page, secret := front.URL+"/agents/oauth", rand.Text()
 	issuer := startProvider(t, folder, page+"/callback", secret)
@@ -129,7 +130,8 @@ func (c *cluster) put(via *node, path, format string, args ...any) {
 
 func (c *cluster) callIssues(via *node, agent protocol.Target, tool string) protocol.Reply {
 	c.t.Helper()
-	reply, err := c.on(via).Reply(c.ctx, agent, protocol.ReplyRequest{Ask: protocol.Ask{Content: "/call issues__" + tool + " {}"}})
+	reply, err := c.on(via).Reply(c.ctx, agent,
+		protocol.ReplyRequest{Ask: protocol.Ask{Content: "/call issues__" + tool + " {}"}})
 	check(c.t, err)
 	return reply
 }

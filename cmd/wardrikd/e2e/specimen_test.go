@@ -42,7 +42,8 @@ func TestRecordSpecimen(t *testing.T) {
 	} {
 		s.Answers[path] = c.getJSON(n, path)
 	}
-	for _, conversation := range []string{"old", "acme/shop", "acme/hooked", "acme/@maria/notes", "acme/@maria/notes/conversations/side"} {
+	for _, conversation := range []string{"old", "acme/shop", "acme/hooked", "acme/@maria/notes",
+		"acme/@maria/notes/conversations/side"} {
 		for _, suffix := range []string{"/events?limit=500", "/timeline", "/runs"} {
 			s.Answers["/v1/agents/"+conversation+suffix] = c.getJSON(n, "/v1/agents/"+conversation+suffix)
 		}
@@ -85,7 +86,8 @@ func (c *cluster) storeSettings(n *node) {
 	c.put(n, "/v1/deployment/settings", `{"retention_days": 36500, "policies": {"careful": {"ask": ["*"], "approval_timeout": 3e9}},
 		"notify": {"oncall": {"url": %q, "secret": "${ONCALL}"}}}`, refusing.URL)
 	_, err := c.on(n).CreateToken(c.ctx, protocol.TokenRequest{
-		Name: "viewer", Roles: []protocol.Role{protocol.Reader}, Resources: []string{"acme/*"}, ExpiresIn: new(protocol.Seconds(3e9)),
+		Name: "viewer", Roles: []protocol.Role{protocol.Reader}, Resources: []string{"acme/*"},
+		ExpiresIn: new(protocol.Seconds(3e9)),
 	})
 	check(c.t, err)
 }
@@ -102,7 +104,8 @@ func (c *cluster) storeAgents(n *node) {
 		check(t, err)
 		c.settledLog(to, n)
 	}
-	c.put(n, pathOf(parkedAgent), `{"model": "test:echo", "tools": ["workers/*"], "policy": "careful", "notify": "oncall"}`)
+	c.put(n, pathOf(parkedAgent),
+		`{"model": "test:echo", "tools": ["workers/*"], "policy": "careful", "notify": "oncall"}`)
 	c.connectShop(n)
 	approve(parkedAgent, send(parkedAgent, "first", `/call workers__refund {"order": "A1"}`))
 	send(parkedAgent, "second", `/call workers__refund {"order": "A2"}`)
@@ -136,12 +139,14 @@ func (c *cluster) storeSignIns(n *node) {
 	text, err := json.Marshal(settings)
 	check(c.t, err)
 	c.put(n, "/v1/secrets/GH", `{"value": %q}`, github.ClientSecret)
-	provider := `{"issuer": "` + github.URL + `/login/oauth", "client_id": "Iv1.wardrik", "client_secret": "${GH}", "scopes": ["repo"]}`
+	provider := `{"issuer": "` + github.URL +
+		`/login/oauth", "client_id": "Iv1.wardrik", "client_secret": "${GH}", "scopes": ["repo"]}`
 	c.put(n, "/v1/deployment/settings", `{"servers": {"issues": {"url": "%s/mcp", "oauth": "waiting"}},
 		"oauth": {"page": "%s/oauth", "providers": {"connected": %[3]s, "waiting": %[3]s}}, %s`, github.URL, n.URL(), provider, text[1:])
 	connection, err := c.on(n).Connect(c.ctx, "connected")
 	check(c.t, err)
-	contains(c.t, "the last page", browser.Open(browser.Approve(connection.Authorization.URL, "maria")).Text, "Connected")
+	contains(c.t, "the last page", browser.Open(browser.Approve(connection.Authorization.URL, "maria")).Text,
+		"Connected")
 	c.put(n, "/v1/agents/triage", `{"model": "test:echo", "tools": ["issues/*"]}`)
 	c.parkForSignIn(n, protocol.Target{Agent: "triage"}, "connect")
 }

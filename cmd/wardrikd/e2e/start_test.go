@@ -111,7 +111,8 @@ func TestBareServeKilledDuringItsFirstStart(t *testing.T) {
 		for limit := time.Now().Add(patience); time.Now().Before(limit); time.Sleep(200 * time.Microsecond) {
 			found, _ := os.ReadDir(n.Data)
 			_, err := os.Stat(filepath.Join(n.Data, "token"))
-			if finished = err == nil; finished || len(found) >= entries {
+			finished = err == nil
+			if finished || len(found) >= entries {
 				break
 			}
 		}
@@ -127,8 +128,10 @@ func TestVariablesStandForFlags(t *testing.T) {
 	n, home := c.add("from-env"), t.TempDir()
 	port := func(address string) string { return address[strings.IndexByte(address, ':'):] }
 	env := []string{
-		"XDG_DATA_HOME=" + home, "WARDRIK_NAME=" + n.Name, "WARDRIK_BIND=127.0.0.1", "WARDRIK_CORS_ORIGIN=https://app.example",
-		"WARDRIK_HTTP=" + port(n.HTTP), "WARDRIK_RPC=" + port(n.RPC), "WARDRIK_GOSSIP=" + port(n.Gossip), "WARDRIK_EXPECT=",
+		"XDG_DATA_HOME=" + home, "WARDRIK_NAME=" + n.Name, "WARDRIK_BIND=127.0.0.1",
+		"WARDRIK_CORS_ORIGIN=https://app.example",
+		"WARDRIK_HTTP=" + port(n.HTTP), "WARDRIK_RPC=" + port(n.RPC), "WARDRIK_GOSSIP=" + port(n.Gossip),
+		"WARDRIK_EXPECT=",
 	}
 	var err error
 	n.Process, err = loopback.Start(n.Data+".log", env, wardrikd, "serve")

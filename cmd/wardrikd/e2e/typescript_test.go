@@ -53,7 +53,8 @@ func TestGeneratedClientCompletesATurn(t *testing.T) {
 	p.write("openapi.json", p.send(p.Node("a"), http.MethodGet, "/v1/openapi.json", "").body)
 
 	p.node("node_modules/.bin/openapi-typescript", "openapi.json", "--output", "api.ts")
-	p.node("node_modules/.bin/tsc", "--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2022", "turn.ts")
+	p.node("node_modules/.bin/tsc", "--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2022",
+		"turn.ts")
 	equal(t, "the program's output", p.node("turn.js", p.Node("a").URL(), p.token),
 		"not_found\nacme/@maria/notes\ncompleted Hello.\nwardrik.run.started wardrik.run.completed\n")
 }
@@ -75,7 +76,9 @@ func TestTheManualsWorkerOutlastsARestart(t *testing.T) {
 		view, err := api.Definition(p.ctx, shop.Agent)
 		return err == nil && len(view.Missing) == 0
 	})
-	request := protocol.ReplyRequest{Ask: protocol.Ask{ID: "ticket-7", Content: `/call workers__refund {"order": "B2", "amount": 900}`}}
+	request := protocol.ReplyRequest{Ask: protocol.Ask{
+		ID: "ticket-7", Content: `/call workers__refund {"order": "B2", "amount": 900}`,
+	}}
 	parked, err := api.Reply(p.ctx, shop, request)
 	check(t, err)
 	equal(t, "the run", parked.Status, protocol.RunWaiting)

@@ -50,7 +50,9 @@ func (f DataFlag) ClusterKey() (string, error) {
 	}
 	key, err := dir.Read(keyFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("there is no key in %s: set WARDRIK_KEY to the cluster's key, or --data to the directory that holds it", dir)
+		return "", fmt.Errorf(
+			"there is no key in %s: set WARDRIK_KEY to the cluster's key, or --data to the directory that holds it",
+			dir)
 	}
 	return key, err
 }

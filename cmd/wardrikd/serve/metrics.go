@@ -21,7 +21,8 @@ func (c *Flags) listenMetrics() (l metricsListener, err error) {
 		return l, err
 	}
 	if l.Listener, err = net.Listen("tcp", address); err != nil {
-		return l, fmt.Errorf("cannot serve metrics (%w): stop what uses that address, or choose another with --metrics", err)
+		return l, fmt.Errorf("cannot serve metrics (%w): stop what uses that address, or choose another with --metrics",
+			err)
 	}
 	return l, nil
 }

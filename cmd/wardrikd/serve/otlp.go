@@ -34,7 +34,8 @@ type otlpClient struct {
 
 // otlpSetting reads one of the exporter's standard variables. That for traces alone wins.
 func otlpSetting(name string) string {
-	return strings.TrimSpace(cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name)))
+	return strings.TrimSpace(cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name),
+		os.Getenv("OTEL_EXPORTER_OTLP_"+name)))
 }
 
 // otlpTakes leaves out the wrong value, which may hold a credential.
@@ -96,7 +97,8 @@ func otlpTLS() (*tls.Config, error) {
 	if file := otlpSetting("CLIENT_CERTIFICATE"); file != "" {
 		certificate, err := tls.LoadX509KeyPair(file, otlpSetting("CLIENT_KEY"))
 		if err != nil {
-			return nil, otlpTakes("CLIENT_CERTIFICATE", "a PEM certificate, with its key in OTEL_EXPORTER_OTLP_CLIENT_KEY: "+err.Error())
+			return nil, otlpTakes("CLIENT_CERTIFICATE",
+				"a PEM certificate, with its key in OTEL_EXPORTER_OTLP_CLIENT_KEY: "+err.Error())
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}

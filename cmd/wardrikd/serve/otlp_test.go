@@ -25,7 +25,8 @@ func TestSpansGoAsTheStandardVariablesSay(t *testing.T) {
 			body, _ = io.ReadAll(packed)
 		}
 		switch {
-		case r.URL.Path != "/as/given" || r.Header.Get("Authorization") != "Basic a+b=" || !strings.Contains(string(body), "marker"):
+		case r.URL.Path != "/as/given" || r.Header.Get("Authorization") != "Basic a+b=" ||
+			!strings.Contains(string(body), "marker"):
 			w.WriteHeader(http.StatusBadRequest)
 		case posts.Add(1) == 1:
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -33,7 +34,8 @@ func TestSpansGoAsTheStandardVariablesSay(t *testing.T) {
 	}))
 	defer collector.Close()
 	authority := filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: collector.Certificate().Raw}), 0o600); err != nil {
+	if err := os.WriteFile(authority,
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: collector.Certificate().Raw}), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for name, value := range map[string]string{
@@ -46,7 +48,8 @@ func TestSpansGoAsTheStandardVariablesSay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := client.UploadTraces(t.Context(), []*tracepb.ResourceSpans{{SchemaUrl: "marker"}}); err != nil || posts.Load() != 2 {
+	if err := client.UploadTraces(t.Context(), []*tracepb.ResourceSpans{{SchemaUrl: "marker"}}); err != nil ||
+		posts.Load() != 2 {
 		t.Errorf("got %v after %d posts, want success on the second", err, posts.Load())
 	}
 	if err := client.UploadTraces(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "400") {
@@ -55,7 +58,8 @@ func TestSpansGoAsTheStandardVariablesSay(t *testing.T) {
 }
 
 func TestAWrongOTLPVariableIsNamed(t *testing.T) {
-	for _, name := range []string{"PROTOCOL", "ENDPOINT", "TIMEOUT", "HEADERS", "COMPRESSION", "CERTIFICATE", "CLIENT_CERTIFICATE"} {
+	for _, name := range []string{"PROTOCOL", "ENDPOINT", "TIMEOUT", "HEADERS", "COMPRESSION", "CERTIFICATE",
+		"CLIENT_CERTIFICATE"} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("OTEL_EXPORTER_OTLP_"+name, "wrong")
 			if _, err := newOTLPClient(); err == nil || !strings.Contains(err.Error(), "OTLP_"+name+" takes") {
@@ -81,7 +85,9 @@ func TestABusyCollectorIsLeftAloneForAsLongAsItAsks(t *testing.T) {
 				statuses = statuses[1:]
 				return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {asked}}}, nil
 			})
-			client := otlpClient{url: "http://127.0.0.1", header: http.Header{}, http: &http.Client{Transport: collector}}
+			client := otlpClient{
+				url: "http://127.0.0.1", header: http.Header{}, http: &http.Client{Transport: collector},
+			}
 			if err := client.UploadTraces(t.Context(), nil); err != nil || time.Since(began) != want {
 				t.Errorf("Retry-After %q: got %v after %v, want success after %v", asked, err, time.Since(began), want)
 			}

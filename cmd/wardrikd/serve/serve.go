@@ -175,7 +175,8 @@ func awaitReady(ctx context.Context, node *wardrik.Node, logger *slog.Logger) bo
 }
 
 func (c *Flags) announce(ctx context.Context, greet Greeter, node *wardrik.Node, cfg wardrik.Config, url string) {
-	cfg.Logger.Info("ready", "node", node.Readiness().Name, "url", url, "dashboard", url+ui.Path, "gossip", node.GossipAddr(), "version", wardrik.Version())
+	cfg.Logger.Info("ready", "node", node.Readiness().Name, "url", url, "dashboard", url+ui.Path, "gossip",
+		node.GossipAddr(), "version", wardrik.Version())
 	tellSystemd(cfg.Logger, "READY=1", "STATUS=serving "+url)
 	if !c.alone() {
 		return

@@ -30,7 +30,8 @@ func startTracing(ctx context.Context, cfg *wardrik.Config) (stop func(), err er
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { logger.Warn("tracing failed", "error", err) }))
 	host, _ := os.Hostname() // Open reports a host with no name
 	about, err := resource.New(ctx,
-		resource.WithAttributes(semconv.ServiceName("wardrik"), semconv.ServiceVersion(wardrik.Version()), semconv.ServiceInstanceID(cmp.Or(cfg.Name, host))),
+		resource.WithAttributes(semconv.ServiceName("wardrik"), semconv.ServiceVersion(wardrik.Version()),
+			semconv.ServiceInstanceID(cmp.Or(cfg.Name, host))),
 		resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES takes key=value pairs, separated by commas: %w", err)

@@ -24,7 +24,8 @@ type converter struct {
 }
 
 func (c *converter) visit(node *yaml.Node, depth int) (*yaml.Node, error) {
-	if c.nodes++; c.nodes > maxNodes || len(c.json) > protocol.MaxBodyBytes {
+	c.nodes++
+	if c.nodes > maxNodes || len(c.json) > protocol.MaxBodyBytes {
 		return nil, invalid(c.name, node.Line, "the document has grown too large")
 	}
 	if depth > protocol.MaxJSONDepth {
@@ -133,17 +134,20 @@ func (c *converter) scalar(node *yaml.Node) error {
 	case "!!str", "!!timestamp":
 	case "!!null", "!!bool", "!!int", "!!float":
 		if leadingZero.MatchString(node.Value) {
-			return invalid(c.name, node.Line, "%s could be octal or decimal; leave out the zero, or put quotes around text", node.Value)
+			return invalid(c.name, node.Line,
+				"%s could be octal or decimal; leave out the zero, or put quotes around text", node.Value)
 		}
 		if err := node.Decode(&value); err != nil {
 			return invalid(c.name, node.Line, "%.40q is not a %s", node.Value, tag)
 		}
 	default:
-		return invalid(c.name, node.Line, "the tag %.40q means nothing here; put quotes around text that starts with !", tag)
+		return invalid(c.name, node.Line, "the tag %.40q means nothing here; put quotes around text that starts with !",
+			tag)
 	}
 	text, err := json.Marshal(value)
 	if err != nil {
-		return invalid(c.name, node.Line, "%s is not a finite number; where there may be no limit, write infinity", node.Value)
+		return invalid(c.name, node.Line, "%s is not a finite number; where there may be no limit, write infinity",
+			node.Value)
 	}
 	c.json = append(c.json, text...)
 	return nil
@@ -167,7 +171,8 @@ func YAML(value any) (string, error) {
 // quoteFragileText chooses the one style in which escapes work, and white space at the start is safe.
 func quoteFragileText(node *yaml.Node) {
 	invisible := func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }
-	if strings.ContainsFunc(node.Value, invisible) || strings.TrimLeft(node.Value, " \n") != node.Value || node.Value == "<<" {
+	if strings.ContainsFunc(node.Value, invisible) || strings.TrimLeft(node.Value, " \n") != node.Value ||
+		node.Value == "<<" {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	for _, inner := range node.Content {

@@ -27,7 +27,8 @@ type Document struct {
 
 // ReadText returns all of r as UTF-8. Its errors begin with name, and hold none of the text.
 func ReadText(name string, r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), protocol.MaxBodyBytes+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)),
+		protocol.MaxBodyBytes+1))
 	switch {
 	case err != nil:
 		return "", invalid(name, 0, "%v", err)
@@ -59,7 +60,8 @@ func Read[T any](name string, r io.Reader) (value T, d *Document, err error) {
 	return value, d, d.Locate(shape.Of[T]().Decode(c.json, &value))
 }
 
-// Locate turns a refusal of the document into an error for each problem, with its line. It leaves other errors as they are.
+// Locate turns a refusal of the document into an error for each problem, with its line. It leaves other errors as they
+// are.
 func (d *Document) Locate(err error) error {
 	kind := protocol.TypeOf(err)
 	if d == nil || kind != protocol.InvalidRequest && kind != protocol.NotSupported {

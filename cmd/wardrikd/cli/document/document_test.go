@@ -45,7 +45,10 @@ func TestErrorsGiveTheLine(t *testing.T) {
 		{"f.yaml", "model: a\r\ntriggers:\r\n- name: a\r\n  prompt: [x]\r\n", "f.yaml:4: triggers[0].prompt: must be"},
 		{"f.yaml", "model: a\ntools: []\nmodel: b\n", "f.yaml:3: model: is given twice"},
 		{"f.yaml", "model: a\nretries:\n\tattempts: 1\ntools: []\n", "f.yaml:3: is not YAML"},
-		{"f.yaml", "model: a\nretries:\n    attempts: 1\n    max_wait: 1\n  on_exhausted: ask\ntools: []\n", "f.yaml:5: is not YAML"},
+		{
+			"f.yaml", "model: a\nretries:\n    attempts: 1\n    max_wait: 1\n  on_exhausted: ask\ntools: []\n",
+			"f.yaml:5: is not YAML",
+		},
 		{"f.yaml", "model: a\ndescription: \"open\ntools: []\n\n", "f.yaml:2: is not YAML"},
 		{"f.yaml", "model: a\ntools:\n- *all\n- b\n", "f.yaml:3: is not YAML"},
 		{"f.yaml", "instructions: Rule: be brief\nmodel: a\n", "f.yaml:1: is not YAML"},
@@ -76,7 +79,10 @@ func TestTheServersProblemsGetTheirLines(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := file.Locate(protocol.Problems{"model: is required; try this: test:echo", "triggers[0].every: is wrong", "triggers[0].webhook.secret: is missing"}.Err())
+	got := file.Locate(protocol.Problems{
+		"model: is required; try this: test:echo", "triggers[0].every: is wrong",
+		"triggers[0].webhook.secret: is missing",
+	}.Err())
 	const want = "f.yaml: model: is required; try this: test:echo\nf.yaml:3: triggers[0].webhook.secret: is missing\nf.yaml:5: triggers[0].every: is wrong"
 	if got.Error() != want {
 		t.Errorf("got:\n%v\nwant:\n%s", got, want)
@@ -84,15 +90,23 @@ func TestTheServersProblemsGetTheirLines(t *testing.T) {
 }
 
 func TestWhatIsWrittenReadsBack(t *testing.T) {
-	tricky := rapid.SampledFrom([]string{"\n", " ", "\t", "\r", "#", ": ", "- ", "010", "1e3", "null", "true", "<<", "*", "!", "'", `"`, "\x1b", "\u202e", "\u0085", "é", "a"})
-	text := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOf(tricky), func(parts []string) string { return strings.Join(parts, "") }))
+	tricky := rapid.SampledFrom([]string{
+		"\n", " ", "\t", "\r", "#", ": ", "- ", "010", "1e3", "null", "true", "<<", "*", "!", "'", `"`, "\x1b",
+		"\u202e", "\u0085", "é", "a",
+	})
+	text := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOf(tricky), func(parts []string) string {
+		return strings.Join(parts, "")
+	}))
 	rapid.Check(t, func(t *rapid.T) {
-		want := protocol.Settings{Servers: map[string]protocol.Server{text.Draw(t, "key"): {URL: text.Draw(t, "value"), Command: []string{text.Draw(t, "item")}}}}
+		want := protocol.Settings{Servers: map[string]protocol.Server{text.Draw(t, "key"): {
+			URL: text.Draw(t, "value"), Command: []string{text.Draw(t, "item")},
+		}}}
 		written, err := YAML(want)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, _, err := Read[protocol.Settings]("f.yaml", strings.NewReader(written)); err != nil || !reflect.DeepEqual(got, want) {
+		if got, _, err := Read[protocol.Settings]("f.yaml", strings.NewReader(written)); err != nil ||
+			!reflect.DeepEqual(got, want) {
 			t.Fatalf("%q reads as %+v, %v", written, got, err)
 		}
 	})

@@ -60,7 +60,8 @@ func (d *Document) locateSyntax(err error) error {
 		_, sooner := parseYAML(strings.Join(lines[:last+1], ""))
 		return sooner != nil && sooner.Error() == err.Error()
 	})
-	return invalid(d.name, line, "is not YAML: %s%s", yamlPrefix.ReplaceAllString(err.Error(), ""), likelyFix(lines[max(line-2, 0)], lines[line-1]))
+	return invalid(d.name, line, "is not YAML: %s%s",
+		yamlPrefix.ReplaceAllString(err.Error(), ""), likelyFix(lines[max(line-2, 0)], lines[line-1]))
 }
 
 func likelyFix(previous, line string) string {

@@ -19,8 +19,8 @@ type conn struct {
 	ctx            context.Context
 	address, token string
 	patience       time.Duration
-	// insists makes it ask again when it is refused for load, as it may while it prepares a row.
-	insists bool
+	// retriesOverload makes it ask again when it is refused for load, as it may while it prepares a row.
+	retriesOverload bool
 
 	socket  net.Conn // nil until the next request dials
 	release func() bool
@@ -60,7 +60,8 @@ func (c *conn) begin(method, path, header, body string) (heading, error) {
 		if err == nil && h.status >= 300 {
 			_, err = c.finish(h, method, path)
 		}
-		if !c.insists || !isOrderly(err) || time.Since(began) > c.patience || pause(c.ctx, 100*time.Millisecond) != nil {
+		if !c.retriesOverload || !isOrderly(err) || time.Since(began) > c.patience ||
+			pause(c.ctx, 100*time.Millisecond) != nil {
 			return h, err
 		}
 	}
@@ -76,7 +77,9 @@ func (c *conn) finish(h heading, method, path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s %s: %w", method, path, err)
 	}
 	if h.status >= 300 {
-		return nil, &refusal{h.status, h.retryAfter, fmt.Sprintf("%s %s: %d %.300s", method, path, h.status, bytes.TrimSpace(c.body))}
+		return nil, &refusal{
+			h.status, h.retryAfter, fmt.Sprintf("%s %s: %d %.300s", method, path, h.status, bytes.TrimSpace(c.body)),
+		}
 	}
 	return c.body, nil
 }

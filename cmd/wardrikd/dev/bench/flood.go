@@ -32,7 +32,9 @@ type flood struct {
 
 func (r *rig) newFlood(ctx context.Context, w work, rate float64) (*flood, error) {
 	// A refusal can take a second, and a sender must be free again by its next time.
-	f := &flood{rig: r, work: w, group: w.newGroup(), rate: rate, accepted: make([]int, min(int(1.5*rate)+1, maxSenders))}
+	f := &flood{
+		rig: r, work: w, group: w.newGroup(), rate: rate, accepted: make([]int, min(int(1.5*rate)+1, maxSenders)),
+	}
 	return f, r.each(ctx, floodAgents, func(c *conn, i int) error { return w.define(c, agentPath(f.group, i)) })
 }
 
@@ -92,8 +94,10 @@ func (f *flood) checkFinished(ctx context.Context) error {
 		if err := json.Unmarshal(body, &page); err != nil {
 			return err
 		}
-		if int(page.Totals.Runs) < f.accepted[sender] || slices.ContainsFunc(page.Runs, func(r protocol.Run) bool { return r.Status != protocol.RunCompleted }) {
-			return fmt.Errorf("%s accepted %d messages, and has these runs: %.1000s", f.conversation(sender), f.accepted[sender], body)
+		if int(page.Totals.Runs) < f.accepted[sender] ||
+			slices.ContainsFunc(page.Runs, func(r protocol.Run) bool { return r.Status != protocol.RunCompleted }) {
+			return fmt.Errorf("%s accepted %d messages, and has these runs: %.1000s",
+				f.conversation(sender), f.accepted[sender], body)
 		}
 		return nil
 	})

@@ -102,7 +102,9 @@ func (r *rig) load(ctx context.Context, w work, clients int, stop func() bool) (
 		return result{}, err
 	}
 	all := slices.Concat(times...)
-	return result{rate: float64(len(all)) / spent.elapsed.Seconds(), spread: spreadOf(all), cpu: spent.cpuEach(len(all))}, nil
+	return result{
+		rate: float64(len(all)) / spent.elapsed.Seconds(), spread: spreadOf(all), cpu: spent.cpuEach(len(all)),
+	}, nil
 }
 
 func after(d time.Duration) func() bool {
@@ -154,7 +156,8 @@ func (r *rig) together(ctx context.Context, clients int, run func(c *conn, clien
 func (r *rig) each(ctx context.Context, n int, do func(c *conn, i int) error) error {
 	var taken atomic.Int64
 	return r.together(ctx, min(n, 3*fullLoad), func(c *conn, _ int) (err error) {
-		for c.insists = true; err == nil; {
+		c.retriesOverload = true
+		for err == nil {
 			i := int(taken.Add(1)) - 1
 			if i >= n {
 				break

@@ -29,7 +29,10 @@ func (r *rig) usage() (u usage, _ error) {
 		if err != nil {
 			return u, fmt.Errorf("read node %s's memory: %w", n.Name, err)
 		}
-		u = usage{cpu: u.cpu + cpu, total: u.total + resident, largest: max(u.largest, resident), peak: max(u.peak, peak), private: max(u.private, private)}
+		u = usage{
+			cpu: u.cpu + cpu, total: u.total + resident, largest: max(u.largest, resident), peak: max(u.peak, peak),
+			private: max(u.private, private),
+		}
 	}
 	return u, nil
 }

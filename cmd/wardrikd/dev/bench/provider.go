@@ -36,8 +36,13 @@ func (b *bench) newProvider(speak func(send func(token string), done <-chan stru
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // nodes are killed with calls open
 	server.StartTLS()
 	certificate := filepath.Join(b.dir, "provider.pem")
-	p := &provider{server, []string{"OPENAI_BASE_URL=" + server.URL + "/v1", "OPENAI_API_KEY=bench", "SSL_CERT_FILE=" + certificate}}
-	if err := os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+	p := &provider{
+		server, []string{
+			"OPENAI_BASE_URL=" + server.URL + "/v1", "OPENAI_API_KEY=bench", "SSL_CERT_FILE=" + certificate,
+		},
+	}
+	if err := os.WriteFile(certificate,
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
 		p.close()
 		return nil, err
 	}

@@ -71,7 +71,9 @@ func (r *rig) awaitVoters(ctx context.Context) (err error) {
 	}
 	return r.awaitNodes(ctx, "every node to vote", func(view protocol.Nodes) bool {
 		return len(view.Nodes) == len(r.Nodes) &&
-			!slices.ContainsFunc(view.Nodes, func(n protocol.Node) bool { return n.Role == "nonvoter" || n.Status != "alive" })
+			!slices.ContainsFunc(view.Nodes, func(n protocol.Node) bool {
+				return n.Role == "nonvoter" || n.Status != "alive"
+			})
 	})
 }
 
@@ -115,7 +117,9 @@ func pause(ctx context.Context, d time.Duration) error {
 // complaints is the last few lines that each node logged about leaders, or above the level info.
 func (r *rig) complaints() (text string) {
 	for _, n := range r.Nodes {
-		lines := slices.DeleteFunc(slices.Collect(strings.Lines(n.Log())), func(l string) bool { return strings.Contains(l, "INFO") && !strings.Contains(l, "leader") })
+		lines := slices.DeleteFunc(slices.Collect(strings.Lines(n.Log())), func(l string) bool {
+			return strings.Contains(l, "INFO") && !strings.Contains(l, "leader")
+		})
 		for _, l := range lines[max(len(lines)-5, 0):] {
 			text += fmt.Sprintf("\n  %s: %s", n.Name, strings.TrimSpace(l))
 		}

@@ -57,8 +57,13 @@ func due(ctx context.Context, b *bench) error {
 	}); err != nil {
 		return err
 	}
-	b.print(line{what: fmt.Sprintf("The last of %d triggers due at once fires", agents), value: span(slices.Max(fired)), spread: spreadOf(fired), target: "under 10 s"})
-	b.print(line{what: "The last of their runs completes", value: span(slices.Max(answered)), spread: spreadOf(answered)})
+	b.print(line{
+		what: fmt.Sprintf("The last of %d triggers due at once fires", agents), value: span(slices.Max(fired)),
+		spread: spreadOf(fired), target: "under 10 s",
+	})
+	b.print(line{
+		what: "The last of their runs completes", value: span(slices.Max(answered)), spread: spreadOf(answered),
+	})
 	others.cpu = 0 // most of it was the triggers'
 	b.print(others.line("Plain turns meanwhile, one client", ""))
 	return r.each(ctx, agents, func(c *conn, i int) error { return expectRuns(c, agentPath(sleepers, i), 1) })
@@ -100,7 +105,8 @@ func watchFirings(stream *bufio.Scanner, agents int, at time.Time) (fired, answe
 		}
 	}
 	if len(fired) != agents || len(answered) != agents {
-		return nil, nil, fmt.Errorf("%d triggers fired %d times, and %d runs completed", agents, len(fired), len(answered))
+		return nil, nil,
+			fmt.Errorf("%d triggers fired %d times, and %d runs completed", agents, len(fired), len(answered))
 	}
 	return fired, answered, nil
 }

@@ -36,7 +36,10 @@ func failover(ctx context.Context, b *bench) error {
 		if err != nil {
 			return err
 		}
-		b.print(line{what: "All of 240 agents answer after kill -9 of a " + role, value: span(got.all), spread: got.spread, target: "0.6× the peer"})
+		b.print(line{
+			what: "All of 240 agents answer after kill -9 of a " + role, value: span(got.all), spread: got.spread,
+			target: "0.6× the peer",
+		})
 	}
 	return nil
 }

@@ -37,16 +37,24 @@ func history(ctx context.Context, b *bench) error {
 	if err := r.profiled(ctx, func() (err error) {
 		for i := 0; i < b.repeats && err == nil; i++ {
 			agent := agentPath(group, i)
-			err = cmp.Or(long.define(c, agent), r.converse(c, agent, 1, earlyTurn, &early), r.converse(c, agent, earlyTurn+1, lateTurn, &late))
+			err = cmp.Or(long.define(c, agent), r.converse(c, agent, 1, earlyTurn, &early),
+				r.converse(c, agent, earlyTurn+1, lateTurn, &late))
 		}
 		return err
 	}); err != nil {
 		return err
 	}
 	first, last := spreadOf(early.times), spreadOf(late.times)
-	b.print(line{what: fmt.Sprintf("Turn %d commits", earlyTurn), value: fmt.Sprintf("%.0f B", early.bytes), spread: first})
-	b.print(line{what: fmt.Sprintf("Turn %d commits", lateTurn), value: fmt.Sprintf("%.0f B", late.bytes), spread: last, target: "the same bytes"})
-	b.print(line{what: "The late turn's time against the early one's", value: ratio(last.p50, first.p50), target: "at most 2×"})
+	b.print(line{
+		what: fmt.Sprintf("Turn %d commits", earlyTurn), value: fmt.Sprintf("%.0f B", early.bytes), spread: first,
+	})
+	b.print(line{
+		what: fmt.Sprintf("Turn %d commits", lateTurn), value: fmt.Sprintf("%.0f B", late.bytes), spread: last,
+		target: "the same bytes",
+	})
+	b.print(line{
+		what: "The late turn's time against the early one's", value: ratio(last.p50, first.p50), target: "at most 2×",
+	})
 	return nil
 }
 

@@ -59,7 +59,8 @@ func (r *rig) moveAround(c *conn, agent, status string) (got spread, err error) 
 	moveTo := func(i int) error {
 		node := r.Nodes[i%len(r.Nodes)].Name
 		summary, err := c.do("POST", agent+"/move", `{"live":true,"node":"`+node+`"}`)
-		if err == nil && (!bytes.Contains(summary, []byte(`"node":"`+node+`"`)) || !bytes.Contains(summary, []byte(`"status":"`+status+`"`))) {
+		if err == nil && (!bytes.Contains(summary, []byte(`"node":"`+node+`"`)) ||
+			!bytes.Contains(summary, []byte(`"status":"`+status+`"`))) {
 			return fmt.Errorf("%s should be %s on %s: %s", agent, status, node, summary)
 		}
 		return err

@@ -50,17 +50,26 @@ func overload(ctx context.Context, b *bench) error {
 
 	var s siege
 	length := b.runFor * time.Duration(b.repeats)
-	seen, err := r.upsetsDuring(ctx, func() error { return r.profiled(ctx, func() error { return s.watch(ctx, f, length) }) })
+	seen, err := r.upsetsDuring(ctx, func() error {
+		return r.profiled(ctx, func() error { return s.watch(ctx, f, length) })
+	})
 	if err != nil {
 		return fmt.Errorf("%w, after %+v", err, seen)
 	}
 	accepted, refused := float64(f.allAccepted())/length.Seconds(), float64(f.refused.Load())/length.Seconds()
-	b.print(line{what: fmt.Sprintf("Offered against that rate, on %d connections", len(f.accepted)), value: ratio(accepted+refused, before.rate), target: "10×"})
+	b.print(line{
+		what:  fmt.Sprintf("Offered against that rate, on %d connections", len(f.accepted)),
+		value: ratio(accepted+refused, before.rate), target: "10×",
+	})
 	b.print(line{what: "Accepted", value: fmt.Sprintf("%.0f/s", accepted)})
-	b.print(line{what: "Refused with 429 or 503, and Retry-After", value: fmt.Sprintf("%.0f/s", refused), target: "all the rest"})
+	b.print(line{
+		what: "Refused with 429 or 503, and Retry-After", value: fmt.Sprintf("%.0f/s", refused), target: "all the rest",
+	})
 	b.print(s.others.line("Another org's plain turns meanwhile, one client", "none refused"))
 	b.print(line{what: "Cancels by the flooding org meanwhile", spread: spreadOf(s.cancels), target: "none refused"})
-	b.print(line{what: "The most private memory that a node had", value: mebibytes(s.memory), target: "about 512 MiB at most"})
+	b.print(line{
+		what: "The most private memory that a node had", value: mebibytes(s.memory), target: "about 512 MiB at most",
+	})
 	switch err := b.expectCalm(seen); {
 	case err != nil:
 		return err
@@ -105,10 +114,12 @@ func (s *siege) watch(ctx context.Context, f *flood, length time.Duration) error
 	return group.Wait()
 }
 
-// recoverFrom requires that, left alone, the cluster finishes the flood's runs and takes a full load from that org again.
+// recoverFrom requires that, left alone, the cluster finishes the flood's runs and takes a full load from that org
+// again.
 func (r *rig) recoverFrom(ctx context.Context, f *flood) error {
 	began, c := time.Now(), r.connect(ctx, 0)
-	if err := r.awaitNodes(ctx, "the accepted runs to end", func(view protocol.Nodes) bool { return view.Running == 0 }); err != nil {
+	if err := r.awaitNodes(ctx, "the accepted runs to end",
+		func(view protocol.Nodes) bool { return view.Running == 0 }); err != nil {
 		return err
 	}
 	for range floodAgents {

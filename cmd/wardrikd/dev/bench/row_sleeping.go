@@ -9,8 +9,8 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// dormitory is what things cost in a cluster of sleeping agents.
-type dormitory struct {
+// sleepingCosts is what things cost in a cluster of sleeping agents.
+type sleepingCosts struct {
 	wake, list spread
 	recovery
 	memory usage
@@ -20,20 +20,28 @@ type dormitory struct {
 func sleeping(ctx context.Context, b *bench) error {
 	many := b.count(1_000_000)
 	few := min(1000, many)
-	small, err := b.measureDormitory(ctx, few)
+	small, err := b.measureSleepers(ctx, few)
 	if err != nil {
 		return err
 	}
-	large, err := b.measureDormitory(ctx, many)
+	large, err := b.measureSleepers(ctx, many)
 	if err != nil {
 		return err
 	}
-	b.print(line{what: fmt.Sprintf("Memory of the largest node, %d asleep", few), value: mebibytes(small.memory.largest)})
-	b.print(line{what: fmt.Sprintf("Memory of the largest node, %d asleep", many), value: mebibytes(large.memory.largest), target: "under 512 MiB"})
+	b.print(line{
+		what: fmt.Sprintf("Memory of the largest node, %d asleep", few), value: mebibytes(small.memory.largest),
+	})
+	b.print(line{
+		what: fmt.Sprintf("Memory of the largest node, %d asleep", many), value: mebibytes(large.memory.largest),
+		target: "under 512 MiB",
+	})
 	b.print(line{what: "The most that any had, while two of them joined too", value: mebibytes(large.memory.peak)})
 	compare := func(what string, small, large spread) {
 		b.print(line{what: fmt.Sprintf("%s, %d asleep", what, few), spread: small})
-		b.print(line{what: fmt.Sprintf("%s, %d asleep", what, many), value: ratio(large.p50, small.p50), spread: large, target: "at most 2×"})
+		b.print(line{
+			what: fmt.Sprintf("%s, %d asleep", what, many), value: ratio(large.p50, small.p50), spread: large,
+			target: "at most 2×",
+		})
 	}
 	compare("A turn that wakes an agent", small.wake, large.wake)
 	compare("A page of 100 in the list", small.list, large.list)
@@ -42,15 +50,16 @@ func sleeping(ctx context.Context, b *bench) error {
 	return nil
 }
 
-func (b *bench) measureDormitory(ctx context.Context, agents int) (d dormitory, err error) {
-	r, err := b.startDormitory(ctx, agents)
+func (b *bench) measureSleepers(ctx context.Context, agents int) (d sleepingCosts, err error) {
+	r, err := b.startWithSleepers(ctx, agents)
 	if err != nil {
 		return d, err
 	}
 	defer r.close()
 	c, order := r.connect(ctx, 0), rand.Perm(agents)
 	if err := r.profiled(ctx, func() (err error) {
-		if d.wake, err = sample(min(agents, 500), func(i int) error { return plain.turn(c, agentPath(sleepers, order[i]), 1) }); err != nil {
+		if d.wake, err = sample(min(agents, 500),
+			func(i int) error { return plain.turn(c, agentPath(sleepers, order[i]), 1) }); err != nil {
 			return err
 		}
 		if d.list, err = r.timePages(ctx); err != nil {

@@ -31,7 +31,10 @@ func steady(ctx context.Context, b *bench) error {
 }
 
 func (b *bench) expectCalm(seen upsets) error {
-	b.print(line{what: "Elections seen by the nodes, and fences", value: fmt.Sprintf("%.0f and %.0f", seen.elections, seen.fences), target: "none"})
+	b.print(line{
+		what:  "Elections seen by the nodes, and fences",
+		value: fmt.Sprintf("%.0f and %.0f", seen.elections, seen.fences), target: "none",
+	})
 	if seen != (upsets{}) {
 		return fmt.Errorf("no node died, and yet there were %+v", seen)
 	}

@@ -73,6 +73,9 @@ func token(ctx context.Context, b *bench) error {
 	}
 	got := spreadOf(times[1:])
 	b.print(turn.line("Plain turns, one client, one short run", ""))
-	b.print(line{what: "A token reaches a reader on another node", value: ratio(got.p50, turn.p50), spread: got, target: "under 0.5× a turn"})
+	b.print(line{
+		what: "A token reaches a reader on another node", value: ratio(got.p50, turn.p50), spread: got,
+		target: "under 0.5× a turn",
+	})
 	return nil
 }

@@ -41,14 +41,18 @@ func (r *rig) startWorker(ctx context.Context) (stop func(), _ error) {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		cancel(r.admin.Serve(ctx, client.NewTool("act", "Answers at once.", func(context.Context, struct{}) (string, error) { return answer, nil })))
+		cancel(r.admin.Serve(ctx,
+			client.NewTool("act", "Answers at once.", func(context.Context, struct{}) (string, error) {
+				return answer, nil
+			})))
 	}()
 	stop = func() {
 		cancel(nil)
 		<-ended
 	}
 	const agent = "bench/tools"
-	if _, err := r.admin.Define(ctx, agent, protocol.Definition{Model: "test:echo", Tools: []string{"workers/*"}}); err != nil {
+	if _, err := r.admin.Define(ctx, agent,
+		protocol.Definition{Model: "test:echo", Tools: []string{"workers/*"}}); err != nil {
 		return stop, err
 	}
 	return stop, await(ctx, "the worker's tool", func() (bool, error) {

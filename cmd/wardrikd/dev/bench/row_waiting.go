@@ -56,8 +56,9 @@ func waiting(ctx context.Context, b *bench) error {
 		return err
 	}
 	b.print(line{
-		what:  fmt.Sprintf("Memory for each of %d runs with a reader", len(readers)),
-		value: fmt.Sprintf("%.0f KiB", float64(held.total-before.total)/1024/float64(len(readers))), target: "under 150 KiB, over all nodes",
+		what:   fmt.Sprintf("Memory for each of %d runs with a reader", len(readers)),
+		value:  fmt.Sprintf("%.0f KiB", float64(held.total-before.total)/1024/float64(len(readers))),
+		target: "under 150 KiB, over all nodes",
 	})
 
 	spent, err := r.costOf(func() (err error) {
@@ -68,7 +69,10 @@ func waiting(ctx context.Context, b *bench) error {
 		return err
 	})
 	if err == nil {
-		b.print(line{what: "The model ends, and every reader has seen it", value: span(spent.elapsed), cpu: spent.cpuEach(len(readers))})
+		b.print(line{
+			what: "The model ends, and every reader has seen it", value: span(spent.elapsed),
+			cpu: spent.cpuEach(len(readers)),
+		})
 	}
 	return err
 }
@@ -78,7 +82,7 @@ func beginRun(c, reader *conn, agent string) (*bufio.Scanner, error) {
 	if err := remote.define(c, agent); err != nil {
 		return nil, err
 	}
-	reader.insists = true
+	reader.retriesOverload = true
 	stream, err := reader.follow(agent + "/events")
 	if err != nil {
 		return nil, err

@@ -24,7 +24,8 @@ func main() {
 	stay := flag.Bool("stay", false, "keep the cluster up at the end, to look at its dashboard")
 	flag.Parse()
 	// SIGPIPE is here so that `make demo | head` cleans up too.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP,
+		syscall.SIGPIPE)
 	defer stop()
 	switch err := run(ctx, *binary, cmp.Or(os.Getenv("MODEL"), echoModel), *stay); {
 	case ctx.Err() != nil:

@@ -46,7 +46,8 @@ func (d *demo) refund(ctx context.Context) error {
 		return err
 	}
 	question := parked.Interrupts[0]
-	say("The model calls %s %s. That changes things, so the run parks. Refunds made: %d.", question.Name, question.Arguments, shop.refunds.Load())
+	say("The model calls %s %s. That changes things, so the run parks. Refunds made: %d.",
+		question.Name, question.Arguments, shop.refunds.Load())
 
 	from, to, err := d.moveAway(ctx, true)
 	if err != nil {

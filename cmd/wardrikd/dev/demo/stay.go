@@ -27,7 +27,9 @@ func (d *demo) stay(ctx context.Context, dir string) error {
 	if err := d.ask(ctx, "c", d.script.refund); err != nil {
 		return err
 	}
-	fmt.Printf("\nThe cluster stays up, and another refund waits for you.\n\n   Dashboard  %s\n   Token      cat %s\n\n", d.cluster.Node("c").URL()+ui.Path, tokenFile)
+	fmt.Printf(
+		"\nThe cluster stays up, and another refund waits for you.\n\n   Dashboard  %s\n   Token      cat %s\n\n",
+		d.cluster.Node("c").URL()+ui.Path, tokenFile)
 	fmt.Printf("Watch what `kill -9 %d` does to node a. Ctrl-C stops everything.\n", d.cluster.Node("a").PID())
 	<-ctx.Done()
 	return context.Cause(ctx)

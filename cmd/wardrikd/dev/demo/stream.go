@@ -75,7 +75,8 @@ func (s *stream) read() (data protocol.EventData, err error) {
 	if err != nil {
 		return data, err
 	}
-	switch s.last = event.Type; event.Type {
+	s.last = event.Type
+	switch event.Type {
 	case protocol.EventMessageDelta:
 		s.text += data.Delta
 		s.show(s.text[:strings.LastIndexAny(s.text, " \n")+1]) // the last word may be unfinished

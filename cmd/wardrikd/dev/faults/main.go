@@ -38,11 +38,13 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 0, "fixes the schedule of work and faults (default: a new one)")
 	flag.IntVar(&o.nodes, "nodes", 3, "the size of the cluster")
 	flag.IntVar(&o.clients, "clients", 15, "how many clients talk to agents")
-	flag.StringVar(&o.faults, "faults", "all,-long-partition", "which to inflict, or with - to leave out: all, "+strings.Join(nemesis.Names(), ", "))
+	flag.StringVar(&o.faults, "faults", "all,-long-partition",
+		"which to inflict, or with - to leave out: all, "+strings.Join(nemesis.Names(), ", "))
 	flag.DurationVar(&o.duration, "duration", time.Minute, "go on for at least this long")
 	flag.IntVar(&o.count, "count", 0, "and until this many faults have been inflicted")
 	flag.IntVar(&o.writes, "writes", 0, "and until this many writes have been acknowledged")
-	flag.DurationVar(&o.soak, "soak", 0, "inflict nothing, and watch for this long whether the nodes' use of resources levels off")
+	flag.DurationVar(&o.soak, "soak", 0,
+		"inflict nothing, and watch for this long whether the nodes' use of resources levels off")
 	flag.Parse()
 	if err := o.run(); err != nil {
 		fmt.Fprintln(os.Stderr, "faults:", err)

@@ -96,7 +96,8 @@ func tabulate(nodes []*lab.Machine, samples map[series][]float64) (err error) {
 		for _, m := range nodes {
 			taken := samples[series{m, g}]
 			earlier, later, level := check.Level(taken, g.slack)
-			fmt.Fprintf(table, "%s\t%s\t%.0f\t%.0f\t%.0f\t%.0f\t%t\n", g.name, m.Name, taken[0], earlier, later, slices.Max(taken), level)
+			fmt.Fprintf(table, "%s\t%s\t%.0f\t%.0f\t%.0f\t%.0f\t%t\n",
+				g.name, m.Name, taken[0], earlier, later, slices.Max(taken), level)
 			if !level {
 				err = errors.New("not everything has levelled off")
 			}

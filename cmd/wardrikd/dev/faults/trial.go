@@ -94,7 +94,8 @@ func summarize(h *history.History, n *nemesis.Nemesis, took time.Duration) {
 	}
 	all, writes := h.Acknowledged()
 	fmt.Printf("%d faults in %v: %s\n", n.Total(), took.Round(time.Second), strings.Join(counts, ", "))
-	fmt.Printf("%d acknowledged operations, of which %d writes; %d more were refused or unanswered\n", all, writes, len(h.Ops)-all)
+	fmt.Printf("%d acknowledged operations, of which %d writes; %d more were refused or unanswered\n",
+		all, writes, len(h.Ops)-all)
 	fmt.Printf("%d events, %d executions of tools, %d calls left in doubt\n", events, len(h.Executions), doubts)
 }
 
@@ -113,5 +114,6 @@ func judge(h *history.History, dir string) error {
 		}
 		fmt.Fprintln(&all, v)
 	}
-	return errors.Join(fmt.Errorf("violations, by check: %v", counts), os.WriteFile(filepath.Join(dir, "violations.txt"), []byte(all.String()), 0o644))
+	return errors.Join(fmt.Errorf("violations, by check: %v", counts),
+		os.WriteFile(filepath.Join(dir, "violations.txt"), []byte(all.String()), 0o644))
 }

@@ -107,7 +107,8 @@ func (n *Node) Start() error {
 	for _, other := range c.Nodes {
 		seeds = append(seeds, other.Gossip)
 	}
-	return n.Serve(append([]string{"WARDRIK_KEY=" + c.Key}, c.Env...), append([]string{"--join", strings.Join(seeds, ",")}, c.Flags...)...)
+	return n.Serve(append([]string{"WARDRIK_KEY=" + c.Key}, c.Env...),
+		append([]string{"--join", strings.Join(seeds, ",")}, c.Flags...)...)
 }
 
 // Flags gives the node's name, directory and addresses to `wardrikd serve`.

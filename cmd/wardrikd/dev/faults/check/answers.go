@@ -26,7 +26,8 @@ var refusals = map[history.Kind][]int{
 func answers(h *history.History, fail report) {
 	for _, op := range h.Ops {
 		retry := op.Status == 0 || op.Status == http.StatusServiceUnavailable || op.Status == http.StatusTooManyRequests
-		if op.Kind == history.GiveUp || op.Outcome != history.OK && !retry && !slices.Contains(refusals[op.Kind], op.Status) {
+		if op.Kind == history.GiveUp || op.Outcome != history.OK && !retry &&
+			!slices.Contains(refusals[op.Kind], op.Status) {
 			fail("%s %s %s at %v on %s: %d %s", op.Kind, op.Agent, op.Key, op.Call, op.Node, op.Status, op.Error)
 		}
 	}

@@ -40,12 +40,14 @@ func calls(h *history.History, fail report) {
 		c, first := logged[s], executions[0]
 		switch {
 		case c == nil || len(executions) > c.sends-c.disowned:
-			fail("%s %s of %s ran %d times, which is more than its log admits", first.Tool, s.key, s.agent, len(executions))
+			fail("%s %s of %s ran %d times, which is more than its log admits",
+				first.Tool, s.key, s.agent, len(executions))
 		case first.Once && len(executions) > c.approved:
 			fail("%s %s of %s ran %d times on %d approvals", first.Tool, s.key, s.agent, len(executions), c.approved)
 		case first.Once:
 			for i, at := range times(executions) {
-				if approval := decided[subject{s.agent, c.approvals[i], string(protocol.Approved)}]; at < approval.sent {
+				approval := decided[subject{s.agent, c.approvals[i], string(protocol.Approved)}]
+				if at < approval.sent {
 					fail("%s %s of %s ran at %v, and was approved at %v", first.Tool, s.key, s.agent, at, approval.sent)
 				}
 			}
@@ -83,7 +85,8 @@ func readCalls(agent history.Agent, into map[subject]*call) {
 			}
 		case protocol.EventToolCallStarted:
 			c := of(e.ID)
-			if c.sends++; c.unspent {
+			c.sends++
+			if c.unspent {
 				c.approved, c.unspent = c.approved+1, false
 			}
 		case protocol.EventToolCallRetrying:

@@ -42,7 +42,8 @@ func sound() *history.History {
 	var seen []history.Seen
 	for i := range log {
 		log[i].Sequence, log[i].Digest = i+1, uint64(100+i)
-		digests, seen = append(digests, log[i].Digest), append(seen, history.Seen{Agent: "a", Sequence: i + 1, Digest: log[i].Digest})
+		digests = append(digests, log[i].Digest)
+		seen = append(seen, history.Seen{Agent: "a", Sequence: i + 1, Digest: log[i].Digest})
 	}
 	seen[4].Deltas = new("hi")
 	ops := []history.Op{
@@ -69,14 +70,19 @@ func sound() *history.History {
 		}
 	}
 	return &history.History{
-		Ops:        ops,
-		Executions: []history.Execution{{Agent: "a", Call: "c1", Once: true, At: 26}, {Agent: "a", Call: "c1", Once: true, At: 36}},
-		Streams:    []history.Stream{{Agent: "a", Events: seen}},
-		Clocks:     []history.Clock{{Agent: "a", From: time.Unix(10, 0), To: time.Unix(13, 0), First: 1, Last: len(log)}},
-		Audit:      []history.Act{{Type: "wardrik.secret.set", Name: "S"}},
-		Replicas:   []history.Replica{{Node: "n1", Index: 9, Hash: "x"}, {Node: "n2", Index: 9, Hash: "x"}},
+		Ops: ops,
+		Executions: []history.Execution{
+			{Agent: "a", Call: "c1", Once: true, At: 26}, {Agent: "a", Call: "c1", Once: true, At: 36},
+		},
+		Streams: []history.Stream{{Agent: "a", Events: seen}},
+		Clocks: []history.Clock{{
+			Agent: "a", From: time.Unix(10, 0), To: time.Unix(13, 0), First: 1, Last: len(log),
+		}},
+		Audit:    []history.Act{{Type: "wardrik.secret.set", Name: "S"}},
+		Replicas: []history.Replica{{Node: "n1", Index: 9, Hash: "x"}, {Node: "n2", Index: 9, Hash: "x"}},
 		Agents: []history.Agent{{
-			ID: "a", Budget: 101, Log: log, Copies: map[string][]uint64{"n2": digests}, Runs: []history.Spend{paid}, Totals: paid, Meter: new(paid),
+			ID: "a", Budget: 101, Log: log, Copies: map[string][]uint64{"n2": digests}, Runs: []history.Spend{paid},
+			Totals: paid, Meter: new(paid),
 		}},
 	}
 }
@@ -117,7 +123,9 @@ func TestEachCheckCanFail(t *testing.T) {
 		{"runs", "out of turn", func(h H) { event(h, 15).Messages = []string{"m1"} }},
 		{"runs", "call left open", func(h H) { event(h, 13).Type = protocol.EventRunResumed }},
 		{"runs", "status against the log", func(h H) { h.Agents[0].Busy = true }},
-		{"calls", "uncommitted", func(h H) { h.Executions = append(h.Executions, history.Execution{Agent: "a", Call: "c9"}) }},
+		{"calls", "uncommitted", func(h H) {
+			h.Executions = append(h.Executions, history.Execution{Agent: "a", Call: "c9"})
+		}},
 		{"calls", "once too often", func(h H) { h.Executions = append(h.Executions, h.Executions[1]) }},
 		{"calls", "again with no new approval", func(h H) { event(h, 11).Status = "rejected" }},
 		{"calls", "before its approval", func(h H) { h.Executions[1].At = 27 }},
@@ -131,7 +139,9 @@ func TestEachCheckCanFail(t *testing.T) {
 		{"spend", "meter", func(h H) { h.Agents[0].Meter.MicroUSD++ }},
 		{"spend", "over budget", func(h H) { h.Agents[0].Budget = 100 }},
 		{"readers", "gap", func(h H) { h.Streams[0].Events = slices.Delete(h.Streams[0].Events, 2, 3) }},
-		{"readers", "repeat", func(h H) { h.Streams[0].Events = slices.Insert(h.Streams[0].Events, 2, h.Streams[0].Events[1]) }},
+		{"readers", "repeat", func(h H) {
+			h.Streams[0].Events = slices.Insert(h.Streams[0].Events, 2, h.Streams[0].Events[1])
+		}},
 		{"readers", "left behind", func(h H) { h.Streams[0].Events = h.Streams[0].Events[:22] }},
 		{"readers", "another event", func(h H) { h.Streams[0].Events[2].Digest++ }},
 		{"readers", "text repeated", func(h H) { h.Streams[0].Events[4].Deltas = new("hihi") }},

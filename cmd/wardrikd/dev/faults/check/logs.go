@@ -34,7 +34,8 @@ func replicas(h *history.History, fail report) {
 	}
 	for _, r := range h.Replicas {
 		if first := h.Replicas[0]; r.Index != first.Index || r.Hash != first.Hash {
-			fail("%s has %.12s at index %d, and %s has %.12s at %d", first.Node, first.Hash, first.Index, r.Node, r.Hash, r.Index)
+			fail("%s has %.12s at index %d, and %s has %.12s at %d",
+				first.Node, first.Hash, first.Index, r.Node, r.Hash, r.Index)
 		}
 	}
 }
@@ -64,9 +65,11 @@ func follow(stream history.Stream, stored map[string][]history.Event, fail repor
 		case seen.Sequence != i+1:
 			fail("the reader of %q got event %d of %s after event %d", stream.Agent, seen.Sequence, seen.Agent, i)
 		case i >= len(log) || seen.Digest != log[i].Digest:
-			fail("the reader of %q got an event %d of %s that is not in its log", stream.Agent, seen.Sequence, seen.Agent)
+			fail("the reader of %q got an event %d of %s that is not in its log",
+				stream.Agent, seen.Sequence, seen.Agent)
 		case seen.Deltas != nil && log[i].Status == "ok" && *seen.Deltas != log[i].Text:
-			fail("the reader of %q got the deltas %q for event %d, which says %q", stream.Agent, *seen.Deltas, seen.Sequence, log[i].Text)
+			fail("the reader of %q got the deltas %q for event %d, which says %q",
+				stream.Agent, *seen.Deltas, seen.Sequence, log[i].Text)
 		default:
 			got[seen.Agent]++
 			continue

@@ -56,7 +56,8 @@ func spend(h *history.History, fail report) {
 				allowed += agent.Budget
 			}
 			if e.Type == protocol.EventMessageStarted && agent.Budget > 0 && ofEvents.Tokens >= allowed {
-				fail("event %d of %s calls the model with %d of %d tokens spent", e.Sequence, agent.ID, ofEvents.Tokens, allowed)
+				fail("event %d of %s calls the model with %d of %d tokens spent",
+					e.Sequence, agent.ID, ofEvents.Tokens, allowed)
 			}
 			ofEvents = ofEvents.Plus(e.Spend)
 		}

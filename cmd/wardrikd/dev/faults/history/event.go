@@ -78,7 +78,8 @@ func Sequence(event protocol.Event) int {
 func Digest(e protocol.Event) uint64 {
 	hash := fnv.New64a()
 	for _, field := range []string{
-		e.ID, e.Time.Format(time.RFC3339Nano), string(e.Type), e.Source, e.Subject, e.Sequence, e.TraceParent, string(e.Data),
+		e.ID, e.Time.Format(time.RFC3339Nano), string(e.Type), e.Source, e.Subject, e.Sequence, e.TraceParent,
+		string(e.Data),
 	} {
 		_, _ = io.WriteString(hash, field+"\x00") // a hash takes all
 	}

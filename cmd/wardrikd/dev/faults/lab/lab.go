@@ -68,7 +68,8 @@ func (l *Lab) Form(ctx context.Context) (token string, err error) {
 		}
 	}
 	err = Await(ctx, "a root token", func() (err error) {
-		token, err = loopback.Output(ctx, []string{"WARDRIK_KEY=" + l.key}, l.Binary, "token", "bootstrap", "--bind", Address(1).String())
+		token, err = loopback.Output(ctx, []string{"WARDRIK_KEY=" + l.key}, l.Binary, "token", "bootstrap", "--bind",
+			Address(1).String())
 		return err
 	})
 	return token, err

@@ -51,7 +51,9 @@ func newRouter(cables []*os.File) *Router {
 func (r *Router) Inflict(harm Harm) (heal func()) {
 	r.change(func(harms []*Harm) []*Harm { return append(harms, &harm) })
 	return func() {
-		r.change(func(harms []*Harm) []*Harm { return slices.DeleteFunc(harms, func(h *Harm) bool { return h == &harm }) })
+		r.change(func(harms []*Harm) []*Harm {
+			return slices.DeleteFunc(harms, func(h *Harm) bool { return h == &harm })
+		})
 	}
 }
 

@@ -68,16 +68,21 @@ func (n *Nemesis) fillDisk(r *rand.Rand) (string, func() error, error) {
 	return fmt.Sprintf("%s has %d MiB free", m.Name, free>>20), m.FreeDisk, m.FillDisk(free)
 }
 
-// setClock makes one jump, and later jump back. The steps pass a trigger's grace, and the time for which the store remembers a command.
+// setClock makes one jump, and later jump back. The steps pass a trigger's grace, and the time for which the store
+// remembers a command.
 func (n *Nemesis) setClock(r *rand.Rand) (string, func() error, error) {
-	m, offset := n.victim(r), []time.Duration{2 * time.Second, 10 * time.Second, 90 * time.Second, 6 * time.Minute}[r.IntN(4)]
+	m, offset := n.victim(r), []time.Duration{
+		2 * time.Second, 10 * time.Second, 90 * time.Second, 6 * time.Minute,
+	}[r.IntN(4)]
 	if r.IntN(2) == 0 {
 		offset = -offset
 	}
 	n.furthest = max(n.furthest, offset)
 	// It is left a little wrong, so that clocks differ from then on.
 	rest := between(r, -time.Second, time.Second)
-	return fmt.Sprintf("%s is off by %v, then by %v", m.Name, offset, rest), func() error { return m.SetClock(rest) }, m.SetClock(offset)
+	return fmt.Sprintf("%s is off by %v, then by %v", m.Name, offset, rest), func() error {
+		return m.SetClock(rest)
+	}, m.SetClock(offset)
 }
 
 func (n *Nemesis) failProvider(*rand.Rand) (string, func() error, error) {

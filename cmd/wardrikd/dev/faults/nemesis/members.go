@@ -37,7 +37,8 @@ func (n *Nemesis) joinOrRemove(r *rand.Rand) (string, func() error, error) {
 func (n *Nemesis) killInstalling(r *rand.Rand) (what string, undo func() error, err error) {
 	members := n.shuffledMembers(r)
 	m, wiped, linger := members[0], r.IntN(2) == 0, between(r, 0, 30*time.Millisecond)
-	if m.Kill(); wiped {
+	m.Kill()
+	if wiped {
 		err = m.Wipe()
 	} else {
 		// Each write is an entry at least, or nearly. The log that the others keep is far shorter.

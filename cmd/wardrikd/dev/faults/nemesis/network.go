@@ -36,7 +36,8 @@ func (n *Nemesis) bridge(r *rand.Rand) (string, func() error, error) {
 func (n *Nemesis) loss(r *rand.Rand) (string, func() error, error) {
 	few, rest := n.split(r)
 	percent := 5 + r.IntN(35)
-	return n.harm(fmt.Sprintf("%d%% around %s", percent, names(few)), lab.Harm{Links: around(few, rest), Loss: float64(percent) / 100})
+	return n.harm(fmt.Sprintf("%d%% around %s", percent, names(few)),
+		lab.Harm{Links: around(few, rest), Loss: float64(percent) / 100})
 }
 
 func (n *Nemesis) delay(r *rand.Rand) (string, func() error, error) {

@@ -98,8 +98,12 @@ func Schedule(seed uint64, chosen []Kind) iter.Seq[[]Fault] {
 			for deck := shuffled(r, chosen, round%rareEvery == 0); len(deck) > 0; {
 				var episode []Fault
 				var after time.Duration
-				for size := 1 + r.IntN(3); len(episode) < size && len(deck) > 0 && (episode == nil || !deck[0].opens); deck = deck[1:] {
-					f := Fault{Kind: deck[0], After: after, Hold: between(r, deck[0].shortest, deck[0].longest), Seed: r.Uint64()}
+				for size := 1 + r.IntN(3); len(episode) < size && len(deck) > 0 &&
+					(episode == nil || !deck[0].opens); deck = deck[1:] {
+					f := Fault{
+						Kind: deck[0], After: after, Hold: between(r, deck[0].shortest, deck[0].longest),
+						Seed: r.Uint64(),
+					}
 					episode, after = append(episode, f), after+between(r, 0, min(f.Hold, time.Second))
 				}
 				if !yield(episode) {

@@ -37,7 +37,8 @@ func TestASeedFixesTheSchedule(t *testing.T) {
 func TestAScheduleHasEachChosenKindAndNoOther(t *testing.T) {
 	lines := plan(t, 3, "all,-disk")
 	for _, name := range Names() {
-		if met := slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, name+" ") }); met != (name != "disk") {
+		if met := slices.ContainsFunc(lines,
+			func(line string) bool { return strings.HasPrefix(line, name+" ") }); met != (name != "disk") {
 			t.Errorf("%s is in the schedule: %t", name, met)
 		}
 	}

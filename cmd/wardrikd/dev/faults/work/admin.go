@@ -36,7 +36,8 @@ func (a *actor) revokeTokens() {
 		var issued protocol.IssuedToken
 		mint := write(history.Op{Kind: history.Mint, Key: name}, http.MethodPost, "/v1/tokens",
 			protocol.TokenRequest{Name: name, Roles: []protocol.Role{protocol.Reader}, Resources: []string{"*"}})
-		if mint.answer = &issued; a.try(mint).Outcome != history.OK {
+		mint.answer = &issued
+		if a.try(mint).Outcome != history.OK {
 			continue
 		}
 		use := get("/v1/events/head", nil)
@@ -44,7 +45,8 @@ func (a *actor) revokeTokens() {
 		a.try(use)
 		used := make(chan history.Op)
 		go func() { used <- user.try(use) }()
-		a.insist(write(history.Op{Kind: history.Revoke, Key: name}, http.MethodDelete, "/v1/tokens/"+issued.Token.ID, nil))
+		a.sendUntilAnswered(write(history.Op{Kind: history.Revoke, Key: name}, http.MethodDelete,
+			"/v1/tokens/"+issued.Token.ID, nil))
 		a.try(use)
 		a.try(use)
 		<-used
@@ -61,7 +63,8 @@ func (a *actor) storeSecrets() {
 
 // storeSecret tries once. The value is the name.
 func (a *actor) storeSecret(name string) bool {
-	r := write(history.Op{Kind: history.Store, Key: name}, http.MethodPut, "/v1/secrets/"+name, map[string]string{"value": name})
+	r := write(history.Op{Kind: history.Store, Key: name}, http.MethodPut, "/v1/secrets/"+name,
+		map[string]string{"value": name})
 	return a.try(r).Outcome == history.OK
 }
 
@@ -75,7 +78,8 @@ func (a *actor) drainNodes() {
 }
 
 func (a *actor) undrain(node *lab.Machine) {
-	a.insist(write(history.Op{Kind: "undrain", Key: node.Name}, http.MethodDelete, nodePath(node, "/drain"), nil))
+	a.sendUntilAnswered(write(history.Op{Kind: "undrain", Key: node.Name}, http.MethodDelete, nodePath(node, "/drain"),
+		nil))
 }
 
 func nodePath(node *lab.Machine, suffix string) string {

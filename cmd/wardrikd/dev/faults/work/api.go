@@ -163,8 +163,8 @@ func (a *actor) attempt(r request) history.Op {
 // try sends r once.
 func (a *actor) try(r request) history.Op { return a.record(a.attempt(r)) }
 
-// insist sends r until a node takes it or refuses it, and reports whether one took it.
-func (a *actor) insist(r request) bool {
+// sendUntilAnswered sends r until a node takes it or refuses it, and reports whether one took it.
+func (a *actor) sendUntilAnswered(r request) bool {
 	for a.ctx.Err() == nil {
 		if op := a.try(r); answered(op) {
 			return op.Outcome == history.OK

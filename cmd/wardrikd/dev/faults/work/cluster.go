@@ -50,7 +50,8 @@ func (w *Work) Whole(ctx context.Context) error {
 		}
 	}
 	if len(survey.Nodes) != len(members) || survey.FailuresTolerated < (min(len(members), 5)-1)/2 {
-		return fmt.Errorf("of %d machines, %d are members and %d may fail", len(members), len(survey.Nodes), survey.FailuresTolerated)
+		return fmt.Errorf("of %d machines, %d are members and %d may fail",
+			len(members), len(survey.Nodes), survey.FailuresTolerated)
 	}
 	return nil
 }
@@ -59,7 +60,8 @@ func (w *Work) Whole(ctx context.Context) error {
 func (w *Work) Remove(ctx context.Context, m *lab.Machine) error {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	op := w.record(w.exchange(ctx, w.lab.Members()[0], write(history.Op{Kind: "remove", Key: m.Name}, http.MethodDelete, nodePath(m, ""), nil)))
+	op := w.record(w.exchange(ctx, w.lab.Members()[0],
+		write(history.Op{Kind: "remove", Key: m.Name}, http.MethodDelete, nodePath(m, ""), nil)))
 	if op.Outcome == history.OK || op.Status == http.StatusNotFound {
 		return nil
 	}

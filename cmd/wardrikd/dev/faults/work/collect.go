@@ -40,7 +40,8 @@ func (w *Work) patiently(ctx context.Context, node *lab.Machine, path string, an
 	return lab.Await(ctx, "GET "+path+" on "+node.Name, func() error {
 		ctx, cancel := context.WithTimeout(ctx, lab.Patience)
 		defer cancel()
-		if op := w.exchange(ctx, node, get(path, answer)); op.Outcome != history.OK && op.Status != http.StatusNotFound {
+		if op := w.exchange(ctx, node, get(path, answer)); op.Outcome != history.OK &&
+			op.Status != http.StatusNotFound {
 			return errors.New(op.Error)
 		}
 		return nil
@@ -86,7 +87,9 @@ func (w *Work) collectAgent(ctx context.Context, agent *history.Agent) error {
 	}
 	agent.Busy = busy(now)
 	if allToday(agent.Log) {
-		agent.Meter = &history.Spend{Tokens: now.SpentToday.Tokens, MicroUSD: int64(math.Round(now.SpentToday.USD * 1e6))}
+		agent.Meter = &history.Spend{
+			Tokens: now.SpentToday.Tokens, MicroUSD: int64(math.Round(now.SpentToday.USD * 1e6)),
+		}
 	}
 	return w.collectRuns(ctx, members[0], agent)
 }
@@ -104,9 +107,12 @@ func (w *Work) collectRuns(ctx context.Context, node *lab.Machine, agent *histor
 			return err
 		}
 		for _, run := range page.Runs {
-			agent.Runs = append(agent.Runs, history.Spend{Tokens: run.InputTokens + run.OutputTokens, MicroUSD: run.CostMicroUSD})
+			agent.Runs = append(agent.Runs,
+				history.Spend{Tokens: run.InputTokens + run.OutputTokens, MicroUSD: run.CostMicroUSD})
 		}
-		agent.Totals = history.Spend{Tokens: page.Totals.InputTokens + page.Totals.OutputTokens, MicroUSD: page.Totals.CostMicroUSD}
+		agent.Totals = history.Spend{
+			Tokens: page.Totals.InputTokens + page.Totals.OutputTokens, MicroUSD: page.Totals.CostMicroUSD,
+		}
 		if page.Next == nil {
 			return nil
 		}
@@ -141,7 +147,9 @@ func (w *Work) collectClocks(ctx context.Context) error {
 		if err := errors.Join(err, errBeyond); err != nil {
 			return err
 		}
-		clock := history.Clock{Agent: t.agent, From: *t.first.NextRun, To: *t.last.NextRun, First: first, Last: beyond - 1}
+		clock := history.Clock{
+			Agent: t.agent, From: *t.first.NextRun, To: *t.last.NextRun, First: first, Last: beyond - 1,
+		}
 		w.recorder.With(func(h *history.History) { h.Clocks = append(h.Clocks, clock) })
 	}
 	return nil

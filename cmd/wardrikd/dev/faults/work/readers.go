@@ -12,7 +12,8 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// reader follows one agent, or all. Besides the breaks that faults cause, it hangs up every few seconds and moves to another node.
+// reader follows one agent, or all. Besides the breaks that faults cause, it hangs up every few seconds and moves to
+// another node.
 type reader struct {
 	after  protocol.Cursor
 	deltas map[string]string // by subject

@@ -36,7 +36,8 @@ func (w *Work) Settle(ctx context.Context) error {
 	_ = lab.Await(ctx, "the readers", func() (err error) {
 		for i, r := range w.readers {
 			var caughtUp bool
-			if streams[i], caughtUp = r.soFar(agents); !caughtUp {
+			streams[i], caughtUp = r.soFar(agents)
+			if !caughtUp {
 				err = errors.New("one is behind")
 			}
 		}
@@ -93,7 +94,8 @@ func (w *Work) hashReplicas(ctx context.Context) (replicas []history.Replica, er
 		if err := w.fetch(ctx, m, "/faults/state", &r); err != nil {
 			return replicas, err
 		}
-		if replicas = append(replicas, r); r.Index != replicas[0].Index {
+		replicas = append(replicas, r)
+		if r.Index != replicas[0].Index {
 			lab.Sleep(ctx, 200*time.Millisecond)
 			return replicas, errors.New("they are at different ones")
 		}

@@ -41,7 +41,8 @@ func (a *actor) useAndForget(agent string) {
 	d.Triggers = []protocol.Trigger{{Name: "tick", Every: "1s", Prompt: "tick", Overlap: "skip"}}
 	a.establish(agent, d)
 	// The stream ends when the agent is forgotten.
-	events, err := a.connect(a.IntN(a.lab.Nodes)).Follow(a.ctx, protocol.Target{Agent: protocol.AgentID(agent)}, protocol.EventQuery{})
+	events, err := a.connect(a.IntN(a.lab.Nodes)).Follow(a.ctx, protocol.Target{Agent: protocol.AgentID(agent)},
+		protocol.EventQuery{})
 	if err == nil {
 		a.clients.running.Go(func() {
 			for _, ended := range events {
@@ -55,7 +56,7 @@ func (a *actor) useAndForget(agent string) {
 		a.ask(agent)
 	}
 	a.seeThrough(agent)
-	a.insist(write(history.Op{Kind: "forget", Agent: agent}, http.MethodDelete, agentPath(agent, ""), nil))
+	a.sendUntilAnswered(write(history.Op{Kind: "forget", Agent: agent}, http.MethodDelete, agentPath(agent, ""), nil))
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.budgets, agent)

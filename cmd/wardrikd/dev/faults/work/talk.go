@@ -42,7 +42,8 @@ func (a *actor) talk(agent string, paid bool) {
 			a.try(write(op, http.MethodPost, agentPath(agent, "/cancel"), nil))
 		case roll < 18:
 			op.Kind = "move"
-			a.try(write(op, http.MethodPost, agentPath(agent, "/move"), protocol.Move{Node: a.node().Name, Live: a.chance(60)}))
+			a.try(write(op, http.MethodPost, agentPath(agent, "/move"),
+				protocol.Move{Node: a.node().Name, Live: a.chance(60)}))
 		case roll < 24:
 			a.try(a.define(agent, talker(paid)))
 		}
@@ -78,22 +79,27 @@ func (a *actor) establish(agent string, d protocol.Definition) {
 func (a *actor) define(agent string, d protocol.Definition) request {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.budgets[agent] = 0; d.Model == fakeModel {
+	a.budgets[agent] = 0
+	if d.Model == fakeModel {
 		a.budgets[agent] = budget
 	}
 	d.Instructions, d.IdleTimeout = a.unique(), new(protocol.Limit(1))
-	return write(history.Op{Kind: history.Define, Agent: agent, Value: d.Instructions}, http.MethodPut, agentPath(agent, ""), d)
+	return write(history.Op{Kind: history.Define, Agent: agent, Value: d.Instructions}, http.MethodPut,
+		agentPath(agent, ""), d)
 }
 
 // ask sends a message until it is acknowledged, and now and then once more.
 func (a *actor) ask(agent string) {
 	id := a.unique()
-	message, route := protocol.ReplyRequest{Ask: protocol.Ask{ID: id, Content: fmt.Sprint(prompts[a.IntN(len(prompts))], "\n", id)}}, "/messages"
+	message, route := protocol.ReplyRequest{Ask: protocol.Ask{
+		ID: id, Content: fmt.Sprint(prompts[a.IntN(len(prompts))], "\n", id),
+	}}, "/messages"
 	if a.chance(20) {
 		message.Timeout, route = new(protocol.Seconds(1)), "/reply"
 	}
 	r := write(history.Op{Kind: history.Ask, Agent: agent, Key: id}, http.MethodPost, agentPath(agent, route), message)
-	if a.insist(r); a.chance(10) {
+	a.sendUntilAnswered(r)
+	if a.chance(10) {
 		a.try(r)
 	}
 }
@@ -107,7 +113,7 @@ func (a *actor) clear(agent string) {
 func (a *actor) seeThrough(agent string) (done bool) {
 	for wait := 10 * time.Millisecond; lab.Sleep(a.ctx, wait); wait = min(2*wait, 250*time.Millisecond) {
 		var now protocol.Snapshot
-		if !a.insist(get(agentPath(agent, ""), &now)) || !busy(now) {
+		if !a.sendUntilAnswered(get(agentPath(agent, ""), &now)) || !busy(now) {
 			return a.ctx.Err() == nil
 		}
 		for _, interrupt := range now.Interrupts {
@@ -130,7 +136,8 @@ func (a *actor) decide(agent, interrupt string) {
 	}
 	op := history.Op{Kind: history.Decide, Agent: agent, Key: interrupt, Value: string(verdict)}
 	r := write(op, http.MethodPost, agentPath(agent, "/interrupts/"+interrupt+route), nil)
-	if a.insist(r); a.chance(20) {
+	a.sendUntilAnswered(r)
+	if a.chance(20) {
 		a.try(r)
 	}
 }

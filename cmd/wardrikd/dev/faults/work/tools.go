@@ -20,7 +20,9 @@ func (a *actor) connect(first int) *client.Client {
 		urls = append(urls, m.URL())
 	}
 	first %= len(urls)
-	c, err := client.New(client.Options{URLs: slices.Concat(urls[first:], urls[:first]), Token: a.token, HTTPClient: a.http, RetryFor: time.Hour})
+	c, err := client.New(client.Options{
+		URLs: slices.Concat(urls[first:], urls[:first]), Token: a.token, HTTPClient: a.http, RetryFor: time.Hour,
+	})
 	if err != nil {
 		panic(err) // the options are the suite's own
 	}
@@ -32,7 +34,10 @@ func (a *actor) serveTools(first int) {
 	tool := func(name string, hints ...client.Hint) client.Tool {
 		return client.NewTool(name, "Counts its executions.", func(ctx context.Context, _ struct{}) (string, error) {
 			call := client.CallOf(ctx)
-			ran := history.Execution{Agent: string(call.Target.Agent), Call: call.IdempotencyKey, Tool: name, Once: len(hints) == 0, At: a.recorder.Now()}
+			ran := history.Execution{
+				Agent: string(call.Target.Agent), Call: call.IdempotencyKey, Tool: name, Once: len(hints) == 0,
+				At: a.recorder.Now(),
+			}
 			if !a.soaking {
 				a.recorder.With(func(h *history.History) { h.Executions = append(h.Executions, ran) })
 			}
@@ -41,13 +46,16 @@ func (a *actor) serveTools(first int) {
 			return "done", nil
 		}, hints...)
 	}
-	err := a.connect(first).Serve(a.ctx, tool("refund"), tool("lookup", client.ReadOnly), tool("reserve", client.Idempotent))
+	err := a.connect(first).Serve(a.ctx, tool("refund"), tool("lookup", client.ReadOnly),
+		tool("reserve", client.Idempotent))
 	a.gaveUp(err)
 }
 
 // gaveUp records that the Go client stopped trying, which no fault should make it do.
 func (a *actor) gaveUp(err error) {
 	if err != nil && a.ctx.Err() == nil {
-		a.record(history.Op{Kind: history.GiveUp, Key: a.name, Call: a.recorder.Now(), Outcome: history.Refused, Error: err.Error()})
+		a.record(history.Op{
+			Kind: history.GiveUp, Key: a.name, Call: a.recorder.Now(), Outcome: history.Refused, Error: err.Error(),
+		})
 	}
 }

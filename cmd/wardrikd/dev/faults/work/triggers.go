@@ -13,7 +13,8 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// clockLife is how long a trigger is watched. A clock that jumped ahead leaves one silent, so each gives way to a new one.
+// clockLife is how long a trigger is watched. A clock that jumped ahead leaves one silent, so each gives way to a new
+// one.
 const clockLife = 20 * time.Second
 
 // ticks is a trigger between two readings. A snapshot has its next time and the log's end as of one position.
@@ -31,7 +32,7 @@ func (a *actor) watchClocks() {
 			Missed: []string{"skip", "run_once"}[a.IntN(2)],
 		}
 		a.establish(t.agent, protocol.Definition{Model: echoModel, Triggers: []protocol.Trigger{trigger}})
-		if !a.insist(get(agentPath(t.agent, ""), &t.first)) {
+		if !a.sendUntilAnswered(get(agentPath(t.agent, ""), &t.first)) {
 			continue
 		}
 		a.mu.Lock()
@@ -49,7 +50,7 @@ func (a *actor) stopClock(place int) {
 	a.mu.Lock()
 	t := a.ticks[place]
 	a.mu.Unlock()
-	if t.last.Cursor == "" && a.insist(get(agentPath(t.agent, ""), &t.last)) {
+	if t.last.Cursor == "" && a.sendUntilAnswered(get(agentPath(t.agent, ""), &t.last)) {
 		a.mu.Lock()
 		a.ticks[place] = t
 		a.mu.Unlock()
@@ -58,7 +59,8 @@ func (a *actor) stopClock(place int) {
 }
 
 func (a *actor) removeTrigger(agent string) {
-	a.insist(write(history.Op{Kind: "untrigger", Agent: agent}, http.MethodDelete, agentPath(agent, "/triggers/tick"), nil))
+	a.sendUntilAnswered(write(history.Op{Kind: "untrigger", Agent: agent}, http.MethodDelete,
+		agentPath(agent, "/triggers/tick"), nil))
 }
 
 // deliverWebhooks sends each delivery until it is taken, and often again, as senders do.
@@ -84,7 +86,8 @@ func (a *actor) deliverWebhooks() {
 
 func (a *actor) deliver(agent, secret string, number int) {
 	id := fmt.Sprint("delivery-", number)
-	r := write(history.Op{Kind: history.Deliver, Agent: agent, Key: id}, http.MethodPost, "/v1/hooks/"+agent+"/hook", map[string]string{"note": id})
+	r := write(history.Op{Kind: history.Deliver, Agent: agent, Key: id}, http.MethodPost, "/v1/hooks/"+agent+"/hook",
+		map[string]string{"note": id})
 	r.header = http.Header{"Authorization": {"Bearer " + secret}, "Idempotency-Key": {id}}
-	a.insist(r)
+	a.sendUntilAnswered(r)
 }

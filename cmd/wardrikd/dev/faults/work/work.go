@@ -57,7 +57,8 @@ func New(ctx context.Context, seed uint64, l *lab.Lab, token string, recorder *h
 	w := &Work{
 		Provider: provider, seed: seed, lab: l, token: token, recorder: recorder, budgets: map[string]int64{},
 		http: &http.Client{Transport: &http.Transport{
-			DialContext: (&net.Dialer{Timeout: time.Second}).DialContext, MaxIdleConnsPerHost: 64, IdleConnTimeout: 10 * time.Second,
+			DialContext: (&net.Dialer{Timeout: time.Second}).DialContext, MaxIdleConnsPerHost: 64,
+			IdleConnTimeout: 10 * time.Second,
 		}},
 	}
 	w.clients.ctx, w.clients.cancel = context.WithCancel(ctx)
@@ -102,8 +103,8 @@ func (w *Work) prepare(retentionDays *float64) error {
 		RetentionDays: retentionDays,
 	}
 	var head struct{ Cursor protocol.Cursor }
-	if !a.insist(write(history.Op{Kind: "settings"}, http.MethodPut, "/v1/deployment/settings", settings)) ||
-		!a.insist(get("/v1/events/head", &head)) {
+	if !a.sendUntilAnswered(write(history.Op{Kind: "settings"}, http.MethodPut, "/v1/deployment/settings", settings)) ||
+		!a.sendUntilAnswered(get("/v1/events/head", &head)) {
 		return fmt.Errorf("the cluster did not take its settings")
 	}
 	w.start = head.Cursor
@@ -116,7 +117,10 @@ func (w *Work) prepare(retentionDays *float64) error {
 func (w *Work) actor(ctx context.Context, name string) *actor {
 	stream := fnv.New64a()
 	stream.Write([]byte(name))
-	return &actor{Work: w, Rand: rand.New(rand.NewPCG(w.seed, stream.Sum64())), name: name, ctx: ctx, shunned: map[*lab.Machine]time.Time{}}
+	return &actor{
+		Work: w, Rand: rand.New(rand.NewPCG(w.seed, stream.Sum64())), name: name, ctx: ctx,
+		shunned: map[*lab.Machine]time.Time{},
+	}
 }
 
 func (w *Work) spawn(g *group, name string, act func(*actor)) {

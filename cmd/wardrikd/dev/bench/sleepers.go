@@ -17,24 +17,27 @@ import (
 // sleepers is the group of agents that fill makes.
 const sleepers = "bench/sleeper"
 
-// drowsy falls asleep as soon as it has nothing to do.
-var drowsy = work{definition: `{"model":"test:echo","idle_timeout":0.001}`}
+// sleepsAtOnce falls asleep as soon as it has nothing to do.
+var sleepsAtOnce = work{definition: `{"model":"test:echo","idle_timeout":0.001}`}
 
 // fill defines agents, and returns once all of them sleep.
 func (r *rig) fill(ctx context.Context, agents int) error {
-	if err := r.each(ctx, agents, func(c *conn, i int) error { return drowsy.define(c, agentPath(sleepers, i)) }); err != nil {
+	if err := r.each(ctx, agents,
+		func(c *conn, i int) error { return sleepsAtOnce.define(c, agentPath(sleepers, i)) }); err != nil {
 		return err
 	}
 	return r.awaitAsleep(ctx, agents)
 }
 
 func (r *rig) awaitAsleep(ctx context.Context, agents int) error {
-	return r.awaitNodes(ctx, fmt.Sprint(agents, " agents to sleep"), func(view protocol.Nodes) bool { return view.Asleep == agents })
+	return r.awaitNodes(ctx, fmt.Sprint(agents, " agents to sleep"), func(view protocol.Nodes) bool {
+		return view.Asleep == agents
+	})
 }
 
-// startDormitory returns three nodes with sleeping agents. One node alone defines them, which spares two
+// startWithSleepers returns three nodes with sleeping agents. One node alone defines them, which spares two
 // replicas and all forwarding, and then two join it. With -keep, that node's directory is made only once.
-func (b *bench) startDormitory(ctx context.Context, agents int) (*rig, error) {
+func (b *bench) startWithSleepers(ctx context.Context, agents int) (*rig, error) {
 	kept := filepath.Join(cmp.Or(b.keep, b.dir), fmt.Sprint("asleep-", agents))
 	key, err := os.ReadFile(kept + ".key")
 	if errors.Is(err, fs.ErrNotExist) {
@@ -66,7 +69,8 @@ func (b *bench) startDormitory(ctx context.Context, agents int) (*rig, error) {
 			return nil, err
 		}
 	}
-	if r.token, err = loopback.Output(ctx, []string{"WARDRIK_KEY=" + r.Key}, b.binary, "token", "bootstrap", "--rpc", r.Nodes[0].RPC); err != nil {
+	if r.token, err = loopback.Output(ctx, []string{"WARDRIK_KEY=" + r.Key}, b.binary, "token", "bootstrap", "--rpc",
+		r.Nodes[0].RPC); err != nil {
 		return nil, err
 	}
 	if err := r.awaitVoters(ctx); err != nil {
@@ -93,7 +97,10 @@ func (b *bench) fillAlone(ctx context.Context, agents int, kept string) (key []b
 	if err != nil {
 		return nil, err
 	}
-	b.print(line{what: fmt.Sprintf("One node defines %d agents, in %s at most", agents, mebibytes(u.peak)), value: span(spent.elapsed), cpu: spent.cpuEach(agents)})
+	b.print(line{
+		what:  fmt.Sprintf("One node defines %d agents, in %s at most", agents, mebibytes(u.peak)),
+		value: span(spent.elapsed), cpu: spent.cpuEach(agents),
+	})
 	n := r.Nodes[0]
 	if err := n.Signal(syscall.SIGTERM); err != nil {
 		return nil, err
