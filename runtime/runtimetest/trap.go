@@ -73,6 +73,7 @@ func (tr *Trap) pass(ctx context.Context, at conversation.Point) {
 	}
 }
 
+// advance returns nil if the conversation may go on from at, and else what to wait on.
 func (tr *Trap) advance(at conversation.Point) <-chan struct{} {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()

@@ -143,7 +143,7 @@ func (c *Conn) Post(ctx context.Context, path string, header http.Header, body a
 	if err := plainjson.NewEncoder(&encoded).Encode(body); err != nil {
 		return nil, err
 	}
-	if err := c.repairer.admit(encoded.Bytes()); err != nil {
+	if err := c.repairer.checkChanged(encoded.Bytes()); err != nil {
 		return nil, err
 	}
 	c.sent = encoded.Len()

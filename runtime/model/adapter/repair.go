@@ -104,8 +104,8 @@ func (r *repairer) knows(l lesson) bool {
 	return slices.Contains(r.trial, l) || slices.Contains(r.proven, l) || lessons.has(r.scope, l)
 }
 
-// admit keeps a request that was just refused from being sent again.
-func (r *repairer) admit(body []byte) error {
+// checkChanged keeps a request that was just refused from being sent again.
+func (r *repairer) checkChanged(body []byte) error {
 	if bytes.Equal(body, r.lastBody) {
 		return errUnchanged
 	}

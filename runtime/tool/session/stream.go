@@ -160,7 +160,7 @@ func (s *Stream) writeAll() error {
 			return nil
 		case data = <-s.replies:
 		case out := <-s.outbox:
-			err := s.admit(out.ctx)
+			err := s.checkBeforeWrite(out.ctx)
 			if out.verdict <- err; err != nil {
 				continue
 			}
@@ -172,7 +172,7 @@ func (s *Stream) writeAll() error {
 	}
 }
 
-func (s *Stream) admit(ctx context.Context) error {
+func (s *Stream) checkBeforeWrite(ctx context.Context) error {
 	if err := s.Err(); err != nil {
 		return err
 	}

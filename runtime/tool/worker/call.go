@@ -117,7 +117,7 @@ func (h *Hub) onSocket(id uint64, use func(*socket) reply) reply {
 func (h *Hub) send(ctx context.Context, from cluster.Member, s *socket, call tool.Call, progress func(tool.Progress)) reply {
 	var hints tool.Hints
 	outcome, err := s.session.Call(session.WithGate(ctx, func() (err error) {
-		hints, err = h.admit(from, s, call)
+		hints, err = h.checkBeforeSend(from, s, call)
 		return err
 	}), call, progress)
 	switch {
@@ -138,8 +138,8 @@ func (h *Hub) send(ctx context.Context, from cluster.Member, s *socket, call too
 	return reply{Outcome: outcome}
 }
 
-// admit has the last word, just before a call is written to s. It returns that worker's hints.
-func (h *Hub) admit(from cluster.Member, s *socket, call tool.Call) (hints tool.Hints, err error) {
+// checkBeforeSend has the last word, just before a call is written to s. It returns that worker's hints.
+func (h *Hub) checkBeforeSend(from cluster.Member, s *socket, call tool.Call) (hints tool.Hints, err error) {
 	l, current := s.tools()
 	own := l.byName[call.Name]
 	switch {
