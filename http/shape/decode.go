@@ -54,7 +54,7 @@ func (s *Shape) Decode(data []byte, into any) error {
 	if !json.Valid(data) {
 		return malformed(data)
 	}
-	w := walker{data: data}
+	w := newWalker(data)
 	w.value(s, false)
 	if w.fatal != nil {
 		return w.fatal

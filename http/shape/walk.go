@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/wardrikd/wardrik/protocol"
 )
 
@@ -24,13 +26,20 @@ const (
 // match keys exactly, see repeats, and carry on past the first problem.
 type walker struct {
 	data   []byte
-	at     int
+	tokens *jsontext.Decoder
 	path   []step
 	values int
 
 	found *Mismatch
 	wrong [][2]int // where each wrong value starts and ends
 	fatal error
+}
+
+func newWalker(data []byte) *walker {
+	// The decoder would stop at the first repeated key or bad byte. The walker reports each one.
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(data),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return &walker{data: data, tokens: tokens}
 }
 
 // step is a key or, if index is not negative, a place in an array.
@@ -41,26 +50,29 @@ type step struct {
 
 // value walks one value. A nil shape takes any.
 func (w *walker) value(s *Shape, nullable bool) {
-	if w.values++; w.values > maxValues {
+	w.values++
+	if w.values > maxValues {
 		w.fatal = protocol.Errorf(protocol.InvalidRequest, "body: has more than %d values", maxValues)
 		return
 	}
-	got := kindOf(w.peek())
-	start := w.at
+	got := kindOf(w.tokens.PeekKind())
+	first := w.next()
+	start := w.offset() - len(first)
 	var form *Shape
 	if s != nil {
 		form = s.form(got)
+	}
+	if w.fatal != nil {
+		return
 	}
 	var flaw string
 	switch got {
 	case object, array:
 		w.container(form, got)
 	case text:
-		flaw = textFlaw(form, w.quoted())
+		flaw = textFlaw(form, first)
 	case number:
-		flaw = numberFlaw(form, w.bare())
-	default:
-		w.bare()
+		flaw = numberFlaw(form, first)
 	}
 	switch {
 	case s == nil || form != nil:
@@ -77,8 +89,8 @@ func (w *walker) value(s *Shape, nullable bool) {
 	}
 }
 
-// kindOf tells a value's kind by its first byte. That of null is anything.
-func kindOf(first byte) kind {
+// kindOf tells a value's kind by its first token. That of null is anything.
+func kindOf(first jsontext.Kind) kind {
 	switch first {
 	case '{':
 		return object
@@ -129,7 +141,6 @@ func (w *walker) container(s *Shape, k kind) {
 		w.fatal = tooDeep()
 		return
 	}
-	w.at++
 	w.path = append(w.path, step{})
 	last, seen := len(w.path)-1, map[string]bool{}
 	for i := 0; w.fatal == nil && w.more(); i++ {
@@ -138,7 +149,10 @@ func (w *walker) container(s *Shape, k kind) {
 			w.value(s.inner(), false)
 			continue
 		}
-		quoted := w.quoted()
+		quoted := w.next()
+		if w.fatal != nil {
+			return
+		}
 		key := unquote(quoted)
 		w.path[last] = step{key: key, index: -1}
 		switch {
@@ -151,6 +165,7 @@ func (w *walker) container(s *Shape, k kind) {
 		seen[key] = true
 		w.member(s, key)
 	}
+	w.next() // the closing bracket
 	w.path = w.path[:last]
 }
 
@@ -163,8 +178,6 @@ func (s *Shape) inner() *Shape {
 }
 
 func (w *walker) member(s *Shape, key string) {
-	w.peek()
-	w.at++ // the colon
 	if s == nil || s.inner() != nil {
 		w.value(s.inner(), false)
 		return
@@ -173,11 +186,11 @@ func (w *walker) member(s *Shape, key string) {
 		w.value(f.shape, true)
 		return
 	}
-	hint := ""
-	if found := w.mismatch(); len(found.Unknown) < 3 { // the list is long, so later keys go without
+	found, hint := w.mismatch(), ""
+	if len(found.Unknown) < 3 { // the list is long, so later keys go without
 		hint = s.keys()
 	}
-	w.found.Unknown.Addf(w.where(), "is not a known key%s", hint)
+	found.Unknown.Addf(w.where(), "is not a known key%s", hint)
 	w.value(nil, false)
 }
 
@@ -192,48 +205,30 @@ func (s *Shape) keys() string {
 	return " (the keys are " + strings.Join(keys, ", ") + ")"
 }
 
-// peek skips white space and returns the next byte.
-func (w *walker) peek() byte {
-	for w.data[w.at] <= ' ' {
-		w.at++
+// next reads one token, and returns it as it was written.
+func (w *walker) next() []byte {
+	var raw []byte
+	var err error
+	switch w.tokens.PeekKind() {
+	case '{', '}', '[', ']':
+		_, err = w.tokens.ReadToken()
+		raw = w.data[w.offset()-1 : w.offset()]
+	default:
+		raw, err = w.tokens.ReadValue()
 	}
-	return w.data[w.at]
+	if err != nil && w.fatal == nil {
+		w.fatal = fmt.Errorf("read checked JSON: %w", err)
+	}
+	return raw
 }
 
-// more steps to a container's next member, or past its end.
+// more reports whether the open array or object has another member.
 func (w *walker) more() bool {
-	switch w.peek() {
-	case '}', ']':
-		w.at++
-		return false
-	case ',':
-		w.at++
-		w.peek()
-	}
-	return true
+	next := w.tokens.PeekKind()
+	return next != '}' && next != ']'
 }
 
-// quoted steps over a string, and returns it with its quotes.
-func (w *walker) quoted() []byte {
-	start := w.at
-	for w.at++; w.data[w.at] != '"'; w.at++ {
-		if w.data[w.at] == '\\' {
-			w.at++
-		}
-	}
-	w.at++
-	return w.data[start:w.at]
-}
-
-// bare steps over a number, true, false or null, and returns it.
-func (w *walker) bare() []byte {
-	rest := w.data[w.at:]
-	if end := bytes.IndexAny(rest, ",]}"+space); end >= 0 {
-		rest = rest[:end]
-	}
-	w.at += len(rest)
-	return rest
-}
+func (w *walker) offset() int { return int(w.tokens.InputOffset()) }
 
 func unquote(quoted []byte) string {
 	if bytes.IndexByte(quoted, '\\') < 0 {
@@ -256,7 +251,7 @@ func (w *walker) reject(start int, flaw string) {
 	found, path := w.mismatch(), w.where()
 	found.Wrong.Addf(path, "%s", flaw)
 	found.blanked = append(found.blanked, path)
-	w.wrong = append(w.wrong, [2]int{start, w.at})
+	w.wrong = append(w.wrong, [2]int{start, w.offset()})
 }
 
 // where spells the path, as in triggers[0].webhook.secret.
