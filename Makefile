@@ -44,7 +44,11 @@ test:
 generate-commands:
 	go test ./cmd/wardrikd/cli -run CommandReference -update
 
-generate: generate-commands
+# Rewrites the methods of Scope and of the Go client, and the reference of routes, from the table in http/routes.
+generate-routes:
+	go run ./http/routes/generate
+
+generate: generate-commands generate-routes
 
 # A step of making a release: from then on, its routes, flags and Go names are promised. It refuses to record a break.
 record-api:
@@ -76,7 +80,7 @@ http/ui/node_modules: http/ui/package-lock.json
 	npm ci --prefix http/ui --no-audit --no-fund
 	@touch $@
 
-.PHONY: check-deploy dist faults-build generate generate-commands record-api
+.PHONY: check-deploy dist faults-build generate generate-commands generate-routes record-api
 
 check-deploy:
 	deploy/check.sh

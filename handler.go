@@ -36,7 +36,12 @@ type handler struct {
 }
 
 func newHandler(rt *runtime.Runtime, cfg Config) *handler {
-	options := httpapi.Options{CORSOrigins: cfg.CORSOrigins, Logger: cfg.Logger, Version: Version(), Telemetry: rt.Telemetry()}
+	options := httpapi.Options{
+		CORSOrigins: cfg.CORSOrigins,
+		Logger:      cfg.Logger,
+		Version:     Version(),
+		Telemetry:   rt.Telemetry(),
+	}
 	if cfg.Authenticator != nil {
 		options.Authenticator = func(r *http.Request) (access.Grant, error) {
 			grant, err := cfg.Authenticator(r)
@@ -55,7 +60,8 @@ func errStopping() error {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
-	if h.enter() {
+	entered := h.enter()
+	if entered {
 		defer h.leave()
 		defer context.AfterFunc(h.ended, func() { cancel(context.Cause(h.ended)) })()
 	} else {
@@ -76,7 +82,8 @@ func (h *handler) enter() bool {
 func (h *handler) leave() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.serving--; h.refusing && h.serving == 0 {
+	h.serving--
+	if h.refusing && h.serving == 0 {
 		close(h.idle)
 	}
 }

@@ -2,9 +2,12 @@ package wardrik
 
 import (
 	"context"
+	"io"
+	"iter"
 	"slices"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/protocol/answer"
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 )
@@ -25,77 +28,77 @@ type Scope struct{ ops *api.Scope }
 
 // As returns the operations of a principal that has these roles on these resources.
 func (n *Node) As(principal string, roles []protocol.Role, resources []string) *Scope {
-	return &Scope{n.runtime.As(access.Grant{Principal: principal, Roles: slices.Clone(roles), Resources: slices.Clone(resources)})}
+	return &Scope{
+		n.runtime.As(
+			access.Grant{Principal: principal, Roles: slices.Clone(roles), Resources: slices.Clone(resources)},
+		),
+	}
 }
 
-// Define creates an agent or replaces its whole definition, and wakes it.
-func (s *Scope) Define(ctx context.Context, agent protocol.AgentID, definition protocol.Definition) (protocol.Snapshot, error) {
-	return s.ops.Define(ctx, agent, definition)
+// The methods below differ from their routes, or have none. The rest are generated, in scope_gen.go.
+
+// Reply sends a message and waits for its answer. The request's Timeout is for each part of the answer, and is
+// ten minutes unless set. Ending ctx does not cancel the run.
+//
+// A run that waits on a person is no error: its Status is RunWaiting, or RunQueued if the parked run is an
+// earlier one. A run that fails, is cancelled or goes silent gives its Reply together with an error.
+func (s *Scope) Reply(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) (protocol.Reply, error) {
+	return answer.Reply(ctx, s.ops, target, request)
 }
 
-// Read says what a conversation is doing and waiting for. It wakes nothing.
-func (s *Scope) Read(ctx context.Context, target protocol.Target) (protocol.Snapshot, error) {
-	return s.ops.Read(ctx, target)
+// Stream sends a message when it is first ranged over, and yields the text of the answer as it is written. It
+// ends when the run ends or waits on a person; Timeout and errors are as for Reply. It also needs reader.
+func (s *Scope) Stream(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) iter.Seq2[string, error] {
+	return answer.Stream(ctx, s.ops, target, request)
 }
 
-// Forget removes everything that an agent has, logs included, and ends its streams.
-func (s *Scope) Forget(ctx context.Context, agent protocol.AgentID) error {
-	return s.ops.Forget(ctx, agent)
+// ReplyEvents sends a message, and streams its run's events until the run ends or parks.
+func (s *Scope) ReplyEvents(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) (iter.Seq2[protocol.Event, error], error) {
+	return s.ops.ReplyEvents(ctx, target, request)
 }
 
-// Definition returns an agent's definition as stored, with the tool patterns that match nothing now.
-func (s *Scope) Definition(ctx context.Context, agent protocol.AgentID) (protocol.DefinitionView, error) {
-	return s.ops.Definition(ctx, agent)
+// Follow streams a conversation's events, live ones too, from after query.After or else from now. It outlasts a
+// move or failover, and lasts until ctx ends or the loop breaks.
+func (s *Scope) Follow(
+	ctx context.Context, target protocol.Target, query protocol.EventQuery,
+) (iter.Seq2[protocol.Event, error], error) {
+	return s.ops.Follow(ctx, target, query)
 }
 
-// Resolved returns what an agent gets from its definition and from Settings together.
-func (s *Scope) Resolved(ctx context.Context, agent protocol.AgentID) (protocol.Resolved, error) {
-	return s.ops.Resolved(ctx, agent)
+// FollowAll streams many agents' stored events, in the order of their commits.
+func (s *Scope) FollowAll(
+	ctx context.Context, selection protocol.Selection, query protocol.EventQuery,
+) (iter.Seq2[protocol.Event, error], error) {
+	return s.ops.FollowAll(ctx, selection, query)
 }
 
-// Runtime returns what an agent uses on its node. It is NotFound while the agent sleeps.
-func (s *Scope) Runtime(ctx context.Context, agent protocol.AgentID) (protocol.Runtime, error) {
-	return s.ops.Runtime(ctx, agent)
+// Settings returns the cluster's configuration, and its version for PutSettings.
+func (s *Scope) Settings(ctx context.Context) (settings protocol.Settings, version string, err error) {
+	return s.ops.Settings(ctx)
 }
 
-// Spawn wakes an agent.
-func (s *Scope) Spawn(ctx context.Context, agent protocol.AgentID) (protocol.Summary, error) {
-	return s.ops.Spawn(ctx, agent)
+// PutSettings replaces the cluster's configuration. Unless ifVersion is empty, a change since that version is a
+// Conflict.
+func (s *Scope) PutSettings(
+	ctx context.Context, settings protocol.Settings, ifVersion string,
+) (version string, err error) {
+	return s.ops.PutSettings(ctx, settings, ifVersion)
 }
 
-// Stop cancels a running turn and puts the conversation to sleep, or all of them if target names none. A parked
-// turn and the queue are kept.
-func (s *Scope) Stop(ctx context.Context, target protocol.Target) (protocol.Summary, error) {
-	return s.ops.Stop(ctx, target)
+// Backup writes the cluster's whole state to w, as of one moment and sealed with the cluster's key. After an error,
+// what w has is not a backup.
+func (s *Scope) Backup(ctx context.Context, w io.Writer) error {
+	return s.ops.Backup(ctx, w)
 }
 
-// Move starts a conversation on another node, or all of them if target names none. A turn in progress is
-// cancelled unless the move is live.
-func (s *Scope) Move(ctx context.Context, target protocol.Target, move protocol.Move) (protocol.Summary, error) {
-	return s.ops.Move(ctx, target, move)
-}
-
-// SetTrigger saves one trigger in an agent's definition, under the trigger's name.
-func (s *Scope) SetTrigger(ctx context.Context, agent protocol.AgentID, trigger protocol.Trigger) (protocol.Trigger, error) {
-	return s.ops.SetTrigger(ctx, agent, trigger)
-}
-
-// RemoveTrigger takes one trigger out of an agent's definition, and returns it.
-func (s *Scope) RemoveTrigger(ctx context.Context, agent protocol.AgentID, name string) (protocol.Trigger, error) {
-	return s.ops.RemoveTrigger(ctx, agent, name)
-}
-
-// Agents lists conversations.
-func (s *Scope) Agents(ctx context.Context, query protocol.AgentQuery) (protocol.Agents, error) {
-	return s.ops.Agents(ctx, query)
-}
-
-// CancelAgents cancels the turns of many agents. The selection must not be empty.
-func (s *Scope) CancelAgents(ctx context.Context, selection protocol.Selection) (protocol.Cancelled, error) {
-	return s.ops.CancelAgents(ctx, selection)
-}
-
-// ForgetAgents forgets many agents. The selection must not be empty.
-func (s *Scope) ForgetAgents(ctx context.Context, selection protocol.Selection) (protocol.Forgotten, error) {
-	return s.ops.ForgetAgents(ctx, selection)
+// Restore replaces the state of a cluster that has no agents with the backup in r, or changes nothing. The cluster
+// keeps its members. Tokens revoked since the backup was taken work again.
+func (s *Scope) Restore(ctx context.Context, r io.Reader) error {
+	return s.ops.Restore(ctx, r)
 }

@@ -2,10 +2,12 @@ package httpapi
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/wardrikd/wardrik/http/routes"
 	"github.com/wardrikd/wardrik/protocol"
 )
 
@@ -16,6 +18,12 @@ type rule struct {
 	allowed int    // the status for one who may
 	outside int    // that for one with the role who reaches something else: 404 unless set
 }
+
+// addedRules holds the rules that other test files give for their own subjects.
+var addedRules = map[string]rule{}
+
+// addRules is called from an init function, beside the tests of a new subject.
+func addRules(rules map[string]rule) { maps.Copy(addedRules, rules) }
 
 func accessRules() map[string]rule {
 	const reader, messenger, approver, definer, owner = protocol.Reader, protocol.Messenger, protocol.Approver, protocol.Definer, protocol.Owner
@@ -78,33 +86,40 @@ func accessRules() map[string]rule {
 		"node.metrics": {reader, "/metrics", 200, 0},
 		"node.profile": {owner, "/v1/deployment/pprof/goroutine", 200, 0},
 
-		"caller.read":        {anyRole, "/v1/caller", 200, 200},
+		"caller.read":        {routes.AnyRole, "/v1/caller", 200, 200},
 		"agent.usage":        {reader, "A/usage", 200, 0},
 		"deployment.workers": {reader, "/v1/deployment/workers", 200, 0},
 		"deployment.traffic": {reader, "/v1/deployment/traffic", 200, 0},
 
-		"connections.list":       {anyRole, "/v1/connections", 200, 200},
-		"connections.connect":    {anyRole, "/v1/connections/github", 404, 404},
-		"connections.disconnect": {anyRole, "/v1/connections/github", 404, 404},
-		"oauth.start":            {public, "/oauth/start/x", 400, 400},
-		"oauth.callback":         {public, "/oauth/callback", 400, 400},
-		"oauth.client":           {public, "/oauth/client.json", 404, 404},
-		"oauth.device":           {public, "/oauth/device/x", 400, 400},
+		"connections.list":       {routes.AnyRole, "/v1/connections", 200, 200},
+		"connections.connect":    {routes.AnyRole, "/v1/connections/github", 404, 404},
+		"connections.disconnect": {routes.AnyRole, "/v1/connections/github", 404, 404},
+		"oauth.start":            {routes.Public, "/oauth/start/x", 400, 400},
+		"oauth.callback":         {routes.Public, "/oauth/callback", 400, 400},
+		"oauth.client":           {routes.Public, "/oauth/client.json", 404, 404},
+		"oauth.device":           {routes.Public, "/oauth/device/x", 400, 400},
 
-		"node.health":   {public, "/healthz", 200, 200},
-		"node.ready":    {public, "/readyz", 200, 200},
-		"node.openapi":  {public, "/v1/openapi.json", 200, 200},
-		"hooks.deliver": {public, "/v1/hooks/acme/triage/issues?token=x", 404, 404},
+		"node.health":   {routes.Public, "/healthz", 200, 200},
+		"node.ready":    {routes.Public, "/readyz", 200, 200},
+		"node.openapi":  {routes.Public, "/v1/openapi.json", 200, 200},
+		"hooks.deliver": {routes.Public, "/v1/hooks/acme/triage/issues?token=x", 404, 404},
 
 		// What is not built tells any token so.
-		"agent.fork":   {anyRole, "A/fork", 501, 501},
-		"agent.export": {anyRole, "A/export", 501, 501},
+		"agent.fork":   {routes.AnyRole, "A/fork", 501, 501},
+		"agent.export": {routes.AnyRole, "A/export", 501, 501},
 	}
 }
 
 func TestEveryOperationAgainstEveryRole(t *testing.T) {
 	a := start(t, 1)
-	roles := []protocol.Role{protocol.Reader, protocol.Messenger, protocol.Approver, protocol.Definer, protocol.Worker, protocol.Owner}
+	roles := []protocol.Role{
+		protocol.Reader,
+		protocol.Messenger,
+		protocol.Approver,
+		protocol.Definer,
+		protocol.Worker,
+		protocol.Owner,
+	}
 	inside, outside := map[protocol.Role]caller{}, map[protocol.Role]caller{}
 	for _, role := range roles {
 		inside[role], outside[role] = a.as(role, "*"), a.as(role, "other/*")
@@ -115,28 +130,30 @@ func TestEveryOperationAgainstEveryRole(t *testing.T) {
 	a.want(204, "PUT /v1/secrets/HIDDEN?owner=acme", `{"value":"v"}`)
 
 	rules := accessRules()
-	for _, op := range operations() {
-		rule, ok := rules[op.id]
+	maps.Copy(rules, addedRules)
+	for _, op := range routes.Table() {
+		rule, ok := rules[op.ID]
 		if !ok {
-			t.Errorf("%s needs a rule", op.id)
+			t.Errorf("%s needs a rule", op.ID)
 			continue
 		}
-		delete(rules, op.id)
+		delete(rules, op.ID)
 		path, body, _ := strings.Cut(rule.request, " ")
 		if suffix, ok := strings.CutPrefix(path, "A"); ok {
 			path = "/v1/agents/acme/triage" + suffix
 		}
-		route := op.method() + " " + path
-		if op.role != rule.role && op.role != deployment && !op.unbuilt {
-			t.Errorf("%s is documented as needing %s", op.id, op.role)
+		route := op.Method() + " " + path
+		if op.Role != rule.role && op.Role != routes.Deployment && !op.Unbuilt {
+			t.Errorf("%s is documented as needing %s", op.ID, op.Role)
 		}
 		for _, nobody := range []caller{stranger, revoked} {
-			if got := nobody.do(route, body); (got.status == 401) == (rule.role == public) {
-				t.Errorf("%s with no good token: got %d", op.id, got.status)
+			if got := nobody.do(route, body); (got.status == 401) == (rule.role == routes.Public) {
+				t.Errorf("%s with no good token: got %d", op.ID, got.status)
 			}
 		}
 		for _, role := range roles {
-			may := slices.Contains([]protocol.Role{role, public, anyRole}, rule.role) || role == protocol.Owner
+			may := slices.Contains([]protocol.Role{role, routes.Public, routes.AnyRole}, rule.role) ||
+				role == protocol.Owner
 			in, out := rule.allowed, cmp.Or(rule.outside, 404)
 			if !may {
 				in = 403
@@ -147,12 +164,13 @@ func TestEveryOperationAgainstEveryRole(t *testing.T) {
 				a.want(200, "PUT /v1/agents/acme/triage", echoAgent)
 			}
 			got := outside[role].do(route, body)
-			leaks := got.status < 300 && rule.role != public && (strings.Contains(got.text, "triage") || strings.Contains(got.text, "HIDDEN"))
+			leaks := got.status < 300 && rule.role != routes.Public &&
+				(strings.Contains(got.text, "triage") || strings.Contains(got.text, "HIDDEN"))
 			if got.status != out || leaks {
-				t.Errorf("%s as %s of others: got %d %.300s, want %d", op.id, role, got.status, got.text, out)
+				t.Errorf("%s as %s of others: got %d %.300s, want %d", op.ID, role, got.status, got.text, out)
 			}
 			if got := inside[role].do(route, body); got.status != in {
-				t.Errorf("%s as %s: got %d %.300s, want %d", op.id, role, got.status, got.text, in)
+				t.Errorf("%s as %s: got %d %.300s, want %d", op.ID, role, got.status, got.text, in)
 			}
 		}
 	}

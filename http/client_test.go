@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"fmt"
+	"iter"
 	"reflect"
 	"strings"
 	"sync/atomic"
@@ -31,7 +32,8 @@ func TestTheClientHasEveryOperationOfAScope(t *testing.T) {
 	withoutClient := map[string]bool{"ServeWorker": true, "Metrics": true, "MayProfile": true}
 	for want := range reflect.ValueOf(&api.Scope{}).Methods() {
 		got := reflect.ValueOf(&client.Client{}).MethodByName(want.Name)
-		if !withoutClient[want.Name] && (!got.IsValid() || got.Type() != reflect.ValueOf(&api.Scope{}).MethodByName(want.Name).Type()) {
+		if !withoutClient[want.Name] &&
+			(!got.IsValid() || got.Type() != reflect.ValueOf(&api.Scope{}).MethodByName(want.Name).Type()) {
 			t.Errorf("the client lacks %s %s", want.Name, want.Type)
 		}
 	}
@@ -51,7 +53,7 @@ func TestClientOnAgents(t *testing.T) {
 	one, all := must(c.Follow(ctx, target, completions)), must(c.FollowAll(ctx, only, completions))
 	first := must(c.Reply(ctx, target, say("<one>")))
 	equal(t, "reply", first.Text, "<one>")
-	for _, stream := range []events{one, all} {
+	for _, stream := range []iter.Seq2[protocol.Event, error]{one, all} {
 		for event, err := range stream {
 			equal(t, "followed run", must(event, err).TraceID(), first.Run)
 			break
@@ -82,9 +84,19 @@ func TestClientOnAgents(t *testing.T) {
 
 	equal(t, "stopped", must(c.Stop(ctx, protocol.Target{Agent: target.Agent})).Status, protocol.Asleep)
 	equal(t, "spawned", must(c.Spawn(ctx, target.Agent)).Status, protocol.Idle)
-	equal(t, "asleep", len(must(c.Agents(ctx, protocol.AgentQuery{Selection: only, Status: protocol.Asleep})).Agents), 1)
+	equal(
+		t,
+		"asleep",
+		len(must(c.Agents(ctx, protocol.AgentQuery{Selection: only, Status: protocol.Asleep})).Agents),
+		1,
+	)
 	equal(t, "move", errorType(c.Move(ctx, target, protocol.Move{Node: "z"})), protocol.InvalidRequest)
-	equal(t, "trigger", must(c.SetTrigger(ctx, target.Agent, protocol.Trigger{Name: "t 1", Prompt: "Hi.", Every: "1d"})).Name, "t 1")
+	equal(
+		t,
+		"trigger",
+		must(c.SetTrigger(ctx, target.Agent, protocol.Trigger{Name: "t 1", Prompt: "Hi.", Every: "1d"})).Name,
+		"t 1",
+	)
 	equal(t, "next runs", len(must(c.Definition(ctx, target.Agent)).NextRuns), 1)
 	equal(t, "removed trigger", must(c.RemoveTrigger(ctx, target.Agent, "t 1")).Every, "1d")
 	equal(t, "no trigger", errorType(c.RemoveTrigger(ctx, target.Agent, "t 1")), protocol.NotFound)
@@ -115,7 +127,12 @@ func TestClientOnTheDeployment(t *testing.T) {
 	equal(t, "node", must(c.Nodes(ctx)).Nodes[0].Status, "draining")
 	must(0, c.Undrain(ctx, "a"))
 	equal(t, "remove", protocol.TypeOf(c.RemoveNode(ctx, "a")), protocol.Conflict)
-	equal(t, "audit", must(must(c.Audit(ctx, protocol.EventQuery{Limit: 1})).Events[0].Decode()).By.ID, protocol.Deployment)
+	equal(
+		t,
+		"audit",
+		must(must(c.Audit(ctx, protocol.EventQuery{Limit: 1})).Events[0].Decode()).By.ID,
+		protocol.Deployment,
+	)
 }
 
 func TestAWorkerAndAPerson(t *testing.T) {
@@ -164,7 +181,14 @@ func TestAWorkerAndAPerson(t *testing.T) {
 func TestTheClientRidesOutTheLossOfEachNode(t *testing.T) {
 	a := start(t, 3)
 	c, ctx := a.client(a.token), t.Context()
-	a.work(client.NewTool("look", "Looks.", func(context.Context, struct{}) (string, error) { return "seen", nil }, client.ReadOnly))
+	a.work(
+		client.NewTool(
+			"look",
+			"Looks.",
+			func(context.Context, struct{}) (string, error) { return "seen", nil },
+			client.ReadOnly,
+		),
+	)
 	followed := must(c.Follow(ctx, triage, protocol.EventQuery{}))
 	for i, member := range a.cluster.Nodes {
 		must(c.Move(ctx, triage, protocol.Move{Node: member.Name}))
@@ -182,7 +206,11 @@ func TestTheClientRidesOutTheLossOfEachNode(t *testing.T) {
 		a.attach(i)
 		a.cluster.WaitReady()
 	}
-	clustertest.Eventually(t, "the worker is back", func() bool { return len(must(c.Definition(ctx, triage.Agent)).Missing) == 0 })
+	clustertest.Eventually(
+		t,
+		"the worker is back",
+		func() bool { return len(must(c.Definition(ctx, triage.Agent)).Missing) == 0 },
+	)
 	response{t: t, text: must(c.Reply(ctx, triage, say("/call workers__look {}"))).Text}.has("seen")
 	completed := 0
 	for event, err := range followed {

@@ -34,7 +34,11 @@ func TestFileRoutes(t *testing.T) {
 	c, ctx, odd := a.client(a.token), t.Context(), "50% off? #1/ü.md"
 	must(0, c.WriteFile(ctx, triage.Agent, odd, `{"not": json`))
 	must(0, c.WriteFile(ctx, triage.Agent, "empty", ""))
-	if text := must(c.ReadFile(ctx, triage.Agent, odd)) + must(c.ReadFile(ctx, triage.Agent, "empty")); text != `{"not": json` {
+	if text := must(
+		c.ReadFile(ctx, triage.Agent, odd),
+	) + must(
+		c.ReadFile(ctx, triage.Agent, "empty"),
+	); text != `{"not": json` {
 		t.Errorf("read %q", text)
 	}
 	if stored := a.want(200, "GET "+files+"/empty", "").text; stored != "" {

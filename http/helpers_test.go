@@ -6,18 +6,24 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/http/client"
+	"github.com/wardrikd/wardrik/http/routes"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 )
 
-const echoAgent = `{"model": "test:echo"}`
+const (
+	echoAgent       = `{"model": "test:echo"}`
+	jsonType        = "application/json"
+	eventStreamType = "text/event-stream"
+)
 
 var triage = protocol.Target{Agent: "acme/triage"}
 
@@ -193,4 +199,10 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// exampleOf returns the request that an operation gives as its example.
+func exampleOf(id string) string {
+	table := routes.Table()
+	return table[slices.IndexFunc(table, func(op *routes.Operation) bool { return op.ID == id })].Example.Request
 }

@@ -79,9 +79,13 @@ func TestAWorkersLimitsAtTheirEdges(t *testing.T) {
 	a.want(200, "PUT"+A, `{"model":"test:echo","tools":["workers/*"]}`)
 	tools := make([]tooltest.Tool, 513)
 	for i := range tools {
-		tools[i] = tooltest.Tool{Name: fmt.Sprint("t", i), ReadOnly: true, Handle: func(context.Context, tooltest.Call) tooltest.Result {
-			return tooltest.Result{Text: padded("*", longest+i)}
-		}}
+		tools[i] = tooltest.Tool{
+			Name:     fmt.Sprint("t", i),
+			ReadOnly: true,
+			Handle: func(context.Context, tooltest.Call) tooltest.Result {
+				return tooltest.Result{Text: padded("*", longest+i)}
+			},
+		}
 	}
 	a.cluster.Connect(tooltest.NewWorker(tools...), a.cluster.Nodes[0])
 	var offered protocol.Resolved
@@ -93,9 +97,16 @@ func TestAWorkersLimitsAtTheirEdges(t *testing.T) {
 		t.Errorf("%d of a worker's 513 tools are offered", got)
 	}
 	for i, cut := range []bool{false, true} {
-		text := decoded[protocol.Reply](a.want(200, "POST"+A+"/reply", fmt.Sprintf(`{"content":"/call workers__t%d {}"}`, i))).Text
+		text := decoded[protocol.Reply](
+			a.want(200, "POST"+A+"/reply", fmt.Sprintf(`{"content":"/call workers__t%d {}"}`, i)),
+		).Text
 		if len(text) != longest || strings.Contains(text, "truncated") != cut {
-			t.Errorf("a result of %d bytes reached the model as %d, ending %q", longest+i, len(text), text[max(len(text)-80, 0):])
+			t.Errorf(
+				"a result of %d bytes reached the model as %d, ending %q",
+				longest+i,
+				len(text),
+				text[max(len(text)-80, 0):],
+			)
 		}
 	}
 }

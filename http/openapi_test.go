@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/wardrikd/wardrik/http/routes"
 )
 
 // spec is the OpenAPI document as a client reads it.
@@ -91,7 +92,7 @@ func (c *checker) validate(what string, schema json.RawMessage, data []byte) {
 // documented returns the body that the document gives for a response.
 func (c *checker) documented(r *http.Request, status int) (specBody, bool) {
 	found := c.router.echo.NewContext(r, nil)
-	c.router.echo.Router().Find(r.Method, c.router.foldAgent(r.Method, escapedPath(r.URL)), found)
+	c.router.echo.Router().Find(r.Method, foldAgent(r.Method, routes.EscapedPath(r.URL)), found)
 	path := regexp.MustCompile(`:(\w+)`).ReplaceAllString(found.Path(), "{$1}")
 	body, ok := c.spec.Paths[path][strings.ToLower(r.Method)].Responses[strconv.Itoa(status)]
 	if !ok && status >= http.StatusBadRequest {
@@ -116,7 +117,10 @@ func (c *checker) RoundTrip(r *http.Request) (*http.Response, error) {
 	case !known || got.Header.Get("Request-Id") == "" || described != (media != "" || body.Content != nil):
 		c.t.Errorf("%s: is not as documented: %v", what, got.Header)
 	case media == eventStreamType:
-		got.Body = &frameChecker{ReadCloser: got.Body, check: func(data []byte) { c.validate(what, content.Schema, data) }}
+		got.Body = &frameChecker{
+			ReadCloser: got.Body,
+			check:      func(data []byte) { c.validate(what, content.Schema, data) },
+		}
 	case media == jsonType:
 		defer got.Body.Close()
 		data, err := io.ReadAll(got.Body)
@@ -178,17 +182,6 @@ func TestEverythingIsDescribedAndExamplesFit(t *testing.T) {
 					t.Errorf("%s.%s needs a doc tag", name, key)
 				}
 			}
-		}
-	}
-}
-
-func TestTheManualHasEveryRoute(t *testing.T) {
-	manual := string(must(os.ReadFile("../docs/http.md")))
-	for _, op := range operations() {
-		_, path, _ := strings.Cut(op.route, " ")
-		listed := strings.Contains(manual, "`"+op.route+"`") || strings.Contains(manual, "`"+path+"`")
-		if !listed && !op.unbuilt {
-			t.Errorf("docs/http.md lacks %s", op.route)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster/clustertest"
+	"github.com/wardrikd/wardrik/http/routes"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/admit"
@@ -26,7 +27,15 @@ const (
 // startCramped gives one org room for 8 requests, 3 places at each gate, 800 KiB of bodies and 8 conversations.
 func startCramped(t *testing.T) (*testAPI, *admit.Control) {
 	a := startWith(t, 1, runtimetest.Options{Runtime: func(cfg *runtime.Config) {
-		cfg.Limits = admit.Limits{Memory: math.MaxInt64, Requests: 10, BodyBytes: 1000 << 10, Awake: 10, Messages: 4, Operations: 4, Patience: time.Millisecond}
+		cfg.Limits = admit.Limits{
+			Memory:     math.MaxInt64,
+			Requests:   10,
+			BodyBytes:  1000 << 10,
+			Awake:      10,
+			Messages:   4,
+			Operations: 4,
+			Patience:   time.Millisecond,
+		}
 	}})
 	a.want(200, "PUT"+floodAgent, echoAgent)
 	a.want(200, "PUT"+quietAgent, echoAgent)
@@ -62,8 +71,15 @@ func TestStreamsAreSharedBetweenOrgs(t *testing.T) {
 	awaitUsed(t, control.Requests, 0)
 	var streams []*http.Response
 	for range 8 { // more than the gate's places, so a stream holds none
-		stream := a.open("GET"+floodAgent+"/events", nil, "Accept: text/event-stream") //nolint:bodyclose // closed below
-		if streams = append(streams, stream); stream.StatusCode != http.StatusOK {     //nolint:bodyclose // closed below
+		stream := a.open(
+			"GET"+floodAgent+"/events",
+			nil,
+			"Accept: text/event-stream",
+		) //nolint:bodyclose // closed below
+		if streams = append(
+			streams,
+			stream,
+		); stream.StatusCode != http.StatusOK { //nolint:bodyclose // closed below
 			t.Fatalf("stream %d got %s", len(streams), stream.Status)
 		}
 	}
@@ -102,7 +118,8 @@ func TestFullGatesRefuseOnlyNewWork(t *testing.T) {
 		gate.Leave("flood")
 	}
 	a.want(404, "GET /v1/agents/flood/b", "")
-	a.want(200, "POST"+floodAgent+"/reply", `{"id":"refused","content":"so that ID was never stored"}`).has("'completed'")
+	a.want(200, "POST"+floodAgent+"/reply", `{"id":"refused","content":"so that ID was never stored"}`).
+		has("'completed'")
 }
 
 func TestLargeBodiesAreSharedBetweenOrgs(t *testing.T) {
@@ -115,7 +132,7 @@ func TestLargeBodiesAreSharedBetweenOrgs(t *testing.T) {
 	awaitUsed(t, control.Bodies, 790<<10)
 	control.Bodies.Force("flood", 10<<10)
 	a.shed("GET"+floodAgent+"/timeline", "", "large requests")
-	a.want(409, "POST"+floodAgent+"/interrupts/call_1/approve", "{"+strings.Repeat(" ", 2*smallBody)+"}")
+	a.want(409, "POST"+floodAgent+"/interrupts/call_1/approve", "{"+strings.Repeat(" ", 2*routes.SmallBody)+"}")
 	a.want(200, "POST"+floodAgent+"/reply", hello)
 	a.want(200, "POST"+quietAgent+"/reply", large)
 	a.wantVitalServed()

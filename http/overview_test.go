@@ -13,7 +13,9 @@ import (
 func TestWhatADashboardReads(t *testing.T) {
 	a := start(t, 3)
 	c, ctx := a.client(a.token), t.Context()
-	a.work(client.NewTool("refund", "Pays back.", func(context.Context, struct{}) (string, error) { return "done", nil }))
+	a.work(
+		client.NewTool("refund", "Pays back.", func(context.Context, struct{}) (string, error) { return "done", nil }),
+	)
 	definition := protocol.Definition{Model: "test:echo", Tools: []string{"workers/*"}}
 	for _, id := range []protocol.AgentID{"acme/Idle", "acme/parked", "acme/running", "other/asleep"} {
 		must(c.Define(ctx, id, definition))
@@ -32,7 +34,12 @@ func TestWhatADashboardReads(t *testing.T) {
 
 	t.Run("caller", func(t *testing.T) {
 		caller := must(a.client(a.as(protocol.Approver, "acme/*").token).Caller(ctx))
-		equal(t, "caller", caller.Principal.ID+" "+string(caller.Roles[0])+" "+caller.Resources[0]+" "+caller.Token.Name, "deployment approver acme/* test")
+		equal(
+			t,
+			"caller",
+			caller.Principal.ID+" "+string(caller.Roles[0])+" "+caller.Resources[0]+" "+caller.Token.Name,
+			"deployment approver acme/* test",
+		)
 	})
 	t.Run("workers", func(t *testing.T) {
 		fleets := must(c.Workers(ctx))
@@ -84,7 +91,12 @@ func TestWhatADashboardReads(t *testing.T) {
 			}
 		}
 		slices.Reverse(back)
-		equal(t, "the same events", slices.EqualFunc(forward, back, func(a, b protocol.Event) bool { return a.ID == b.ID }), true)
+		equal(
+			t,
+			"the same events",
+			slices.EqualFunc(forward, back, func(a, b protocol.Event) bool { return a.ID == b.ID }),
+			true,
+		)
 		older := must(c.Runs(ctx, idle, protocol.PageBack{})).Runs[1]
 		last := must(c.Events(ctx, idle, protocol.EventQuery{NewestFirst: true, After: older.Cursor})).Events[0]
 		equal(t, "a run's last event", string(last.Type)+last.TraceID(), string(protocol.EventRunCompleted)+first.Run)

@@ -1,6 +1,5 @@
-// Package httpapi serves a node's operations over HTTP. One table of operations
-// gives both the routes and the OpenAPI document. Handlers only translate: the
-// runtime authorizes and validates, so a program that embeds it gets the same checks.
+// Package httpapi serves a node over HTTP. It answers CORS and the dashboard, authenticates, and hands each
+// request to its row of the table in package routes.
 //
 // It is internal to Wardrik and may change in any release.
 package httpapi
@@ -14,11 +13,11 @@ import (
 	"net/http"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/wardrikd/wardrik/http/routes"
 	"github.com/wardrikd/wardrik/http/ui"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
@@ -41,22 +40,11 @@ type Options struct {
 	Telemetry *telemetry.Telemetry
 }
 
-// timeouts bound how long a client can hold a request's memory.
-type timeouts struct {
-	body    time.Duration // to send a whole body
-	write   time.Duration // to take an answer or an event
-	perPart time.Duration // more, for each 256 KiB of it
-	silence time.Duration // before a stream sends a comment
-}
-
 type server struct {
 	Options
-	runtime    *runtime.Runtime
-	echo       *echo.Echo
-	routeWords map[string]bool
-	crossSite  *http.CrossOriginProtection
-	document   func() (document, error)
-	timeouts   timeouts
+	host      *routes.Host
+	echo      *echo.Echo
+	crossSite *http.CrossOriginProtection
 
 	operationIDs map[route]string
 }
@@ -71,27 +59,42 @@ func New(rt *runtime.Runtime, opts Options) http.Handler {
 	if opts.Telemetry == nil {
 		opts.Telemetry = telemetry.New(nil)
 	}
-	table := operations()
 	s := &server{
-		Options:    opts,
-		runtime:    rt,
-		echo:       echo.New(),
-		routeWords: routeWords(table),
-		crossSite:  http.NewCrossOriginProtection(),
-		document:   sync.OnceValues(func() (document, error) { return describe(table, opts.Version) }),
-		timeouts:   timeouts{body: time.Minute, write: 30 * time.Second, perPart: time.Second, silence: 15 * time.Second},
-
+		Options:      opts,
+		echo:         echo.New(),
+		crossSite:    http.NewCrossOriginProtection(),
 		operationIDs: map[route]string{},
 	}
+	s.host = &routes.Host{
+		Runtime:      rt,
+		Logger:       opts.Logger,
+		Telemetry:    opts.Telemetry,
+		Authenticate: s.authenticate,
+		Sessions:     opts.Authenticator != nil,
+		TrustsOrigin: s.listsOrigin,
+		Timeouts: routes.Timeouts{
+			Body: time.Minute, Write: 30 * time.Second, PerPart: time.Second, Silence: 15 * time.Second,
+		},
+	}
+	table := routes.Table()
+	s.host.Document(table, opts.Version)
+	s.mount(table)
+	return s
+}
+
+// mount gives the router the operations' routes.
+func (s *server) mount(table []*routes.Operation) {
 	toEcho := strings.NewReplacer("{", ":", "}", "")
 	for _, op := range table {
-		for _, path := range op.paths() {
-			route := route{op.method(), toEcho.Replace(path)}
-			s.operationIDs[route] = op.id
-			s.echo.Add(route.method, route.path, func(c echo.Context) error { return s.serve(op, c) })
+		for _, path := range op.Paths() {
+			route := route{op.Method(), toEcho.Replace(path)}
+			s.operationIDs[route] = op.ID
+			s.echo.Add(route.method, route.path, func(c echo.Context) error {
+				s.host.Serve(op, c)
+				return nil
+			})
 		}
 	}
-	return s
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -101,16 +104,19 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	control := http.NewResponseController(w)
 	_ = control.SetWriteDeadline(time.Time{})
 	if r.ContentLength != 0 {
-		_ = control.SetReadDeadline(time.Now().Add(s.timeouts.body))
+		_ = control.SetReadDeadline(time.Now().Add(s.host.Timeouts.Body))
 	}
-	if ui.Serve(w, r, escapedPath(r.URL)) || s.answerCORS(w, r) {
+	if served := ui.Serve(w, r, routes.EscapedPath(r.URL)); served {
+		return
+	}
+	if preflight := s.answerCORS(w, r); preflight {
 		return
 	}
 	c := s.echo.AcquireContext()
 	defer s.echo.ReleaseContext(c)
 	c.Reset(r, w)
 	if err := s.dispatch(c); err != nil {
-		s.fail(c, err)
+		s.host.Fail(c, err)
 	}
 	s.Telemetry.Answered(cmp.Or(s.operationIDs[route{routedMethod(r), c.Path()}], "unknown"), c.Response().Status)
 }
@@ -130,34 +136,24 @@ func (s *server) dispatch(c echo.Context) (err error) {
 		}
 	}()
 	r := c.Request()
-	method, path := routedMethod(r), escapedPath(r.URL)
-	s.echo.Router().Find(method, s.foldAgent(method, path), c)
-	switch err = c.Handler()(c); {
+	method, path := routedMethod(r), routes.EscapedPath(r.URL)
+	s.echo.Router().Find(method, foldAgent(method, path), c)
+	err = c.Handler()(c)
+	switch {
 	case errors.Is(err, echo.ErrNotFound):
 		return protocol.Errorf(protocol.NotFound, "there is no route %.300q; GET /v1/openapi.json lists them all", path)
 	case errors.Is(err, echo.ErrMethodNotAllowed):
 		allowed, _ := c.Get(echo.ContextKeyHeaderAllow).(string)
 		c.Response().Header().Set("Allow", allowed)
-		return invalidAs(http.StatusMethodNotAllowed, "%.300q takes %s, not %.20s", path, strings.TrimPrefix(allowed, "OPTIONS, "), r.Method)
+		return routes.InvalidAs(
+			http.StatusMethodNotAllowed,
+			"%.300q takes %s, not %.20s",
+			path,
+			strings.TrimPrefix(allowed, "OPTIONS, "),
+			r.Method,
+		)
 	}
 	return err
-}
-
-func (s *server) serve(op *operation, ec echo.Context) (err error) {
-	c := &call{server: s, op: op, http: ec, ctx: ec.Request().Context()}
-	if op.role != public {
-		if c.scope, err = s.authenticate(ec.Request()); err != nil {
-			return op.shed(err)
-		}
-	}
-	if err := c.readURL(); err != nil {
-		return err
-	}
-	defer c.share.release()
-	if err := c.admit(); err != nil {
-		return err
-	}
-	return op.shed(op.serve(c))
 }
 
 func (s *server) authenticate(r *http.Request) (*api.Scope, error) {
@@ -165,22 +161,26 @@ func (s *server) authenticate(r *http.Request) (*api.Scope, error) {
 		return s.authenticateSession(r)
 	}
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+	secret = strings.TrimSpace(secret)
+	if secret == "" || !strings.EqualFold(scheme, "Bearer") {
 		return nil, protocol.Errorf(protocol.Unauthorized, "send a token in the header Authorization: Bearer wrk_...")
 	}
-	return s.runtime.Authenticate(r.Context(), secret)
+	return s.host.Runtime.Authenticate(r.Context(), secret)
 }
 
 // authenticateSession refuses what other sites' pages send, because a browser
 // adds the session's cookie to it and any form can post a body that reads as JSON.
 func (s *server) authenticateSession(r *http.Request) (*api.Scope, error) {
 	if s.crossSite.Check(r) != nil && !s.listsOrigin(r.Header.Get("Origin")) {
-		return nil, protocol.Errorf(protocol.Forbidden, "Origin: this request came from another site's page; list that site among the CORS origins")
+		return nil, protocol.Errorf(
+			protocol.Forbidden,
+			"Origin: this request came from another site's page; list that site among the CORS origins",
+		)
 	}
 	grant, err := s.Authenticator(r)
 	switch {
 	case err == nil:
-		return s.runtime.As(grant), nil
+		return s.host.Runtime.As(grant), nil
 	case protocol.TypeOf(err) == "":
 		s.Logger.Debug("authenticator refused a request", "err", err)
 		return nil, protocol.Errorf(protocol.Unauthorized, "sign in first")

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster/clustertest"
+	"github.com/wardrikd/wardrik/http/routes"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 )
@@ -119,7 +120,7 @@ func TestHeaders(t *testing.T) {
 
 	const settings = " /v1/deployment/settings"
 	old := a.want(200, "GET"+settings, "").header.Get("ETag")
-	fresh := a.want(200, "PUT"+settings, exampleSettings, "If-Match: W/"+old).header.Get("ETag")
+	fresh := a.want(200, "PUT"+settings, exampleOf("deployment.settings_set"), "If-Match: W/"+old).header.Get("ETag")
 	a.want(409, "PUT"+settings, "{}", "If-Match: "+old)
 	a.want(400, "PUT"+settings, "{}", `If-Match: ""`)
 	if got := a.want(200, "GET"+settings, "").has("local:qwen3").header.Get("ETag"); got != fresh || got == old {
@@ -130,10 +131,15 @@ func TestHeaders(t *testing.T) {
 func TestAPanicIsA500AndALogLine(t *testing.T) {
 	var log strings.Builder
 	w := httptest.NewRecorder()
-	New(nil, Options{Logger: slog.New(slog.NewTextHandler(&log, nil))}).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/readyz", nil))
+	New(
+		nil,
+		Options{Logger: slog.New(slog.NewTextHandler(&log, nil))},
+	).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/readyz", nil))
 	id := w.Header().Get("Request-Id")
 	response{t: t, text: w.Body.String()}.has("'type':'internal'", id)
-	if w.Code != 500 || strings.Contains(w.Body.String(), "nil pointer") || !strings.Contains(log.String(), "nil pointer") || !strings.Contains(log.String(), id) {
+	if w.Code != 500 || strings.Contains(w.Body.String(), "nil pointer") ||
+		!strings.Contains(log.String(), "nil pointer") ||
+		!strings.Contains(log.String(), id) {
 		t.Errorf("got %d %s, and logged %s", w.Code, w.Body, &log)
 	}
 }
@@ -146,7 +152,11 @@ func TestSessionsAndOtherSites(t *testing.T) {
 			if r.Header.Get("Cookie") != "session=maria" {
 				return access.Grant{}, errors.New("hunter2")
 			}
-			return access.Grant{Principal: "acme/@maria", Roles: []protocol.Role{protocol.Owner}, Resources: []string{"acme/@maria/*"}}, nil
+			return access.Grant{
+				Principal: "acme/@maria",
+				Roles:     []protocol.Role{protocol.Owner},
+				Resources: []string{"acme/@maria/*"},
+			}, nil
 		},
 	}, func(s *server) http.Handler { return s })
 	const notes, cookie, ours, theirs = " /v1/agents/acme/@maria/notes", "Cookie: session=maria", "Origin: https://app.example.com", "Origin: https://other.example.com"
@@ -155,13 +165,23 @@ func TestSessionsAndOtherSites(t *testing.T) {
 	page.want(403, "PUT"+notes, echoAgent, cookie, theirs)
 	page.want(200, "PUT"+notes+"?session=1", echoAgent, cookie, ours)
 
-	upgrade := []string{cookie, "Connection: Upgrade", "Upgrade: websocket", "Sec-WebSocket-Version: 13", "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA=="}
+	upgrade := []string{
+		cookie,
+		"Connection: Upgrade",
+		"Upgrade: websocket",
+		"Sec-WebSocket-Version: 13",
+		"Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==",
+	}
 	page.want(403, "GET /v1/workers", "", append(upgrade, theirs)...)
 	page.want(101, "GET /v1/workers", "", append(upgrade, ours)...)
 
 	for origin, want := range map[string]string{ours: "https://app.example.com true", theirs: "* "} {
 		got := page.want(204, "OPTIONS"+notes, "", origin, "Access-Control-Request-Method: PUT").header
-		if allowed := got.Get("Access-Control-Allow-Origin") + " " + got.Get("Access-Control-Allow-Credentials"); allowed != want {
+		if allowed := got.Get(
+			"Access-Control-Allow-Origin",
+		) + " " + got.Get(
+			"Access-Control-Allow-Credentials",
+		); allowed != want {
 			t.Errorf("%s: allowed %q", origin, allowed)
 		}
 	}
@@ -178,7 +198,11 @@ func TestSlowClientsAreLetGo(t *testing.T) {
 	}
 	returned := make(chan bool)
 	hasty := a.serve(Options{}, func(s *server) http.Handler {
-		s.timeouts = timeouts{body: 100 * time.Millisecond, write: 100 * time.Millisecond, silence: time.Minute}
+		s.host.Timeouts = routes.Timeouts{
+			Body:    100 * time.Millisecond,
+			Write:   100 * time.Millisecond,
+			Silence: time.Minute,
+		}
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			s.ServeHTTP(w, r)
 			returned <- true

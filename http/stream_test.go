@@ -61,13 +61,16 @@ func TestAStreamResumesAfterAnyFrame(t *testing.T) {
 	const follow, completed = "GET /v1/agents/acme/triage/events", "wardrik.run.completed"
 	a.want(200, "PUT /v1/agents/acme/triage", echoAgent)
 	live := a.follow(follow)
-	asked := decoded[askResponse](a.want(202, "POST /v1/agents/acme/triage/messages", `{"content":"/slow 20\none two three"}`))
+	asked := decoded[struct{ Message protocol.Accepted }](
+		a.want(202, "POST /v1/agents/acme/triage/messages", `{"content":"/slow 20\none two three"}`),
+	)
 	whole := live.until(completed)
 	if !strings.HasSuffix(deltas(whole), "one two three") {
 		t.Fatalf("the deltas say %q", deltas(whole))
 	}
 	for i, event := range whole[:len(whole)-1] {
-		rest := a.follow(follow+"?after="+string(asked.Message.Cursor), "Last-Event-ID: "+string(event.Cursor)).until(completed)
+		rest := a.follow(follow+"?after="+string(asked.Message.Cursor), "Last-Event-ID: "+string(event.Cursor)).
+			until(completed)
 		if got := deltas(whole[:i+1]) + deltas(rest); got != deltas(whole) || rest[0].ID == event.ID {
 			t.Errorf("resumed after frame %d, the text is %q", i, got)
 		}
@@ -82,7 +85,11 @@ func TestAStreamResumesAfterAnyFrame(t *testing.T) {
 func TestStreamsSayWhyTheyEnd(t *testing.T) {
 	a := start(t, 1)
 	a.want(200, "PUT /v1/agents/a", echoAgent)
-	if got := a.want(200, "POST /v1/agents/a/reply", `{"content":"hi"}`, acceptEvents).has("wardrik.run.completed"); !strings.HasSuffix(got.text, "}\n\n: end\n\n") {
+	if got := a.want(200, "POST /v1/agents/a/reply", `{"content":"hi"}`, acceptEvents).
+		has("wardrik.run.completed"); !strings.HasSuffix(
+		got.text,
+		"}\n\n: end\n\n",
+	) {
 		t.Errorf("got %s", got.text)
 	}
 	reader := a.as(protocol.Reader, "*")
@@ -96,7 +103,7 @@ func TestStreamsSayWhyTheyEnd(t *testing.T) {
 func TestAQuietStreamOutlastsTheTimeoutsOfItsServer(t *testing.T) {
 	a := start(t, 1)
 	api := New(a.nodes[0].runtime, Options{}).(*server)
-	api.timeouts.silence = 400 * time.Millisecond
+	api.host.Timeouts.Silence = 400 * time.Millisecond
 	for _, http2 := range []bool{false, true} {
 		host := httptest.NewUnstartedServer(api)
 		host.EnableHTTP2, host.Config.WriteTimeout = http2, time.Second
@@ -112,7 +119,7 @@ func TestAQuietStreamOutlastsTheTimeoutsOfItsServer(t *testing.T) {
 func TestANodeWithoutAQuorumSaysSo(t *testing.T) {
 	a := start(t, 3)
 	stream := a.serve(Options{}, func(s *server) http.Handler {
-		s.timeouts.silence = 500 * time.Millisecond
+		s.host.Timeouts.Silence = 500 * time.Millisecond
 		return s
 	}).follow("GET /v1/events")
 	a.want(200, "GET /readyz", "").has("'ready':true", "'name':'a'")

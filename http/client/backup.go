@@ -26,7 +26,7 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 		}
 		defer response.Body.Close()
 		if response.Header.Get("Content-Type") != "application/octet-stream" {
-			return stranger(node, response)
+			return notWardrik(node, response)
 		}
 		stalled.Stop()
 		_, err = io.Copy(w, download{node: node, body: response.Body, stalled: stalled})
@@ -64,15 +64,20 @@ func (c *Client) Restore(ctx context.Context, r io.Reader) error {
 		put.header.Set("Expect", "100-continue")
 		response, err := c.sendBytes(ctx, node, put, io.NopCloser(r))
 		if down, ok := errors.AsType[*outage](err); ok {
-			return protocol.Errorf(protocol.Unavailable,
-				"%s failed (%v), and the cluster has either all of the backup or none of it; if this token still works, restore again", node, down)
+			return protocol.Errorf(
+				protocol.Unavailable,
+				"%s failed (%v), and the cluster has either all of the backup or none of it; "+
+					"if this token still works, restore again",
+				node,
+				down,
+			)
 		}
 		if err != nil {
 			return err
 		}
 		defer response.Body.Close()
 		if response.StatusCode != http.StatusNoContent {
-			return stranger(node, response)
+			return notWardrik(node, response)
 		}
 		return nil
 	})

@@ -69,14 +69,22 @@ func New(opts Options) (*Client, error) {
 			continue
 		}
 		u, err := url.Parse(address)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(address, "?#") {
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil ||
+			strings.ContainsAny(address, "?#") {
 			// The address is not repeated, since what is wrong with it may be a password.
-			return nil, protocol.Errorf(protocol.InvalidRequest, "URL %d: must look like http://HOST:4747, with no password or query", len(c.urls)+1)
+			return nil, protocol.Errorf(
+				protocol.InvalidRequest,
+				"URL %d: must look like http://HOST:4747, with no password or query",
+				len(c.urls)+1,
+			)
 		}
 		c.urls = append(c.urls, strings.TrimRight(u.String(), "/"))
 	}
 	if len(c.urls) == 0 {
-		return nil, protocol.Errorf(protocol.InvalidRequest, "URLs: name at least one node, such as http://127.0.0.1:4747")
+		return nil, protocol.Errorf(
+			protocol.InvalidRequest,
+			"URLs: name at least one node, such as http://127.0.0.1:4747",
+		)
 	}
 	return c, nil
 }

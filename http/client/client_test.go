@@ -55,12 +55,21 @@ func frames(w http.ResponseWriter, frames ...string) {
 }
 
 func frame(cursor, kind, run, data string) string {
-	return fmt.Sprintf("id: %s\ndata: {\"type\":\"wardrik.%s\",\"traceparent\":\"00-%s-1-01\",\"data\":%s}", cursor, kind, run, data)
+	return fmt.Sprintf(
+		"id: %s\ndata: {\"type\":\"wardrik.%s\",\"traceparent\":\"00-%s-1-01\",\"data\":%s}",
+		cursor,
+		kind,
+		run,
+		data,
+	)
 }
 
 func TestBadOptionsAreNamed(t *testing.T) {
 	for _, opts := range []Options{{}, {URLs: []string{"host:4747"}}, {URLs: []string{"http://a,http://me:hunter2@b"}}, {URLs: []string{"http://a"}, Token: "hunter2\nx"}} {
-		if _, err := New(opts); protocol.TypeOf(err) != protocol.InvalidRequest || strings.Contains(err.Error(), "hunter2") {
+		if _, err := New(
+			opts,
+		); protocol.TypeOf(err) != protocol.InvalidRequest ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: got %v", opts, err)
 		}
 	}
@@ -89,7 +98,12 @@ func TestAMessageKeepsItsIDFromNodeToNode(t *testing.T) {
 	if first == "" || len(ids) != 3 || <-ids != first || <-ids != first || <-ids != first {
 		t.Fatalf("the tries after that with %q had other IDs", first)
 	}
-	if _, err := c.Ask(t.Context(), triage, protocol.Ask{Content: "hi"}); err != nil || len(ids) != 1 || <-ids == first {
+	if _, err := c.Ask(
+		t.Context(),
+		triage,
+		protocol.Ask{Content: "hi"},
+	); err != nil || len(ids) != 1 ||
+		<-ids == first {
 		t.Errorf("the next message did not go straight to the good node with a new ID: %v", err)
 	}
 }
@@ -104,7 +118,8 @@ func TestWhatIsUnsafeIsSentOnce(t *testing.T) {
 	}
 	cutOff := node(t, func(w http.ResponseWriter, _ *http.Request) { refuse(w, 503, protocol.Unavailable) })
 	err := connect(t, deadNode(), cutOff, node(t, serving), node(t, serving)).Cancel(t.Context(), triage, false)
-	if sent.Load() != 1 || protocol.TypeOf(err) != protocol.Unavailable || !strings.Contains(err.Error(), "may have taken effect") {
+	if sent.Load() != 1 || protocol.TypeOf(err) != protocol.Unavailable ||
+		!strings.Contains(err.Error(), "may have taken effect") {
 		t.Errorf("sent %d times: %v", sent.Load(), err)
 	}
 }
@@ -112,10 +127,19 @@ func TestWhatIsUnsafeIsSentOnce(t *testing.T) {
 func TestRefusalsAreFinal(t *testing.T) {
 	var tries atomic.Int32
 	full := node(t, func(w http.ResponseWriter, _ *http.Request) { tries.Add(1); refuse(w, 429, protocol.RateLimited) })
-	if _, err := connect(t, full, full).Ask(t.Context(), triage, protocol.Ask{}); protocol.TypeOf(err) != protocol.RateLimited || tries.Load() != 1 {
+	if _, err := connect(
+		t,
+		full,
+		full,
+	).Ask(t.Context(), triage, protocol.Ask{}); protocol.TypeOf(err) != protocol.RateLimited ||
+		tries.Load() != 1 {
 		t.Errorf("%d tries: %v", tries.Load(), err)
 	}
-	if _, err := connect(t, node(t, http.NotFound)).Read(t.Context(), triage); err == nil || !strings.Contains(err.Error(), "not as Wardrik does") {
+	if _, err := connect(
+		t,
+		node(t, http.NotFound),
+	).Read(t.Context(), triage); err == nil ||
+		!strings.Contains(err.Error(), "not as Wardrik does") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -124,7 +148,11 @@ func TestAnUnreachableClusterIsOneSentence(t *testing.T) {
 	a, b := deadNode(), deadNode()
 	c := connect(t, a+", "+b+"/")
 	_, err := c.Nodes(t.Context())
-	want := fmt.Sprintf("no Wardrik node could serve the request; tried %s (connection refused), %s (connection refused)", a, b)
+	want := fmt.Sprintf(
+		"no Wardrik node could serve the request; tried %s (connection refused), %s (connection refused)",
+		a,
+		b,
+	)
 	if protocol.TypeOf(err) != protocol.Unavailable || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
@@ -172,8 +200,19 @@ func TestStreamFindsItsRunAgainInTheLog(t *testing.T) {
 		case "":
 			frames(w, frame("1", "message.created", "m", "{}"), "")
 		case "1":
-			frames(w, frame("2", "message.delta", "earlier", delta("not ours")), frame("3", "run.completed", "earlier", "{}"),
-				frame("4", "run.started", "ours", `{"run":{"id":"ours","message_ids":["m1"]}}`), frame("5", "message.delta", "ours", delta("Hel")), "")
+			frames(
+				w,
+				frame("2", "message.delta", "earlier", delta("not ours")),
+				frame("3", "run.completed", "earlier", "{}"),
+				frame(
+					"4",
+					"run.started",
+					"ours",
+					`{"run":{"id":"ours","message_ids":["m1"]}}`,
+				),
+				frame("5", "message.delta", "ours", delta("Hel")),
+				"",
+			)
 		case "5":
 			frames(w, frame("6", "message.delta", "ours", delta("lo")), frame("7", "run.completed", "ours", "{}"), "")
 		default:

@@ -61,7 +61,9 @@ func ExampleClient_Serve() {
 	}
 
 	// The tool changes things, so the run waits for a person. The message's ID finds it again.
-	request := protocol.ReplyRequest{Ask: protocol.Ask{ID: "ticket-7", Content: `/call workers__refund {"order": "A1"}`}}
+	request := protocol.ReplyRequest{
+		Ask: protocol.Ask{ID: "ticket-7", Content: `/call workers__refund {"order": "A1"}`},
+	}
 	reply, err := c.Reply(ctx, shop, request)
 	check(err)
 	fmt.Println(reply.Status, "on", reply.Interrupts[0].Name)
@@ -84,7 +86,9 @@ func startNode() (url, token string, stop func()) {
 	ctx := context.Background()
 	dir, err := os.MkdirTemp("", "wardrik-")
 	check(err)
-	node, err := wardrik.Open(wardrik.Config{DataDir: dir, Key: wardrik.NewKey(), RPC: "127.0.0.1:0", Gossip: "127.0.0.1:0"})
+	node, err := wardrik.Open(
+		wardrik.Config{DataDir: dir, Key: wardrik.NewKey(), RPC: "127.0.0.1:0", Gossip: "127.0.0.1:0"},
+	)
 	check(err)
 	check(node.WaitReady(ctx))
 	owner := []protocol.Role{protocol.Owner}

@@ -75,7 +75,11 @@ func (c *Client) failover(ctx context.Context, try func(node string) error) erro
 			failures = append(failures, fmt.Sprintf("%s (%v)", c.urls[index], err))
 		}
 		if time.Since(since) >= c.patience() {
-			return protocol.Errorf(protocol.Unavailable, "no Wardrik node could serve the request; tried %s", strings.Join(failures, ", "))
+			return protocol.Errorf(
+				protocol.Unavailable,
+				"no Wardrik node could serve the request; tried %s",
+				strings.Join(failures, ", "),
+			)
 		}
 		if err := pause(ctx, round); err != nil {
 			return err

@@ -8,11 +8,6 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// Files lists an agent's own files: all of them, unless the page has a limit.
-func (c *Client) Files(ctx context.Context, agent protocol.AgentID, page protocol.Page) (protocol.Files, error) {
-	return fetch[protocol.Files](ctx, c, onAgent(http.MethodGet, agent, "/files").paged("after", page.After, page.Limit))
-}
-
 // ReadFile returns the text of one of an agent's own files.
 func (c *Client) ReadFile(ctx context.Context, agent protocol.AgentID, path string) (string, error) {
 	text, err := fetch[plainText](ctx, c, onFile(http.MethodGet, agent, path))
@@ -22,7 +17,11 @@ func (c *Client) ReadFile(ctx context.Context, agent protocol.AgentID, path stri
 // WriteFile creates or replaces a file.
 func (c *Client) WriteFile(ctx context.Context, agent protocol.AgentID, path, text string) error {
 	if len(text) > protocol.MaxBodyBytes { // a node may hang up on it, which would pass for an outage
-		return protocol.Errorf(protocol.InvalidRequest, "text: is larger than a file's limit of %d MB", protocol.MaxFileBytes>>20)
+		return protocol.Errorf(
+			protocol.InvalidRequest,
+			"text: is larger than a file's limit of %d MB",
+			protocol.MaxFileBytes>>20,
+		)
 	}
 	return c.do(ctx, onFile(http.MethodPut, agent, path).sending(plainText(text)), nil)
 }
@@ -39,7 +38,7 @@ type plainText string
 func onFile(method string, agent protocol.AgentID, path string) *request {
 	r := onAgent(method, agent, "/files/"+url.PathEscape(path))
 	if path == "" || path == "." || path == ".." {
-		r.flaw = protocol.Errorf(protocol.InvalidRequest, "path: must name a file, such as notes/today.md")
+		r.invalid = protocol.Errorf(protocol.InvalidRequest, "path: must name a file, such as notes/today.md")
 	}
 	return r
 }

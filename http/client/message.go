@@ -15,7 +15,11 @@ import (
 
 // Ask sends a message, and returns once it is committed.
 func (c *Client) Ask(ctx context.Context, target protocol.Target, ask protocol.Ask) (protocol.Accepted, error) {
-	out, err := fetch[struct{ Message protocol.Accepted }](ctx, c, onTarget(http.MethodPost, target, "/messages").sending(answer.Identify(ask)))
+	out, err := fetch[struct{ Message protocol.Accepted }](
+		ctx,
+		c,
+		onTarget(http.MethodPost, target, "/messages").sending(answer.Identify(ask)),
+	)
 	return out.Message, err
 }
 
@@ -26,39 +30,53 @@ func (c *Client) Ask(ctx context.Context, target protocol.Target, ask protocol.A
 // RunQueued if the parked run is an earlier one. A run that fails, is cancelled
 // or goes silent gives its Reply together with an error: the run's own, or one
 // of type "cancelled" or "timeout".
-func (c *Client) Reply(ctx context.Context, target protocol.Target, request protocol.ReplyRequest) (protocol.Reply, error) {
+func (c *Client) Reply(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) (protocol.Reply, error) {
 	return answer.Reply(ctx, replyRoute{c}, target, request)
 }
 
 // Stream sends a message when it is first ranged over, and yields the text of the
 // answer as it is written. It ends when the run ends or waits on a person;
 // Timeout and errors are as for Reply. It needs the role of reader too.
-func (c *Client) Stream(ctx context.Context, target protocol.Target, request protocol.ReplyRequest) iter.Seq2[string, error] {
+func (c *Client) Stream(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) iter.Seq2[string, error] {
 	return answer.Stream(ctx, replyRoute{c}, target, request)
 }
 
 // replyRoute is the client with Reply as the route has it: one wait, and no error for a failed run.
 type replyRoute struct{ *Client }
 
-func (c replyRoute) Reply(ctx context.Context, target protocol.Target, request protocol.ReplyRequest) (protocol.Reply, error) {
+func (c replyRoute) Reply(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) (protocol.Reply, error) {
 	wait := max(request.Timeout.Duration(), 0) + answerTime
-	return fetch[protocol.Reply](ctx, c.Client, onTarget(http.MethodPost, target, "/reply").sending(request).waiting(wait))
+	return fetch[protocol.Reply](
+		ctx,
+		c.Client,
+		onTarget(http.MethodPost, target, "/reply").sending(request).waiting(wait),
+	)
 }
 
 // ReplyEvents sends a message and returns the events of its run, which end when
 // the run ends or parks, or the request's Timeout has passed in all.
-func (c *Client) ReplyEvents(ctx context.Context, target protocol.Target, request protocol.ReplyRequest) (iter.Seq2[protocol.Event, error], error) {
+func (c *Client) ReplyEvents(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) (iter.Seq2[protocol.Event, error], error) {
 	request.Ask = answer.Identify(request.Ask)
 	// Leaving as soon as the node has taken the message holds nothing open for
 	// a caller who never ranges. The ID finds the same run again.
-	if err := c.admit(ctx, onTarget(http.MethodPost, target, "/reply").sending(request)); err != nil {
+	if err := c.submit(ctx, onTarget(http.MethodPost, target, "/reply").sending(request)); err != nil {
 		return nil, err
 	}
 	return replyRoute{c}.ReplyEvents(ctx, target, request)
 }
 
 // ReplyEvents sends the message only once it is ranged over.
-func (c replyRoute) ReplyEvents(ctx context.Context, target protocol.Target, request protocol.ReplyRequest) (iter.Seq2[protocol.Event, error], error) {
+func (c replyRoute) ReplyEvents(
+	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
+) (iter.Seq2[protocol.Event, error], error) {
 	return func(yield func(protocol.Event, error) bool) {
 		run := runFollower{target: target, request: request}
 		if err := run.follow(ctx, c.Client, yield); err != nil {
@@ -67,10 +85,10 @@ func (c replyRoute) ReplyEvents(ctx context.Context, target protocol.Target, req
 	}, target.Validate()
 }
 
-// admit opens a stream and closes it at once.
-func (c *Client) admit(ctx context.Context, r *request) error {
-	if r.flaw != nil {
-		return r.flaw
+// submit opens a stream and closes it at once.
+func (c *Client) submit(ctx context.Context, r *request) error {
+	if r.invalid != nil {
+		return r.invalid
 	}
 	r.header.Set("Accept", "text/event-stream")
 	return c.failover(ctx, func(node string) error {
@@ -124,7 +142,8 @@ func (f *runFollower) next() *request {
 // owns reports whether event is of the message's run.
 func (f *runFollower) owns(event protocol.Event) bool {
 	if event.Type == protocol.EventRunStarted && f.run == "" {
-		if data, err := event.Decode(); err == nil && data.Run != nil && slices.Contains(data.Run.MessageIDs, f.request.ID) {
+		if data, err := event.Decode(); err == nil && data.Run != nil &&
+			slices.Contains(data.Run.MessageIDs, f.request.ID) {
 			f.run = data.Run.ID
 		}
 	}

@@ -24,7 +24,11 @@ func (c *Client) Readiness(ctx context.Context) (view protocol.Readiness, err er
 	}
 	defer response.Body.Close()
 	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&view) != nil || view.Name == "" {
-		return view, protocol.Errorf(protocol.Unavailable, "it answered %d, but not as Wardrik does", response.StatusCode)
+		return view, protocol.Errorf(
+			protocol.Unavailable,
+			"it answered %d, but not as Wardrik does",
+			response.StatusCode,
+		)
 	}
 	return view, nil
 }

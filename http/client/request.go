@@ -25,15 +25,15 @@ const (
 
 // request is one operation, as HTTP.
 type request struct {
-	method string
-	path   string
-	query  url.Values
-	header http.Header
-	body   any
-	wait   time.Duration // in place of answerTime
-	once   bool          // whether a repeat could do, or answer, something else
-	etag   *string       // receives the response's
-	flaw   error         // why it cannot be sent
+	method  string
+	path    string
+	query   url.Values
+	header  http.Header
+	body    any
+	wait    time.Duration // in place of answerTime
+	once    bool          // whether a repeat could do, or answer, something else
+	etag    *string       // receives the response's
+	invalid error         // why it cannot be sent
 }
 
 func route(method, path string) *request {
@@ -43,7 +43,7 @@ func route(method, path string) *request {
 // onTarget encodes the ID's slashes, which reaches even an agent named for a route.
 func onTarget(method string, target protocol.Target, suffix string) *request {
 	r := route(method, "/v1/agents/"+url.PathEscape(string(target.Agent))+suffix)
-	r.flaw = target.Validate()
+	r.invalid = target.Validate()
 	return r.with("conversation", target.Conversation)
 }
 
@@ -54,7 +54,7 @@ func onAgent(method string, agent protocol.AgentID, suffix string) *request {
 // named adds a caller's name to the path, and then suffix.
 func (r *request) named(field, name, suffix string) *request {
 	r.path += "/" + url.PathEscape(name) + suffix
-	r.flaw = cmp.Or(r.flaw, protocol.ValidateName(field, name))
+	r.invalid = cmp.Or(r.invalid, protocol.ValidateName(field, name))
 	return r
 }
 
@@ -106,8 +106,8 @@ func fetch[T any](ctx context.Context, c *Client, r *request) (T, error) {
 
 // do makes the request, and reads the answer into out unless that is nil.
 func (c *Client) do(ctx context.Context, r *request, out any) error {
-	if r.flaw != nil {
-		return r.flaw
+	if r.invalid != nil {
+		return r.invalid
 	}
 	return c.failover(ctx, func(node string) error {
 		if !r.once {
@@ -119,7 +119,12 @@ func (c *Client) do(ctx context.Context, r *request, out any) error {
 		}
 		err := c.exchange(ctx, node, r, out)
 		if down, ok := errors.AsType[*outage](err); ok && !down.unsent() {
-			return protocol.Errorf(protocol.Unavailable, "%s failed (%v), and the request may have taken effect; check before sending it again", node, down)
+			return protocol.Errorf(
+				protocol.Unavailable,
+				"%s failed (%v), and the request may have taken effect; check before sending it again",
+				node,
+				down,
+			)
 		}
 		return err
 	})
@@ -144,7 +149,7 @@ func (c *Client) exchange(ctx context.Context, node string, r *request, out any)
 	if text, ok := out.(*plainText); ok {
 		*text = plainText(data)
 	} else if out != nil && json.Unmarshal(data, out) != nil {
-		return stranger(node, response)
+		return notWardrik(node, response)
 	}
 	return nil
 }
@@ -160,7 +165,11 @@ func (c *Client) send(ctx context.Context, node string, r *request) (*http.Respo
 			return nil, protocol.Errorf(protocol.InvalidRequest, "body: %v", err)
 		}
 		if body.Len() > protocol.MaxBodyBytes { // a node may hang up on it, which would pass for an outage
-			return nil, protocol.Errorf(protocol.InvalidRequest, "body: is larger than the limit of %d MB", protocol.MaxBodyBytes>>20)
+			return nil, protocol.Errorf(
+				protocol.InvalidRequest,
+				"body: is larger than the limit of %d MB",
+				protocol.MaxBodyBytes>>20,
+			)
 		}
 		r.header.Set("Content-Type", "application/json")
 	}
@@ -196,15 +205,22 @@ func (c *Client) authorize(header http.Header) http.Header {
 // refusal reads the error in a response.
 func refusal(node string, response *http.Response) error {
 	var body struct{ Error *protocol.Error }
-	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&body) == nil && body.Error != nil && body.Error.Type != "" {
+	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&body) == nil && body.Error != nil &&
+		body.Error.Type != "" {
 		return asOutage(body.Error)
 	}
-	if status := response.StatusCode; status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout { // from a proxy
+	if status := response.StatusCode; status >= http.StatusBadGateway &&
+		status <= http.StatusGatewayTimeout { // from a proxy
 		return &outage{errors.New(http.StatusText(status))}
 	}
-	return stranger(node, response)
+	return notWardrik(node, response)
 }
 
-func stranger(node string, response *http.Response) error {
-	return protocol.Errorf(protocol.Internal, "%s answered %d, but not as Wardrik does; check the URL", node, response.StatusCode)
+func notWardrik(node string, response *http.Response) error {
+	return protocol.Errorf(
+		protocol.Internal,
+		"%s answered %d, but not as Wardrik does; check the URL",
+		node,
+		response.StatusCode,
+	)
 }

@@ -137,7 +137,10 @@ func (s *socket) handle(ctx context.Context, message *rpc) {
 		s.release(message.Params.RequestID)
 	default:
 		if message.ID != nil && message.Method != "" {
-			s.write(ctx, object{"id": message.ID, "error": object{"code": methodNotFound, "message": "method not found"}})
+			s.write(
+				ctx,
+				object{"id": message.ID, "error": object{"code": methodNotFound, "message": "method not found"}},
+			)
 		}
 	}
 }

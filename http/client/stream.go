@@ -26,7 +26,9 @@ const (
 // now on. It resumes by itself on any node, and ends only with an error: that of
 // ctx, or because the token was revoked, the agent forgotten or the cluster lost.
 // It holds no connection until it is ranged over.
-func (c *Client) Follow(ctx context.Context, target protocol.Target, query protocol.EventQuery) (iter.Seq2[protocol.Event, error], error) {
+func (c *Client) Follow(
+	ctx context.Context, target protocol.Target, query protocol.EventQuery,
+) (iter.Seq2[protocol.Event, error], error) {
 	if query.After == "" {
 		now, err := c.Read(ctx, target)
 		if err != nil {
@@ -38,7 +40,9 @@ func (c *Client) Follow(ctx context.Context, target protocol.Target, query proto
 }
 
 // FollowAll is Follow for the stored events of many agents, in the order of their commits.
-func (c *Client) FollowAll(ctx context.Context, selection protocol.Selection, query protocol.EventQuery) (iter.Seq2[protocol.Event, error], error) {
+func (c *Client) FollowAll(
+	ctx context.Context, selection protocol.Selection, query protocol.EventQuery,
+) (iter.Seq2[protocol.Event, error], error) {
 	if query.After == "" {
 		var err error
 		if query.After, err = c.Head(ctx); err != nil {
@@ -48,7 +52,11 @@ func (c *Client) FollowAll(ctx context.Context, selection protocol.Selection, qu
 	return c.follow(ctx, query, func() *request { return route(http.MethodGet, "/v1/events").selecting(selection) })
 }
 
-func (c *Client) follow(ctx context.Context, query protocol.EventQuery, log func() *request) (iter.Seq2[protocol.Event, error], error) {
+func (c *Client) follow(
+	ctx context.Context,
+	query protocol.EventQuery,
+	log func() *request,
+) (iter.Seq2[protocol.Event, error], error) {
 	// A page of one event has the node check the query now, and leaves nothing open.
 	query.Limit = 1
 	if err := c.do(ctx, log().filtering(query), nil); err != nil {
@@ -101,7 +109,12 @@ var errEnded = errors.New("the node ended the stream")
 
 // listen reads one stream from one node. It returns nil once take returns false,
 // and reports whether the stream carried anything before it ended.
-func (c *Client) listen(ctx context.Context, node string, r *request, take func(protocol.Event) bool) (lived bool, err error) {
+func (c *Client) listen(
+	ctx context.Context,
+	node string,
+	r *request,
+	take func(protocol.Event) bool,
+) (lived bool, err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	watchdog := time.AfterFunc(answerTime, func() { stop(context.DeadlineExceeded) })
@@ -113,7 +126,7 @@ func (c *Client) listen(ctx context.Context, node string, r *request, take func(
 	}
 	defer response.Body.Close()
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
-		return false, stranger(node, response)
+		return false, notWardrik(node, response)
 	}
 	lines := bufio.NewScanner(response.Body)
 	lines.Buffer(nil, maxLineBytes)
@@ -127,20 +140,20 @@ func (c *Client) listen(ctx context.Context, node string, r *request, take func(
 		case "data":
 			event := protocol.Event{Cursor: cursor}
 			if json.Unmarshal(value, &event) != nil {
-				return lived, stranger(node, response)
+				return lived, notWardrik(node, response)
 			}
 			if lived = true; !take(event) {
 				return true, nil
 			}
 		case "":
-			if err := lastWord(value); err != nil {
+			if err := closingComment(value); err != nil {
 				return lived, err
 			}
 			lived = true
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return lived, stranger(node, response)
+		return lived, notWardrik(node, response)
 	}
 	return lived, &outage{cmp.Or(lines.Err(), io.ErrUnexpectedEOF)}
 }
@@ -148,8 +161,8 @@ func (c *Client) listen(ctx context.Context, node string, r *request, take func(
 // wholeLines splits as bufio.ScanLines does, but drops a line that a broken connection cut short.
 func wholeLines(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) }
 
-// lastWord returns why the stream ends, if comment is the one that says so.
-func lastWord(comment []byte) error {
+// closingComment returns why the stream ends, if comment is the one that says so.
+func closingComment(comment []byte) error {
 	if string(comment) == "end" {
 		return errEnded
 	}

@@ -34,7 +34,7 @@ type Tool struct {
 	name    string
 	listing object
 	run     func(ctx context.Context, arguments json.RawMessage) (any, error)
-	flaw    error
+	invalid error
 }
 
 type object = map[string]any
@@ -58,7 +58,7 @@ func NewTool[In, Out any](name, description string, fn func(context.Context, In)
 	}
 	return Tool{
 		name:    name,
-		flaw:    err,
+		invalid: err,
 		listing: object{"name": name, "description": description, "inputSchema": schema, "annotations": annotations},
 		run: func(ctx context.Context, arguments json.RawMessage) (any, error) {
 			var in In
@@ -116,7 +116,10 @@ func (c *Call) result(out any, err error) object {
 	text, isText := out.(string)
 	if err == nil && !isText {
 		var encoded []byte
-		if encoded, err = json.Marshal(out); err == nil && encoded[0] == '{' && len(encoded) <= protocol.MaxToolResultBytes {
+		if encoded, err = json.Marshal(
+			out,
+		); err == nil && encoded[0] == '{' &&
+			len(encoded) <= protocol.MaxToolResultBytes {
 			result["structuredContent"] = json.RawMessage(encoded)
 		}
 		text = string(encoded)

@@ -55,8 +55,8 @@ func checkTools(tools []Tool) error {
 		switch path := "tool " + strconv.Quote(tool.name); {
 		case tool.run == nil:
 			problems.Addf(path, "was not made by NewTool")
-		case tool.flaw != nil:
-			problems.Addf(path, "%v", tool.flaw)
+		case tool.invalid != nil:
+			problems.Addf(path, "%v", tool.invalid)
 		case seen[tool.name]:
 			problems.Addf(path, "is given twice")
 		}

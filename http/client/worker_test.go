@@ -32,8 +32,10 @@ func (p peer) send(message string) {
 func (p peer) hangUp() { _ = p.CloseNow() }
 
 func (p peer) call(name string) {
-	p.send(`{"id":7,"method":"tools/call","params":{"name":"` + name + `","arguments":{"order":"A1"},"_meta":{"agent":{"key":"acme/triage"},` +
-		`"conversation":"C1","run":"r","principal":"acme/@maria","idempotencyKey":"call_1","progressToken":"call_1"}}}`)
+	p.send(
+		`{"id":7,"method":"tools/call","params":{"name":"` + name + `","arguments":{"order":"A1"},"_meta":{"agent":{"key":"acme/triage"},` +
+			`"conversation":"C1","run":"r","principal":"acme/@maria","idempotencyKey":"call_1","progressToken":"call_1"}}}`,
+	)
 }
 
 func (p peer) expect(pieces ...string) {
@@ -71,7 +73,9 @@ func TestFunctionsBecomeTools(t *testing.T) {
 			call := CallOf(ctx)
 			call.Progress(1, 2)
 			call.SetCost(0.25)
-			return map[string]any{"got": []any{in.Order, call.Target, call.Run, call.Principal, call.IdempotencyKey}}, nil
+			return map[string]any{
+				"got": []any{in.Order, call.Target, call.Run, call.Principal, call.IdempotencyKey},
+			}, nil
 		}, Idempotent),
 		NewTool("fail", "", func(context.Context, order) (string, error) { return "", errors.New("no stock") }),
 		NewTool("crash", "", func(context.Context, struct{}) (int, error) { panic("hunter2") }),
@@ -81,10 +85,18 @@ func TestFunctionsBecomeTools(t *testing.T) {
 	defer p.hangUp()
 	defer stop()
 	p.send(`{"id":"a","method":"tools/list"}`)
-	p.expect(`"id":"a"`, `"required":["order"]`, "The order's number.", `{"idempotentHint":true,"openWorldHint":false,"readOnlyHint":false}`)
+	p.expect(
+		`"id":"a"`,
+		`"required":["order"]`,
+		"The order's number.",
+		`{"idempotentHint":true,"openWorldHint":false,"readOnlyHint":false}`,
+	)
 	p.call("refund")
 	p.expect(`{"progress":1,"progressToken":"call_1","total":2}`)
-	p.expect(`"costUsd":0.25`, `"structuredContent":{"got":["A1",{"agent":"acme/triage","conversation":"C1"},"r","acme/@maria","call_1"]}`)
+	p.expect(
+		`"costUsd":0.25`,
+		`"structuredContent":{"got":["A1",{"agent":"acme/triage","conversation":"C1"},"r","acme/@maria","call_1"]}`,
+	)
 	p.call("fail")
 	p.expect(`"isError":true`, "no stock")
 	p.call("crash")

@@ -76,7 +76,13 @@ func malformed(data []byte) error {
 	before := data[:syntax.Offset]
 	line := bytes.Count(before, []byte("\n")) + 1
 	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
-	return protocol.Errorf(protocol.InvalidRequest, "body: is not JSON: %v, at line %d, column %d", syntax, line, max(column, 1))
+	return protocol.Errorf(
+		protocol.InvalidRequest,
+		"body: is not JSON: %v, at line %d, column %d",
+		syntax,
+		line,
+		max(column, 1),
+	)
 }
 
 func tooDeep() error {

@@ -65,27 +65,27 @@ func (w *walker) value(s *Shape, nullable bool) {
 	if w.fatal != nil {
 		return
 	}
-	var flaw string
+	var problem string
 	switch got {
 	case object, array:
 		w.container(form, got)
 	case text:
-		flaw = textFlaw(form, first)
+		problem = textProblem(form, first)
 	case number:
-		flaw = numberFlaw(form, first)
+		problem = numberProblem(form, first)
 	}
 	switch {
 	case s == nil || form != nil:
 	case got != anything:
-		flaw = fmt.Sprintf("must be %s, not %s", s.wanted(), got.phrase())
+		problem = fmt.Sprintf("must be %s, not %s", s.wanted(), got.phrase())
 	case !nullable:
-		flaw = fmt.Sprintf("must be %s, not null", s.wanted())
+		problem = fmt.Sprintf("must be %s, not null", s.wanted())
 	}
-	if form != nil && form.word != "" && flaw != "" {
-		flaw = "must be " + s.wanted()
+	if form != nil && form.word != "" && problem != "" {
+		problem = "must be " + s.wanted()
 	}
-	if flaw != "" && s != nil {
-		w.reject(start, flaw)
+	if problem != "" && s != nil {
+		w.reject(start, problem)
 	}
 }
 
@@ -106,7 +106,7 @@ func kindOf(first jsontext.Kind) kind {
 	return number
 }
 
-func textFlaw(s *Shape, quoted []byte) string {
+func textProblem(s *Shape, quoted []byte) string {
 	switch {
 	case s == nil:
 	case !utf8.Valid(quoted):
@@ -119,7 +119,7 @@ func textFlaw(s *Shape, quoted []byte) string {
 	return ""
 }
 
-func numberFlaw(s *Shape, digits []byte) string {
+func numberProblem(s *Shape, digits []byte) string {
 	var err error
 	switch {
 	case s == nil || s.kind == anything:
@@ -247,9 +247,9 @@ func (w *walker) mismatch() *Mismatch {
 }
 
 // reject records that the value from start to here is wrong.
-func (w *walker) reject(start int, flaw string) {
+func (w *walker) reject(start int, problem string) {
 	found, path := w.mismatch(), w.where()
-	found.Wrong.Addf(path, "%s", flaw)
+	found.Wrong.Addf(path, "%s", problem)
 	found.blanked = append(found.blanked, path)
 	w.wrong = append(w.wrong, [2]int{start, w.offset()})
 }

@@ -1,0 +1,126 @@
+package routes
+
+import (
+	"io"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/api"
+)
+
+// Urgency is how an operation fares on a node that has too much to do.
+type Urgency int
+
+const (
+	// Normal waits its turn at the node's gate for operations, and is refused if that takes too long.
+	Normal Urgency = iota
+	// Message waits only at the gate of the conversation's owner. Only the owner knows when a reply is no more
+	// than waiting, or whose a webhook is.
+	Message
+	// Vital ends work, brings outcomes or runs the cluster, and is never refused for load.
+	Vital
+)
+
+const (
+	// SmallBody is what any request or answer may have without asking for room.
+	SmallBody = 16 << 10
+	// anonymous is the org of callers with no token. They share one org's room, because they could
+	// name any. No real org has a slash.
+	anonymous = "/"
+)
+
+// share is what a call holds of its org's share of the node.
+type share struct {
+	node         *runtime.Runtime
+	org          string
+	open, inGate bool
+	bytes        int64
+}
+
+// admit counts the call among the open requests. Whatever it returns, release must follow.
+func (c *Call) admit() error {
+	c.share = share{node: c.host.Runtime, org: anonymous}
+	if c.Scope != nil {
+		c.share.org = api.OrgOf(c.Scope, c.Target.Agent)
+	}
+	if c.Op.Urgency == Vital {
+		// A large body must still be bounded, but not by the share that the org's flood has used up.
+		c.share.org += "/vital"
+		return nil
+	}
+	err := c.share.node.Admission().Requests.Take(c.share.org, 1)
+	c.share.open = err == nil
+	if err != nil {
+		c.discardBody()
+		// Its connection would otherwise stay, in the room that is kept for others.
+		c.HTTP.Response().Header().Set("Connection", "close")
+	}
+	return err
+}
+
+// awaitTurn comes after the body has arrived, and leaveGate before the answer is sent, so a slow client holds no place.
+func (c *Call) awaitTurn() error {
+	if c.Op.Urgency != Normal {
+		return nil
+	}
+	err := c.share.node.Admission().Operations.Enter(c.Ctx, c.share.org)
+	c.share.inGate = err == nil
+	return err
+}
+
+func (s *share) leaveGate() {
+	if s.inGate {
+		s.inGate = false
+		s.node.Admission().Operations.Leave(s.org)
+	}
+}
+
+func (s *share) takeBytes(n int) error {
+	err := s.node.Admission().Bodies.Take(s.org, int64(n))
+	if err == nil {
+		s.bytes += int64(n)
+	}
+	return err
+}
+
+func (s *share) releaseBytes() {
+	if s.bytes > 0 {
+		s.node.Admission().Bodies.Release(s.org, s.bytes)
+		s.bytes = 0
+	}
+}
+
+func (s *share) release() {
+	s.leaveGate()
+	s.releaseBytes()
+	if s.open {
+		s.node.Admission().Requests.Release(s.org, 1)
+	}
+}
+
+// meteredBody takes room for a large body as it arrives.
+type meteredBody struct {
+	io.Reader
+	share *share
+	read  int
+}
+
+func (b *meteredBody) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	b.read += n
+	if n > 0 && b.read > SmallBody {
+		if refusal := b.share.takeBytes(n); refusal != nil {
+			return n, refusal
+		}
+	}
+	return n, err
+}
+
+// discardBody throws away the rest of the body, within bounds, because most
+// clients read no answer until they have sent it all, and would see only a reset.
+func (c *Call) discardBody() {
+	r := c.HTTP.Request()
+	if waits := !c.reading && r.Header.Get("Expect") != ""; !waits {
+		_, _ = io.CopyN(io.Discard, r.Body, 8*protocol.MaxBodyBytes)
+	}
+}

@@ -1,0 +1,155 @@
+package routes
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"mime"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+const eventStreamType = "text/event-stream"
+
+func (c *Call) wantsStream() bool {
+	r := c.HTTP.Request()
+	for _, line := range r.Header["Accept"] {
+		for accepted := range strings.SplitSeq(line, ",") {
+			if media, params, _ := mime.ParseMediaType(accepted); media == eventStreamType && params["q"] != "0" {
+				return r.Method != http.MethodHead
+			}
+		}
+	}
+	return false
+}
+
+// stream sends the events that open subscribes to. Its last line is a comment,
+// ": end" or ": error {...}", so that a client can tell why it closed.
+func (c *Call) stream(open func() (events, error)) error {
+	ctx, stop := context.WithCancelCause(c.Ctx)
+	defer stop(nil)
+	c.Ctx = ctx
+	all, err := open()
+	c.share.leaveGate()
+	if err != nil {
+		return err
+	}
+	defer c.host.Telemetry.StreamOpened()()
+	header := c.HTTP.Response().Header()
+	header.Set("Content-Type", eventStreamType)
+	header.Set("Cache-Control", "no-cache, no-transform")
+	header.Set("X-Accel-Buffering", "no")
+	c.HTTP.Response().WriteHeader(http.StatusOK)
+
+	out := &eventWriter{host: c.host, w: c.HTTP.Response().Writer, stop: stop}
+	out.begin()
+	defer out.close()
+	err = out.copy(all)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	last := bytes.NewBufferString(": end\n")
+	if err != nil {
+		last = bytes.NewBufferString(": error ")
+		_ = encode(last, c.host.explain(c.HTTP, err)) // two strings always encode
+	}
+	out.write(append(last.Bytes(), '\n'))
+	return nil
+}
+
+// eventWriter writes frames, and a comment after each silence.
+type eventWriter struct {
+	host *Host
+	w    http.ResponseWriter
+	stop context.CancelCauseFunc
+
+	mu      sync.Mutex
+	silence *time.Timer
+	unready bool // the node was not ready at the last comment, and no event came since
+	closed  bool
+}
+
+// begin sends the headers.
+func (e *eventWriter) begin() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.silence = time.AfterFunc(e.host.Timeouts.Silence, e.keepAlive)
+	e.flush(nil)
+}
+
+func (e *eventWriter) copy(all events) error {
+	for event, err := range all {
+		if err != nil {
+			return err
+		}
+		var frame bytes.Buffer
+		if event.Cursor != "" { // an empty ID would make a browser forget its place
+			fmt.Fprintf(&frame, "id: %s\n", event.Cursor)
+		}
+		frame.WriteString("data: ")
+		if err := encode(&frame, event); err != nil {
+			return err
+		}
+		taken := e.write(append(frame.Bytes(), '\n'))
+		if !taken {
+			break
+		}
+	}
+	return nil
+}
+
+func (e *eventWriter) write(frame []byte) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.unready = false
+	return e.flush(frame)
+}
+
+// keepAlive sends a comment. A node that stays unready ends the stream instead:
+// it may be cut off, and comments would keep its reader from trying another.
+func (e *eventWriter) keepAlive() {
+	view := e.host.Runtime.Readiness()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.unready && !view.Ready {
+		e.stop(protocol.Errorf(protocol.Unavailable, "this node is not ready (%s); follow on another", view.Reason))
+		return
+	}
+	e.unready = !view.Ready
+	e.flush([]byte(": keep-alive\n\n"))
+}
+
+// flush reports whether the client took data in time. If not, the stream is over.
+func (e *eventWriter) flush(data []byte) bool {
+	if e.closed {
+		return false
+	}
+	control := http.NewResponseController(e.w)
+	_ = control.SetWriteDeadline(e.host.writeDeadline(len(data)))
+	_, err := e.w.Write(data)
+	if err == nil {
+		err = control.Flush()
+	}
+	if err != nil {
+		e.closed = true
+		e.stop(nil)
+		return false
+	}
+	_ = control.SetWriteDeadline(time.Time{}) // HTTP/2 would end even an idle stream at it
+	e.silence.Reset(e.host.Timeouts.Silence)
+	return true
+}
+
+func (e *eventWriter) close() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.silence.Stop()
+	if !e.closed { // net/http has the end of the body yet to write
+		_ = http.NewResponseController(e.w).SetWriteDeadline(e.host.writeDeadline(0))
+	}
+	e.closed = true
+}
