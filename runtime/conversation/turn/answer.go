@@ -91,11 +91,18 @@ func (m *machine) answered(in ModelEnded, data protocol.EventData) {
 		return
 	}
 	text := Publish(answer.Message).Text()
-	output, misfit := m.checkOutput(text, in.Response.Finish)
-	if misfit != nil {
-		data.Status, data.Error = "error", protocol.Errorf(InvalidOutput, "%s", brief(misfit.Error()))
+	if m.Plan.Output != nil && in.Response.Finish == model.FinishRefused { // no correction mends a refusal
+		data.Status = "error"
+		data.Error = protocol.Errorf(model.Refused, "%s refused to answer: %s", run.Model, brief(text))
 		m.endAnswer(answer.Parts, data)
-		m.sendBack(in.ID, misfit, data.Error)
+		m.fail(data.Error)
+		return
+	}
+	output, mismatch := m.checkOutput(text, in.Response.Finish)
+	if mismatch != nil {
+		data.Status, data.Error = "error", protocol.Errorf(InvalidOutput, "%s", brief(mismatch.Error()))
+		m.endAnswer(answer.Parts, data)
+		m.sendBack(in.ID, mismatch, data.Error)
 		return
 	}
 	final := *m.endAnswer(answer.Parts, data)
@@ -120,7 +127,7 @@ func (m *machine) checkOutput(text string, finish model.Finish) (json.RawMessage
 }
 
 // sendBack tells the model what is wrong with its answer, or fails the run once that has not helped.
-func (m *machine) sendBack(id string, misfit error, cause *protocol.Error) {
+func (m *machine) sendBack(id string, mismatch error, cause *protocol.Error) {
 	run := m.Run
 	if run.Corrections >= maxCorrections {
 		m.fail(protocol.Errorf(InvalidOutput, "after %d corrections the answer still does not fit output.schema: %s",
@@ -130,7 +137,7 @@ func (m *machine) sendBack(id string, misfit error, cause *protocol.Error) {
 	run.Corrections++
 	m.remember(Entry{Message: model.Message{
 		ID: m.newID("msg_", 12), Role: model.User,
-		Parts: []model.Part{{Kind: model.Text, Text: fmt.Sprintf(correction, misfit)}},
+		Parts: []model.Part{{Kind: model.Text, Text: fmt.Sprintf(correction, mismatch)}},
 	}})
 	m.emitRetrying(id, m.newRetry(run.Corrections, maxCorrections, 0).eventData(cause))
 }

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -14,20 +15,26 @@ const BytesPerToken = 4
 // It is late, because a model in the middle of a task needs the details.
 const midTurnShare = 0.85
 
+// SummaryBytes is a summary's share of a window of that many tokens.
+func SummaryBytes(window int) int {
+	const least, most = 200, 32 << 10
+	return min(max(window*BytesPerToken/5, least), most)
+}
+
 const compactionFailed protocol.ErrorType = "compaction_failed"
 
-// compact starts a call for a summary if the context needs one, and reports whether it did.
-func (m *machine) compact() bool {
+// compact starts a call for a summary if the context needs one.
+func (m *machine) compact() {
 	run, window := m.Run, m.window()
 	if m.Plan.CompactAt == 0 || run.Compacted || window == 0 {
-		return false
+		return
 	}
 	share := m.Plan.CompactAt
 	if run.Answers > 0 {
 		share = max(share, midTurnShare)
 	}
 	if run.Overflow == nil && m.Context.Tokens <= max(int(share*float64(window)), m.Context.RetryAbove) {
-		return false
+		return
 	}
 	run.Compacted = true
 	entries, keep := m.context(), int(m.Plan.CompactKeep*float64(window))
@@ -38,10 +45,9 @@ func (m *machine) compact() bool {
 	cut := cutPoint(entries, keep)
 	if cut == 0 {
 		m.giveUpCompacting(protocol.EventData{}, "there is no older history to summarize")
-		return false
+		return
 	}
 	run.ModelCall = &ModelCall{ID: m.newID("msg_", 12), Since: m.Now, Cut: m.Context.From + uint64(cut), Window: window}
-	return true
 }
 
 // window is the model's. Once a provider refuses a prompt, it is known to be no more than that prompt.
@@ -78,18 +84,12 @@ func cutPoint(entries []Entry, keep int) int {
 
 // summarized takes the outcome of a call for a summary. used is what its event says of its tokens and cost.
 func (m *machine) summarized(in ModelEnded, used protocol.EventData) {
-	before, cut := m.Context, m.Run.ModelCall.Cut
+	before, cut, share := m.Context, m.Run.ModelCall.Cut, SummaryBytes(m.Run.ModelCall.Window)
 	m.Run.ModelCall = nil
 	summary := strings.TrimSpace(Publish(model.Message{Parts: in.Response.Parts}).Text())
 	switch {
-	case in.Error != nil && in.Error.Retryable && m.Run.Overflow != nil && m.Run.Failures < m.Plan.Retries:
-		// Unlike any other, this turn cannot go on without the summary.
-		m.Run.Compacted = false
-		m.retryLater(in.Error)
-		if *used.Usage != (protocol.Usage{}) {
-			why := protocol.Errorf(compactionFailed, "no summary could be made yet: %s", in.Error.Message)
-			m.emitCompacted(before, used, why)
-		}
+	case in.Error != nil && in.Error.Retryable && m.Run.Overflow != nil:
+		m.summaryDelayed(in.Error, used)
 		return
 	case in.Error != nil:
 		m.giveUpCompacting(used, "no summary could be made: "+in.Error.Message)
@@ -102,6 +102,10 @@ func (m *machine) summarized(in ModelEnded, used protocol.EventData) {
 		return
 	case summary == "":
 		m.giveUpCompacting(used, "the model's summary was empty")
+		return
+	case len(summary) > share: // cutting it would lose its end, where what is still open tends to stand
+		why := fmt.Sprintf("the model's summary is %d bytes, and its share is %d", len(summary), share)
+		m.giveUpCompacting(used, why)
 		return
 	}
 
@@ -118,6 +122,16 @@ func (m *machine) summarized(in ModelEnded, used protocol.EventData) {
 			"the instructions, tools and newest messages alone fill too much of the window")
 	}
 	m.emitCompacted(before, used, trouble)
+}
+
+// summaryDelayed meets an outage as any other model call does, since this turn cannot go on without the summary.
+func (m *machine) summaryDelayed(failure *model.Error, used protocol.EventData) {
+	m.Run.Compacted = false
+	if !m.worthRetrying(failure) || *used.Usage != (protocol.Usage{}) {
+		why := protocol.Errorf(compactionFailed, "no summary could be made yet: %s", failure.Message)
+		m.emitCompacted(m.Context, used, why)
+	}
+	m.recoverFrom(failure) // a summary has no message, and so no message.retrying
 }
 
 // awaitGrowth puts off the next try until there is something new to summarize.

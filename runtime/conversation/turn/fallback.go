@@ -94,37 +94,46 @@ func (m *machine) worthRetrying(failure *model.Error) bool {
 	return failure.RetryAfter <= m.Plan.MaxWait && m.up(m.Run.Model)
 }
 
-// recoverFrom decides what follows the failed call with that ID: a retry, a fallback, a wait, a person or the end.
-func (m *machine) recoverFrom(id string, failure *model.Error) {
+// recoverFrom decides what follows a failed call: a retry, a fallback, a wait, a person or the end.
+// It returns what a message.retrying would say, or nil if no other call is planned.
+func (m *machine) recoverFrom(failure *model.Error) *protocol.EventData {
 	run, cause := m.Run, causeOf(failure)
 	if m.worthRetrying(failure) {
 		m.retryLater(failure)
-		m.emitRetrying(id, run.Retry.eventData(cause))
-		return
+		return new(run.Retry.eventData(cause))
 	}
-	if m.fallBack(failure.Retryable) {
+	fellBack := m.fallBack(failure.Retryable)
+	if fellBack {
 		m.chooseModel()
-		data := protocol.EventData{Error: cause, WaitMS: new(int64), Request: &protocol.ModelRequest{Model: run.Model}}
-		m.emitRetrying(id, data)
-		return
+		return &protocol.EventData{Error: cause, WaitMS: new(int64), Request: &protocol.ModelRequest{Model: run.Model}}
 	}
-	switch {
-	case !run.Outage.Transient || m.Plan.OnExhausted == FailRun:
+	return m.exhausted(failure, cause)
+}
+
+// exhausted follows on_exhausted once every model has failed, unless none may come back. It returns as recoverFrom.
+func (m *machine) exhausted(failure *model.Error, cause *protocol.Error) *protocol.EventData {
+	run := m.Run
+	if !run.Outage.Transient || m.Plan.OnExhausted == FailRun {
 		m.fail(cause)
-	case m.Plan.OnExhausted == KeepTrying:
-		rounds := run.Outage.Rounds + 1
-		m.startOver()
-		run.Outage.Rounds = rounds
-		attempt := m.Plan.Retries + rounds
-		run.Retry = m.newRetry(attempt, 0, max(m.pause(failure, attempt), shortestRound))
-		m.emitRetrying(id, run.Retry.eventData(cause))
-	default:
+		return nil
+	}
+	if run.Overflow != nil { // it was the last model's, and the next round starts with the first
+		run.Overflow, run.Compacted = nil, false
+	}
+	if m.Plan.OnExhausted != KeepTrying {
 		if m.Level < capability.Level2 {
 			run.Outage = Outage{} // an approval starts over, so nothing is lost
 		}
-		question := "The model call failed, and no retries are left: " + sentence(cause.Message) + " Approve to try again."
-		m.raiseGate(question, "", cause)
+		why := sentence(cause.Message)
+		m.raiseGate("The model call failed, and no retries are left: "+why+" Approve to try again.", "", cause)
+		return nil
 	}
+	rounds := run.Outage.Rounds + 1
+	m.startOver()
+	run.Outage.Rounds = rounds
+	attempt := m.Plan.Retries + rounds
+	run.Retry = m.newRetry(attempt, 0, max(m.pause(failure, attempt), shortestRound))
+	return new(run.Retry.eventData(cause))
 }
 
 func (m *machine) emitRetrying(id string, data protocol.EventData) {

@@ -72,7 +72,12 @@ func (m *machine) callModel() {
 	}
 	run.Retry = nil
 	m.chooseModel()
-	if !m.withinBudgets() || m.compact() {
+	if spent := m.spentBudgets(); len(spent) > 0 {
+		m.stopForBudget(spent)
+		return
+	}
+	m.compact()
+	if run.ModelCall != nil { // a summary comes first
 		return
 	}
 	if run.Overflow != nil {
@@ -90,7 +95,8 @@ func (m *machine) callModel() {
 // overflowed deals with a prompt that is too long even after compaction has had its try.
 func (m *machine) overflowed() {
 	overflow := m.Run.Overflow
-	if m.fallBack(false) { // the next model's window may be larger
+	fellBack := m.fallBack(false) // the next model's window may be larger
+	if fellBack {
 		m.callModel()
 		return
 	}
@@ -98,28 +104,30 @@ func (m *machine) overflowed() {
 	if m.Plan.CompactAt == 0 {
 		advice = "compaction is off; turn it on, or clear the conversation"
 	}
-	m.fail(protocol.Errorf(overflow.Type, "%s (%s)", overflow.Message, advice))
+	// A model that is only down may have room for the prompt when it comes back.
+	m.exhausted(&model.Error{}, protocol.Errorf(overflow.Type, "%s (%s)", overflow.Message, advice))
 }
 
-// withinBudgets reports whether a model call may start. If not, the run has a gate or has failed.
-func (m *machine) withinBudgets() bool {
-	var spent []policy.Budget
+// spentBudgets lists those that stand before the next model call.
+func (m *machine) spentBudgets() (spent []policy.Budget) {
 	for _, budget := range m.Plan.Policy.Budgets() {
 		if !slices.Contains(m.Run.Waived, budget.Key()) && m.spent(budget) {
 			spent = append(spent, budget)
 		}
 	}
-	if len(spent) == 0 {
-		return true
-	}
+	return spent
+}
+
+// stopForBudget fails the run if any of the spent budgets denies, and otherwise asks about the first.
+func (m *machine) stopForBudget(spent []policy.Budget) {
 	budget := spent[max(slices.IndexFunc(spent, func(b policy.Budget) bool { return b.Deny }), 0)]
 	failure := protocol.Errorf(BudgetExhausted, "the budget of %s is spent", budget)
 	if budget.Deny {
 		m.fail(failure)
 	} else {
-		m.raiseGate(fmt.Sprintf("The budget of %s is spent. Approve to grant that amount again.", budget), budget.Key(), failure)
+		question := fmt.Sprintf("The budget of %s is spent. Approve to grant that amount again.", budget)
+		m.raiseGate(question, budget.Key(), failure)
 	}
-	return false
 }
 
 func (m *machine) spent(budget policy.Budget) bool {
@@ -142,7 +150,10 @@ func (m *machine) modelFailed(in ModelEnded, data protocol.EventData) {
 	case slices.Contains([]string{model.Refused, string(TooLarge), "response_too_large"}, in.Error.Type):
 		m.fail(data.Error) // the model has answered, so there is no outage to get round
 	default:
-		m.recoverFrom(in.ID, in.Error)
+		retrying := m.recoverFrom(in.Error)
+		if retrying != nil {
+			m.emitRetrying(in.ID, *retrying)
+		}
 	}
 }
 

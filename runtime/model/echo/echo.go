@@ -5,6 +5,7 @@ package echo
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +33,7 @@ func (Provider) Stream(ctx context.Context, req model.Request, onDelta func(mode
 	}
 	turn := lastTurn(req.Messages)
 	text := prompt(turn)
+	text = withinAskedLength(req.Instructions, text)
 	calls, pause, slow := commands(text)
 	if results := resultsInCallOrder(turn); len(results) > 0 {
 		text, calls = strings.Join(results, "\n"), nil
@@ -57,6 +59,19 @@ func (Provider) Stream(ctx context.Context, req model.Request, onDelta func(mode
 		response.Finish = model.FinishToolCalls
 	}
 	return response, nil
+}
+
+var asksForSummary = regexp.MustCompile(`Write a summary of at most (\d{1,6}) words`)
+
+// withinAskedLength keeps to the length of a summary, as a real model does, so that compaction can be tried with it.
+func withinAskedLength(instructions, text string) string {
+	const bytesPerWord = 6
+	asked := asksForSummary.FindStringSubmatch(instructions)
+	if asked == nil {
+		return text
+	}
+	words, _ := strconv.Atoi(asked[1]) // it is a few digits
+	return strings.ToValidUTF8(text[:min(len(text), words*bytesPerWord)], "")
 }
 
 // lastTurn is the last user message and all that follows it.

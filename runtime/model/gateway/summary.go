@@ -33,26 +33,21 @@ func Prompt(summary string, entries []turn.Entry) []model.Message {
 	return messages
 }
 
-// Summarize has the model sum up the messages. Both the request and the summary
-// are cut to fit the window, since the messages themselves may not.
+// Summarize has the model sum up the messages. They are cut to fit the window, but the summary is never cut.
 func (g *Gateway) Summarize(ctx context.Context, call Call, window int) turn.ModelEnded {
-	windowBytes := window * turn.BytesPerToken
-	summaryBytes := min(windowBytes/5, 32<<10)
-	const bytesPerWord = 10 // generous, so that a summary of the asked length is never cut
-	words := max(summaryBytes/bytesPerWord, 20)
+	windowBytes, summaryBytes := window*turn.BytesPerToken, turn.SummaryBytes(window)
+	const bytesPerWord = 10 // generous, so that a summary of the asked length is within its share
+	words := summaryBytes / bytesPerWord
 	asking := transcript(call.Messages, windowBytes/2) + fmt.Sprintf(summaryRequest, words)
 	tuning := call.Plan.ModelOptions()
 	if tuning.MaxTokens > 0 { // a limit that keeps answers short must not cut every summary off
 		tuning.MaxTokens = max(tuning.MaxTokens, summaryBytes/2)
 	}
-	ended := g.send(ctx, call, model.Request{
+	return g.send(ctx, call, model.Request{
 		Options:      tuning,
 		Instructions: fmt.Sprintf(summaryInstructions, words),
 		Messages:     []model.Message{userText(asking)},
 	}, func(model.Delta) {})
-	text := turn.Publish(model.Message{Parts: ended.Response.Parts}).Text()
-	ended.Response.Parts = []model.Part{{Kind: model.Text, Text: shorten(text, summaryBytes)}}
-	return ended
 }
 
 // transcript writes each part on a line of its own, in about limit bytes. The
