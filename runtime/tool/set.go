@@ -47,7 +47,8 @@ func Select(patterns []string, offered []Spec) (chosen []Spec, missing []string)
 func Choose(patterns []string, offered []Spec) (chosen []Spec, missing []string) {
 	chosen, missing = Select(patterns, offered)
 	for _, spec := range offered {
-		if spec.Hints.Connects && !slices.ContainsFunc(chosen, func(other Spec) bool { return other.Name == spec.Name }) {
+		same := func(other Spec) bool { return other.Name == spec.Name }
+		if spec.Hints.Connects && !slices.ContainsFunc(chosen, same) {
 			chosen = append(chosen, spec)
 		}
 	}

@@ -117,7 +117,8 @@ func (m *machine) sendCalls() {
 			continue
 		}
 		if m.mayHaveRunElsewhere(call) {
-			m.putInDoubt(call, "it is for a message from before the cluster was restored, and the lost cluster may have gone further")
+			m.putInDoubt(call, "it is for a message from before the cluster was restored, "+
+				"and the lost cluster may have gone further")
 			continue
 		}
 		m.open(call)
@@ -165,7 +166,7 @@ func (in CallEnded) apply(m *machine) error {
 			m.abort(call, NotRun, outcome.Text)
 		}
 	case tool.Changed:
-		m.distrust(call)
+		m.dropHints(call)
 	default:
 		m.doubt(call, outcome.Text, m.backoff(call.Sends))
 	}
@@ -194,11 +195,12 @@ func (m *machine) putInDoubt(call *Call, why string) {
 	m.close(call, call.tool(), &protocol.Error{Type: InDoubt, Message: why}, nil)
 	call.Doubtful, call.Retry, call.Approved, call.Note = true, nil, false, ""
 	m.question(call, protocol.InDoubt, fmt.Sprintf(
-		"%s may or may not have run: %s Approve to run it again, or deny to go on without it.", call.Name, sentence(why)), nil)
+		"%s may or may not have run: %s Approve to run it again, or deny to go on without it.",
+		call.Name, sentence(why)), nil)
 }
 
-// distrust handles a call whose tool has withdrawn a promise: from now on it has made none.
-func (m *machine) distrust(call *Call) {
+// dropHints handles a call whose tool has withdrawn a promise: from now on it has made none.
+func (m *machine) dropHints(call *Call) {
 	const why = "the tool is no longer marked read-only or idempotent"
 	hadHints := call.Hints.Repeatable()
 	call.Hints = tool.Hints{Outside: call.Hints.Outside, Traits: call.Hints.Traits}
@@ -264,5 +266,6 @@ func (r *Run) callIDs() []string {
 }
 
 func (r *Run) onlyPeopleCanHelp() bool {
-	return r.Gate != nil || len(r.Calls) > 0 && !slices.ContainsFunc(r.Calls, func(c Call) bool { return c.Question == nil })
+	needsNobody := func(c Call) bool { return c.Question == nil }
+	return r.Gate != nil || len(r.Calls) > 0 && !slices.ContainsFunc(r.Calls, needsNobody)
 }

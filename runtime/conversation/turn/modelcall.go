@@ -64,7 +64,8 @@ func (r *Run) needsModel() bool { return len(r.Calls) == 0 && r.Gate == nil && r
 func (m *machine) callModel() {
 	run := m.Run
 	if run.Answers >= m.Plan.MaxIterations {
-		m.fail(protocol.Errorf(MaxIterations, "the turn made %d model calls and was not done; raise max_iterations", run.Answers))
+		m.fail(protocol.Errorf(MaxIterations,
+			"the turn made %d model calls and was not done; raise max_iterations", run.Answers))
 		return
 	}
 	if m.Holding || run.Retry != nil && !reached(run.Retry.due(m.Now), m.Now) {

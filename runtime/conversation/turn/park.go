@@ -98,7 +98,8 @@ func (in Decide) apply(m *machine) error {
 		if i >= 0 && !reached(waiting[i].Expires, m.Now) {
 			if waiting[i].Reason == protocol.NeedsSignIn && decision.Decision == protocol.Approved {
 				return protocol.Errorf(protocol.Conflict,
-					"interrupt %q waits for a sign-in, which no approval replaces; get the link from its authorization route, or deny it", decision.ID)
+					"interrupt %q waits for a sign-in, which no approval replaces; "+
+						"get the link from its authorization route, or deny it", decision.ID)
 			}
 			waiting = slices.Delete(waiting, i, i+1)
 			fresh = append(fresh, decision)

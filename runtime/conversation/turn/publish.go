@@ -14,7 +14,9 @@ func Publish(message model.Message) *protocol.Message {
 	for _, part := range message.Parts {
 		switch {
 		case part.Kind == model.ToolCall:
-			parts = append(parts, protocol.Part{Type: protocol.ToolCallPart, ID: part.CallID, Name: part.Name, Arguments: part.Arguments})
+			parts = append(parts, protocol.Part{
+				Type: protocol.ToolCallPart, ID: part.CallID, Name: part.Name, Arguments: part.Arguments,
+			})
 		case part.Text != "":
 			parts = append(parts, protocol.Part{Type: protocol.PartType(part.Kind), Content: part.Text})
 		}
@@ -65,7 +67,8 @@ func (s State) Activity() protocol.Activity {
 	add := func(doing protocol.Doing) { activity.Doing = append(activity.Doing, doing) }
 	switch {
 	case s.Answering() != "":
-		add(protocol.Doing{Type: protocol.EventMessageStarted, Since: run.ModelCall.Since, Message: &protocol.Ref{ID: run.ModelCall.ID}})
+		message := &protocol.Ref{ID: run.ModelCall.ID}
+		add(protocol.Doing{Type: protocol.EventMessageStarted, Since: run.ModelCall.Since, Message: message})
 	case run.ModelCall != nil:
 		add(protocol.Doing{Type: protocol.EventConversationCompacted, Since: run.ModelCall.Since})
 	case run.Retry != nil:
@@ -87,7 +90,8 @@ func (s State) Activity() protocol.Activity {
 
 func (r *Retry) doing(kind protocol.EventType, tool *protocol.Tool) protocol.Doing {
 	return protocol.Doing{
-		Type: kind, Since: r.Since, Tool: tool, Attempt: r.Attempt, Attempts: r.Attempts, WaitMS: r.At.Sub(r.Since).Milliseconds(),
+		Type: kind, Since: r.Since, Tool: tool, Attempt: r.Attempt, Attempts: r.Attempts,
+		WaitMS: r.At.Sub(r.Since).Milliseconds(),
 	}
 }
 
@@ -96,7 +100,8 @@ func (s State) RunningCalls(now time.Time) []protocol.RunningCall {
 	calls := []protocol.RunningCall{}
 	for _, effect := range s.Effects() {
 		if call := effect.Call; call != nil {
-			calls = append(calls, protocol.RunningCall{ID: call.ID, Name: call.Name, ElapsedMS: max(now.Sub(call.Sent).Milliseconds(), 0)})
+			elapsed := max(now.Sub(call.Sent).Milliseconds(), 0)
+			calls = append(calls, protocol.RunningCall{ID: call.ID, Name: call.Name, ElapsedMS: elapsed})
 		}
 	}
 	return calls
@@ -141,7 +146,9 @@ func (e Entry) Steps(live bool) (steps []protocol.Step) {
 		step := protocol.Step{ID: e.ID + "." + strconv.Itoa(i), Type: "text", Text: &part.Text, Live: &live}
 		switch {
 		case part.Kind == model.ToolCall:
-			step = protocol.Step{ID: part.CallID, Type: "tool", Name: e.Tools[part.CallID], Status: "running", Arguments: part.Arguments}
+			step = protocol.Step{
+				ID: part.CallID, Type: "tool", Name: e.Tools[part.CallID], Status: "running", Arguments: part.Arguments,
+			}
 		case part.Text == "":
 			continue
 		case part.Kind == model.Reasoning:

@@ -95,9 +95,10 @@ func (m *machine) deny(call *Call, by, reason string) {
 // It leaves call, and every other pointer into Run.Calls, invalid.
 func (m *machine) answerCall(call *Call, text string, result Result) {
 	id := call.ID
-	m.remember(Entry{Result: result, Message: model.Message{ID: m.newID("msg_", 12), Role: model.ToolRole, Parts: []model.Part{
+	message := model.Message{ID: m.newID("msg_", 12), Role: model.ToolRole, Parts: []model.Part{
 		{Kind: model.ToolResult, CallID: id, Text: text, Failed: result.Error != ""},
-	}}})
+	}}
+	m.remember(Entry{Result: result, Message: message})
 	m.Run.Calls = slices.DeleteFunc(m.Run.Calls, func(c Call) bool { return c.ID == id })
 }
 

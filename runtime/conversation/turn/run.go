@@ -25,7 +25,8 @@ type Ask Message
 func (in Ask) apply(m *machine) error {
 	if m.Pending() >= protocol.MaxPendingMessages {
 		return protocol.Errorf(protocol.RateLimited,
-			"this conversation has %d messages waiting, which is the limit; send it again when some are answered", m.Pending())
+			"this conversation has %d messages waiting, which is the limit; send it again when some are answered",
+			m.Pending())
 	}
 	message := Message(in)
 	message.Number, message.Run, message.At = m.Admitted, m.newID("", 16), m.Now
@@ -36,7 +37,8 @@ func (in Ask) apply(m *machine) error {
 	if message.Sender != "" {
 		data.Sender = &protocol.Ref{ID: message.Sender}
 	}
-	m.out.Events = append(m.out.Events, Event{protocol.EventMessageCreated, "messages/" + message.ID, message.Run, data})
+	created := Event{protocol.EventMessageCreated, "messages/" + message.ID, message.Run, data}
+	m.out.Events = append(m.out.Events, created)
 	return nil
 }
 
@@ -95,7 +97,8 @@ type Clear struct{}
 
 func (Clear) apply(m *machine) error {
 	if m.Run != nil {
-		return protocol.Errorf(protocol.Conflict, "the conversation is running a turn or waiting for a person; cancel it first")
+		return protocol.Errorf(protocol.Conflict,
+			"the conversation is running a turn or waiting for a person; cancel it first")
 	}
 	m.emit(protocol.EventConversationCleared, "", protocol.EventData{MessagesBefore: new(int(m.History - m.FirstKept))})
 	m.FirstKept, m.FirstShown, m.Outside = m.History, m.Started(), false
@@ -223,5 +226,6 @@ func (r *Retry) due(now time.Time) time.Time {
 }
 
 func (r *Retry) eventData(cause *protocol.Error) protocol.EventData {
-	return protocol.EventData{Attempt: r.Attempt, Attempts: r.Attempts, WaitMS: new(r.At.Sub(r.Since).Milliseconds()), Error: cause}
+	wait := r.At.Sub(r.Since).Milliseconds()
+	return protocol.EventData{Attempt: r.Attempt, Attempts: r.Attempts, WaitMS: &wait, Error: cause}
 }

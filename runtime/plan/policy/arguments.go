@@ -23,7 +23,8 @@ type member struct {
 }
 
 func newArguments(raw json.RawMessage) *value {
-	if raw = bytes.TrimSpace(raw); len(raw) == 0 {
+	raw = bytes.TrimSpace(raw)
+	if len(raw) == 0 {
 		raw = []byte("{}")
 	}
 	return &value{raw: raw}
@@ -70,7 +71,8 @@ func (v *value) item(path []string) scalar {
 // decode leaves the value opaque if it cannot be read.
 func (v *value) decode() {
 	raw := v.raw
-	if v.raw = nil; raw == nil || !json.Valid(raw) {
+	v.raw = nil
+	if raw == nil || !json.Valid(raw) {
 		return
 	}
 	switch raw[0] {

@@ -41,7 +41,8 @@ func compileBudget(in protocol.Budget, path string, problems *protocol.Problems)
 	checkAmount := func(field string, amount, most float64) {
 		switch {
 		case amount == 0 && !b.Deny:
-			problems.Addf(path+field, "must be more than 0, or approving would grant nothing; to stop all spending, add on_exhausted: deny")
+			problems.Addf(path+field,
+				"must be more than 0, or approving would grant nothing; to stop all spending, add on_exhausted: deny")
 		case amount < 0 || math.IsNaN(amount):
 			problems.Addf(path+field, "must not be negative")
 		case amount > most:
@@ -53,7 +54,8 @@ func compileBudget(in protocol.Budget, path string, problems *protocol.Problems)
 	}
 	if in.USD != nil {
 		checkAmount(".usd", *in.USD, maxUSD)
-		if b.MicroUSD = int64(math.Round(*in.USD * 1e6)); *in.USD > 0 {
+		b.MicroUSD = int64(math.Round(*in.USD * 1e6))
+		if *in.USD > 0 {
 			b.MicroUSD = max(b.MicroUSD, 1)
 		}
 	}
@@ -112,7 +114,8 @@ func (b Budget) String() string {
 	var amounts []string
 	if b.MicroUSD >= 0 {
 		fraction := fmt.Sprintf("%06d", b.MicroUSD%1e6)
-		amounts = append(amounts, fmt.Sprintf("$%d.%s%s", b.MicroUSD/1e6, fraction[:2], strings.TrimRight(fraction[2:], "0")))
+		cents, rest := fraction[:2], strings.TrimRight(fraction[2:], "0")
+		amounts = append(amounts, fmt.Sprintf("$%d.%s%s", b.MicroUSD/1e6, cents, rest))
 	}
 	if b.Tokens == 1 {
 		amounts = append(amounts, "1 token")

@@ -77,11 +77,13 @@ func (s *Stack) Denies(call Call) (Decision, bool) {
 func (l layer) decide(call Call, args *value) verdict {
 	denying, denied := l.deny.match(call.Name, args)
 	if denied == yes {
-		return verdict{effect: Deny, own: denying.Message, why: fmt.Sprintf("The policy denies %s.", denying.about(call))}
+		why := fmt.Sprintf("The policy denies %s.", denying.about(call))
+		return verdict{effect: Deny, own: denying.Message, why: why}
 	}
 	switch asking, asked := l.ask.match(call.Name, args); asked {
 	case yes:
-		return verdict{effect: Ask, own: asking.Message, why: fmt.Sprintf("The policy asks before %s.", asking.about(call))}
+		why := fmt.Sprintf("The policy asks before %s.", asking.about(call))
+		return verdict{effect: Ask, own: asking.Message, why: why}
 	case unknown:
 		return verdict{effect: Ask, own: asking.Message, why: asking.doubt(call)}
 	}
@@ -98,16 +100,20 @@ func (l layer) unopposed(call Call, args *value) verdict {
 	if _, allowed := l.allow.match(call.Name, args); allowed != yes {
 		switch {
 		case l.fallback == Deny:
-			return verdict{effect: Deny, why: fmt.Sprintf("The policy denies whatever it does not allow, and no rule allows this call of %s.", call.Name)}
+			return verdict{effect: Deny, why: fmt.Sprintf(
+				"The policy denies whatever it does not allow, and no rule allows this call of %s.", call.Name)}
 		case l.fallback == Ask:
-			return verdict{effect: Ask, why: fmt.Sprintf("The policy asks before whatever it does not allow, and no rule allows this call of %s.", call.Name)}
+			return verdict{effect: Ask, why: fmt.Sprintf(
+				"The policy asks before whatever it does not allow, and no rule allows this call of %s.", call.Name)}
 		case l.guardsChanges && call.Changes:
-			return verdict{effect: Ask, why: fmt.Sprintf("%s may change things, and no rule allows this call.", call.Name)}
+			return verdict{effect: Ask, why: fmt.Sprintf(
+				"%s may change things, and no rule allows this call.", call.Name)}
 		}
 	}
 	if l.guardsOutside && call.Changes && call.Outside {
 		if _, exempt := l.afterOutside.match(call.Name, args); exempt != yes {
-			return verdict{effect: Ask, outside: true, why: fmt.Sprintf("%s may change things, and the conversation holds outside content.", call.Name)}
+			return verdict{effect: Ask, outside: true, why: fmt.Sprintf(
+				"%s may change things, and the conversation holds outside content.", call.Name)}
 		}
 	}
 	return verdict{}
@@ -127,7 +133,8 @@ func (r rule) about(call Call) string {
 }
 
 func (r rule) doubt(call Call) string {
-	return fmt.Sprintf("The rule %s may apply to this call of %s: an argument is missing or cannot be compared.", r.Pattern, call.Name)
+	return fmt.Sprintf("The rule %s may apply to this call of %s: an argument is missing or cannot be compared.",
+		r.Pattern, call.Name)
 }
 
 type rules []rule

@@ -48,7 +48,8 @@ func parsePattern(text string) (pattern, error) {
 	for more := true; more; {
 		parts := conditionSyntax.FindStringSubmatch(rest)
 		if parts == nil {
-			return p, fmt.Errorf(`has no condition at %.40q; write them like (amount <= 100, note != "a b"), with = != < <= > or >=`, strings.TrimSpace(rest))
+			return p, fmt.Errorf(`has no condition at %.40q; write them like `+
+				`(amount <= 100, note != "a b"), with = != < <= > or >=`, strings.TrimSpace(rest))
 		}
 		c, err := newCondition(parts[1], parts[2], parts[3])
 		if err != nil {
@@ -83,7 +84,8 @@ func checkName(name string) error {
 	case strings.Contains(lead, "__") || !sourceSyntax.MatchString(lead) || source == "":
 		return errors.New("does not start with workers/, files/ or a server's name and a slash")
 	case !slashed && !starred:
-		return fmt.Errorf("can match no tool; write %[1]s/* for all the tools of a source, or put the tool's source first, as in workers/%[1]s", name)
+		return fmt.Errorf("can match no tool; write %[1]s/* for all the tools of a source, "+
+			"or put the tool's source first, as in workers/%[1]s", name)
 	case slashed && tool == "":
 		return fmt.Errorf("can match no tool; write %s*", name)
 	}
@@ -105,7 +107,8 @@ func newCondition(path, operator, literal string) (condition, error) {
 		c.operand = scalar{kind: text, text: literal[1 : len(literal)-1]}
 	default:
 		if strings.Contains(literal, "*") {
-			return c, fmt.Errorf("has * in the value %.40q, where it is no wildcard; quote the value if the star is meant", literal)
+			return c, fmt.Errorf(
+				"has * in the value %.40q, where it is no wildcard; quote the value if the star is meant", literal)
 		}
 		c.operand = bare(literal)
 	}

@@ -84,7 +84,9 @@ func (c *checker) endpoint(path, name string, e protocol.Endpoint) {
 
 func (c *checker) price(path, model string, p protocol.Price) {
 	c.model(path, model)
-	rates := map[string]*float64{"input": p.Input, "output": p.Output, "cache_read": p.CacheRead, "cache_write": p.CacheWrite}
+	rates := map[string]*float64{
+		"input": p.Input, "output": p.Output, "cache_read": p.CacheRead, "cache_write": p.CacheWrite,
+	}
 	priced := false
 	each(path, rates, func(path, _ string, rate *float64) {
 		priced = priced || rate != nil
@@ -125,6 +127,8 @@ func (c *checker) imposed(path string, imposed protocol.Imposed) {
 	policy.Check(p, path+".policy", &c.Problems)
 	c.resources(path, imposed.Resources)
 }
+
+func usesBrowser(p protocol.OAuthProvider) bool { return p.Flow != "device" }
 
 func (c *checker) server(path, name string, s protocol.Server) {
 	switch {
@@ -194,8 +198,9 @@ func (c *checker) oauth(o protocol.OAuth) {
 		if strings.ContainsAny(o.Page, "?#") {
 			c.Addf("oauth.page", "must have no query or fragment")
 		}
-	} else if slices.ContainsFunc(slices.Collect(maps.Values(o.Providers)), func(p protocol.OAuthProvider) bool { return p.Flow != "device" }) {
-		c.Addf("oauth.page", "is required for the browser flow: the public URL of the sign-in pages, such as https://agents.example.com/oauth")
+	} else if slices.ContainsFunc(slices.Collect(maps.Values(o.Providers)), usesBrowser) {
+		c.Addf("oauth.page", "is required for the browser flow: "+
+			"the public URL of the sign-in pages, such as https://agents.example.com/oauth")
 	}
 	eachNamed(c, "oauth.providers", o.Providers, c.provider)
 }
@@ -219,7 +224,8 @@ func (c *checker) provider(path, _ string, p protocol.OAuthProvider) {
 	}
 	urls := map[string]string{
 		"issuer": p.Issuer, "token_endpoint": p.TokenEndpoint,
-		"authorization_endpoint": p.AuthorizationEndpoint, "device_authorization_endpoint": p.DeviceAuthorizationEndpoint,
+		"authorization_endpoint":        p.AuthorizationEndpoint,
+		"device_authorization_endpoint": p.DeviceAuthorizationEndpoint,
 	}
 	each(path, urls, func(path, _, address string) {
 		if address != "" {

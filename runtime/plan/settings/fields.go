@@ -113,7 +113,8 @@ func (c *checker) resources(path string, patterns []string) {
 			c.Problems = append(c.Problems, err.Error())
 		case strings.Contains(pattern, "*") || namesAgent(pattern):
 		case id.Validate() == nil:
-			c.Addf(path, "%q covers no agent; write %q for the agent with that ID, or %q for all under it", pattern, id.Resource(), pattern+"/*")
+			c.Addf(path, "%q covers no agent; write %q for the agent with that ID, or %q for all under it",
+				pattern, id.Resource(), pattern+"/*")
 		default:
 			c.Addf(path, "%q covers no agent; write a pattern such as acme/* or acme/agent/triage", pattern)
 		}

@@ -40,7 +40,8 @@ var cronFields = [...]cronField{
 	{"minute", 0, 59, nil},
 	{"hour", 0, 23, nil},
 	{"day of the month", 1, 31, nil},
-	{"month", 1, 12, strings.Fields("january february march april may june july august september october november december")},
+	{"month", 1, 12, strings.Fields("january february march april may june " +
+		"july august september october november december")},
 	{"day of the week", 0, sundayAgain, strings.Fields("sunday monday tuesday wednesday thursday friday saturday")},
 }
 
@@ -51,7 +52,8 @@ func parseCron(line string) (*cron, error) {
 	}
 	words := strings.Fields(strings.ReplaceAll(line, "?", "*"))
 	if len(words) != len(cronFields) {
-		return nil, errors.New(`must be five cron fields ("0 9 * * mon-fri"), @hourly, @daily, @weekly, @monthly, @yearly, or an interval such as 90s, 15m, 6h or 1d`)
+		return nil, errors.New(`must be five cron fields ("0 9 * * mon-fri"), @hourly, @daily, @weekly, ` +
+			`@monthly, @yearly, or an interval such as 90s, 15m, 6h or 1d`)
 	}
 	starred := func(field int) bool { return strings.HasPrefix(words[field], "*") }
 	c := &cron{eitherDay: !starred(2) && !starred(4), wild: starred(0) || starred(1)}
@@ -82,7 +84,8 @@ func (f cronField) parse(item string) (bitset, error) {
 	if stepped {
 		// A longer step would not mean what it says: */90 is not every 90 minutes.
 		most := uint64(f.high - f.low + 1)
-		if step, err = strconv.ParseUint(stepText, 10, 8); err != nil || step < 1 || step > most {
+		step, err = strconv.ParseUint(stepText, 10, 8)
+		if err != nil || step < 1 || step > most {
 			return 0, fmt.Errorf("needs a step from 1 to %d; for a longer one use an interval such as 90m", most)
 		}
 	}
@@ -98,13 +101,15 @@ func (f cronField) span(text string, stepped bool) (from, to int, err error) {
 		return f.low, f.high, nil
 	}
 	first, last, ranged := strings.Cut(text, "-")
-	switch from, err = f.value(first); {
+	from, err = f.value(first)
+	switch {
 	case err != nil || !ranged && !stepped:
 		return from, from, err
 	case !ranged:
 		return from, f.high, nil
 	}
-	if to, err = f.value(last); f.high == sundayAgain && to == 0 && from > 0 {
+	to, err = f.value(last)
+	if f.high == sundayAgain && to == 0 && from > 0 {
 		to = sundayAgain // as in sat-sun
 	}
 	if err == nil && from > to {

@@ -115,7 +115,8 @@ func readStripe(r Request) event {
 
 func readSlack(r Request) event {
 	e := readBody(r)
-	e.id, e.kind, e.action = e.field("event_id"), cmp.Or(e.field("event.type"), e.field("type")), e.field("event.subtype")
+	e.id = e.field("event_id")
+	e.kind, e.action = cmp.Or(e.field("event.type"), e.field("type")), e.field("event.subtype")
 	delete(e.form, "token") // the app's older secret, which the signature replaces
 	switch {
 	case e.kind == "url_verification":

@@ -113,8 +113,10 @@ func parseAt(text string, loc *time.Location) (time.Time, error) {
 			at, err = time.Parse(clock+offset, text)
 		}
 	}
-	if at = at.UTC(); err != nil || at.Year() < 1970 || at.Year() > 9998 {
-		return time.Time{}, errors.New("must be a time from 1970 to 9998, such as 2030-01-02T09:00:00Z; with no offset it is read in timezone")
+	at = at.UTC()
+	if err != nil || at.Year() < 1970 || at.Year() > 9998 {
+		return time.Time{}, errors.New("must be a time from 1970 to 9998, such as 2030-01-02T09:00:00Z; " +
+			"with no offset it is read in timezone")
 	}
 	return at, nil
 }
@@ -222,7 +224,8 @@ func (s *Schedule) Advance(due, now time.Time, seed string) Step {
 	surelyMissed := cutoff.Add(-s.jitter - time.Nanosecond)
 	for !step.Next.IsZero() && s.FireAt(step.Next, seed).Before(cutoff) {
 		from := step.Next
-		if step.Missed = min(step.Missed+1, MaxMissed); step.Missed == MaxMissed && from.Before(surelyMissed) {
+		step.Missed = min(step.Missed+1, MaxMissed)
+		if step.Missed == MaxMissed && from.Before(surelyMissed) {
 			from = surelyMissed
 		}
 		step.Next = s.after(step.Next, from)

@@ -40,7 +40,8 @@ func fillTemplate(askIn string, e event) (string, error) {
 		return "", err
 	}
 	if len(name) > protocol.MaxIDBytes {
-		return "", protocol.Errorf(protocol.InvalidRequest, "ask_in: the body's fields make it longer than %d bytes", protocol.MaxIDBytes)
+		return "", protocol.Errorf(protocol.InvalidRequest,
+			"ask_in: the body's fields make it longer than %d bytes", protocol.MaxIDBytes)
 	}
 	return name, protocol.ValidateName("ask_in", name)
 }

@@ -120,7 +120,8 @@ func checkWebhook(w protocol.Webhook, f fields) {
 	f.oneOf("webhook.verify", w.Verify, slices.Sorted(maps.Keys(schemes))...)
 	for i, event := range w.Events {
 		if !kindSyntax.MatchString(strings.ReplaceAll(event, "*", "x")) {
-			f.addf(fmt.Sprintf("webhook.events[%d]", i), "must be a kind of event, such as issues, issues.opened or charge.*")
+			f.addf(fmt.Sprintf("webhook.events[%d]", i),
+				"must be a kind of event, such as issues, issues.opened or charge.*")
 		}
 	}
 }

@@ -58,7 +58,8 @@ func CheckSecret(w protocol.Webhook, secret string) error {
 
 func verifyToken(r Request, secret string, _ time.Time) error {
 	method, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if strings.EqualFold(method, "Bearer") && same(strings.TrimSpace(bearer), secret) || same(r.Query.Get("token"), secret) {
+	inHeader := strings.EqualFold(method, "Bearer") && same(strings.TrimSpace(bearer), secret)
+	if inHeader || same(r.Query.Get("token"), secret) {
 		return nil
 	}
 	return errors.New("the token is missing or does not match")

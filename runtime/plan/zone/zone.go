@@ -22,7 +22,8 @@ func Load(name string) (*time.Location, error) {
 			return loc, nil
 		}
 	}
-	return nil, fmt.Errorf("%.64q is not a time zone that every node knows; use a name such as Europe/Berlin or UTC", name)
+	return nil, fmt.Errorf(
+		"%.64q is not a time zone that every node knows; use a name such as Europe/Berlin or UTC", name)
 }
 
 // Wall returns what the clocks of loc read at t, as a time in UTC, where every

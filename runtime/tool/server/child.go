@@ -46,7 +46,10 @@ func startChild(config protocol.Server, log *slog.Logger) (*child, error) {
 	}
 	defer theirStdout.Close()
 
-	c := &child{stdin: stdin, stdout: stdout, lines: bufio.NewScanner(stdout), closing: make(chan struct{}), gone: make(chan struct{})}
+	c := &child{
+		stdin: stdin, stdout: stdout, lines: bufio.NewScanner(stdout),
+		closing: make(chan struct{}), gone: make(chan struct{}),
+	}
 	c.lines.Buffer(nil, session.MaxMessageBytes)
 	c.cmd = exec.Command(config.Command[0], config.Command[1:]...)
 	c.cmd.Env = environment(config.Env)

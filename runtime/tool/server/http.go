@@ -66,7 +66,7 @@ func dialHTTP(config protocol.Server, base *http.Client) (httpTransport, error) 
 		transport.WithHTTPBasicClient(client),
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // its lines quote the URL
 		transport.WithHTTPMaxMessageBytes(session.MaxMessageBytes),
-		transport.WithContinuousListening(),                                //nolint:staticcheck // how list_changed arrives in our revision
+		transport.WithContinuousListening(),                                //nolint:staticcheck // for list_changed
 		transport.WithContinuousListeningBackoff(time.Second, time.Minute), //nolint:staticcheck // the same
 	)
 	if err != nil {
@@ -79,7 +79,8 @@ func dialHTTP(config protocol.Server, base *http.Client) (httpTransport, error) 
 // acted on, such as from /mcp to /mcp/, and that keeps the headers where they were meant for.
 func followWithinOrigin(next *http.Request, via []*http.Request) error {
 	from := via[0].URL
-	if !redirected(next.Response.StatusCode) || len(via) > maxRedirects || next.URL.Scheme != from.Scheme || next.URL.Host != from.Host {
+	sameOrigin := next.URL.Scheme == from.Scheme && next.URL.Host == from.Host
+	if !redirected(next.Response.StatusCode) || len(via) > maxRedirects || !sameOrigin {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -93,13 +94,16 @@ func redirected(status int) bool {
 func turnedAway(status int) bool {
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
-		http.StatusNotAcceptable, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusTooManyRequests:
+		http.StatusNotAcceptable, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType,
+		http.StatusTooManyRequests:
 		return true
 	}
 	return redirected(status)
 }
 
-func (t httpTransport) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+func (t httpTransport) SendRequest(
+	ctx context.Context, request transport.JSONRPCRequest,
+) (*transport.JSONRPCResponse, error) {
 	hadSession := t.GetSessionId() != ""
 	response, post, err := t.post(ctx, request)
 	switch {
@@ -182,7 +186,9 @@ func (t httpTransport) SendNotification(ctx context.Context, notification mcp.JS
 	return nil
 }
 
-func (t httpTransport) post(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, delivery, error) {
+func (t httpTransport) post(
+	ctx context.Context, request transport.JSONRPCRequest,
+) (*transport.JSONRPCResponse, delivery, error) {
 	var trace tracker
 	response, err := t.StreamableHTTP.SendRequest(context.WithValue(ctx, trackerKey{}, &trace), request)
 	trace.mu.Lock()
@@ -230,13 +236,14 @@ func (t *tracker) follow(base http.RoundTripper, request *http.Request) (*http.R
 	// A RoundTripper that reports nothing leaves the worst assumed.
 	t.record(delivery{mayHaveArrived: true})
 	var connected atomic.Bool
-	response, err := base.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
+	trace := &httptrace.ClientTrace{
 		GetConn: func(string) { t.record(delivery{mayHaveArrived: connected.Load()}) },
 		GotConn: func(httptrace.GotConnInfo) {
 			connected.Store(true)
 			t.record(delivery{mayHaveArrived: true})
 		},
-	})))
+	}
+	response, err := base.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
 	if err == nil {
 		t.record(delivery{mayHaveArrived: !turnedAway(response.StatusCode), status: response.StatusCode})
 	}

@@ -82,7 +82,8 @@ func (s *server) retire(l *link) {
 
 // keep opens a link, and closes it when its time has come.
 func (s *server) keep(l *link) {
-	if l.err = s.open(l); l.err != nil {
+	l.err = s.open(l)
+	if l.err != nil {
 		s.retire(l)
 		close(l.opened)
 		return

@@ -111,7 +111,9 @@ func (p *Pool) Tools(ctx context.Context, name string, config protocol.Server) (
 }
 
 // Call sends a call once. progress may be nil, and must not block.
-func (p *Pool) Call(ctx context.Context, name string, config protocol.Server, call tool.Call, progress func(tool.Progress)) tool.Outcome {
+func (p *Pool) Call(
+	ctx context.Context, name string, config protocol.Server, call tool.Call, progress func(tool.Progress),
+) tool.Outcome {
 	s := p.use(name, config)
 	defer p.release(s)
 	outcome, err := s.call(ctx, call, progress)

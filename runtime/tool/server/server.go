@@ -87,7 +87,8 @@ func (s *server) tools(ctx context.Context) ([]tool.Spec, error) {
 // current returns the last list while it is good, and else the next one, which
 // it starts if need be. The caller holds the pool's mutex.
 func (s *server) current() *list {
-	if last := s.listed; last != nil && time.Now().Before(last.expires) && (last.err != nil || last.changes == s.changes) {
+	last := s.listed
+	if last != nil && time.Now().Before(last.expires) && (last.err != nil || last.changes == s.changes) {
 		return last
 	}
 	if s.listing != nil {
@@ -106,7 +107,8 @@ func (s *server) current() *list {
 func (s *server) fill(l *list) {
 	ctx, cancel := context.WithTimeoutCause(s.life, s.pool.limits.list, errTimedOut)
 	defer cancel()
-	if l.specs, l.err = s.fetch(ctx); errors.Is(l.err, errSessionLost) {
+	l.specs, l.err = s.fetch(ctx)
+	if errors.Is(l.err, errSessionLost) {
 		l.specs, l.err = s.fetch(ctx)
 	}
 	for i := range l.specs {
@@ -144,7 +146,9 @@ func (s *server) listChanged() {
 	s.changes++
 }
 
-func (s *server) call(ctx context.Context, call tool.Call, progress func(tool.Progress)) (outcome tool.Outcome, err error) {
+func (s *server) call(
+	ctx context.Context, call tool.Call, progress func(tool.Progress),
+) (outcome tool.Outcome, err error) {
 	if call.Relies.Repeatable() {
 		specs, err := s.tools(ctx)
 		if err != nil {

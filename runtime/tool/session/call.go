@@ -109,7 +109,8 @@ func Failed(err error) tool.Outcome {
 
 // Changed returns the outcome of a call that relied on a promise which its tool no longer makes.
 func Changed(call tool.Call) tool.Outcome {
-	return tool.Outcome{Fate: tool.Changed, IsError: true, Text: call.Name + " is no longer marked read-only or idempotent as it was"}
+	why := call.Name + " is no longer marked read-only or idempotent as it was"
+	return tool.Outcome{Fate: tool.Changed, IsError: true, Text: why}
 }
 
 func paramsOf(call tool.Call) callParams {

@@ -14,7 +14,8 @@ import (
 func withoutRepeats(texts []string, structured []byte) []string {
 	said := map[string]bool{"": true, canonical(structured): true}
 	var fields map[string]json.RawMessage
-	if len(structured) <= protocol.MaxToolResultBytes && json.Unmarshal(structured, &fields) == nil && len(fields) == 1 {
+	if len(structured) <= protocol.MaxToolResultBytes && json.Unmarshal(structured, &fields) == nil &&
+		len(fields) == 1 {
 		for _, value := range fields {
 			said[canonical(value)] = true
 			if isList(value) {
@@ -35,7 +36,8 @@ func canonical(text []byte) string {
 		return string(text)
 	}
 	// A value that will be cut anyway is not worth the memory of decoding it.
-	if text = compact(text); len(text) > 4*protocol.MaxToolResultBytes {
+	text = compact(text)
+	if len(text) > 4*protocol.MaxToolResultBytes {
 		return string(text)
 	}
 	var value any

@@ -24,7 +24,8 @@ type result struct {
 	IsError    bool            `json:"isError"`
 	Meta       json.RawMessage `json:"_meta"`
 
-	// In the stateless revision, a result may ask for the call to be sent again with State, and with answers to Questions.
+	// In the stateless revision, a result may ask for the call to be sent again with State,
+	// and with answers to Questions.
 	Type      mcp.ResultType  `json:"resultType"`
 	State     *string         `json:"requestState"`
 	Questions json.RawMessage `json:"inputRequests"`

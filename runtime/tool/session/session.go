@@ -182,7 +182,9 @@ func (s *Session) request(ctx context.Context, method mcp.MCPMethod, params any)
 		return nil, err
 	case response.Error != nil:
 		data, _ := json.Marshal(response.Error.Data) // it was decoded from JSON
-		return nil, &PeerError{Message: s.opts.Redact(response.Error.Message), Data: s.opts.Redact(string(compact(data)))}
+		return nil, &PeerError{
+			Message: s.opts.Redact(response.Error.Message), Data: s.opts.Redact(string(compact(data))),
+		}
 	}
 	return response.Result, nil
 }
@@ -207,8 +209,10 @@ func (s *Session) cancel(id mcp.RequestId, why error) {
 
 func (s *Session) notify(ctx context.Context, method mcp.MCPMethod, params map[string]any) error {
 	return s.transport.SendNotification(ctx, mcp.JSONRPCNotification{
-		JSONRPC:      mcp.JSONRPC_VERSION,
-		Notification: mcp.Notification{Method: string(method), Params: mcp.NotificationParams{AdditionalFields: params}},
+		JSONRPC: mcp.JSONRPC_VERSION,
+		Notification: mcp.Notification{
+			Method: string(method), Params: mcp.NotificationParams{AdditionalFields: params},
+		},
 	})
 }
 

@@ -104,7 +104,9 @@ func (s *Stream) Close() error {
 }
 
 // SendRequest sends a request, whose ID must be an int64, and waits for its answer.
-func (s *Stream) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+func (s *Stream) SendRequest(
+	ctx context.Context, request transport.JSONRPCRequest,
+) (*transport.JSONRPCResponse, error) {
 	id, _ := request.ID.Value().(int64)
 	answer := make(chan *transport.JSONRPCResponse, 1)
 	s.mu.Lock()

@@ -39,7 +39,8 @@ func (w *Worker) Dial(t testing.TB, url, token string) *Socket {
 // Connect is Dial for a caller that expects failures. ctx bounds only the dialling.
 func (w *Worker) Connect(ctx context.Context, url, token string) (*Socket, error) {
 	header := http.Header{"Authorization": {"Bearer " + token}}
-	conn, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // Dial closes it
+	options := &websocket.DialOptions{HTTPHeader: header}
+	conn, _, err := websocket.Dial(ctx, url, options) //nolint:bodyclose // Dial closes it
 	if err != nil {
 		return nil, fmt.Errorf("connect worker: %w", err)
 	}
@@ -162,7 +163,9 @@ func (w *Worker) page(cursor string) object {
 		tools = append(tools, object{
 			"name": t.Name, "description": t.Description,
 			"inputSchema": json.RawMessage(cmp.Or(t.Schema, `{"type":"object"}`)),
-			"annotations": object{"readOnlyHint": t.ReadOnly, "idempotentHint": t.Idempotent, "openWorldHint": t.OpenWorld},
+			"annotations": object{
+				"readOnlyHint": t.ReadOnly, "idempotentHint": t.Idempotent, "openWorldHint": t.OpenWorld,
+			},
 		})
 	}
 	if to < len(w.tools) {

@@ -29,12 +29,12 @@ func (a absence) over() bool { return time.Since(a.since) >= returnGrace }
 // noteAbsences takes over those of the catalog before, and adds the fleets that have gone since.
 func (c *catalog) noteAbsences(before *catalog) {
 	c.absences = slices.DeleteFunc(slices.Clone(before.absences), absence.over)
-	stays := func(s seat) bool {
+	stays := func(s socketRef) bool {
 		host := c.hosts[s.host.Incarnation]
 		return host != nil && host.digests[s.socket] != ""
 	}
 	for _, f := range before.fleets {
-		if len(c.absences) < maxAbsences && !slices.ContainsFunc(f.seats, stays) {
+		if len(c.absences) < maxAbsences && !slices.ContainsFunc(f.socketRefs, stays) {
 			c.absences = append(c.absences, absence{f.resources, f.list, time.Now()})
 		}
 	}
@@ -48,10 +48,11 @@ func (h *Hub) Expects(agent protocol.AgentID, offered []tool.Spec) bool {
 			return !slices.ContainsFunc(offered, func(spec tool.Spec) bool { return spec.Name == want.Name })
 		})
 	}
-	alive := func(s seat) bool { return !h.fenced(s.host.Member) }
+	alive := func(s socketRef) bool { return !h.fenced(s.host.Member) }
 	c := h.catalog.Load()
 	// The fleets of a node that has just been fenced are still in the catalog.
-	return slices.ContainsFunc(c.fleets, func(f *fleet) bool { return !slices.ContainsFunc(f.seats, alive) && lacks(f.resources, f.list) }) ||
+	lost := func(f *fleet) bool { return !slices.ContainsFunc(f.socketRefs, alive) && lacks(f.resources, f.list) }
+	return slices.ContainsFunc(c.fleets, lost) ||
 		slices.ContainsFunc(c.absences, func(a absence) bool { return !a.over() && lacks(a.resources, a.list) })
 }
 

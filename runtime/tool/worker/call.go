@@ -37,7 +37,9 @@ func declined(why error) reply { return reply{Declined: session.Failed(why).Text
 // Call sends call once, to one of the workers that offer its tool, and waits
 // for one if there is none. from is the incarnation that owns the conversation.
 // progress may be nil. It must not block, and is not called once Call has returned.
-func (h *Hub) Call(ctx context.Context, from cluster.Member, call tool.Call, progress func(tool.Progress)) tool.Outcome {
+func (h *Hub) Call(
+	ctx context.Context, from cluster.Member, call tool.Call, progress func(tool.Progress),
+) tool.Outcome {
 	start := time.Now()
 	r := h.offer(ctx, from, call, progress)
 	if r.Declined == "" {
@@ -78,17 +80,17 @@ func (h *Hub) offer(ctx context.Context, from cluster.Member, call tool.Call, pr
 		return declined(err)
 	case h.fenced(from):
 		return reply{Outcome: session.Failed(session.NotSent(errFenced))}
-	case len(o.seats) == 0:
+	case len(o.socketRefs) == 0:
 		return declined(errNoWorker)
 	}
 	var r reply
 	first := o.turn.Add(1)
-	for i := range uint64(len(o.seats)) {
-		seat := o.seats[(first+i)%uint64(len(o.seats))]
-		if seat.host.ID == h.node.ID() {
-			r = h.onSocket(seat.socket, func(s *socket) reply { return h.send(ctx, from, s, call, progress) })
+	for i := range uint64(len(o.socketRefs)) {
+		socketRef := o.socketRefs[(first+i)%uint64(len(o.socketRefs))]
+		if socketRef.host.ID == h.node.ID() {
+			r = h.onSocket(socketRef.socket, func(s *socket) reply { return h.send(ctx, from, s, call, progress) })
 		} else {
-			r = h.forward(ctx, from, seat, call, progress)
+			r = h.forward(ctx, from, socketRef, call, progress)
 		}
 		if r.Declined == "" || ctx.Err() != nil {
 			break
@@ -114,7 +116,9 @@ func (h *Hub) onSocket(id uint64, use func(*socket) reply) reply {
 }
 
 // send puts a call on one of this node's sockets.
-func (h *Hub) send(ctx context.Context, from cluster.Member, s *socket, call tool.Call, progress func(tool.Progress)) reply {
+func (h *Hub) send(
+	ctx context.Context, from cluster.Member, s *socket, call tool.Call, progress func(tool.Progress),
+) reply {
 	var hints tool.Hints
 	outcome, err := s.session.Call(session.WithGate(ctx, func() (err error) {
 		hints, err = h.checkBeforeSend(from, s, call)
@@ -131,7 +135,8 @@ func (h *Hub) send(ctx context.Context, from cluster.Member, s *socket, call too
 		return declined(err)
 	case s.life.Err() != nil:
 		// Only the cause's text: it may be the failure of another request, which was not sent.
-		outcome = session.Failed(fmt.Errorf("the worker's socket closed before it answered: %s", context.Cause(s.life).Error()))
+		why := context.Cause(s.life).Error()
+		outcome = session.Failed(fmt.Errorf("the worker's socket closed before it answered: %s", why))
 	default:
 		outcome = session.Failed(err)
 	}
@@ -157,7 +162,7 @@ func (h *Hub) checkBeforeSend(from cluster.Member, s *socket, call tool.Call) (h
 		return hints, errRelisting
 	}
 	all, err := h.offering(call)
-	if err == nil && (!own.hints.Keeps(call.Relies) || len(all.seats) > 0 && !all.hints.Keeps(call.Relies)) {
+	if err == nil && (!own.hints.Keeps(call.Relies) || len(all.socketRefs) > 0 && !all.hints.Keeps(call.Relies)) {
 		err = errChanged
 	}
 	return own.hints, err

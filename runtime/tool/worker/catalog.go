@@ -39,19 +39,21 @@ type host struct {
 
 // fleet is the sockets that offer the same tools to the same agents.
 type fleet struct {
-	resources []string
-	list      *list
-	seats     []seat
+	resources  []string
+	list       *list
+	socketRefs []socketRef
 }
 
-// seat is where a socket is.
-type seat struct {
+// socketRef is where a socket is.
+type socketRef struct {
 	host   *host
 	socket uint64
 }
 
 func newCatalog(version fsm.Position) *catalog {
-	return &catalog{version: version, hosts: map[fsm.Position]*host{}, lists: map[string]*list{}, merged: map[string][]tool.Spec{}}
+	return &catalog{
+		version: version, hosts: map[fsm.Position]*host{}, lists: map[string]*list{}, merged: map[string][]tool.Spec{},
+	}
 }
 
 // Offered returns the tools that workers offer to agent, sorted by name, and a
@@ -64,8 +66,9 @@ func (h *Hub) Offered(agent protocol.AgentID) ([]tool.Spec, fsm.Check, error) {
 	var lists []*list
 	resource := agent.Resource()
 	for _, f := range c.fleets {
-		alive := func(s seat) bool { return !h.fenced(s.host.Member) }
-		if access.MatchAny(f.resources, resource) && !slices.Contains(lists, f.list) && slices.ContainsFunc(f.seats, alive) {
+		alive := func(s socketRef) bool { return !h.fenced(s.host.Member) }
+		reaches := access.MatchAny(f.resources, resource)
+		if reaches && !slices.Contains(lists, f.list) && slices.ContainsFunc(f.socketRefs, alive) {
 			lists = append(lists, f.list)
 		}
 	}
@@ -99,7 +102,8 @@ func (c *catalog) merge(lists []*list) []tool.Spec {
 			byName[spec.Name] = spec
 		}
 	}
-	specs := slices.Clip(slices.SortedFunc(maps.Values(byName), func(a, b tool.Spec) int { return strings.Compare(a.Name, b.Name) }))
+	inOrder := func(a, b tool.Spec) int { return strings.Compare(a.Name, b.Name) }
+	specs := slices.Clip(slices.SortedFunc(maps.Values(byName), inOrder))
 	if len(c.merged) == maxMerged {
 		clear(c.merged)
 	}
@@ -157,7 +161,7 @@ func loadCatalog(view fsm.Reader, known map[string]*list) (*catalog, error) {
 				}
 				fleets[string(row.Value)] = f
 			}
-			f.seats = append(f.seats, seat{host, socketOf(key)})
+			f.socketRefs = append(f.socketRefs, socketRef{host, socketOf(key)})
 			host.digests[socketOf(key)] = f.list.digest
 			return nil
 		})
@@ -206,9 +210,9 @@ func (h *Hub) fenced(member cluster.Member) bool {
 
 // offering is the live sockets that offer one tool to one agent.
 type offering struct {
-	seats []seat
-	hints tool.Hints // that hold for them all
-	turn  *atomic.Uint64
+	socketRefs []socketRef
+	hints      tool.Hints // that hold for them all
+	turn       *atomic.Uint64
 }
 
 func (h *Hub) offering(call tool.Call) (o offering, err error) {
@@ -222,14 +226,14 @@ func (h *Hub) offering(call tool.Call) (o offering, err error) {
 		if offered == nil || !access.MatchAny(f.resources, resource) {
 			continue
 		}
-		for _, s := range f.seats {
+		for _, s := range f.socketRefs {
 			if h.fenced(s.host.Member) {
 				continue
 			}
-			if o.seats == nil {
+			if o.socketRefs == nil {
 				o.hints, o.turn = offered.hints, &offered.turn
 			}
-			o.seats, o.hints = append(o.seats, s), o.hints.Meet(offered.hints)
+			o.socketRefs, o.hints = append(o.socketRefs, s), o.hints.Meet(offered.hints)
 		}
 	}
 	return o, nil

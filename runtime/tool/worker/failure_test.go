@@ -71,10 +71,10 @@ func TestNodeThatIsCutOffSendsNothingAndOffersAgain(t *testing.T) {
 	sites.awaitSeats(t, "refund", 1)
 	// As an owner does that was frozen after its own check.
 	o, err := lost.hub.offering(newCall("", "ship"))
-	if err != nil || len(o.seats) != 1 {
-		t.Fatalf("%d seats, %v", len(o.seats), err)
+	if err != nil || len(o.socketRefs) != 1 {
+		t.Fatalf("%d socketRefs, %v", len(o.socketRefs), err)
 	}
-	if got := lost.hub.forward(t.Context(), old, o.seats[0], newCall("call_2", "ship"), nil); got.Outcome.Fate != tool.NotSent || len(far.Calls()) != 0 {
+	if got := lost.hub.forward(t.Context(), old, o.socketRefs[0], newCall("call_2", "ship"), nil); got.Outcome.Fate != tool.NotSent || len(far.Calls()) != 0 {
 		t.Errorf("from a fenced incarnation: %+v", got)
 	}
 	patient := newCall("call_3", "refund")

@@ -11,7 +11,7 @@ func (h *Hub) Fleets() ([]protocol.Fleet, error) {
 	fleets := []protocol.Fleet{}
 	for _, f := range c.fleets {
 		fleet := protocol.Fleet{Resources: f.resources, Tools: []protocol.OfferedTool{}}
-		for _, s := range f.seats {
+		for _, s := range f.socketRefs {
 			if !h.fenced(s.host.Member) {
 				fleet.Nodes = append(fleet.Nodes, s.host.Name)
 			}

@@ -47,8 +47,12 @@ type relay struct {
 	report func(tool.Progress) // nil once the call is over
 }
 
-func (h *Hub) forward(ctx context.Context, from cluster.Member, to seat, call tool.Call, progress func(tool.Progress)) reply {
-	message := forwarded{From: hostRow{ID: from.ID, Name: from.Name}, Incarnation: from.Incarnation, Socket: to.socket, Call: call}
+func (h *Hub) forward(
+	ctx context.Context, from cluster.Member, to socketRef, call tool.Call, progress func(tool.Progress),
+) reply {
+	message := forwarded{
+		From: hostRow{ID: from.ID, Name: from.Name}, Incarnation: from.Incarnation, Socket: to.socket, Call: call,
+	}
 	if progress != nil {
 		message.Relay = h.relayIDs.Add(1)
 		defer h.openRelay(message.Relay, progress)()
@@ -67,7 +71,8 @@ func (h *Hub) forward(ctx context.Context, from cluster.Member, to seat, call to
 		err = decode(answer, &r)
 	}
 	if err != nil {
-		return reply{Outcome: session.Failed(fmt.Errorf("no answer came from the worker's node, %s: %w", to.host.Name, err))}
+		err = fmt.Errorf("no answer came from the worker's node, %s: %w", to.host.Name, err)
+		return reply{Outcome: session.Failed(err)}
 	}
 	return r
 }

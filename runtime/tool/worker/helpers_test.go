@@ -128,7 +128,7 @@ func (all sites) awaitSeats(t *testing.T, name string, n int) {
 	t.Helper()
 	all.await(t, fmt.Sprint(n, " sockets offer ", name), func(s *site) bool {
 		o, err := s.hub.offering(newCall("", name))
-		return err == nil && len(o.seats) == n
+		return err == nil && len(o.socketRefs) == n
 	})
 }
 

@@ -61,7 +61,8 @@ func (c Call) read(r *rows.Reader, args arguments, out *report) error {
 		start = runeStart(text, int(min(args.StartByte, float64(len(text)))))
 	}
 	if start > 0 && start == len(text) {
-		return invalid("the file ends before that: it has %d bytes and %d line breaks", len(text), strings.Count(text, "\n"))
+		return invalid("the file ends before that: it has %d bytes and %d line breaks",
+			len(text), strings.Count(text, "\n"))
 	}
 	part := text[start:]
 	if args.MaxLines > 0 {
@@ -113,8 +114,15 @@ func (c Call) search(ctx context.Context, r *rows.Reader, args arguments, out *r
 		for line := range strings.Lines(string(r.Get(t.agent.FileText(file.Path)).Value)) {
 			number++
 			line = strings.TrimRight(line, "\r\n")
-			if ctx.Err() != nil || pattern.MatchString(line) &&
-				!out.add(file, fmt.Sprintf("%s%s:%d: %s", t.folder, file.Path, number, tool.Shorten(line, maxShownLine, "…"))) {
+			if ctx.Err() != nil {
+				return false
+			}
+			if !pattern.MatchString(line) {
+				continue
+			}
+			shown := tool.Shorten(line, maxShownLine, "…")
+			fitted := out.add(file, fmt.Sprintf("%s%s:%d: %s", t.folder, file.Path, number, shown))
+			if !fitted {
 				return false
 			}
 		}
@@ -139,7 +147,8 @@ func (c Call) walk(r *rows.Reader, path string, out *report, visit func(tree, pr
 			return more
 		})
 	}
-	switch path = strings.TrimSuffix(path, "/"); path {
+	path = strings.TrimSuffix(path, "/")
+	switch path {
 	case "", ".":
 		under(tree{agent: c.Agent}, "")
 		fallthrough

@@ -97,7 +97,8 @@ func folderOf(mount string) string { return sharedFolder + "/" + mount + "/" }
 // cutMount splits shared/mount/rest. Any other path has no mount.
 func cutMount(path string) (mount, rest string) {
 	if below, ok := strings.CutPrefix(path, sharedFolder+"/"); ok {
-		if mount, rest, _ = strings.Cut(below, "/"); mount != "" {
+		mount, rest, _ = strings.Cut(below, "/")
+		if mount != "" {
 			return mount, rest
 		}
 	}
@@ -116,7 +117,8 @@ func (c Call) mount(r *rows.Reader, name string) (rows.Mount, error) {
 	case bound.Agent.ID != pinned.Agent:
 		return bound, invalid("path: %s is no longer mounted", folderOf(name))
 	case !r.Exists(bound.Agent):
-		return bound, invalid("path: the agent behind %s was forgotten; this agent must be defined again to mount another", folderOf(name))
+		return bound, invalid("path: the agent behind %s was forgotten; "+
+			"this agent must be defined again to mount another", folderOf(name))
 	}
 	bound.Writable = bound.Writable && pinned.Mode == modeWrite
 	return bound, nil

@@ -28,23 +28,32 @@ func Tools() []tool.Spec {
 		folder = `"path":{"type":"string","description":"The folder or file to look in. Leave it out for all."}`
 	)
 	spec := func(name, description, required string, properties ...string) tool.Spec {
-		schema := fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`, strings.Join(properties, ","), required)
-		return tool.Spec{Name: name, Description: description, Schema: json.RawMessage(schema), Hints: tool.Hints{ReadOnly: !Changes(name)}}
+		schema := fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`,
+			strings.Join(properties, ","), required)
+		hints := tool.Hints{ReadOnly: !Changes(name)}
+		return tool.Spec{Name: name, Description: description, Schema: json.RawMessage(schema), Hints: hints}
 	}
 	return []tool.Spec{
-		spec(readFile, "Read a text file in your workspace. A long one comes in parts, each of which says where the next starts.", `"path"`, path,
+		spec(readFile, "Read a text file in your workspace. A long one comes in parts, "+
+			"each of which says where the next starts.", `"path"`, path,
 			`"start_line":{"type":"integer","minimum":1,"description":"The first line to give."}`,
 			`"max_lines":{"type":"integer","minimum":1,"description":"The most lines to give."}`,
-			`"start_byte":{"type":"integer","minimum":0,"description":"Where to carry on after a part, in place of start_line."}`),
-		spec(writeFile, "Create or replace a text file of up to 1 MB in your workspace. Files last, and all of your conversations share them.",
+			`"start_byte":{"type":"integer","minimum":0,`+
+				`"description":"Where to carry on after a part, in place of start_line."}`),
+		spec(writeFile, "Create or replace a text file of up to 1 MB in your workspace. "+
+			"Files last, and all of your conversations share them.",
 			`"path","content"`, path, `"content":{"type":"string","description":"The whole text."}`),
-		spec(editFile, "Replace an exact piece of a file's text, which must occur once unless replace_all is set.", `"path","old_string","new_string"`, path,
+		spec(editFile, "Replace an exact piece of a file's text, which must occur once unless replace_all is set.",
+			`"path","old_string","new_string"`, path,
 			`"old_string":{"type":"string","minLength":1,"description":"The text to replace."}`,
 			`"new_string":{"type":"string","description":"What takes its place."}`,
 			`"replace_all":{"type":"boolean","description":"Replace every occurrence."}`),
-		spec(listFiles, "List the files in your workspace, with their sizes. Other agents' files that you can see are under shared/.", ``, folder),
-		spec(searchFiles, "Find the lines that match a regular expression in your workspace's files.", `"pattern"`, folder,
-			`"pattern":{"type":"string","minLength":1,"maxLength":1000,"description":"RE2 syntax. Start it with (?i) to ignore case."}`),
+		spec(listFiles, "List the files in your workspace, with their sizes. "+
+			"Other agents' files that you can see are under shared/.", ``, folder),
+		spec(searchFiles, "Find the lines that match a regular expression in your workspace's files.",
+			`"pattern"`, folder,
+			`"pattern":{"type":"string","minLength":1,"maxLength":1000,`+
+				`"description":"RE2 syntax. Start it with (?i) to ignore case."}`),
 		spec(deleteFile, "Delete a file from your workspace.", `"path"`, path),
 	}
 }
@@ -133,7 +142,8 @@ func (c Call) change(tx *rows.Tx, outside bool) (string, error) {
 	case c.Name == deleteFile:
 		return "Deleted " + args.Path + ".", Delete(tx, mount.Agent, path)
 	case c.Name == writeFile:
-		return fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), args.Path), Write(tx, mount.Agent, path, args.Content, outside)
+		done := fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), args.Path)
+		return done, Write(tx, mount.Agent, path, args.Content, outside)
 	}
 	text, file, err := Read(&tx.Reader, mount.Agent, path)
 	if err == nil {

@@ -44,14 +44,16 @@ func CheckPath(path string) error {
 
 // Read returns one of an agent's own files.
 func Read(r *rows.Reader, agent rows.Agent, path string) (text string, file rows.File, err error) {
-	if file, err = stat(r, agent, path); err == nil {
+	file, err = stat(r, agent, path)
+	if err == nil {
 		text = string(r.Get(agent.FileText(path)).Value)
 	}
 	return text, file, err
 }
 
 func stat(r *rows.Reader, agent rows.Agent, path string) (file rows.File, err error) {
-	if err = CheckPath(path); err == nil && r.Load(agent.File(path), &file) == 0 {
+	err = CheckPath(path)
+	if err == nil && r.Load(agent.File(path), &file) == 0 {
 		err = protocol.Errorf(protocol.NotFound, "there is no file %q", path)
 	}
 	return file, err
@@ -76,7 +78,8 @@ func Write(tx *rows.Tx, agent rows.Agent, path, text string, outside bool) error
 	if err := checkRoom(tx, agent, grown, added); err != nil {
 		return err
 	}
-	tx.Save(agent.File(path), rows.File{Size: len(text), Updated: wall.Now().UTC().Truncate(time.Millisecond), Outside: outside})
+	now := wall.Now().UTC().Truncate(time.Millisecond)
+	tx.Save(agent.File(path), rows.File{Size: len(text), Updated: now, Outside: outside})
 	tx.Put(agent.FileText(path), []byte(text))
 	tx.Add(agent.FileUsage(), grown, added)
 	return nil
@@ -89,7 +92,8 @@ func checkRoom(tx *rows.Tx, agent rows.Agent, grown, added int64) error {
 	}
 	switch used := fsm.Counters(tx.Get(agent.FileUsage()).Value, 2); {
 	case used[0]+grown > protocol.MaxWorkspaceBytes:
-		return invalid("the workspace holds %d bytes, and this would pass its limit of %d; delete some files", used[0], protocol.MaxWorkspaceBytes)
+		return invalid("the workspace holds %d bytes, and this would pass its limit of %d; delete some files",
+			used[0], protocol.MaxWorkspaceBytes)
 	case used[1]+added > protocol.MaxWorkspaceFiles:
 		return invalid("the workspace holds %d files, which is its limit; delete some", used[1])
 	}
@@ -112,7 +116,8 @@ func List(r *rows.Reader, agent rows.Agent, prefix, after string, visit func(pro
 	r.Scan(fsm.Prefix(agent.File(prefix)).After(agent.File(after)), func(key string, row fsm.Row) bool {
 		var file rows.File
 		r.Decode(key, row, &file)
-		return visit(protocol.File{Path: key[len(agent.File("")):], Size: file.Size, UpdatedAt: file.Updated, Outside: file.Outside})
+		path := key[len(agent.File("")):]
+		return visit(protocol.File{Path: path, Size: file.Size, UpdatedAt: file.Updated, Outside: file.Outside})
 	})
 }
 
