@@ -13,6 +13,7 @@ import (
 	"github.com/wardrikd/wardrik/http/client"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/api"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 func say(content string) protocol.ReplyRequest {
@@ -44,64 +45,67 @@ func TestClientOnAgents(t *testing.T) {
 	c, ctx := a.client(a.token), t.Context()
 	target := protocol.Target{Agent: "acme/messages", Conversation: "a b/c"}
 	only := protocol.Selection{Agents: []protocol.AgentID{target.Agent}}
-	must(c.Define(ctx, target.Agent, protocol.Definition{Model: "test:echo", MaxIterations: new(protocol.Infinity)}))
-	equal(t, "definition", *must(c.Definition(ctx, target.Agent)).Definition.MaxIterations, protocol.Infinity)
-	equal(t, "resolved", must(c.Resolved(ctx, target.Agent)).Agent, target.Agent)
-	equal(t, "runtime", must(c.Runtime(ctx, target.Agent)).Node, "a")
+	must.Get(c.Define(ctx, target.Agent, protocol.Definition{
+		Model: "test:echo", MaxIterations: new(protocol.Infinity),
+	}))(t)
+	equal(t, "definition", *must.Get(c.Definition(ctx, target.Agent))(t).Definition.MaxIterations, protocol.Infinity)
+	equal(t, "resolved", must.Get(c.Resolved(ctx, target.Agent))(t).Agent, target.Agent)
+	equal(t, "runtime", must.Get(c.Runtime(ctx, target.Agent))(t).Node, "a")
 
 	completions := protocol.EventQuery{Types: []protocol.EventType{protocol.EventRunCompleted}}
-	one, all := must(c.Follow(ctx, target, completions)), must(c.FollowAll(ctx, only, completions))
-	first := must(c.Reply(ctx, target, say("<one>")))
+	one, all := must.Get(c.Follow(ctx, target, completions))(t), must.Get(c.FollowAll(ctx, only, completions))(t)
+	first := must.Get(c.Reply(ctx, target, say("<one>")))(t)
 	equal(t, "reply", first.Text, "<one>")
 	for _, stream := range []iter.Seq2[protocol.Event, error]{one, all} {
 		for event, err := range stream {
-			equal(t, "followed run", must(event, err).TraceID(), first.Run)
+			equal(t, "followed run", must.Get(event, err)(t).TraceID(), first.Run)
 			break
 		}
 	}
 	var last protocol.Event
-	for event, err := range must(c.ReplyEvents(ctx, target, say("two"))) {
-		last = must(event, err)
+	for event, err := range must.Get(c.ReplyEvents(ctx, target, say("two")))(t) {
+		last = must.Get(event, err)(t)
 	}
 	equal(t, "last event", last.Type, protocol.EventRunCompleted)
-	equal(t, "events", len(must(c.Events(ctx, target, completions)).Events), 2)
-	equal(t, "all events", len(must(c.AllEvents(ctx, only, completions)).Events), 2)
-	newest := must(c.Runs(ctx, target, protocol.PageBack{Limit: 1}))
-	equal(t, "older run", must(c.Runs(ctx, target, protocol.PageBack{Before: *newest.Next})).Runs[0].ID, first.Run)
-	equal(t, "timeline", len(must(c.Timeline(ctx, target, protocol.PageBack{})).Items), 4)
-	must(c.Clear(ctx, target))
-	equal(t, "cleared timeline", len(must(c.Timeline(ctx, target, protocol.PageBack{})).Items), 0)
+	equal(t, "events", len(must.Get(c.Events(ctx, target, completions))(t).Events), 2)
+	equal(t, "all events", len(must.Get(c.AllEvents(ctx, only, completions))(t).Events), 2)
+	newest := must.Get(c.Runs(ctx, target, protocol.PageBack{Limit: 1}))(t)
+	equal(t, "older run", must.Get(c.Runs(ctx, target, protocol.PageBack{Before: *newest.Next}))(t).Runs[0].ID,
+		first.Run)
+	equal(t, "timeline", len(must.Get(c.Timeline(ctx, target, protocol.PageBack{}))(t).Items), 4)
+	must.Get(c.Clear(ctx, target))(t)
+	equal(t, "cleared timeline", len(must.Get(c.Timeline(ctx, target, protocol.PageBack{}))(t).Items), 0)
 
 	const endless = "/slow 60000\na b"
 	hurried := say(endless)
 	hurried.Timeout = new(protocol.Seconds(0.2))
 	equal(t, "silent reply", errorType(c.Reply(ctx, target, hurried)), "timeout")
-	must(c.Ask(ctx, target, protocol.Ask{Content: endless}))
-	must(c.Ask(ctx, target, protocol.Ask{Content: endless}))
-	equal(t, "cancelled", len(must(c.CancelAgents(ctx, only)).Cancelled), 1)
-	must(0, c.Cancel(ctx, target, true))
-	equal(t, "status", must(c.Read(ctx, target)).Status, protocol.Idle)
+	must.Get(c.Ask(ctx, target, protocol.Ask{Content: endless}))(t)
+	must.Get(c.Ask(ctx, target, protocol.Ask{Content: endless}))(t)
+	equal(t, "cancelled", len(must.Get(c.CancelAgents(ctx, only))(t).Cancelled), 1)
+	must.Get(0, c.Cancel(ctx, target, true))(t)
+	equal(t, "status", must.Get(c.Read(ctx, target))(t).Status, protocol.Idle)
 
-	equal(t, "stopped", must(c.Stop(ctx, protocol.Target{Agent: target.Agent})).Status, protocol.Asleep)
-	equal(t, "spawned", must(c.Spawn(ctx, target.Agent)).Status, protocol.Idle)
+	equal(t, "stopped", must.Get(c.Stop(ctx, protocol.Target{Agent: target.Agent}))(t).Status, protocol.Asleep)
+	equal(t, "spawned", must.Get(c.Spawn(ctx, target.Agent))(t).Status, protocol.Idle)
 	equal(
 		t,
 		"asleep",
-		len(must(c.Agents(ctx, protocol.AgentQuery{Selection: only, Status: protocol.Asleep})).Agents),
+		len(must.Get(c.Agents(ctx, protocol.AgentQuery{Selection: only, Status: protocol.Asleep}))(t).Agents),
 		1,
 	)
 	equal(t, "move", errorType(c.Move(ctx, target, protocol.Move{Node: "z"})), protocol.InvalidRequest)
 	equal(
 		t,
 		"trigger",
-		must(c.SetTrigger(ctx, target.Agent, protocol.Trigger{Name: "t 1", Prompt: "Hi.", Every: "1d"})).Name,
+		must.Get(c.SetTrigger(ctx, target.Agent, protocol.Trigger{Name: "t 1", Prompt: "Hi.", Every: "1d"}))(t).Name,
 		"t 1",
 	)
-	equal(t, "next runs", len(must(c.Definition(ctx, target.Agent)).NextRuns), 1)
-	equal(t, "removed trigger", must(c.RemoveTrigger(ctx, target.Agent, "t 1")).Every, "1d")
+	equal(t, "next runs", len(must.Get(c.Definition(ctx, target.Agent))(t).NextRuns), 1)
+	equal(t, "removed trigger", must.Get(c.RemoveTrigger(ctx, target.Agent, "t 1"))(t).Every, "1d")
 	equal(t, "no trigger", errorType(c.RemoveTrigger(ctx, target.Agent, "t 1")), protocol.NotFound)
 	equal(t, "sign-in", errorType(c.Authorization(ctx, target, "call_1")), protocol.NotFound)
-	equal(t, "forgotten", len(must(c.ForgetAgents(ctx, only)).Forgotten), 1)
+	equal(t, "forgotten", len(must.Get(c.ForgetAgents(ctx, only))(t).Forgotten), 1)
 	equal(t, "forget", protocol.TypeOf(c.Forget(ctx, target.Agent)), protocol.NotFound)
 	equal(t, "follow", errorType(c.Follow(ctx, target, protocol.EventQuery{After: first.Cursor})), protocol.NotFound)
 }
@@ -110,27 +114,27 @@ func TestClientOnTheDeployment(t *testing.T) {
 	a := start(t, 1)
 	c, ctx := a.client(a.token), t.Context()
 	a.as(protocol.Reader, "acme/*")
-	equal(t, "revoked", must(c.RevokeToken(ctx, must(c.Tokens(ctx))[1].ID)).Name, "test")
-	must(0, c.PutSecret(ctx, "acme/@maria", "KEY", "value"))
-	equal(t, "secret", must(c.Secrets(ctx, "acme/@maria"))[0].Name, "KEY")
-	must(0, c.DeleteSecret(ctx, "acme/@maria", "KEY"))
-	equal(t, "secrets", len(must(c.Secrets(ctx, "acme/@maria"))), 0)
+	equal(t, "revoked", must.Get(c.RevokeToken(ctx, must.Get(c.Tokens(ctx))(t)[1].ID))(t).Name, "test")
+	must.Get(0, c.PutSecret(ctx, "acme/@maria", "KEY", "value"))(t)
+	equal(t, "secret", must.Get(c.Secrets(ctx, "acme/@maria"))(t)[0].Name, "KEY")
+	must.Get(0, c.DeleteSecret(ctx, "acme/@maria", "KEY"))(t)
+	equal(t, "secrets", len(must.Get(c.Secrets(ctx, "acme/@maria"))(t)), 0)
 
 	settings, old, err := c.Settings(ctx)
 	settings.Defaults.Model = "test:echo"
-	fresh := must(c.PutSettings(ctx, settings, must(old, err)))
+	fresh := must.Get(c.PutSettings(ctx, settings, must.Get(old, err)(t)))(t)
 	equal(t, "stale settings", errorType(c.PutSettings(ctx, settings, old)), protocol.Conflict)
 	settings, version, err := c.Settings(ctx)
-	equal(t, "settings", settings.Defaults.Model+must(version, err), "test:echo"+fresh)
+	equal(t, "settings", settings.Defaults.Model+must.Get(version, err)(t), "test:echo"+fresh)
 
-	must(0, c.Drain(ctx, "a"))
-	equal(t, "node", must(c.Nodes(ctx)).Nodes[0].Status, "draining")
-	must(0, c.Undrain(ctx, "a"))
+	must.Get(0, c.Drain(ctx, "a"))(t)
+	equal(t, "node", must.Get(c.Nodes(ctx))(t).Nodes[0].Status, "draining")
+	must.Get(0, c.Undrain(ctx, "a"))(t)
 	equal(t, "remove", protocol.TypeOf(c.RemoveNode(ctx, "a")), protocol.Conflict)
 	equal(
 		t,
 		"audit",
-		must(must(c.Audit(ctx, protocol.EventQuery{Limit: 1})).Events[0].Decode()).By.ID,
+		must.Get(must.Get(c.Audit(ctx, protocol.EventQuery{Limit: 1}))(t).Events[0].Decode())(t).By.ID,
 		protocol.Deployment,
 	)
 }
@@ -157,25 +161,26 @@ func TestAWorkerAndAPerson(t *testing.T) {
 	)
 	request := say(strings.Repeat(`/call workers__refund {"order":"A1"}`+"\n", 3))
 	request.ID = "m1"
-	parked := must(c.Reply(ctx, triage, request))
+	parked := must.Get(c.Reply(ctx, triage, request))(t)
 	equal(t, "status", parked.Status, protocol.RunWaiting)
-	equal(t, "behind it", must(c.Reply(ctx, triage, say("next"))).Status, protocol.RunQueued)
-	equal(t, "interrupts", len(must(c.Interrupts(ctx, protocol.Selection{}, protocol.Page{})).Interrupts), 3)
-	equal(t, "denial", must(c.Deny(ctx, triage, parked.Interrupts[0].ID, "too late"))[0].Decision, protocol.Rejected)
-	must(c.Decide(ctx, triage, []protocol.Decision{{ID: parked.Interrupts[1].ID, Decision: protocol.Reject}}))
-	must(c.Approve(ctx, triage, parked.Interrupts[2].ID, ""))
-	response{t: t, text: must(c.Reply(ctx, triage, request)).Text}.has("too late", "refunded A1 for acme/triage")
+	equal(t, "behind it", must.Get(c.Reply(ctx, triage, say("next")))(t).Status, protocol.RunQueued)
+	equal(t, "interrupts", len(must.Get(c.Interrupts(ctx, protocol.Selection{}, protocol.Page{}))(t).Interrupts), 3)
+	equal(t, "denial", must.Get(c.Deny(ctx, triage, parked.Interrupts[0].ID, "too late"))(t)[0].Decision,
+		protocol.Rejected)
+	must.Get(c.Decide(ctx, triage, []protocol.Decision{{ID: parked.Interrupts[1].ID, Decision: protocol.Reject}}))(t)
+	must.Get(c.Approve(ctx, triage, parked.Interrupts[2].ID, ""))(t)
+	response{t: t, text: must.Get(c.Reply(ctx, triage, request))(t).Text}.has("too late", "refunded A1 for acme/triage")
 	equal(t, "refunds", refunds.Load(), 1)
-	equal(t, "cost", must(c.Runs(ctx, triage, protocol.PageBack{})).Totals.CostMicroUSD, 500_000)
+	equal(t, "cost", must.Get(c.Runs(ctx, triage, protocol.PageBack{}))(t).Totals.CostMicroUSD, 500_000)
 
-	must(c.Ask(ctx, triage, protocol.Ask{Content: "/call workers__hang {}"}))
+	must.Get(c.Ask(ctx, triage, protocol.Ask{Content: "/call workers__hang {}"}))(t)
 	call := <-hanging
-	equal(t, "call", must(c.Calls(ctx, triage))[0].ID, call)
-	must(c.Read(ctx, triage))
-	must(0, c.Kill(ctx, triage, call))
+	equal(t, "call", must.Get(c.Calls(ctx, triage))(t)[0].ID, call)
+	must.Get(c.Read(ctx, triage))(t)
+	must.Get(0, c.Kill(ctx, triage, call))(t)
 	<-hanging
-	must(c.Timeline(ctx, triage, protocol.PageBack{}))
-	must(c.Events(ctx, triage, protocol.EventQuery{}))
+	must.Get(c.Timeline(ctx, triage, protocol.PageBack{}))(t)
+	must.Get(c.Events(ctx, triage, protocol.EventQuery{}))(t)
 }
 
 func TestTheClientRidesOutTheLossOfEachNode(t *testing.T) {
@@ -189,19 +194,20 @@ func TestTheClientRidesOutTheLossOfEachNode(t *testing.T) {
 			client.ReadOnly,
 		),
 	)
-	followed := must(c.Follow(ctx, triage, protocol.EventQuery{}))
+	followed := must.Get(c.Follow(ctx, triage, protocol.EventQuery{}))(t)
 	for i, member := range a.cluster.Nodes {
-		must(c.Move(ctx, triage, protocol.Move{Node: member.Name}))
+		must.Get(c.Move(ctx, triage, protocol.Move{Node: member.Name}))(t)
 		var got string
 		for text, err := range c.Stream(ctx, triage, say("/slow 100\none two three four five six")) {
-			if got += must(text, err); member.Running {
+			got += must.Get(text, err)(t)
+			if member.Running {
 				a.kill(i)
 			}
 		}
 		if !strings.HasSuffix(got, "one two three four five six") || strings.Count(got, "one") != 1 {
 			t.Errorf("losing %s, the text is %q", member.Name, got)
 		}
-		must(0, c.Cancel(ctx, triage, false))
+		must.Get(0, c.Cancel(ctx, triage, false))(t)
 		a.cluster.Run(member)
 		a.attach(i)
 		a.cluster.WaitReady()
@@ -209,16 +215,17 @@ func TestTheClientRidesOutTheLossOfEachNode(t *testing.T) {
 	clustertest.Eventually(
 		t,
 		"the worker is back",
-		func() bool { return len(must(c.Definition(ctx, triage.Agent)).Missing) == 0 },
+		func() bool { return len(must.Get(c.Definition(ctx, triage.Agent))(t).Missing) == 0 },
 	)
-	response{t: t, text: must(c.Reply(ctx, triage, say("/call workers__look {}"))).Text}.has("seen")
+	response{t: t, text: must.Get(c.Reply(ctx, triage, say("/call workers__look {}")))(t).Text}.has("seen")
 	completed := 0
 	for event, err := range followed {
-		if must(event, err).Type == protocol.EventRunCompleted {
-			if completed++; completed == 4 {
+		if must.Get(event, err)(t).Type == protocol.EventRunCompleted {
+			completed++
+			if completed == 4 {
 				break
 			}
 		}
 	}
-	equal(t, "runs", must(c.Runs(ctx, triage, protocol.PageBack{})).Totals.Runs, 4)
+	equal(t, "runs", must.Get(c.Runs(ctx, triage, protocol.PageBack{}))(t).Totals.Runs, 4)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 func TestFileRoutes(t *testing.T) {
@@ -32,24 +33,24 @@ func TestFileRoutes(t *testing.T) {
 	a.want(413, "PUT "+files+"/big", strings.Repeat("x", protocol.MaxFileBytes+1))
 
 	c, ctx, odd := a.client(a.token), t.Context(), "50% off? #1/ü.md"
-	must(0, c.WriteFile(ctx, triage.Agent, odd, `{"not": json`))
-	must(0, c.WriteFile(ctx, triage.Agent, "empty", ""))
-	if text := must(
+	must.Get(0, c.WriteFile(ctx, triage.Agent, odd, `{"not": json`))(t)
+	must.Get(0, c.WriteFile(ctx, triage.Agent, "empty", ""))(t)
+	if text := must.Get(
 		c.ReadFile(ctx, triage.Agent, odd),
-	) + must(
+	)(t) + must.Get(
 		c.ReadFile(ctx, triage.Agent, "empty"),
-	); text != `{"not": json` {
+	)(t); text != `{"not": json` {
 		t.Errorf("read %q", text)
 	}
 	if stored := a.want(200, "GET "+files+"/empty", "").text; stored != "" {
 		t.Errorf("the client stored %q", stored)
 	}
-	first := must(c.Files(ctx, triage.Agent, protocol.Page{Limit: 2}))
-	rest := must(c.Files(ctx, triage.Agent, protocol.Page{Limit: 2, After: *first.Next}))
+	first := must.Get(c.Files(ctx, triage.Agent, protocol.Page{Limit: 2}))(t)
+	rest := must.Get(c.Files(ctx, triage.Agent, protocol.Page{Limit: 2, After: *first.Next}))(t)
 	if first.Files[0].Path != odd || len(rest.Files) != 1 || rest.Files[0].Size != len(page) || rest.Next != nil {
 		t.Errorf("pages %+v and %+v", first, rest)
 	}
-	must(0, c.DeleteFile(ctx, triage.Agent, odd))
+	must.Get(0, c.DeleteFile(ctx, triage.Agent, odd))(t)
 	if _, err := c.ReadFile(ctx, triage.Agent, odd); protocol.TypeOf(err) != protocol.NotFound {
 		t.Errorf("after a delete: %v", err)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 const (
@@ -100,15 +101,15 @@ func (a *testAPI) client(token string) *client.Client {
 	for _, n := range a.nodes {
 		opts.URLs = append(opts.URLs, n.URL)
 	}
-	return must(client.New(opts))
+	return must.Get(client.New(opts))(a.t)
 }
 
 // as returns a caller with a new token.
 func (a *testAPI) as(role protocol.Role, resource string) caller {
 	other := a.caller
-	other.token = must(a.client(a.token).CreateToken(a.t.Context(), protocol.TokenRequest{
+	other.token = must.Get(a.client(a.token).CreateToken(a.t.Context(), protocol.TokenRequest{
 		Name: "test", Roles: []protocol.Role{role}, Resources: []string{resource},
-	})).Secret
+	}))(a.t).Secret
 	return other
 }
 
@@ -146,7 +147,7 @@ type response struct {
 // open sends "METHOD /path" with headers such as "Accept: text/html".
 func (c caller) open(route string, body io.Reader, headers ...string) *http.Response {
 	method, path, _ := strings.Cut(route, " ")
-	r := must(http.NewRequestWithContext(c.t.Context(), method, c.url+path, body))
+	r := must.Get(http.NewRequestWithContext(c.t.Context(), method, c.url+path, body))(c.t)
 	if c.token != "" {
 		r.Header.Set("Authorization", "Bearer "+c.token)
 	}
@@ -154,7 +155,7 @@ func (c caller) open(route string, body io.Reader, headers ...string) *http.Resp
 		name, value, _ := strings.Cut(header, ": ")
 		r.Header.Set(name, value)
 	}
-	return must(c.http.Do(r))
+	return must.Get(c.http.Do(r))(c.t)
 }
 
 func (c caller) do(route, body string, headers ...string) response {
@@ -163,7 +164,7 @@ func (c caller) do(route, body string, headers ...string) response {
 	if got.StatusCode == http.StatusSwitchingProtocols {
 		return response{c.t, got.StatusCode, got.Header, ""}
 	}
-	return response{c.t, got.StatusCode, got.Header, string(must(io.ReadAll(got.Body)))}
+	return response{c.t, got.StatusCode, got.Header, string(must.Get(io.ReadAll(got.Body))(c.t))}
 }
 
 func (c caller) want(status int, route, body string, headers ...string) response {
@@ -192,13 +193,6 @@ func decoded[T any](r response) (out T) {
 		r.t.Fatalf("%v in %s", err, r.text)
 	}
 	return out
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // exampleOf returns the request that an operation gives as its example.

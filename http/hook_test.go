@@ -14,6 +14,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 const (
@@ -35,7 +36,7 @@ func (a *testAPI) defineHooks() caller {
 }
 
 // signedAs returns the headers with which a sender delivers a body at a time.
-func signedAs(verify, id, body string, at time.Time) []string {
+func signedAs(t testing.TB, verify, id, body string, at time.Time) []string {
 	stamp := strconv.FormatInt(at.Unix(), 10)
 	sum := func(prefix string) string {
 		mac := hmac.New(sha256.New, []byte(hookSecret))
@@ -48,7 +49,8 @@ func signedAs(verify, id, body string, at time.Time) []string {
 		"stripe": {"Stripe-Signature: t=" + stamp + ",v1=" + sum(stamp+".")},
 		"slack":  {"X-Slack-Request-Timestamp: " + stamp, "X-Slack-Signature: v0=" + sum("v0:"+stamp+":")},
 		"standard": {"webhook-id: " + id, "webhook-timestamp: " + stamp,
-			"webhook-signature: " + must(must(standardwebhooks.NewWebhook(hookSecret)).Sign(id, at, []byte(body)))},
+			"webhook-signature: " +
+				must.Get(must.Get(standardwebhooks.NewWebhook(hookSecret))(t).Sign(id, at, []byte(body)))(t)},
 	}[verify]
 }
 
@@ -76,7 +78,7 @@ func TestADeliveryToThreeNodesAtOnceAsksOnce(t *testing.T) {
 					202,
 					hookRoute+verify,
 					body,
-					signedAs(verify, "d1", body, time.Now())...); got.text != "" {
+					signedAs(t, verify, "d1", body, time.Now())...); got.text != "" {
 					t.Errorf("%s: the 202 has the body %q", verify, got.text)
 				}
 			})
@@ -102,23 +104,24 @@ func TestWebhooksOnOneNode(t *testing.T) {
 		sender.want(404, "POST /v1/hooks/a*/%00/shared?token="+hookSecret, "{}"),
 		sender.want(404, hookRoute+"shared?token=wrong", "{}"),
 		a.want(404, hookRoute+"shared", "{}"), // an API token is not the trigger's secret
-		sender.want(404, hookRoute+"github", "{ }", signedAs("github", "d1", "{}", now)...),
-		sender.want(404, hookRoute+"standard", "{}", signedAs("standard", "d1", "{}", now.Add(-time.Hour))...),
-		sender.want(404, hookRoute+"stripe", "{}", signedAs("stripe", "", "{}", now.Add(-time.Hour))...),
-		sender.want(404, hookRoute+"slack", "{}", signedAs("slack", "", "{}", now.Add(time.Hour))...),
+		sender.want(404, hookRoute+"github", "{ }", signedAs(t, "github", "d1", "{}", now)...),
+		sender.want(404, hookRoute+"standard", "{}", signedAs(t, "standard", "d1", "{}", now.Add(-time.Hour))...),
+		sender.want(404, hookRoute+"stripe", "{}", signedAs(t, "stripe", "", "{}", now.Add(-time.Hour))...),
+		sender.want(404, hookRoute+"slack", "{}", signedAs(t, "slack", "", "{}", now.Add(time.Hour))...),
 	} {
 		if got.text != unknown {
 			t.Errorf("%s tells more than %s", got.text, unknown)
 		}
 	}
 	sender.want(413, hookRoute+"shared?token="+hookSecret, strings.Repeat("x", protocol.MaxBodyBytes+1))
-	sender.want(202, hookRoute+"github", "{}", append(signedAs("github", "d1", "{}", now), "X-GitHub-Event: ping")...)
+	sender.want(202, hookRoute+"github", "{}",
+		append(signedAs(t, "github", "d1", "{}", now), "X-GitHub-Event: ping")...)
 	const challenge = `{"type": "url_verification", "challenge": "<b>c1"}`
 	if got := sender.want(
 		200,
 		hookRoute+"slack",
 		challenge,
-		signedAs("slack", "", challenge, now)...); got.text != "<b>c1" {
+		signedAs(t, "slack", "", challenge, now)...); got.text != "<b>c1" {
 		t.Errorf("the challenge came back as %q", got.text)
 	}
 	if store.Stats().LastWrite != written {
@@ -126,7 +129,7 @@ func TestWebhooksOnOneNode(t *testing.T) {
 	}
 
 	const command = "command=%2Fstock&text=jam&trigger_id=1.2"
-	sender.want(200, hookRoute+"slack", command, signedAs("slack", "", command, now)...)
+	sender.want(200, hookRoute+"slack", command, signedAs(t, "slack", "", command, now)...)
 	if store.Stats().LastWrite == written {
 		t.Error("the slash command was not stored")
 	}
@@ -135,7 +138,7 @@ func TestWebhooksOnOneNode(t *testing.T) {
 	mounted.url, mounted.token = mounted.url+"/app/agents", ""
 	mounted.http = &http.Client{Transport: a.http.Transport.(*checker).next}
 	large := strings.Repeat("x", protocol.MaxBodyBytes)
-	mounted.want(202, hookRoute+"github", large, signedAs("github", "d2", large, now)...)
+	mounted.want(202, hookRoute+"github", large, signedAs(t, "github", "d2", large, now)...)
 	mounted.want(202, "POST /v1/hooks/acme%2Ftriage/shared?source=ci&token="+hookSecret, "not JSON")
 	if got := a.messagesOfTriage(); got != 3 {
 		t.Errorf("there are %d messages, want 3", got)
@@ -144,7 +147,8 @@ func TestWebhooksOnOneNode(t *testing.T) {
 
 func TestADefinitionsTriggerProblemsComeWithItsOthers(t *testing.T) {
 	a := start(t, 1)
-	a.want(400, "PUT /v1/agents/acme/triage", `{"model": "test:echo", "timeout": "soon", "notify": {"to": "x", "on": ["always"]},
+	a.want(400, "PUT /v1/agents/acme/triage",
+		`{"model": "test:echo", "timeout": "soon", "notify": {"to": "x", "on": ["always"]},
 		"triggers": [{"name": "a", "prompt": "Hi.", "every": "61 * * * *"}]}`).
 		has("timeout:", "notify.on[0]:", "triggers[0].every:")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/wardrikd/wardrik/http/routes"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 // spec is the OpenAPI document as a client reads it.
@@ -42,10 +43,10 @@ type specBody struct {
 
 type specContent struct{ Schema, Example json.RawMessage }
 
-func readSpec(handler http.Handler, path string) (s spec) {
+func readSpec(t testing.TB, handler http.Handler, path string) (s spec) {
 	w := httptest.NewRecorder()
 	handler.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
-	must(0, json.Unmarshal(w.Body.Bytes(), &s))
+	must.Get(0, json.Unmarshal(w.Body.Bytes(), &s))(t)
 	return s
 }
 
@@ -60,7 +61,7 @@ type checker struct {
 
 func newChecker(t *testing.T) *checker {
 	c := &checker{t: t, router: New(nil, Options{}).(*server), next: &http.Transport{}}
-	c.spec = readSpec(c.router, "/v1/openapi.json")
+	c.spec = readSpec(t, c.router, "/v1/openapi.json")
 	t.Cleanup(c.next.CloseIdleConnections)
 	return c
 }
@@ -70,13 +71,13 @@ func (c *checker) validate(what string, schema json.RawMessage, data []byte) {
 	if !ok {
 		whole := fmt.Sprintf(`{"allOf": [%s], "$defs": %s}`, schema, c.spec.Components.Schemas)
 		var root jsonschema.Schema
-		must(0, json.Unmarshal([]byte(strings.ReplaceAll(whole, "#/components/schemas/", "#/$defs/")), &root))
+		must.Get(0, json.Unmarshal([]byte(strings.ReplaceAll(whole, "#/components/schemas/", "#/$defs/")), &root))(c.t)
 		for _, def := range root.Defs {
 			if def.Properties != nil { // so that a field which the document lacks is seen
 				def.AdditionalProperties = &jsonschema.Schema{Not: &jsonschema.Schema{}}
 			}
 		}
-		resolved = must(root.Resolve(nil))
+		resolved = must.Get(root.Resolve(nil))(c.t)
 		c.compiled.Store(string(schema), resolved)
 	}
 	var value any
@@ -174,7 +175,7 @@ func TestEverythingIsDescribedAndExamplesFit(t *testing.T) {
 		}
 	}
 	var schemas map[string]*jsonschema.Schema
-	must(0, json.Unmarshal(c.spec.Components.Schemas, &schemas))
+	must.Get(0, json.Unmarshal(c.spec.Components.Schemas, &schemas))(t)
 	for name, schema := range schemas {
 		for _, form := range append(schema.OneOf, schema) {
 			for key, property := range form.Properties {
@@ -189,7 +190,7 @@ func TestEverythingIsDescribedAndExamplesFit(t *testing.T) {
 func TestTheDocumentNamesItsPrefix(t *testing.T) {
 	api := New(nil, Options{})
 	for prefix, want := range map[string]string{"": "/", "/my/agents": "/my/agents", "/agents/": "/agents"} {
-		got := readSpec(http.StripPrefix(prefix, api), strings.TrimSuffix(prefix, "/")+"/v1/openapi.json?x=1")
+		got := readSpec(t, http.StripPrefix(prefix, api), strings.TrimSuffix(prefix, "/")+"/v1/openapi.json?x=1")
 		if got.Servers[0].URL != want {
 			t.Errorf("under %q the server is %q", prefix, got.Servers[0].URL)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/wardrikd/wardrik/http/routes"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 func TestEachFormOfIDAndConversation(t *testing.T) {
@@ -23,12 +24,14 @@ func TestEachFormOfIDAndConversation(t *testing.T) {
 	mounted := a.serve(Options{}, func(s *server) http.Handler { return http.StripPrefix("/my/agents", s) })
 	mounted.url, mounted.http = mounted.url+"/my/agents", &http.Client{Transport: a.http.Transport.(*checker).next}
 	for id, spellings := range map[string][]string{
-		"agt_1":                {"agt_1"},
-		"cancel":               {"cancel"},
-		"messages":             {"messages"},
-		"acme/triage":          {"acme/triage", "acme%2Ftriage", "acme%2ftriage"},
-		"acme/messages":        {"acme%2Fmessages"},
-		"acme/@maria/notes":    {"acme/@maria/notes", "acme%2F%40maria%2Fnotes", "acme/%40maria%2Fnotes", "acme%2F@maria/notes"},
+		"agt_1":         {"agt_1"},
+		"cancel":        {"cancel"},
+		"messages":      {"messages"},
+		"acme/triage":   {"acme/triage", "acme%2Ftriage", "acme%2ftriage"},
+		"acme/messages": {"acme%2Fmessages"},
+		"acme/@maria/notes": {
+			"acme/@maria/notes", "acme%2F%40maria%2Fnotes", "acme/%40maria%2Fnotes", "acme%2F@maria/notes",
+		},
 		"acme/@maria/messages": {"acme/@maria/messages"},
 		"café/50%2F a+b?":      {"caf%C3%A9/50%252F%20a+b%3F"},
 	} {
@@ -80,7 +83,10 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{400, "GET /v1/agents?status=busy", "", "status: must be idle or"},
 		{400, "DELETE /v1/agents", "", "agents, resources"},
 		{400, "POST" + A + "/messages", `{"content":`, "line 1, column 11"},
-		{400, "POST" + A + "/messages", `{"Content":"hi","id":7}`, "Content: is not a known key (the keys are id, content, parts, output); id: must be a string"},
+		{
+			400, "POST" + A + "/messages", `{"Content":"hi","id":7}`,
+			"Content: is not a known key (the keys are id, content, parts, output); id: must be a string",
+		},
 		{400, "POST" + A + "/messages", `{"content":"hi","id":""}`, "id: must not be empty"},
 		{400, "PUT" + A, `{"tools":"all","timeout":-1}`, "tools: must be an array, not a string; timeout: "},
 		{501, "PUT" + A, `{"tools":7,"policy":{"budget":{"eur":1}}}`, "policy.budget.eur: is not a known key"},
@@ -91,7 +97,8 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 	}
 	huge := strings.Repeat(" ", protocol.MaxBodyBytes+1)
 	unsized := a.open("PUT"+A, io.MultiReader(strings.NewReader(huge)))
-	if unsized.Body.Close(); unsized.StatusCode != http.StatusRequestEntityTooLarge {
+	unsized.Body.Close()
+	if unsized.StatusCode != http.StatusRequestEntityTooLarge {
 		t.Errorf("a huge chunked body got %d", unsized.StatusCode)
 	}
 	a.want(413, "PUT"+A, huge).has("8 MB")
@@ -214,8 +221,8 @@ func TestSlowClientsAreLetGo(t *testing.T) {
 		"GET /v1/agents/a/events HTTP/1.1",
 		"GET /v1/agents/a/events?after=" + string(start) + " HTTP/1.1\r\n" + acceptEvents,
 	} {
-		conn := must(net.Dial("tcp", strings.TrimPrefix(hasty.url, "http://")))
-		must(0, conn.(*net.TCPConn).SetReadBuffer(4096))
+		conn := must.Get(net.Dial("tcp", strings.TrimPrefix(hasty.url, "http://")))(t)
+		must.Get(0, conn.(*net.TCPConn).SetReadBuffer(4096))(t)
 		fmt.Fprintf(conn, "%s\r\nHost: a\r\nAuthorization: Bearer %s\r\n\r\n", head, a.token)
 		select {
 		case <-returned:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
 
 const acceptEvents = "Accept: text/event-stream"
@@ -38,7 +39,7 @@ func (f frames) until(piece string) (events []protocol.Event) {
 		if cursor, ok := strings.CutPrefix(line, "id: "); ok {
 			event = protocol.Event{Cursor: protocol.Cursor(cursor)}
 		} else if data, ok := strings.CutPrefix(line, "data: "); ok {
-			must(0, json.Unmarshal([]byte(data), &event))
+			must.Get(0, json.Unmarshal([]byte(data), &event))(f.t)
 			events = append(events, event)
 		}
 		if strings.Contains(line, piece) {
@@ -49,9 +50,9 @@ func (f frames) until(piece string) (events []protocol.Event) {
 	return nil
 }
 
-func deltas(events []protocol.Event) (text string) {
+func deltas(t testing.TB, events []protocol.Event) (text string) {
 	for _, event := range events {
-		text += must(event.Decode()).Delta
+		text += must.Get(event.Decode())(t).Delta
 	}
 	return text
 }
@@ -65,13 +66,13 @@ func TestAStreamResumesAfterAnyFrame(t *testing.T) {
 		a.want(202, "POST /v1/agents/acme/triage/messages", `{"content":"/slow 20\none two three"}`),
 	)
 	whole := live.until(completed)
-	if !strings.HasSuffix(deltas(whole), "one two three") {
-		t.Fatalf("the deltas say %q", deltas(whole))
+	if !strings.HasSuffix(deltas(t, whole), "one two three") {
+		t.Fatalf("the deltas say %q", deltas(t, whole))
 	}
 	for i, event := range whole[:len(whole)-1] {
 		rest := a.follow(follow+"?after="+string(asked.Message.Cursor), "Last-Event-ID: "+string(event.Cursor)).
 			until(completed)
-		if got := deltas(whole[:i+1]) + deltas(rest); got != deltas(whole) || rest[0].ID == event.ID {
+		if got := deltas(t, whole[:i+1]) + deltas(t, rest); got != deltas(t, whole) || rest[0].ID == event.ID {
 			t.Errorf("resumed after frame %d, the text is %q", i, got)
 		}
 	}

@@ -72,7 +72,7 @@ func (c *Call) serve() error {
 		return err
 	}
 	defer c.share.release()
-	if err := c.admit(); err != nil {
+	if err := c.takeShare(); err != nil {
 		return err
 	}
 	return c.Op.Serve(c)

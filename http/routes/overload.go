@@ -37,8 +37,8 @@ type share struct {
 	bytes        int64
 }
 
-// admit counts the call among the open requests. Whatever it returns, release must follow.
-func (c *Call) admit() error {
+// takeShare counts the call among the open requests. Whatever it returns, release must follow.
+func (c *Call) takeShare() error {
 	c.share = share{node: c.host.Runtime, org: anonymous}
 	if c.Scope != nil {
 		c.share.org = api.OrgOf(c.Scope, c.Target.Agent)
