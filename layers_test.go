@@ -21,14 +21,14 @@ var layers = [][]string{
 	{"."},
 	{"http", "http/compat/..."},
 	{"http/routes/...", "http/ui/..."},
-	{"runtime/runtimetest", "runtime/operator"},
+	{"runtime/runtimetest/...", "runtime/operator"},
 	{"runtime"},
 	{"runtime/channel/..."},
 	{"runtime/api/..."},
 	{"runtime/scheduler"},
 	{"runtime/routing/..."},
 	{"runtime/conversation/..."},
-	{"runtime/scheduler/...", "runtime/resolve"},
+	{"runtime/scheduler/..."},
 	{"runtime/tool/...", "runtime/model/..."},
 	{"runtime/auth/...", "runtime/telemetry/...", "runtime/admit/..."},
 	{"runtime/plan"},
@@ -103,6 +103,11 @@ func kindOfTool(pkg string) string {
 	return kind
 }
 
+// knowsKind holds for assembly, and for the operations on the two kinds that have routes of their own.
+func knowsKind(pkg, kind string) bool {
+	return pkg == "runtime" || pkg == "runtime/api" && (kind == "worker" || kind == "workspace")
+}
+
 // objection says why from may not import to, or returns "".
 func objection(from, to string) string {
 	if layerOf(to) < layerOf(from) {
@@ -113,14 +118,11 @@ func objection(from, to string) string {
 			return r.reason
 		}
 	}
-	if kind := kindOfTool(to); kind != "" && kind != kindOfTool(from) && !matchesAny(mayKnowTools, from) {
+	if kind := kindOfTool(to); kind != "" && kind != kindOfTool(from) && !knowsKind(from, kind) {
 		return "only assembly knows the kinds of tool"
 	}
 	return ""
 }
-
-// mayKnowTools are the packages that may import a kind of tool.
-var mayKnowTools = []string{"runtime", "runtime/runtimetest", "runtime/api", "runtime/conversation", "runtime/resolve"}
 
 func violations(imports map[string][]string) (found []string) {
 	for _, from := range slices.Sorted(maps.Keys(imports)) {

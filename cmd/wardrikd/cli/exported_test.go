@@ -24,6 +24,7 @@ const module = "github.com/wardrikd/wardrik"
 // so it makes no difference whether one is written by hand, generated, embedded or reached by an alias.
 func exported(t *testing.T, paths ...string) string {
 	list := exec.Command("go", append([]string{"list", "-export", "-f", "{{.Export}}"}, paths...)...)
+	list.Env = append(os.Environ(), "CGO_ENABLED=0") // as in every other build, whose results it can then use
 	list.Stderr = t.Output()
 	out, err := list.Output()
 	check(t, err)
