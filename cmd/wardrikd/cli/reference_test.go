@@ -3,7 +3,6 @@ package cli
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,36 +22,9 @@ const referenceOpening = `<!-- Generated from the commands in cmd/wardrikd/cli b
 
 This page lists every command of ~wardrikd~. ~wardrikd COMMAND --help~ prints the same for one command.
 Flags come after the command. A flag wins over its variable, and an empty variable counts as unset.
+[Command-line conventions](cli.md) covers output and exit codes.
 
 `
-
-const referenceCommon = `
-## Flags of every command that calls a cluster
-
-The token is read from ~WARDRIK_TOKEN~. It has no flag, so that ~ps~ cannot show it.
-`
-
-const referenceExits = `
-## Output and exit codes
-
-The result goes to standard output. Questions, progress and errors go to standard error. Control characters in an
-agent's text are spelled out, as in ~\x1b~, even in a pipe. For the exact text, use ~--json~.
-
-| Code | Meaning |
-|---|---|
-| 0 | Done. |
-`
-
-var exitMeanings = map[int]string{
-	exitFailed:      `It failed for another reason: a conflict, a failed or cancelled run, or a "no" to the question.`,
-	exitUsage:       "The command line, a file or the request is wrong.",
-	exitUnavailable: "No node could serve it, or the cluster is overloaded. Try again.",
-	exitDenied:      "The token is missing or wrong, or lacks the role.",
-	exitNotFound:    "There is no such agent, node, token, secret or approval.",
-	exitUnwell:      "`status` found a problem, though the cluster serves.",
-	exitWaiting:     "The run waits for a person.",
-	exitInterrupted: "A signal interrupted it.",
-}
 
 func TestCommandReferenceIsCurrent(t *testing.T) {
 	want := commandReference(newParser().Model)
@@ -77,12 +49,6 @@ func commandReference(app *kong.Application) string {
 		link := fmt.Sprintf("[`%s`](#%s)", commandName(command), strings.ReplaceAll(commandName(command), " ", "-"))
 		page.row(link, command.Help)
 	}
-	page.prose(referenceCommon)
-	page.inputs(nil, commonFlags())
-	page.prose(referenceExits)
-	for _, code := range slices.Sorted(maps.Keys(exitMeanings)) {
-		page.row(fmt.Sprint(code), exitMeanings[code])
-	}
 	for _, command := range app.Children {
 		page.command(command)
 	}
@@ -94,7 +60,7 @@ func commandName(command *kong.Node) string {
 }
 
 func commonFlags() []*kong.Flag {
-	return kong.Must(&clientFlags{}, kong.NoDefaultHelp(), kong.DefaultEnvars("WARDRIK")).Model.Flags
+	return kong.Must(&clientFlags{}, kong.NoDefaultHelp()).Model.Flags
 }
 
 // prose takes ~ for the backquote, which a raw string cannot hold.
@@ -124,7 +90,7 @@ func (r *reference) command(command *kong.Node) {
 		for _, common := range commonFlags() {
 			flags = slices.DeleteFunc(flags, func(f *kong.Flag) bool { return f.Name == common.Name })
 		}
-		r.WriteString("\nIt takes [the common flags](#flags-of-every-command-that-calls-a-cluster).\n")
+		r.WriteString("\nIt takes [the common flags](cli.md#finding-the-cluster).\n")
 	}
 	r.inputs(command.Positional, flags)
 	r.detail(command.Detail)
@@ -143,7 +109,7 @@ func (r *reference) inputs(arguments []*kong.Positional, flags []*kong.Flag) {
 	}
 	for _, f := range flags {
 		variable, meaning := "", f.Help
-		if len(f.Envs) > 0 && f.Envs[0] != "-" && f.Name != "json" {
+		if len(f.Envs) > 0 && f.Envs[0] != "-" {
 			variable = "`" + f.Envs[0] + "`"
 		}
 		if f.Required {
