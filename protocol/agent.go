@@ -25,6 +25,7 @@ type Summary struct {
 	Node         *string    `json:"node" doc:"The node that it runs on, or null while it sleeps."`
 	NextRun      *time.Time `json:"next_run" doc:"When a trigger next fires, or null."`
 	SpentToday   Spend      `json:"spent_today" doc:"What all of the agent's conversations used today."`
+	Quarantine   string     `json:"quarantine,omitempty" doc:"Why it is set aside, if it is. It then reads as asleep."`
 }
 
 // Spend is what all of an agent's conversations used.

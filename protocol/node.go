@@ -33,6 +33,9 @@ type Nodes struct {
 
 	Level      int      `json:"level" doc:"The cluster's capability level, which decides the features that it offers."`
 	HeldBackBy []string `json:"held_back_by,omitempty" doc:"The nodes to upgrade or remove before the level can rise to the highest that a member supports."`
+
+	Quarantined int          `json:"quarantined,omitempty" doc:"How many conversations are set aside."`
+	Quarantines []Quarantine `json:"quarantines,omitempty" doc:"Up to 20 of them that the caller may read."`
 }
 
 // Readiness is one node's own view of itself. Reason says why it is not ready.

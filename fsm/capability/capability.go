@@ -19,6 +19,7 @@ const (
 	//   - fallback models, waiting out an outage, typed output, finish reasons and estimated usage
 	//   - the Responses and Gemini APIs, and an endpoint's headers
 	//   - sign-ins that are discovered from a server, and bound to it
+	//   - the count of a conversation's failures, and its quarantine
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

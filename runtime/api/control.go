@@ -207,7 +207,7 @@ func (s *Scope) conversations(
 	return queryAgent(ctx, s, protocol.Target{Agent: id},
 		func(v view, main rows.Conversation) (targets []protocol.Target, _ error) {
 			v.Heads(main.Agent, fsm.Prefix(main.Agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
-				if pick(head) {
+				if pick(head) && v.quarantineCause(c, head) == "" {
 					targets = append(targets, c.Target())
 				}
 				return true

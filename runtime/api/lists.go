@@ -52,7 +52,7 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 			from := agent.Conversation("")
 			if agent.ID == after.Agent {
 				from.Name = after.Conversation
-			} else if !add(from, v.Head(from)) {
+			} else if !add(from, v.HeadOrDamaged(from)) {
 				return false
 			}
 			v.Heads(agent, fsm.Prefix(agent.Heads()).After(from.Head()), add)
@@ -80,7 +80,7 @@ func (s *Scope) Interrupts(
 			if !sel.includes(c.Agent.ID) || !v.Exists(c.Agent) {
 				return true
 			}
-			interrupts := v.FullHead(c).Interrupts()
+			interrupts := v.readableHead(c).Interrupts()
 			slices.SortFunc(interrupts, func(a, b protocol.Interrupt) int { return cmp.Compare(a.ID, b.ID) })
 			for _, interrupt := range interrupts {
 				here := bookmark{Target: c.Target(), interrupt: interrupt.ID}

@@ -54,6 +54,12 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 			})
 		}
 	}
+	if err == nil {
+		_, err = peek(s.svc, func(v view) (struct{}, error) {
+			s.addQuarantines(v, &nodes)
+			return struct{}{}, nil
+		})
+	}
 	nodes.Asleep = max(int(counts.Conversations)-nodes.Running-nodes.Idle-nodes.Parked, 0)
 	return nodes, s.svc.public(ctx, err)
 }

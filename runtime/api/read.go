@@ -28,7 +28,7 @@ func (s *Scope) Calls(ctx context.Context, target protocol.Target) ([]protocol.R
 }
 
 func (svc *Service) snapshot(v view, c rows.Conversation) (protocol.Snapshot, error) {
-	head := v.FullHead(c)
+	head := v.readableHead(c)
 	return protocol.Snapshot{
 		Summary: svc.summary(v, c, head), Agent: protocol.Ref{ID: string(c.Agent.ID)},
 		Activity: head.Activity(), Interrupts: head.Interrupts(), Cursor: v.cursor(head),
@@ -44,6 +44,10 @@ func (svc *Service) summary(v view, c rows.Conversation, head rows.Head) protoco
 	summary := protocol.Summary{
 		ID: c.Agent.ID, Conversation: c.Name, Status: protocol.Asleep, Pending: head.Pending(), NextRun: v.nextRun(c),
 		SpentToday: inDollars(v.SpentToday(c.Agent, wall.Now())),
+	}
+	summary.Quarantine = v.quarantineCause(c, head)
+	if summary.Quarantine != "" {
+		return summary
 	}
 	if head.Parked() || svc.isActive(head) {
 		summary.Status = head.AwakeStatus()

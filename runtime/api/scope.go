@@ -12,6 +12,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // Scope is the operations, as one caller may use them. Each error that they
@@ -109,6 +110,10 @@ func (svc *Service) public(ctx context.Context, err error) error {
 		return conversation.TooLate()
 	case errors.Is(err, store.ErrContended):
 		return protocol.Errorf(protocol.Unavailable, "others keep changing the same thing; try again")
+	case errors.Is(err, rows.ErrDamaged):
+		svc.log.Error("an operation failed", "error", err)
+		return protocol.Errorf(protocol.Internal,
+			"a stored row is damaged, and the node's log names it; if it is a conversation's, clear that conversation")
 	case errors.Is(err, fsm.ErrTooLarge):
 		return protocol.Errorf(protocol.InvalidRequest, "this is too large to store")
 	}

@@ -33,10 +33,14 @@ const (
 	awake
 	// moving: this node still owns it, but starts nothing new, and waits for what is in flight. See liveMove.
 	moving
+	// quarantined: no node could run the conversation. The actor refuses its request or mends it, and ends.
+	quarantined
 )
 
 func (c *actor) state() state {
 	switch {
+	case c.fault.Quarantined || c.head.Damaged:
+		return quarantined
 	case !c.owned():
 		return visiting
 	case c.move != nil:
@@ -57,6 +61,7 @@ type actor struct {
 	inbox    chan *request
 	outcomes chan outcome
 	prepared chan struct{}
+	panicked chan error
 	poked    chan struct{}
 	done     chan struct{}
 	live     live
@@ -64,6 +69,8 @@ type actor struct {
 
 	// The goroutine alone uses the rest. Its memory may be ahead of the replica, never behind.
 	head          rows.Head
+	fault         rows.Fault
+	serving       *request // the request in hand, if any
 	encodedHead   []byte
 	created       fsm.Position // the revision of the agent's row
 	definition    definition
@@ -96,7 +103,8 @@ func newActor(h *Host, id rows.Conversation) *actor {
 	_, _ = crand.Read(seed[:]) // it never fails
 	c := &actor{
 		host: h, id: id, lastActive: wall.Now(),
-		inbox: make(chan *request), outcomes: make(chan outcome), prepared: make(chan struct{}),
+		panicked: make(chan error),
+		inbox:    make(chan *request), outcomes: make(chan outcome), prepared: make(chan struct{}),
 		poked: make(chan struct{}, 1), done: make(chan struct{}), hurry: make(chan struct{}),
 		rand: rand.New(rand.NewPCG(binary.LittleEndian.Uint64(seed[:]), binary.LittleEndian.Uint64(seed[8:]))),
 	}
@@ -106,7 +114,8 @@ func newActor(h *Host, id rows.Conversation) *actor {
 
 // run serves the first request, and then goes on for as long as this node owns the conversation.
 func (c *actor) run(first *request) {
-	err := c.loop(first)
+	c.serving = first
+	err := catchPanic(func() error { return c.loop(first) })
 	c.span.Abandon()
 	c.close(err)
 }
@@ -118,8 +127,10 @@ func (c *actor) loop(first *request) error {
 	defer alarm.Stop()
 
 	if err := c.load(first); err != nil {
-		first.answer(c.failure(err))
 		return err
+	}
+	if c.state() == quarantined {
+		return c.serveQuarantined(first)
 	}
 	err := c.serve(first)
 	for err == nil && c.state() != visiting {
@@ -134,9 +145,12 @@ func (c *actor) loop(first *request) error {
 
 // handleNext waits for one thing to happen, and deals with it. An error ends the actor.
 func (c *actor) handleNext(alarm <-chan time.Time, redefined <-chan struct{}) error {
+	c.serving = nil
 	select {
-	case req := <-c.inbox:
-		return c.serve(req)
+	case c.serving = <-c.inbox:
+		return c.serve(c.serving)
+	case err := <-c.panicked:
+		return err
 	case o := <-c.outcomes:
 		defer close(o.taken)
 		return c.advance(o.build)
@@ -163,19 +177,28 @@ func (c *actor) failure(err error) Response {
 	return Response{Error: protocol.Errorf(protocol.Internal, "the agent's node failed; its log has the cause")}
 }
 
+// close ends the actor, and tells those who still wait for it.
 func (c *actor) close(err error) {
+	response := c.failure(err)
 	failed := err != nil && !errors.Is(err, errNotOwner) && c.ctx.Err() == nil
 	if c.move != nil {
 		c.move.request.answer(Response{Elsewhere: true})
 	}
 	c.cancel()
+	if failed {
+		c.logFailure("dropped a conversation", err)
+		// Before another actor can start, so that it sees the count.
+		c.recordFailure(causeOf(err))
+	}
+	if err != nil {
+		c.serving.answer(response)
+	}
 	c.host.remove(c.id)
 	close(c.done)
 	if c.owned() && c.head.Busy() {
 		c.host.releaseIfForgotten(c.id)
 	}
 	if failed {
-		c.host.log.Error("dropped a conversation", "agent", c.id.Agent.ID, "conversation", c.id.Name, "error", err)
 		signal(c.host.dropped)
 	}
 }

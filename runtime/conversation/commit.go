@@ -36,7 +36,11 @@ func (c *actor) commit(req *request, build func(*step) error) (*step, error) {
 			if refusal := build(s); refusal != nil {
 				return refusal
 			}
-			return s.compute()
+			refusal := s.compute()
+			if s.forgives() {
+				s.Delete(c.id.Fault())
+			}
+			return refusal
 		},
 	})
 	switch {
@@ -102,6 +106,9 @@ func (c *actor) install(s *step, position fsm.Position) error {
 			c.status.Store(c.head.AwakeStatus())
 		}
 		return nil
+	}
+	if s.forgives() {
+		c.fault = rows.Fault{}
 	}
 	c.history.update(c.head.State, s.out)
 	c.head, c.encodedHead, c.lastActive = s.head, s.encodedHead, wall.Now()

@@ -57,7 +57,7 @@ func (c *actor) start(effect turn.Effect, do work) {
 		name = effect.Call.Name
 	}
 	observed := c.host.telemetry.BeginEffect(c.span, effect)
-	c.host.workers.Go(func() {
+	c.spawn(func() {
 		c.probe(ctx, "before", name)
 		do(ctx, observed, func(build func(*step) error) {
 			c.probe(ctx, "after", name)

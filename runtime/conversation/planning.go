@@ -82,7 +82,7 @@ func (c *actor) prepareIfNeeded(s *step) {
 	}
 	c.preparing = true
 	query := source.Query{Agent: c.id.Agent, Definition: new(c.definition.Definition), Principal: s.sender}
-	c.host.workers.Go(func() {
+	c.spawn(func() {
 		c.host.sources.Prepare(c.ctx, query)
 		select {
 		case c.prepared <- struct{}{}:

@@ -68,10 +68,5 @@ func (s *step) endCall(key string, call turn.Call, outcome tool.Outcome) {
 
 // awaitLog reports whether the replica caught up with the log before ctx ended.
 func (h *Host) awaitLog(ctx context.Context) bool {
-	for h.node.Barrier(ctx) != nil {
-		if !pause(ctx, retryPause) {
-			return false
-		}
-	}
-	return true
+	return until(ctx, func() error { return h.node.Barrier(ctx) })
 }

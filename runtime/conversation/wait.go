@@ -14,8 +14,13 @@ const retryPause = 50 * time.Millisecond
 
 // awaitReplica reports whether the replica reached position before ctx ended.
 func (h *Host) awaitReplica(ctx context.Context, position fsm.Position) bool {
+	return until(ctx, func() error { return h.node.Await(ctx, position) })
+}
+
+// until repeats try, and reports whether it succeeded before ctx ended.
+func until(ctx context.Context, try func() error) bool {
 	for {
-		if err := h.node.Await(ctx, position); err == nil {
+		if err := try(); err == nil {
 			return true
 		}
 		pause(ctx, retryPause)
@@ -34,15 +39,11 @@ func (h *Host) awaitContact(ctx context.Context) bool {
 	return live && ctx.Err() == nil
 }
 
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
+// pause returns early if ctx ends.
+func pause(ctx context.Context, d time.Duration) {
 	select {
-	case <-timer.C:
-		return true
+	case <-time.After(d):
 	case <-ctx.Done():
-		return false
 	}
 }
 

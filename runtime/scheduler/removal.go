@@ -30,11 +30,7 @@ func sweepForgotten(tx *rows.Tx) (more bool) {
 		agent := rows.ParseConversation(key[len(rows.Forgotten):]).Agent
 		// Only a head says where its conversation stands in the indexes, so those rows go with it.
 		tx.Heads(agent, fsm.Prefix(agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
-			for _, indexed := range head.IndexKeys(c) {
-				if indexed != "" {
-					tx.Delete(indexed)
-				}
-			}
+			unindex(tx, c, head)
 			tx.Delete(c.Head())
 			conversations++
 			more = conversations == sweepConversations
@@ -42,6 +38,7 @@ func sweepForgotten(tx *rows.Tx) (more bool) {
 		})
 		if !more {
 			tx.DeletePrefix(agent.Prefix())
+			deleteFaults(tx, agent)
 			tx.Delete(key)
 			agents++
 			more = agents == sweepAgents
@@ -49,6 +46,27 @@ func sweepForgotten(tx *rows.Tx) (more bool) {
 		return !more
 	})
 	return more
+}
+
+func unindex(tx *rows.Tx, c rows.Conversation, head rows.Head) {
+	known := head.IndexKeys(c)
+	keys := known[:]
+	if head.Damaged {
+		keys = tx.SearchIndexes(c)
+	}
+	for _, key := range keys {
+		if key != "" {
+			tx.Delete(key)
+		}
+	}
+}
+
+// deleteFaults looks first, because few agents have any, and each deleted range slows the store's reads.
+func deleteFaults(tx *rows.Tx, agent rows.Agent) {
+	tx.Scan(fsm.Prefix(agent.Faults()), func(string, fsm.Row) bool {
+		tx.DeletePrefix(agent.Faults())
+		return false
+	})
 }
 
 // sweepStaged removes the packs of a restore whose node has died.

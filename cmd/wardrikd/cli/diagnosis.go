@@ -64,6 +64,7 @@ func diagnose(cluster protocol.Nodes) diagnosis {
 			cluster.Level, strings.Join(cluster.HeldBackBy, ", "))
 	}
 	d.checkKeys(cluster)
+	d.checkQuarantines(cluster)
 	return d
 }
 

@@ -17,6 +17,7 @@
 //	D queue \0 time subject  the index of due times, with the outboxes of notices
 //	N incarnation w|h conv.  work in a node's hands, and handed to it
 //	G agent \0 generation    a forgotten agent, whose rows wait to be swept
+//	Q conversation           its actor's failures, and whether it is quarantined
 //	T id, K owner \0 name    tokens, and sealed secrets
 //	U g|f account            an account's grant, and its latest sign-in, sealed
 //	U c provider             the client that was registered for a provider, sealed

@@ -60,7 +60,7 @@ func (r *Reader) Decode(key string, row fsm.Row, value any) {
 		return
 	}
 	if err := json.Unmarshal(row.Value, value); err != nil {
-		r.Fail(fmt.Errorf("decode row %q: %w", key, err))
+		r.Fail(fmt.Errorf("%w: decode %q: %w", ErrDamaged, key, err))
 	}
 }
 
@@ -89,33 +89,38 @@ func (r *Reader) Head(c Conversation) (head Head) {
 	return head
 }
 
-// Heads visits the agent's heads in a range of their keys, until visit returns false.
+// Heads visits the agent's heads in a range of their keys, until visit returns false. Some may be Damaged.
 func (r *Reader) Heads(agent Agent, keys fsm.Range, visit func(Conversation, Head) bool) {
 	r.Scan(keys, func(key string, row fsm.Row) bool {
-		head := Head{Revision: row.Revision}
-		r.Decode(key, row, &head)
-		return visit(agent.Conversation(key[len(agent.Heads()):]), head)
+		return visit(agent.Conversation(key[len(agent.Heads()):]), decodeHead(row))
 	})
 }
 
 // Claim returns a head with only its Owner and Revision, which is all that routing needs.
+// A head that is too damaged to name an owner has none.
 func (r *Reader) Claim(c Conversation) Head {
 	var claim struct {
 		Owner fsm.Position `json:"owner"`
 	}
-	revision := r.Load(c.Head(), &claim)
-	return Head{Owner: claim.Owner, Revision: revision}
+	row := r.Get(c.Head())
+	r.Tolerate(func(r *Reader) { r.Decode(c.Head(), row, &claim) })
+	return Head{Owner: claim.Owner, Revision: row.Revision}
 }
 
 // FullHead returns a conversation's head, with its calls' arguments.
 func (r *Reader) FullHead(c Conversation) Head {
 	head := r.Head(c)
+	r.RecallArguments(c, head)
+	return head
+}
+
+// RecallArguments gives the calls of a head's run their arguments.
+func (r *Reader) RecallArguments(c Conversation, head Head) {
 	if run := head.Run; run != nil && len(run.Calls) > 0 {
 		var answer turn.Entry
 		r.Load(c.Entry(run.CallsFrom), &answer)
 		run.Recall(answer)
 	}
-	return head
 }
 
 // Entries returns a conversation's history in [from, to).

@@ -23,6 +23,8 @@ type Head struct {
 
 	// Revision is the row's, and 0 for a conversation that has none.
 	Revision fsm.Position `json:"-"`
+	// Damaged means that the row cannot be decoded, so only Revision is set.
+	Damaged bool `json:"-"`
 }
 
 // AwakeStatus is the conversation's status while it has an owner.
