@@ -21,7 +21,8 @@ func TestTheTutorial(t *testing.T) {
 	data := filepath.Join(home, ".local", "share", "wardrik")
 	check(t, os.MkdirAll(data, 0o700))
 	check(t, os.WriteFile(filepath.Join(data, "token"), []byte(token), 0o600))
-	env := []string{"HOME=" + home, "WARDRIK_URL=" + a.URL(), "PATH=" + filepath.Dir(wardrikd) + ":" + os.Getenv("PATH")}
+	programs := filepath.Dir(wardrikd) + ":" + os.Getenv("PATH")
+	env := []string{"HOME=" + home, "WARDRIK_URL=" + a.URL(), "PATH=" + programs}
 
 	follow := func(part string) {
 		steps := tutorialStep.FindAllStringSubmatch(part, -1)
