@@ -26,7 +26,8 @@ var addedRules = map[string]rule{}
 func addRules(rules map[string]rule) { maps.Copy(addedRules, rules) }
 
 func accessRules() map[string]rule {
-	const reader, messenger, approver, definer, owner = protocol.Reader, protocol.Messenger, protocol.Approver, protocol.Definer, protocol.Owner
+	const reader, messenger, approver = protocol.Reader, protocol.Messenger, protocol.Approver
+	const definer, owner = protocol.Definer, protocol.Owner
 	const message, named = ` {"content":"hi"}`, "?agents=acme/triage"
 	return map[string]rule{
 		"agent.define":         {definer, "A " + echoAgent, 200, 0},

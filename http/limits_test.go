@@ -28,7 +28,9 @@ func TestEachLimitAtItsEdge(t *testing.T) {
 		says                  string
 		request               func(n int) (route, body string)
 	}{
-		{8 << 20, 200, 413, "8 MB", func(n int) (string, string) { return "PUT" + A, echoAgent + strings.Repeat(" ", n-len(echoAgent)) }},
+		{8 << 20, 200, 413, "8 MB", func(n int) (string, string) {
+			return "PUT" + A, echoAgent + strings.Repeat(" ", n-len(echoAgent))
+		}},
 		// No route takes JSON this deep, so within the limit it is refused for its type.
 		{64, 400, 400, "64 levels", func(n int) (string, string) {
 			return "POST" + A + "/messages", `{"content":` + strings.Repeat("[", n-1) + strings.Repeat("]", n-1) + `}`
@@ -39,14 +41,18 @@ func TestEachLimitAtItsEdge(t *testing.T) {
 		{1 << 20, 202, 400, "the limit is 1048576", func(n int) (string, string) {
 			return "POST" + A + "/conversations/long/messages", `{"content":"` + padded("*", n) + `"}`
 		}},
-		{255, 200, 400, "255", func(n int) (string, string) { return "PUT /v1/agents/" + padded("edge/*", n), echoAgent }},
+		{255, 200, 400, "255", func(n int) (string, string) {
+			return "PUT /v1/agents/" + padded("edge/*", n), echoAgent
+		}},
 		{255, 202, 400, "255", func(n int) (string, string) {
 			return "POST" + A + "/messages", `{"content":"hi","id":"` + padded("*", n) + `"}`
 		}},
 		{255, 202, 400, "255", func(n int) (string, string) {
 			return "POST" + A + "/conversations/" + padded("*", n) + "/messages", hello
 		}},
-		{500, 200, 400, "from 1 to 500", func(n int) (string, string) { return fmt.Sprint("GET /v1/agents?limit=", n), "" }},
+		{500, 200, 400, "from 1 to 500", func(n int) (string, string) {
+			return fmt.Sprint("GET /v1/agents?limit=", n), ""
+		}},
 		{100, 200, 400, "100", func(n int) (string, string) {
 			var triggers []string
 			for i := range n {

@@ -12,7 +12,9 @@ import (
 
 // FuzzAgentPath holds both spellings of an ID to naming that agent, whatever route follows.
 func FuzzAgentPath(f *testing.F) {
-	for _, id := range []string{"agt_1", "events", "acme/messages", "acme/@maria/events", "100%/a b?", "a%2Fb/é", "acme/@maria", "a//b"} {
+	for _, id := range []string{
+		"agt_1", "events", "acme/messages", "acme/@maria/events", "100%/a b?", "a%2Fb/é", "acme/@maria", "a//b",
+	} {
 		f.Add(id, "messages")
 	}
 	f.Fuzz(func(t *testing.T, text, name string) {

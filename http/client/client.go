@@ -65,7 +65,8 @@ func New(opts Options) (*Client, error) {
 		return nil, protocol.Errorf(protocol.InvalidRequest, "token: has a character that no token has")
 	}
 	for address := range strings.SplitSeq(strings.Join(opts.URLs, ","), ",") {
-		if address = strings.TrimSpace(address); address == "" {
+		address = strings.TrimSpace(address)
+		if address == "" {
 			continue
 		}
 		u, err := url.Parse(address)

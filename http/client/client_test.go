@@ -65,7 +65,10 @@ func frame(cursor, kind, run, data string) string {
 }
 
 func TestBadOptionsAreNamed(t *testing.T) {
-	for _, opts := range []Options{{}, {URLs: []string{"host:4747"}}, {URLs: []string{"http://a,http://me:hunter2@b"}}, {URLs: []string{"http://a"}, Token: "hunter2\nx"}} {
+	for _, opts := range []Options{
+		{}, {URLs: []string{"host:4747"}}, {URLs: []string{"http://a,http://me:hunter2@b"}},
+		{URLs: []string{"http://a"}, Token: "hunter2\nx"},
+	} {
 		if _, err := New(
 			opts,
 		); protocol.TypeOf(err) != protocol.InvalidRequest ||
@@ -221,7 +224,8 @@ func TestStreamFindsItsRunAgainInTheLog(t *testing.T) {
 		}
 	}))
 	var got string
-	for text, err := range c.Stream(t.Context(), triage, protocol.ReplyRequest{Ask: protocol.Ask{ID: "m1", Content: "hi"}}) {
+	question := protocol.ReplyRequest{Ask: protocol.Ask{ID: "m1", Content: "hi"}}
+	for text, err := range c.Stream(t.Context(), triage, question) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -24,7 +24,8 @@ func Example() {
 	ctx, triage := context.Background(), protocol.Target{Agent: "acme/triage"}
 	_, err = c.Define(ctx, triage.Agent, protocol.Definition{Model: "test:echo"})
 	check(err)
-	for text, err := range c.Stream(ctx, triage, protocol.ReplyRequest{Ask: protocol.Ask{Content: "What is on fire?"}}) {
+	question := protocol.ReplyRequest{Ask: protocol.Ask{Content: "What is on fire?"}}
+	for text, err := range c.Stream(ctx, triage, question) {
 		check(err)
 		fmt.Print(text)
 	}
@@ -44,10 +45,11 @@ func ExampleClient_Serve() {
 	}
 	served := make(chan error)
 	go func() {
-		served <- c.Serve(ctx, client.NewTool("refund", "Refunds an order.", func(ctx context.Context, in refund) (string, error) {
+		pay := func(ctx context.Context, in refund) (string, error) {
 			fmt.Println("refunding", in.Order, "for", client.CallOf(ctx).Target.Agent)
 			return "Refunded.", nil
-		}))
+		}
+		served <- c.Serve(ctx, client.NewTool("refund", "Refunds an order.", pay))
 	}()
 
 	// A turn has the tools that are on offer when it starts.

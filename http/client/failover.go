@@ -74,7 +74,7 @@ func (c *Client) failover(ctx context.Context, try func(node string) error) erro
 			}
 			failures = append(failures, fmt.Sprintf("%s (%v)", c.urls[index], err))
 		}
-		if time.Since(since) >= c.patience() {
+		if time.Since(since) >= c.retryLimit() {
 			return protocol.Errorf(
 				protocol.Unavailable,
 				"no Wardrik node could serve the request; tried %s",
@@ -87,7 +87,7 @@ func (c *Client) failover(ctx context.Context, try func(node string) error) erro
 	}
 }
 
-func (c *Client) patience() time.Duration {
+func (c *Client) retryLimit() time.Duration {
 	switch {
 	case c.retryFor != 0:
 		return c.retryFor

@@ -133,7 +133,8 @@ func (f *runFollower) follow(ctx context.Context, c *Client, yield func(protocol
 }
 
 func (f *runFollower) next() *request {
-	if f.inLog = f.after != ""; f.inLog {
+	f.inLog = f.after != ""
+	if f.inLog {
 		return onTarget(http.MethodGet, f.target, "/events").with("after", string(f.after))
 	}
 	return onTarget(http.MethodPost, f.target, "/reply").sending(f.request)

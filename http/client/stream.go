@@ -45,7 +45,8 @@ func (c *Client) FollowAll(
 ) (iter.Seq2[protocol.Event, error], error) {
 	if query.After == "" {
 		var err error
-		if query.After, err = c.Head(ctx); err != nil {
+		query.After, err = c.Head(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -142,7 +143,8 @@ func (c *Client) listen(
 			if json.Unmarshal(value, &event) != nil {
 				return lived, notWardrik(node, response)
 			}
-			if lived = true; !take(event) {
+			lived = true
+			if more := take(event); !more {
 				return true, nil
 			}
 		case "":

@@ -33,8 +33,10 @@ func (p peer) hangUp() { _ = p.CloseNow() }
 
 func (p peer) call(name string) {
 	p.send(
-		`{"id":7,"method":"tools/call","params":{"name":"` + name + `","arguments":{"order":"A1"},"_meta":{"agent":{"key":"acme/triage"},` +
-			`"conversation":"C1","run":"r","principal":"acme/@maria","idempotencyKey":"call_1","progressToken":"call_1"}}}`,
+		`{"id":7,"method":"tools/call","params":{"name":"` + name + `","arguments":{"order":"A1"},` +
+			`"_meta":{"agent":{"key":"acme/triage"},` +
+			`"conversation":"C1","run":"r","principal":"acme/@maria",` +
+			`"idempotencyKey":"call_1","progressToken":"call_1"}}}`,
 	)
 }
 
@@ -144,7 +146,9 @@ func TestServeStopsForWhatRetriesCannotMend(t *testing.T) {
 	}
 	err := c.Serve(t.Context(), NewTool("a", "", echo), NewTool("a", "", echo), NewTool("a b", "", echo), Tool{},
 		NewTool("n", "", func(context.Context, int) (int, error) { return 0, nil }))
-	for _, want := range []string{"given twice", "its name must be", "not made by NewTool", "must be a struct, not int"} {
+	for _, want := range []string{
+		"given twice", "its name must be", "not made by NewTool", "must be a struct, not int",
+	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

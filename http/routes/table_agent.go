@@ -48,7 +48,8 @@ func agentOperations() []*Operation {
 	}, {
 		ID: "agent.definition", Route: "GET A/definition",
 		Role: protocol.Reader, Status: http.StatusOK,
-		GoDoc:       "Definition returns an agent's definition as stored, with the tool patterns that match nothing now.",
+		GoDoc: "Definition returns an agent's definition as stored, with the tool patterns that match " +
+			"nothing now.",
 		Summary:     "Read an agent's definition",
 		Description: "Gives the definition as stored, with the tool patterns that match nothing now.",
 		Example:     Example{Response: `{"definition": ` + exampleDefinition + `, "missing": ["workers/*"]}`},

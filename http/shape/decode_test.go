@@ -12,15 +12,17 @@ import (
 
 func TestRightDocumentsDecode(t *testing.T) {
 	for in, want := range map[string]protocol.Definition{
-		"":                               {},
-		" \n":                            {},
-		"\uFEFF{\"model\":\"a\"}":        {Model: "a"},
-		`{"\u006dodel" : "a\"}\\" }`:     {Model: `a"}\`},
-		`{"model":null,"policy":null}`:   {},
-		`{"max_iterations":"infinity"}`:  {MaxIterations: new(protocol.Infinity)},
-		`{"compaction": false }`:         {Compaction: &protocol.Compaction{Off: true}},
-		`{"notify":{"to":"a"}}`:          {Notify: &protocol.Notify{To: protocol.Names{"a"}}},
-		`{"policy":{"ask":{"a":"why"}}}`: {Policy: &protocol.Policy{Ask: protocol.Rules{{Pattern: "a", Message: "why"}}}},
+		"":                              {},
+		" \n":                           {},
+		"\uFEFF{\"model\":\"a\"}":       {Model: "a"},
+		`{"\u006dodel" : "a\"}\\" }`:    {Model: `a"}\`},
+		`{"model":null,"policy":null}`:  {},
+		`{"max_iterations":"infinity"}`: {MaxIterations: new(protocol.Infinity)},
+		`{"compaction": false }`:        {Compaction: &protocol.Compaction{Off: true}},
+		`{"notify":{"to":"a"}}`:         {Notify: &protocol.Notify{To: protocol.Names{"a"}}},
+		`{"policy":{"ask":{"a":"why"}}}`: {
+			Policy: &protocol.Policy{Ask: protocol.Rules{{Pattern: "a", Message: "why"}}},
+		},
 	} {
 		var got protocol.Definition
 		if err := Of[protocol.Definition]().Decode([]byte(in), &got); err != nil || !reflect.DeepEqual(got, want) {
@@ -32,7 +34,8 @@ func TestRightDocumentsDecode(t *testing.T) {
 func TestProblemsNameTheirPlace(t *testing.T) {
 	nested := func(n int) string { return `{"x":` + strings.Repeat("[", n) + strings.Repeat("]", n) + "}" }
 	for _, c := range [][2]string{
-		{"{\n  \"model\": x}", "body: is not JSON: invalid character 'x' looking for beginning of value, at line 2, column 12"},
+		{"{\n  \"model\": x}",
+			"body: is not JSON: invalid character 'x' looking for beginning of value, at line 2, column 12"},
 		{`{"model":"a"`, "body: is not JSON: unexpected end of JSON input, at line 1, column 12"},
 		{`{} {}`, "body: is not JSON: invalid character '{' after top-level value, at line 1, column 4"},
 		{`[]`, "body: must be an object, not an array"},
@@ -41,7 +44,8 @@ func TestProblemsNameTheirPlace(t *testing.T) {
 		{"{\"tools\":[\"a\",\"\xff\"]}", "tools[1]: must be valid UTF-8"},
 		{"{\"policy\":{\"ask\":{\"\xff\":\"\"}}}", `policy.ask["\xff"]: the key must be valid UTF-8`},
 		{`{"model":"a","\u006dodel":"b"}`, "model: is given twice"},
-		{`{"retries":{"Attempts":1}}`, "retries.Attempts: is not a known key (the keys are attempts, max_wait, on_exhausted)"},
+		{`{"retries":{"Attempts":1}}`,
+			"retries.Attempts: is not a known key (the keys are attempts, max_wait, on_exhausted)"},
 		{`{"workspace":{"\u001b[2J":1}}`, `workspace["\x1b[2J"]: is not a known key (the keys are shared)`},
 		{`{"tools":[null]}`, "tools[0]: must be a string, not null"},
 		{`{"retries":{"attempts":1.5}}`, "retries.attempts: must be a whole number, with no point or exponent"},
@@ -50,7 +54,8 @@ func TestProblemsNameTheirPlace(t *testing.T) {
 		{`{"idle_timeout":"never"}`, `idle_timeout: must be a number or "infinity"`},
 		{`{"policy":""}`, "policy: must not be empty"},
 		{`{"policy":{"ask":"a"}}`, "policy.ask: must be an array or an object, not a string"},
-		{`{"model":1,"triggers":[{"webhook":{"secret":true}}]}`, "model: must be a string, not a number; triggers[0].webhook.secret: must be a string, not a boolean"},
+		{`{"model":1,"triggers":[{"webhook":{"secret":true}}]}`,
+			"model: must be a string, not a number; triggers[0].webhook.secret: must be a string, not a boolean"},
 		{nested(64), "body: is nested more than 64 levels deep"},
 		{nested(20_000), "body: is nested more than 64 levels deep"},
 		{`{"triggers":[` + strings.Repeat("{},", maxValues) + `{}]}`, "body: has more than 100000 values"},
@@ -80,7 +85,10 @@ func TestRightValuesOutliveWrongOnes(t *testing.T) {
 
 // Whatever the bytes, the answer is an invalid request, or the value that encoding/json reads.
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{`{"model":"a","tools":["b"]}`, `{"policy":{"deny":{"a":"b"}},"notify":{"to":null}}`, `[1,{"a":"\\"}]`, `-0`, `{"a`} {
+	for _, seed := range []string{
+		`{"model":"a","tools":["b"]}`, `{"policy":{"deny":{"a":"b"}},"notify":{"to":null}}`,
+		`[1,{"a":"\\"}]`, `-0`, `{"a`,
+	} {
 		f.Add([]byte(seed))
 	}
 	definition := Of[protocol.Definition]()
