@@ -36,6 +36,8 @@ type Nodes struct {
 
 	Quarantined int          `json:"quarantined,omitempty" doc:"How many conversations are set aside."`
 	Quarantines []Quarantine `json:"quarantines,omitempty" doc:"Up to 20 of them that the caller may read."`
+
+	Unattributed []AgentID `json:"unattributed,omitempty" doc:"Up to 100 agents whose triggers use a person's sign-ins, and whose definitions record no author."`
 }
 
 // Readiness is one node's own view of itself. Reason says why it is not ready.

@@ -20,6 +20,7 @@ const (
 	//   - the Responses and Gemini APIs, and an endpoint's headers
 	//   - sign-ins that are discovered from a server, and bound to it
 	//   - the count of a conversation's failures, and its quarantine
+	//   - the authors of definitions
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

@@ -65,6 +65,7 @@ func (s *Scope) Define(
 			return err
 		}
 		tx.Put(agent.Definition(), encoded)
+		s.recordAuthor(tx, agent)
 		s.audit(tx, eventlog.Defined, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
 		return setClocks(tx, agent, before.Triggers, d.Triggers)
 	})

@@ -60,6 +60,9 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 			return struct{}{}, nil
 		})
 	}
+	if err == nil {
+		nodes.Unattributed, err = s.unattributed(ctx)
+	}
 	nodes.Asleep = max(int(counts.Conversations)-nodes.Running-nodes.Idle-nodes.Parked, 0)
 	return nodes, s.svc.public(ctx, err)
 }

@@ -62,6 +62,8 @@ type Service struct {
 	// ctx ends when the node stops, and with it all streams.
 	ctx          context.Context
 	tokenWatches tokenWatches
+
+	unattributed unattributedSearch
 }
 
 // New returns the operations of a node, which serve until ctx ends.

@@ -85,6 +85,7 @@ func (s *Scope) editTriggers(ctx context.Context, id protocol.AgentID, act proto
 			return err
 		}
 		tx.Put(agent.Definition(), encoded)
+		s.recordTriggerAuthor(tx, agent, name, d.Triggers)
 		s.audit(tx, act, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}, Trigger: &protocol.Named{Name: name}})
 		return setClocks(tx, agent, before, d.Triggers)
 	})

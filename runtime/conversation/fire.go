@@ -144,7 +144,9 @@ func (s *step) askFor(t protocol.Trigger, message turn.Message) (status string, 
 		return firedBusy, nil
 	}
 	message.ID = fmt.Sprintf("msg_%08x%016x", s.c.rand.Uint32(), s.c.rand.Uint64())
-	message.Sender, message.Source = trigger.Principal(s.c.id.Agent.ID, t), "triggers/"+t.Name
+	var authors rows.Authors
+	s.Load(s.c.id.Agent.Authors(), &authors)
+	message.Sender, message.Source = authors.Sender(s.c.id.Agent.ID, t), "triggers/"+t.Name
 	s.wakes, s.inputs = true, append(s.inputs, turn.Ask(message))
 	return firedAsked, nil
 }

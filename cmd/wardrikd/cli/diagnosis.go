@@ -65,6 +65,10 @@ func diagnose(cluster protocol.Nodes) diagnosis {
 	}
 	d.checkKeys(cluster)
 	d.checkQuarantines(cluster)
+	for _, agent := range cluster.Unattributed {
+		d.note("The triggers of %s use the sign-ins of %s, but its definition records no author. "+
+			"Read it, and have them or root define it again.", agent, agent.Owner())
+	}
 	return d
 }
 

@@ -4,6 +4,7 @@
 //	A agent                  the agent's generation
 //	a agent \0 generation    everything that the agent has:
 //	    d                      its definition
+//	    da                     who wrote it
 //	    n                      counts of its conversations, and of the parked ones
 //	    f…                     its files, their usage, and its mounts of others'
 //	    m…                     its meter of spend
