@@ -54,6 +54,7 @@ type Activity struct {
 type Doing struct {
 	Type       EventType   `json:"type" doc:"The type of the event that began it."`
 	Since      time.Time   `json:"since,omitzero" doc:"When it began."`
+	Until      time.Time   `json:"until,omitzero" doc:"When a deferred call's result is due."`
 	Message    *Ref        `json:"message,omitempty" doc:"The message that the model is writing."`
 	Tool       *Tool       `json:"tool,omitempty" doc:"The call that is running."`
 	Attempt    int         `json:"attempt,omitempty" doc:"Which retry comes next."`
@@ -119,9 +120,10 @@ type Connection struct {
 
 // RunningCall is a tool call in flight.
 type RunningCall struct {
-	ID        string `json:"id" doc:"The call's ID."`
-	Name      string `json:"name" doc:"The tool."`
-	ElapsedMS int64  `json:"elapsed_ms" doc:"How long it has run, in milliseconds."`
+	ID        string    `json:"id" doc:"The call's ID."`
+	Name      string    `json:"name" doc:"The tool."`
+	ElapsedMS int64     `json:"elapsed_ms" doc:"How long it has run, in milliseconds."`
+	Until     time.Time `json:"until,omitzero" doc:"When its result is due, if it is deferred."`
 }
 
 // Runtime is what an awake agent uses on its node.

@@ -11,23 +11,24 @@ import (
 
 // Definition is everything that an agent is. A zero field takes its default.
 type Definition struct {
-	Model         string        `json:"model,omitempty" doc:"provider:model. Required unless Settings has a default."`
-	Fallback      []string      `json:"fallback,omitempty" level:"2" doc:"Models to try, in order, when the one before fails."`
-	Instructions  string        `json:"instructions,omitempty" doc:"The system prompt."`
-	DisplayName   string        `json:"display_name,omitempty" doc:"A name for people."`
-	Description   string        `json:"description,omitempty" doc:"What the agent is for."`
-	Tools         []string      `json:"tools,omitempty" doc:"Patterns: workers/*, SERVER/*, SERVER/TOOL or files."`
-	Policy        *Policy       `json:"policy,omitempty" doc:"A policy, or the name of one in Settings."`
-	Triggers      []Trigger     `json:"triggers,omitempty" doc:"Clocks and webhooks that start turns."`
-	Timeout       *Seconds      `json:"timeout,omitempty" doc:"Seconds that a turn may take, not counting time parked. No limit by default."`
-	IdleTimeout   *Limit        `json:"idle_timeout,omitempty" doc:"Seconds of idleness before the agent sleeps: 900 by default."`
-	MaxIterations *Limit        `json:"max_iterations,omitempty" doc:"Model calls in one turn: 25 by default."`
-	Retries       *Retries      `json:"retries,omitempty" doc:"How a failed model call is tried again."`
-	ModelOptions  *ModelOptions `json:"model_options,omitempty" doc:"Settings for each model call."`
-	Output        *Output       `json:"output,omitempty" level:"2" doc:"Makes each answer a JSON value that fits a schema."`
-	Compaction    *Compaction   `json:"compaction,omitempty" doc:"When older history becomes a summary; false for never."`
-	Notify        *Notify       `json:"notify,omitempty" doc:"The targets in Settings that are told about runs."`
-	Workspace     *Workspace    `json:"workspace,omitempty" doc:"Other agents' files that this one sees."`
+	Model         string                 `json:"model,omitempty" doc:"provider:model. Required unless Settings has a default."`
+	Fallback      []string               `json:"fallback,omitempty" level:"2" doc:"Models to try, in order, when the one before fails."`
+	Instructions  string                 `json:"instructions,omitempty" doc:"The system prompt."`
+	DisplayName   string                 `json:"display_name,omitempty" doc:"A name for people."`
+	Description   string                 `json:"description,omitempty" doc:"What the agent is for."`
+	Tools         []string               `json:"tools,omitempty" doc:"Patterns: workers/*, SERVER/*, SERVER/TOOL or files."`
+	Policy        *Policy                `json:"policy,omitempty" doc:"A policy, or the name of one in Settings."`
+	Triggers      []Trigger              `json:"triggers,omitempty" doc:"Clocks and webhooks that start turns."`
+	Timeout       *Seconds               `json:"timeout,omitempty" doc:"Seconds that a turn may take, not counting time parked. No limit by default."`
+	IdleTimeout   *Limit                 `json:"idle_timeout,omitempty" doc:"Seconds of idleness before the agent sleeps: 900 by default."`
+	MaxIterations *Limit                 `json:"max_iterations,omitempty" doc:"Model calls in one turn: 25 by default."`
+	Retries       *Retries               `json:"retries,omitempty" doc:"How a failed model call is tried again."`
+	ModelOptions  *ModelOptions          `json:"model_options,omitempty" doc:"Settings for each model call."`
+	Output        *Output                `json:"output,omitempty" level:"2" doc:"Makes each answer a JSON value that fits a schema."`
+	Compaction    *Compaction            `json:"compaction,omitempty" doc:"When older history becomes a summary; false for never."`
+	Notify        *Notify                `json:"notify,omitempty" doc:"The targets in Settings that are told about runs."`
+	ToolOptions   map[string]ToolOptions `json:"tool_options,omitempty" level:"2" doc:"Timeouts, and tools that a turn needs, by pattern."`
+	Workspace     *Workspace             `json:"workspace,omitempty" doc:"Other agents' files that this one sees."`
 }
 
 // Seconds is a duration, which may have a fraction.

@@ -24,6 +24,7 @@ const (
 	EventRunDeadlineExceeded   EventType = "wardrik.run.deadline_exceeded"
 	EventToolCallStarted       EventType = "wardrik.tool_call.started"
 	EventToolCallDenied        EventType = "wardrik.tool_call.denied"
+	EventToolCallDeferred      EventType = "wardrik.tool_call.deferred"
 	EventToolCallRetrying      EventType = "wardrik.tool_call.retrying"
 	EventToolCallCompleted     EventType = "wardrik.tool_call.completed"
 	EventInterruptResolved     EventType = "wardrik.interrupt.resolved"
@@ -50,7 +51,7 @@ func EventTypes() []EventType {
 		EventMessageCreated, EventMessageStarted, EventMessageRetrying, EventMessageCompleted,
 		EventRunStarted, EventRunInterrupted, EventRunResumed, EventRunCompleted, EventRunFailed,
 		EventRunCancelled, EventRunDeadlineExceeded,
-		EventToolCallStarted, EventToolCallDenied, EventToolCallRetrying, EventToolCallCompleted,
+		EventToolCallStarted, EventToolCallDenied, EventToolCallDeferred, EventToolCallRetrying, EventToolCallCompleted,
 		EventInterruptResolved, EventAgentStarted, EventAgentStopped, EventAgentMoved,
 		EventConversationCleared, EventConversationCompacted, EventTriggerFired,
 		EventMessageDelta, EventReasoningDelta, EventToolCallProgress, EventActivityChanged, EventEventsDropped,
@@ -122,6 +123,8 @@ type EventData struct {
 	Attempt  int    `json:"attempt,omitempty" doc:"Which retry comes next."`
 	Attempts int    `json:"attempts,omitempty" doc:"How many retries are allowed."`
 	WaitMS   *int64 `json:"wait_ms,omitempty" doc:"The pause before that retry, in milliseconds."`
+
+	Until time.Time `json:"until,omitzero" doc:"When a deferred call's result is due."`
 
 	Decision   Verdict  `json:"decision,omitempty" enum:"approved,rejected" doc:"What the person decided."`
 	Decided    *Decided `json:"decided,omitempty" doc:"Who denied the call."`

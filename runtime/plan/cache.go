@@ -35,6 +35,7 @@ func (c *Cache) Follow(pin rows.Pin) (*Plan, error) {
 	}
 	plan := &Plan{Plan: limits(pin), Pin: pin, Encoded: encoded, Hash: hash}
 	plan.Policy, plan.Tools = stack, tool.NewSet(pin.Tools)
+	plan.ToolOptions = pin.Definition.ToolOptions
 	if output := pin.Definition.Output; output != nil {
 		plan.Output = tool.NewOutput(output.Schema)
 	}

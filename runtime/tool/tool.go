@@ -8,6 +8,7 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
 )
@@ -62,6 +63,8 @@ type Call struct {
 	Relies Hints `json:"relies,omitzero"`
 	// Approved means that a person let it run, so it waits longer for a worker.
 	Approved bool `json:"approved,omitempty"`
+	// Timeout is how long it may take, if its agent's Options say.
+	Timeout time.Duration `json:"timeout,omitempty"`
 	// Hurry, once closed, ends a wait for a worker as NotSent. It does nothing to a call that has left.
 	Hurry <-chan struct{} `json:"-"`
 	// InTouch waits until the node may still send for the conversation, and reports whether it may.
@@ -77,6 +80,7 @@ const (
 	NotSent    Fate = "not_sent"     // it certainly did not run
 	Changed    Fate = "changed"      // it was not sent, because a hint that it relied on is gone
 	MayHaveRun Fate = "may_have_run" // it was sent, and no answer came
+	Awaiting   Fate = "awaiting"     // it arrived, and its result comes later
 )
 
 // Outcome is the end of one sending.
@@ -100,6 +104,15 @@ type Outcome struct {
 	SignIn string `json:"-"`
 	// Offers are the tools that a call which Connects has found.
 	Offers []Spec `json:"-"`
+
+	// The rest is for a call that is Awaiting. Handle is the source's own short name for the work.
+	Handle string `json:"handle,omitempty"`
+	// Within, if set, takes the place of DefaultTimeout.
+	Within time.Duration `json:"within,omitempty"`
+	// CheckAfter, if set, is when the source is to be asked how the work stands. Otherwise the result is brought.
+	CheckAfter *time.Duration `json:"check_after,omitempty"`
+	// Receiver is the principal of the worker that has the call.
+	Receiver string `json:"receiver,omitempty"`
 }
 
 // CalledOff is the outcome of a call whose context ended before it was sent.

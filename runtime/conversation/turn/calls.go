@@ -122,7 +122,7 @@ func (m *machine) sendCalls() {
 			continue
 		}
 		m.open(call)
-		call.Sent, call.Retry = m.Now, nil
+		call.Sent, call.Retry, call.Overdue = m.Now, nil, false
 		call.Sends++
 	}
 }
@@ -149,15 +149,18 @@ func (in CallEnded) apply(m *machine) error {
 	if call == nil || !call.inFlight() || call.Sends != in.Send {
 		return nil
 	}
+	sent := call.Sent
 	call.Sent = time.Time{}
-	switch outcome := in.Outcome; outcome.Fate {
+	outcome := in.Outcome
+	if call.awaits() && (outcome.Fate == tool.NotSent || outcome.Fate == tool.Changed) {
+		// Only the check did not leave. The work goes on.
+		outcome = tool.Outcome{Fate: tool.Awaiting, Handle: call.Wait.Handle, CheckAfter: new(checkAgainAfter)}
+	}
+	switch outcome.Fate {
 	case tool.Answered:
-		m.Outside = m.Outside || outcome.Outside || call.Hints.Outside
-		if outcome.IsError {
-			m.settle(call, outcome, ToolError)
-		} else {
-			m.settle(call, outcome, "")
-		}
+		m.takeAnswer(call, outcome)
+	case tool.Awaiting:
+		m.await(call, sent, outcome)
 	case tool.NotSent:
 		// While holding, it was called off for a move, and the next owner sends it.
 		if outcome.SignIn != "" {
@@ -173,9 +176,19 @@ func (in CallEnded) apply(m *machine) error {
 	return nil
 }
 
+// takeAnswer ends a call with what its tool said.
+func (m *machine) takeAnswer(call *Call, outcome tool.Outcome) {
+	m.Outside = m.Outside || outcome.Outside || call.Hints.Outside
+	if outcome.IsError {
+		m.settle(call, outcome, ToolError)
+	} else {
+		m.settle(call, outcome, "")
+	}
+}
+
 // doubt handles a call that may have run. Only a repeatable one goes again without a person.
 func (m *machine) doubt(call *Call, why string, wait time.Duration) {
-	call.Sent, call.Doubtful = time.Time{}, true
+	call.Sent, call.Wait, call.Doubtful = time.Time{}, nil, true
 	why = brief(why)
 	switch {
 	case !call.Hints.Repeatable():
@@ -237,7 +250,7 @@ func (c Call) holdsSerialTurn() bool { return c.inFlight() && c.traits().Serial 
 // sendAt is when a call may go out, or zero while it is in flight or waits for a person or another call.
 func (r *Run) sendAt(c *Call, now time.Time) time.Time {
 	switch {
-	case c.inFlight() || c.Question != nil:
+	case c.inFlight() || c.Question != nil || c.awaits():
 		return time.Time{}
 	case c.traits().Serial && slices.ContainsFunc(r.Calls, Call.holdsSerialTurn):
 		return time.Time{}
@@ -247,9 +260,10 @@ func (r *Run) sendAt(c *Call, now time.Time) time.Time {
 	return now
 }
 
+// inFlight counts sendings, and not checks.
 func (r *Run) inFlight() (count int) {
 	for i := range r.Calls {
-		if r.Calls[i].inFlight() {
+		if r.Calls[i].inFlight() && !r.Calls[i].awaits() {
 			count++
 		}
 	}
@@ -265,7 +279,9 @@ func (r *Run) callIDs() []string {
 	return ids
 }
 
+// onlyPeopleCanHelp does not count calls that await a result: a question must not wait days behind them.
 func (r *Run) onlyPeopleCanHelp() bool {
-	needsNobody := func(c Call) bool { return c.Question == nil }
-	return r.Gate != nil || len(r.Calls) > 0 && !slices.ContainsFunc(r.Calls, needsNobody)
+	asks := func(c Call) bool { return c.Question != nil }
+	needsNobody := func(c Call) bool { return c.Question == nil && !c.awaits() }
+	return r.Gate != nil || slices.ContainsFunc(r.Calls, asks) && !slices.ContainsFunc(r.Calls, needsNobody)
 }

@@ -28,7 +28,11 @@ func (s State) Effects() []Effect {
 	var effects []Effect
 	for _, call := range s.Run.Calls {
 		if call.inFlight() {
-			effects = append(effects, Effect{Key: call.ID + "#" + strconv.Itoa(call.Sends), Call: &call})
+			key := call.ID + "#" + strconv.Itoa(call.Sends)
+			if call.awaits() {
+				key += "." + strconv.Itoa(call.Wait.Checks)
+			}
+			effects = append(effects, Effect{Key: key, Call: &call})
 		}
 	}
 	return effects
@@ -48,7 +52,9 @@ func (s State) Due(now time.Time, holding bool) (due time.Time) {
 		}
 		return due
 	}
-	consider(s.Run.Deadline)
+	if s.Run.keepsDeadline(holding) {
+		consider(s.Run.Deadline)
+	}
 	if holding {
 		return due
 	}
@@ -66,12 +72,16 @@ func (s State) Due(now time.Time, holding bool) (due time.Time) {
 	return due
 }
 
-// Expiry is when the first approval times out, or zero. It is the only time for
-// which a sleeping conversation must be woken.
+// Expiry is when the first approval times out or a call that waits needs a step, or zero.
+// It is the only time for which a sleeping conversation must be woken.
 func (s State) Expiry() (first time.Time) {
+	times := s.waitTimes()
 	for _, q := range s.questions() {
-		if !q.Expires.IsZero() && (first.IsZero() || q.Expires.Before(first)) {
-			first = q.Expires
+		times = append(times, q.Expires)
+	}
+	for _, at := range times {
+		if !at.IsZero() && (first.IsZero() || at.Before(first)) {
+			first = at
 		}
 	}
 	return first
@@ -87,7 +97,7 @@ func (Resume) apply(m *machine) error {
 	m.abandonModelCall(false)
 	for _, id := range m.Run.callIDs() {
 		switch call := m.Run.call(id); {
-		case call.traits().InStep:
+		case call.traits().InStep || call.awaits():
 			call.Sent = time.Time{}
 		case call.inFlight():
 			m.doubt(call, "its node stopped before an answer came", 0)

@@ -37,7 +37,9 @@ func (m *machine) park() {
 		run.Gate.Question = m.asked(run.Gate.Question)
 	}
 	for i := range run.Calls {
-		run.Calls[i].Question = new(m.asked(*run.Calls[i].Question))
+		if q := run.Calls[i].Question; q != nil {
+			run.Calls[i].Question = new(m.asked(*q))
+		}
 	}
 	run.Parked, run.Status = true, protocol.RunWaiting
 	if !run.Deadline.IsZero() {
@@ -134,12 +136,8 @@ func (m *machine) resolve(decisions []protocol.Decision, principal, by string) {
 		return
 	}
 	for _, d := range decisions {
-		m.emit(protocol.EventInterruptResolved, "interrupts/"+d.ID, protocol.EventData{
-			Interrupt: &protocol.Ref{ID: d.ID}, Decision: d.Decision, Reason: d.Reason, Note: d.Note,
-			ResolvedBy: &protocol.Ref{ID: principal},
-		})
+		m.recordDecision(d, principal)
 	}
-	m.out.Verdicts = append(m.out.Verdicts, decisions...)
 	m.unpark()
 	if m.Run.Gate != nil {
 		m.passGate(decisions[0])
@@ -158,6 +156,14 @@ func (m *machine) resolve(decisions []protocol.Decision, principal, by string) {
 			call.Approved, call.Note = true, d.Note
 		}
 	}
+}
+
+func (m *machine) recordDecision(d protocol.Decision, principal string) {
+	m.emit(protocol.EventInterruptResolved, "interrupts/"+d.ID, protocol.EventData{
+		Interrupt: &protocol.Ref{ID: d.ID}, Decision: d.Decision, Reason: d.Reason, Note: d.Note,
+		ResolvedBy: &protocol.Ref{ID: principal},
+	})
+	m.out.Verdicts = append(m.out.Verdicts, d)
 }
 
 // asking returns the call that an interrupt is about, or nil.

@@ -76,7 +76,9 @@ func (s State) Activity() protocol.Activity {
 	}
 	for _, call := range run.Calls {
 		named := &protocol.Tool{Name: call.Name, Call: protocol.ToolCall{ID: call.ID}}
-		if call.inFlight() {
+		if wait := call.Wait; wait != nil {
+			add(protocol.Doing{Type: protocol.EventToolCallDeferred, Since: wait.Since, Until: wait.Until, Tool: named})
+		} else if call.inFlight() {
 			add(protocol.Doing{Type: protocol.EventToolCallStarted, Since: call.Sent, Tool: named})
 		} else if call.Retry != nil {
 			add(call.Retry.doing(protocol.EventToolCallRetrying, named))
@@ -95,14 +97,20 @@ func (r *Retry) doing(kind protocol.EventType, tool *protocol.Tool) protocol.Doi
 	}
 }
 
-// RunningCalls lists the tool calls in flight. It is never nil.
+// RunningCalls lists the tool calls in flight, and those that await their results. It is never nil.
 func (s State) RunningCalls(now time.Time) []protocol.RunningCall {
 	calls := []protocol.RunningCall{}
 	for _, effect := range s.Effects() {
-		if call := effect.Call; call != nil {
+		if call := effect.Call; call != nil && !call.awaits() {
 			elapsed := max(now.Sub(call.Sent).Milliseconds(), 0)
 			calls = append(calls, protocol.RunningCall{ID: call.ID, Name: call.Name, ElapsedMS: elapsed})
 		}
+	}
+	for _, call := range s.Awaited() {
+		elapsed := max(now.Sub(call.Wait.Since).Milliseconds(), 0)
+		calls = append(calls, protocol.RunningCall{
+			ID: call.ID, Name: call.Name, ElapsedMS: elapsed, Until: call.Wait.Until,
+		})
 	}
 	return calls
 }

@@ -103,7 +103,7 @@ func (m *machine) answerCall(call *Call, text string, result Result) {
 }
 
 func (c *Call) caveat() string {
-	if c.Doubtful || c.inFlight() && !c.traits().InStep {
+	if c.Doubtful || c.awaits() || c.inFlight() && !c.traits().InStep {
 		return " It may have run."
 	}
 	return " It did not run."

@@ -57,7 +57,7 @@ type Cancel struct {
 	Resolution string
 	// DropQueue cancels the waiting messages too.
 	DropQueue bool
-	// KeepParked leaves a run alone if it waits for a person.
+	// KeepParked leaves a run alone if it waits for a person or for a result.
 	KeepParked bool
 }
 
@@ -71,9 +71,11 @@ func (in Cancel) apply(m *machine) error {
 			Dropped: &dropped, Kept: &kept, Resolution: in.Resolution, DurationMS: m.millisSince(m.Run.StartedAt),
 		})
 	}
-	if m.Run != nil && (!in.KeepParked || !m.Run.Parked) {
+	if m.Run != nil && (!in.KeepParked || !m.Run.Parked && !m.Run.onlyWaits()) {
 		m.abandonWork("the turn was " + in.Resolution)
 		cancel(dropped)
+	} else if m.Run != nil {
+		m.Run.dropChecks()
 	}
 	for in.DropQueue && m.Run == nil && m.Pending() > 0 {
 		m.openRun(m.dequeue())

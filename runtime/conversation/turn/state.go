@@ -137,7 +137,7 @@ type Gate struct {
 }
 
 // Call is a tool call without a result. It is in flight while Sent is set, and
-// waits while Question or Retry is. Otherwise it is cleared to be sent.
+// waits while Question, Retry or Wait is. Otherwise it is cleared to be sent.
 type Call struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
@@ -148,7 +148,12 @@ type Call struct {
 	Sent     time.Time `json:"sent,omitzero"`
 	Question *Question `json:"question,omitempty"`
 	Retry    *Retry    `json:"retry,omitempty"`
+	Wait     *Wait     `json:"wait,omitempty"`
 
+	// Receiver is the principal of the worker that deferred it.
+	Receiver string `json:"receiver,omitempty"`
+	// Overdue means that the result of its last sending did not come in time.
+	Overdue bool `json:"overdue,omitempty"`
 	// Sends numbers each sending, so that a late outcome of an earlier one is known.
 	Sends int `json:"sends,omitempty"`
 	// Questions counts its interrupts: only the first has the call's own ID.
@@ -222,6 +227,8 @@ type Plan struct {
 	Policy *policy.Stack
 	Tools  *tool.Set
 	Output *tool.Output // nil if any text will do
+
+	ToolOptions tool.Options
 }
 
 // Exhaustion is what a run does once no model has a retry left. By default it asks a person.
@@ -247,10 +254,10 @@ func (s State) Ended(number uint64) bool {
 // Parked reports whether a run waits for a person.
 func (s State) Parked() bool { return s.Run != nil && s.Run.Parked }
 
-// Busy reports whether there is work that goes on without a person.
+// Busy reports whether there is work that goes on without a person, or a result that is yet to come.
 func (s State) Busy() bool {
 	if s.Run != nil {
-		return !s.Run.Parked
+		return !s.Run.Parked && !s.Run.Awaiting() || slices.ContainsFunc(s.Run.Calls, Call.checking)
 	}
 	return s.Pending() > 0
 }

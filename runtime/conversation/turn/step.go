@@ -135,7 +135,7 @@ func (m *machine) advance() {
 }
 
 func (m *machine) advanceRun() {
-	if reached(m.Run.Deadline, m.Now) {
+	if m.Run.keepsDeadline(m.Holding) && reached(m.Run.Deadline, m.Now) {
 		m.exceedDeadline()
 		return
 	}
@@ -143,9 +143,16 @@ func (m *machine) advanceRun() {
 	if !m.Holding {
 		m.expireInterrupts()
 	}
-	if m.Run == nil || m.Run.Parked {
+	if m.Run == nil {
 		return
 	}
+	if !m.Holding {
+		m.tendWaits()
+	}
+	if m.Run.Parked && m.Run.staysParked() {
+		return
+	}
+	m.unpark()
 	m.sendCalls()
 	if m.Run.needsModel() {
 		m.callModel()

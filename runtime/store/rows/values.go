@@ -32,7 +32,7 @@ func (h Head) AwakeStatus() protocol.Status {
 	switch {
 	case h.Parked():
 		return protocol.Parked
-	case h.Busy():
+	case h.Run != nil || h.Busy():
 		return protocol.Running
 	}
 	return protocol.Idle
