@@ -61,6 +61,8 @@ func (n *Node) problem(roster *Roster, peers int) string {
 		return "joining the cluster"
 	case n.InTouch() && roster.own.member().Draining:
 		return "draining"
+	case n.InTouch() && n.othersTakeWork():
+		return "low on disk space"
 	case n.InTouch():
 		return ""
 	case n.lastLeader() != "" && n.leaderSilence() < outOfTouchAfter:

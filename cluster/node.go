@@ -59,6 +59,7 @@ type Node struct {
 	term          atomic.Pointer[leaderTerm]
 	contact       leaderContact
 	peers         peerWatch
+	purges        purges
 	freeDisk      atomic.Uint64
 	roster        atomic.Pointer[Roster]
 	rebuilding    sync.Mutex // one roster is built at a time
@@ -90,7 +91,7 @@ func (n *Node) Start() {
 	}
 	for _, task := range []func(){
 		n.followRoster, n.monitor, n.catchUp, n.hurryCommits, n.contactSeeds, n.form, n.keepIncarnation, n.keepSeats,
-		n.watchDisk,
+		n.watchDisk, n.reclaimSpace, n.yieldWhenLow,
 	} {
 		n.tasks.Go(task)
 	}

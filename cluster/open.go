@@ -28,6 +28,7 @@ func Open(cfg Config) (*Node, error) {
 	}
 	n.ctx, n.cancel = context.WithCancelCause(context.Background())
 	n.serving, n.retire = context.WithCancel(n.ctx)
+	n.purges.turn = make(chan struct{}, 1)
 	n.term.Store(newLeaderTerm(n.ctx, "", false))
 	n.sequencer, n.forwarder = newBatcher(n.appendEntry), newBatcher(n.forward)
 	n.handlers, n.operatorHandlers = map[string]Handler{}, map[string]Handler{}

@@ -13,6 +13,8 @@ const (
 	tableSize = 8 << 20
 	blockSize = 16 << 10
 
+	maxManifestSize = 4 << 20
+
 	// pebbleFormat is pinned because snapshots carry Pebble's files between nodes. Raising it needs a new
 	// snapshotVersion.
 	pebbleFormat = pebble.FormatTableFormatV6
@@ -81,7 +83,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		// A stalled write stalls the whole log, which is worse than slower reads while compaction catches up.
 		L0StopWritesThreshold: 48,
 		// Every snapshot copies the manifest.
-		MaxManifestFileSize: 4 << 20,
+		MaxManifestFileSize: maxManifestSize,
 		Logger:              pebbleLogger{s},
 		EventListener: &pebble.EventListener{
 			BackgroundError: func(err error) { s.log.Error("state database", "error", err.Error()) },

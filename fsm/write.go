@@ -101,6 +101,7 @@ func (a *applier) deleteRange(r Range) error {
 			if n == maxPointDeletes {
 				return a.deleteRest(it)
 			}
+			a.weigh(it)
 			if err := a.delete(it.Key()); err != nil {
 				return err
 			}
@@ -116,5 +117,9 @@ func (a *applier) deleteRest(it *pebble.Iterator) error {
 	if !it.Last() {
 		return it.Error()
 	}
-	return a.batch.DeleteRange(from, append(bytes.Clone(it.Key()), 0), nil)
+	end := append(bytes.Clone(it.Key()), 0)
+	if it.SeekGE(from) {
+		a.weighRest(it, end)
+	}
+	return errors.Join(it.Error(), a.batch.DeleteRange(from, end, nil))
 }

@@ -22,7 +22,7 @@ var journalKey = []byte("JournalVersion")
 // pages and syncs twice; one to the journal is a write and a sync. Entries move to Bolt when the journal is full.
 type store struct {
 	raft.StableStore
-	bolt *raftboltdb.BoltStore
+	bolt *boltFile
 
 	// writing is held to change the journal or the tail, and mu as well to change the tail.
 	writing sync.Mutex
@@ -33,7 +33,7 @@ type store struct {
 
 // openStore opens the Bolt file at path, and its journal on fs.
 func openStore(fs vfs.FS, path string) (*store, error) {
-	bolt, err := raftboltdb.New(raftboltdb.Options{
+	bolt, err := openBoltFile(raftboltdb.Options{
 		Path:                    path,
 		MsgpackUseNewTimeFormat: true,
 		BoltOptions: &bbolt.Options{
