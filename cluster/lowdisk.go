@@ -1,8 +1,11 @@
 package cluster
 
 import (
+	"errors"
 	"slices"
 	"time"
+
+	"github.com/hashicorp/raft"
 
 	"github.com/wardrikd/wardrik/fsm"
 )
@@ -26,8 +29,12 @@ func (n *Node) othersTakeWork() bool {
 
 // yieldWhenLow passes on the lead while the disk is low, if a quorum has room without this node.
 func (n *Node) yieldWhenLow() {
+	mayBeWedged := false
 	for pause := diskInterval; sleep(n.serving, pause, nil); {
 		pause = diskInterval
+		if mayBeWedged && n.IsLeader() {
+			mayBeWedged = !n.checkNotWedged()
+		}
 		if !n.ownDiskIsLow() || !n.IsLeader() {
 			continue
 		}
@@ -35,10 +42,21 @@ func (n *Node) yieldWhenLow() {
 			n.log.Warn("handing over the lead, because the disk is nearly full", "to", n.nameOf(heir))
 			if err := n.raft.HandOver(heir); err != nil {
 				n.log.Warn("could not hand over the lead", "error", err)
+				mayBeWedged = true
 			}
 			pause = handOverPause
 		}
 	}
+}
+
+// checkNotWedged reports whether this leader can commit. After a failed transfer, Raft may refuse every entry until
+// the process ends (hashicorp/raft#696), so the node then stops and lets another lead.
+func (n *Node) checkNotWedged() bool {
+	_, err := n.appendEntry(nil)
+	if errors.Is(err, raft.ErrLeadershipTransferInProgress) {
+		n.fail(errors.New("this node is stuck handing over the lead: start it again"))
+	}
+	return err == nil
 }
 
 // heirWithRoom returns the voter with room that is furthest along, or "" if such voters are no quorum.

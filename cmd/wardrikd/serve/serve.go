@@ -167,7 +167,7 @@ func awaitReady(ctx context.Context, node *wardrik.Node, logger *slog.Logger) bo
 			logger.Info("not ready yet", "reason", reason)
 			logged = reason
 			tellSystemd(logger, "STATUS=not ready: "+reason)
-			if reason == "draining" { // it has caught up, and a drain outlasts any wait
+			if reason == "draining" || reason == "low on disk space" { // it has caught up, and these outlast any wait
 				tellSystemd(logger, "READY=1")
 			}
 		}
