@@ -26,6 +26,7 @@ type Summary struct {
 	NextRun      *time.Time `json:"next_run" doc:"When a trigger next fires, or null."`
 	SpentToday   Spend      `json:"spent_today" doc:"What all of the agent's conversations used today."`
 	Quarantine   string     `json:"quarantine,omitempty" doc:"Why it is set aside, if it is. It then reads as asleep."`
+	Parent       *Parent    `json:"parent,omitempty" doc:"The call that it answers, or that began it, if it is a subagent's."`
 }
 
 // Spend is what all of an agent's conversations used.
@@ -83,6 +84,11 @@ type Interrupt struct {
 	Name       string          `json:"name,omitempty" doc:"The tool, such as workers/refund."`
 	Arguments  json.RawMessage `json:"arguments,omitempty" doc:"The arguments that an approval runs the call with."`
 	Labels     []string        `json:"labels,omitempty" doc:"Marks on the call, such as that it follows outside content."`
+
+	Agent        AgentID  `json:"agent,omitempty" doc:"The subagent that asks, when a parent shows its interrupt."`
+	Conversation string   `json:"conversation,omitempty" doc:"That subagent's conversation."`
+	Parent       *Parent  `json:"parent,omitempty" doc:"The call that the asking run answers, if it is a subagent's."`
+	Chain        []Parent `json:"chain,omitempty" doc:"All the calls that led to that run, from the first to parent."`
 }
 
 // Verdict is a person's answer to an interrupt: Approve or Reject when given,

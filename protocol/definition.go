@@ -29,6 +29,8 @@ type Definition struct {
 	Notify        *Notify                `json:"notify,omitempty" doc:"The targets in Settings that are told about runs."`
 	ToolOptions   map[string]ToolOptions `json:"tool_options,omitempty" level:"2" doc:"Timeouts, and tools that a turn needs, by pattern."`
 	Workspace     *Workspace             `json:"workspace,omitempty" doc:"Other agents' files that this one sees."`
+
+	Subagents map[string]Subagent `json:"subagents,omitempty" level:"2" doc:"Other agents that it can call, each as the tool subagents/NAME."`
 }
 
 // Seconds is a duration, which may have a fraction.
@@ -181,6 +183,7 @@ type DefinitionView struct {
 	Definition Definition           `json:"definition" doc:"The definition as stored."`
 	Missing    []string             `json:"missing" doc:"The tool patterns that match nothing now."`
 	NextRuns   map[string]time.Time `json:"next_runs,omitempty" doc:"When each trigger next fires."`
+	FollowUps  []Trigger            `json:"follow_ups,omitempty" doc:"The triggers that the agent made for itself, up to 500."`
 }
 
 // Resolved is what an agent gets from its definition and from Settings together.

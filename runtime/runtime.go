@@ -30,8 +30,10 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/tool/self"
 	"github.com/wardrikd/wardrik/runtime/tool/server"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
+	"github.com/wardrikd/wardrik/runtime/tool/subagent"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
 	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
@@ -101,8 +103,10 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Store: store, Settings: settings,
 		// A new kind of tool is one more line here.
 		Builtin: map[string]source.Source{
-			tool.Workers: worker.Source{Hub: rt.workers},
-			tool.Files:   workspace.Source{Store: store, Writers: fileWriters},
+			tool.Workers:  worker.Source{Hub: rt.workers},
+			tool.Files:    workspace.Source{Store: store, Writers: fileWriters},
+			subagent.Name: subagent.Source{},
+			self.Name:     self.Source{Store: store},
 		},
 		Servers: server.Source{
 			Store: store, Settings: settings, Secrets: opener, SignIns: rt.signIns, Pool: rt.servers,

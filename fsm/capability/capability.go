@@ -21,6 +21,7 @@ const (
 	//   - sign-ins that are discovered from a server, and bound to it
 	//   - the count of a conversation's failures, and its quarantine
 	//   - the authors of definitions
+	//   - posts between conversations, subagents, an agent's own follow-ups, and who began a conversation
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

@@ -55,7 +55,7 @@ func (s *Scope) Decide(
 	if err := cmp.Or(s.authorize(ctx, protocol.Approver, target), problems.Err()); err != nil {
 		return nil, err
 	}
-	if _, err := s.route(ctx, target, conversation.Request{Op: conversation.Decide, Decisions: recorded}); err != nil {
+	if err := s.decideWhereAsked(ctx, target, recorded); err != nil {
 		return nil, err
 	}
 	verdicts := make([]protocol.Decision, len(recorded))

@@ -18,6 +18,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
+	"github.com/wardrikd/wardrik/runtime/tool/subagent"
 	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
 
@@ -25,6 +26,7 @@ import (
 func CheckDefinition(d protocol.Definition) protocol.Problems {
 	problems := plan.CheckDefinition(d)
 	workspace.CheckMounts(d.Workspace, &problems)
+	subagent.Check(d.Subagents, &problems)
 	trigger.CheckAll(d.Triggers, "triggers", &problems)
 	notice.Check(d.Notify, &problems)
 	return problems
@@ -61,7 +63,7 @@ func (s *Scope) Define(
 			tx.Put(rows.AgentKey(id), []byte(agent.Generation))
 			tx.Count(agent, rows.Counts{Conversations: 1})
 		}
-		if err := s.bindMounts(tx, agent, d); err != nil {
+		if err := cmp.Or(s.bindMounts(tx, agent, d), s.bindSubagents(tx, agent, d)); err != nil {
 			return err
 		}
 		tx.Put(agent.Definition(), encoded)
@@ -114,7 +116,9 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 func (s *Scope) Definition(ctx context.Context, id protocol.AgentID) (protocol.DefinitionView, error) {
 	found, err := s.readDefinition(ctx, id)
 	missing := append(append([]string{}, found.tools.Missing...), found.lostMounts...)
-	return protocol.DefinitionView{Definition: found.Definition, Missing: missing, NextRuns: found.nextRuns}, err
+	return protocol.DefinitionView{
+		Definition: found.Definition, Missing: missing, NextRuns: found.nextRuns, FollowUps: found.followUps,
+	}, err
 }
 
 // Resolved returns what an agent gets from its definition and Settings together.
@@ -162,6 +166,7 @@ type offeredDefinition struct {
 	workspaces map[protocol.AgentID]string
 	lostMounts []string
 	nextRuns   map[string]time.Time
+	followUps  []protocol.Trigger
 }
 
 func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offeredDefinition, error) {
@@ -171,6 +176,8 @@ func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offere
 			v.Load(c.Agent.Definition(), &found.Definition)
 			found.settings, found.nextRuns = s.svc.settings.Read(v.Reader), v.nextRuns(c.Agent)
 			found.workspaces, found.lostMounts = workspacesOf(v, c.Agent, found.Definition)
+			found.lostMounts = append(found.lostMounts, subagent.Lost(v.Reader, c.Agent)...)
+			found.followUps = v.followUps(c.Agent)
 			return found, nil
 		})
 	if err == nil {

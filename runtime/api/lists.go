@@ -80,7 +80,7 @@ func (s *Scope) Interrupts(
 			if !sel.includes(c.Agent.ID) || !v.Exists(c.Agent) {
 				return true
 			}
-			interrupts := v.readableHead(c).Interrupts()
+			interrupts := v.readableHead(c).OwnInterrupts()
 			slices.SortFunc(interrupts, func(a, b protocol.Interrupt) int { return cmp.Compare(a.ID, b.ID) })
 			for _, interrupt := range interrupts {
 				here := bookmark{Target: c.Target(), interrupt: interrupt.ID}

@@ -43,7 +43,7 @@ func (v view) cursor(head rows.Head) protocol.Cursor {
 func (svc *Service) summary(v view, c rows.Conversation, head rows.Head) protocol.Summary {
 	summary := protocol.Summary{
 		ID: c.Agent.ID, Conversation: c.Name, Status: protocol.Asleep, Pending: head.Pending(), NextRun: v.nextRun(c),
-		SpentToday: inDollars(v.SpentToday(c.Agent, wall.Now())),
+		SpentToday: inDollars(v.SpentToday(c.Agent, wall.Now())), Parent: head.Parent(),
 	}
 	summary.Quarantine = v.quarantineCause(c, head)
 	if summary.Quarantine != "" {

@@ -18,7 +18,8 @@ import (
 func (s *Scope) Authorization(
 	ctx context.Context, target protocol.Target, interrupt string,
 ) (protocol.Authorization, error) {
-	if err := s.authorize(ctx, protocol.Approver, target); err != nil {
+	target, err := s.askerOf(ctx, target, interrupt)
+	if err != nil {
 		return protocol.Authorization{}, err
 	}
 	connected := false

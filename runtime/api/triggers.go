@@ -50,9 +50,14 @@ func (s *Scope) RemoveTrigger(
 		return removed, err
 	}
 	err = s.editTriggers(ctx, id, eventlog.RemovedTrigger, name,
-		func(_ *rows.Tx, triggers []protocol.Trigger) ([]protocol.Trigger, error) {
+		func(tx *rows.Tx, triggers []protocol.Trigger) ([]protocol.Trigger, error) {
 			i := trigger.Index(triggers, name)
 			if i < 0 {
+				agent, _ := tx.Agent(id)
+				if followUp, found := tx.TakeFollowUp(agent, name); found {
+					removed = followUp.Trigger
+					return triggers, nil
+				}
 				return nil, protocol.Errorf(protocol.NotFound, "agent %q has no trigger %q", string(id), name)
 			}
 			removed = triggers[i]
@@ -178,6 +183,14 @@ func (v view) nextRun(c rows.Conversation) (next *time.Time) {
 		}
 	})
 	return next
+}
+
+// followUps lists the first of the triggers that an agent made for itself.
+func (v view) followUps(agent rows.Agent) (triggers []protocol.Trigger) {
+	for _, followUp := range v.FollowUps(agent, "", protocol.MaxPageSize) {
+		triggers = append(triggers, followUp.Trigger)
+	}
+	return triggers
 }
 
 func (v view) nextRuns(agent rows.Agent) map[string]time.Time {

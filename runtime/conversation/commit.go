@@ -99,6 +99,7 @@ func (c *actor) install(s *step, position fsm.Position) error {
 	s.position = position
 	c.inputs++
 	c.observeStep(s)
+	c.announcePosts(s)
 	c.prepareIfNeeded(s)
 	if s.encodedHead == nil {
 		// A conversation that was handed to this node may need no change.

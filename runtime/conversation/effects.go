@@ -81,7 +81,7 @@ func (c *actor) modelCall(started turn.ModelCall, name string) work {
 	if started.Cut != 0 {
 		entries = entries[:started.Cut-c.head.Context.From]
 	}
-	summary := c.history.summary
+	summary, entries := c.history.summary, gateway.WithDates(c.plan, entries)
 	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
 		// A key that was saved before the message was sent must be the one that is used.
 		if call.NeedsSettings() && !h.awaitReplica(ctx, committed) {

@@ -46,7 +46,7 @@ func (c *actor) fire(req *request) error {
 		if t, ok := s.trigger(req.Firing.Trigger); ok {
 			return s.consume(t)
 		}
-		return nil
+		return s.consumeFollowUp(req.Firing.Trigger)
 	})
 	return err
 }
@@ -155,7 +155,7 @@ func (s *step) askFor(t protocol.Trigger, message turn.Message) (status string, 
 // One with a call that may have run is a person's to end.
 func canSettle(head rows.Head) bool {
 	mayHaveRun := func(call turn.Call) bool {
-		return call.Doubtful || call.Question != nil && call.Question.Reason == protocol.InDoubt
+		return call.Child != nil || call.Doubtful || call.Question != nil && call.Question.Reason == protocol.InDoubt
 	}
 	hasRoom := head.Pending() < protocol.MaxPendingMessages
 	return head.Parked() && hasRoom && !slices.ContainsFunc(head.Run.Calls, mayHaveRun)

@@ -41,6 +41,8 @@ type Services struct {
 	Telemetry *telemetry.Telemetry
 	Log       *slog.Logger
 	Tuning    Tuning
+	// Route is the router's, which sets it.
+	Route Route
 }
 
 // Host runs the conversations that the node owns under one incarnation.
@@ -68,6 +70,9 @@ type Host struct {
 	// workers counts every goroutine of every conversation.
 	workers sync.WaitGroup
 	dropped chan struct{}
+	// route tells others of their posts, with a place in announcing for each.
+	route      Route
+	announcing chan struct{}
 
 	mu    sync.Mutex
 	awake map[rows.Conversation]*actor
@@ -79,6 +84,7 @@ func NewHost(ctx context.Context, self cluster.Member, with Services, recent *tr
 		node: with.Node, store: with.Node.Store(), room: with.Room,
 		settings: with.Settings, plans: with.Plans, models: with.Models, sources: with.Sources, signIns: with.SignIns,
 		telemetry: with.Telemetry, traffic: recent, log: with.Log, tuning: with.Tuning,
+		route: with.Route, announcing: make(chan struct{}, maxAnnouncing),
 		self: self, ctx: ctx, dropped: make(chan struct{}, 1), awake: map[rows.Conversation]*actor{},
 	}
 	r := rows.NewReader(h.store)

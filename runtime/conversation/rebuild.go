@@ -26,6 +26,10 @@ func rebuild(tx *rows.Tx, id rows.Conversation, old rows.Head, now time.Time) {
 		head.Totals = old.Totals
 	}
 	head.History = max(found.history, old.History)
+	head.Began = old.Began
+	posts, released := old.Abandon()
+	tx.Post(id, old.Revision, now, posts)
+	tx.Unlink(id, released)
 
 	var events []turn.Event
 	for _, started := range slices.Backward(found.open) {

@@ -27,6 +27,8 @@ const (
 	Receive Op = "receive"
 	// Fire offers a trigger's due time.
 	Fire Op = "fire"
+	// Collect has a conversation take what others have posted to it.
+	Collect Op = "collect"
 	// Attend has a conversation take up what failover, a move or a due time left for it.
 	Attend Op = "attend"
 )
@@ -49,6 +51,8 @@ type Request struct {
 	Call      string              `json:"call,omitempty"`
 	Move      protocol.Move       `json:"move,omitzero"`
 	Firing    *Firing             `json:"firing,omitempty"`
+	// Posted is where the post that a Collect is for was committed. Without it, the Collect takes all that are.
+	Posted fsm.Position `json:"posted,omitempty"`
 
 	// Route sets the rest. ID makes the operation take effect once, on whichever owner.
 	ID           fsm.ID            `json:"id,omitzero"`

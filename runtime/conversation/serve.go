@@ -25,6 +25,8 @@ func (c *actor) serve(req *request) error {
 		err = c.receive(req)
 	case Fire:
 		err = c.fire(req)
+	case Collect:
+		err = c.collect(req)
 	case Attend:
 		err = c.attend(req)
 	default:
@@ -101,7 +103,7 @@ func (c *actor) operate(req *request) (Response, error) {
 
 // waitsOnAny tells a decision from the repeat of one, which changes nothing and so wakes nothing.
 func (c *actor) waitsOnAny(decisions []protocol.Decision) bool {
-	for _, interrupt := range c.head.Interrupts() {
+	for _, interrupt := range c.head.OwnInterrupts() {
 		for _, decision := range decisions {
 			if decision.ID == interrupt.ID {
 				return true

@@ -60,7 +60,7 @@ func (s *step) compute() (refusal error) {
 	stays := s.leave == nil && (c.owned() || s.wakes || c.timedOut(s.now))
 	holding := !stays || s.holds || c.state() == moving
 	env := turn.Env{Now: s.now, Rand: c.rand, World: s, Holding: holding, Rewound: c.host.rewound}
-	env.Level = c.host.store.Level()
+	env.Level, env.Directory = c.host.store.Level(), directory{s}
 	if s.restartsModels() {
 		s.replanned = s.replanModels()
 	}
@@ -80,9 +80,12 @@ func (s *step) compute() (refusal error) {
 		events = append([]turn.Event{s.changeOwner(c.host.self, "failover")}, events...)
 	case s.leave != nil:
 		events = append(events, s.changeOwner(s.leave.to, s.leave.reason))
+	case s.answersParent():
+		events = append(events, s.changeOwner(cluster.Member{}, "idle"))
 	}
 	s.head.Sequence += uint64(len(events))
 	s.savePin()
+	s.saveDelegation()
 
 	encoded, err := rows.Encode(&s.head)
 	s.Fail(err)

@@ -45,6 +45,7 @@ func (c *actor) toolCall(key string, call turn.Call) work {
 				return nil
 			}
 			within := source.Step{Tx: s.Tx, Now: s.now, Outside: c.head.Outside, LowOnDisk: h.node.LowOnDisk()}
+			within.Sender = c.head.Acting()
 			outcome, made = result.Change(within), true
 			s.endCall(key, call, outcome)
 			return nil

@@ -32,6 +32,7 @@ type Router struct {
 // New registers the router's methods on the node, which must not have started.
 func New(services conversation.Services) *Router {
 	r := &Router{node: services.Node, store: services.Node.Store(), services: services}
+	r.services.Route = r.Route
 	operate.register(r)
 	tail.register(r)
 	census.register(r)

@@ -28,6 +28,11 @@ func sweepForgotten(tx *rows.Tx) (more bool) {
 	agents, conversations := 0, 0
 	tx.Scan(fsm.Prefix(rows.Forgotten), func(key string, _ fsm.Row) bool {
 		agent := rows.ParseConversation(key[len(rows.Forgotten):]).Agent
+		conversations += tx.SendFarewells(agent, wall.Now(), sweepConversations-conversations)
+		more = conversations == sweepConversations
+		if more {
+			return false
+		}
 		// Only a head says where its conversation stands in the indexes, so those rows go with it.
 		tx.Heads(agent, fsm.Prefix(agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
 			unindex(tx, c, head)

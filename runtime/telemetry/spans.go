@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -22,7 +23,8 @@ const (
 
 // Run is the span of one stretch of a run: until it ends, parks or leaves this node.
 // So nothing is held for a run that waits for days. Each stretch is a root of the
-// trace whose ID is the run's. Spans hold no message, argument, result or error text.
+// trace whose ID is the run's, unless the run is a subagent's: then it is beneath its parent's span.
+// Spans hold no message, argument, result or error text.
 type Run struct {
 	id     string
 	tracer trace.Tracer
@@ -57,6 +59,14 @@ func (t *Telemetry) FollowRun(open *Run, target protocol.Target, out *turn.Outpu
 	return open
 }
 
+// SampledID is the span's ID, or "" unless it is being recorded. r may be nil.
+func (r *Run) SampledID() string {
+	if r == nil || !r.span.SpanContext().IsSampled() {
+		return ""
+	}
+	return r.span.SpanContext().SpanID().String()
+}
+
 // Abandon ends the span of a run that this node no longer has. r may be nil.
 func (r *Run) Abandon() {
 	if r != nil {
@@ -73,8 +83,12 @@ func (t *Telemetry) beginRun(target protocol.Target, record *turn.Record) *Run {
 		semconv.GenAIAgentID(agent), semconv.GenAIAgentName(agent), semconv.GenAIConversationID(conversation),
 	}}
 	// A parent with a trace ID and no span ID gives a root in that trace, whoever made the provider.
-	id, _ := trace.TraceIDFromHex(record.ID)
-	ctx := trace.ContextWithSpanContext(context.Background(), trace.NewSpanContext(trace.SpanContextConfig{TraceID: id}))
+	var parent trace.SpanContextConfig
+	parent.TraceID, _ = trace.TraceIDFromHex(cmp.Or(record.Trace, record.ID))
+	if id, err := trace.SpanIDFromHex(record.ParentSpan); err == nil {
+		parent.SpanID, parent.TraceFlags, parent.Remote = id, trace.FlagsSampled, true
+	}
+	ctx := trace.ContextWithSpanContext(context.Background(), trace.NewSpanContext(parent))
 	_, r.span = t.tracer.Start(ctx, "invoke_agent "+agent, trace.WithAttributes(r.about...),
 		trace.WithAttributes(semconv.GenAIOperationNameInvokeAgent), trace.WithAttributes(describeModel(record.Model)...))
 	return r

@@ -57,7 +57,7 @@ func (w *work) Committed(before turn.State, out *turn.Output) {
 		w.runSeconds.WithLabelValues(string(run.Status)).Observe(max(run.FinishedAt.Sub(run.StartedAt), 0).Seconds())
 	}
 	if out.State.Parked() && !before.Parked() {
-		for _, interrupt := range out.State.Interrupts() {
+		for _, interrupt := range out.State.OwnInterrupts() {
 			w.interrupts.WithLabelValues(string(interrupt.Reason)).Inc()
 		}
 	}

@@ -14,6 +14,10 @@ type Traits struct {
 	Harmless bool `json:"harmless,omitempty"`
 	// ShortName shows the tool to the model without the name of its source.
 	ShortName bool `json:"short_name,omitempty"`
+	// Delegates means that a call is posted to another conversation, and awaits that one's answer.
+	Delegates bool `json:"delegates,omitempty"`
+	// Dated means that a model needs to know the date to use the tool.
+	Dated bool `json:"dated,omitempty"`
 	// Builtin marks a tool of our own whose source has a name that a server may have too.
 	Builtin bool `json:"builtin,omitempty"`
 }

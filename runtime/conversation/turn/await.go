@@ -83,7 +83,7 @@ func (in Resolved) apply(m *machine) error {
 // answer was lost takes it too: the result removes the doubt.
 func (c *Call) TakesResult(now time.Time) bool {
 	if c.Wait != nil {
-		return !reached(c.Wait.Until, now)
+		return c.Child == nil && !reached(c.Wait.Until, now)
 	}
 	return c.inFlight() || c.Doubtful && c.Sends > 0 && !c.Overdue
 }
@@ -93,6 +93,9 @@ func (m *machine) tendWaits() {
 	for _, id := range m.Run.callIDs() {
 		switch call := m.Run.call(id); {
 		case call.Wait == nil:
+		case call.Child != nil && reached(call.Wait.Until, m.Now):
+			why := fmt.Sprintf("the subagent gave no answer within %s, and is cancelled", call.Wait.Until.Sub(call.Wait.Since))
+			m.abort(call, DeadlineExceeded, why)
 		case reached(call.Wait.Until, m.Now):
 			call.Overdue = true
 			why := fmt.Sprintf("no result came within %s", call.Wait.Until.Sub(call.Wait.Since))

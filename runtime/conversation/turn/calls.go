@@ -121,6 +121,10 @@ func (m *machine) sendCalls() {
 				"and the lost cluster may have gone further")
 			continue
 		}
+		if call.Hints.Delegates {
+			m.delegate(call)
+			continue
+		}
 		m.open(call)
 		call.Sent, call.Retry, call.Overdue = m.Now, nil, false
 		call.Sends++
@@ -281,7 +285,7 @@ func (r *Run) callIDs() []string {
 
 // onlyPeopleCanHelp does not count calls that await a result: a question must not wait days behind them.
 func (r *Run) onlyPeopleCanHelp() bool {
-	asks := func(c Call) bool { return c.Question != nil }
+	asks := func(c Call) bool { return c.Question != nil || c.childAsks() }
 	needsNobody := func(c Call) bool { return c.Question == nil && !c.awaits() }
 	return r.Gate != nil || slices.ContainsFunc(r.Calls, asks) && !slices.ContainsFunc(r.Calls, needsNobody)
 }

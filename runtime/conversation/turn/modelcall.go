@@ -135,7 +135,7 @@ func (m *machine) spent(budget policy.Budget) bool {
 	if budget.Per == policy.PerTurn {
 		return budget.Spent(m.Run.InputTokens+m.Run.OutputTokens, m.Run.CostMicroUSD, m.Run.Grants[budget.Key()])
 	}
-	return m.World.Spent(budget, m.out.Spend)
+	return m.World.Spent(budget, m.out.Spend.plus(m.out.Delegated))
 }
 
 func (m *machine) modelFailed(in ModelEnded, data protocol.EventData) {

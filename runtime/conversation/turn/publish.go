@@ -24,20 +24,26 @@ func Publish(message model.Message) *protocol.Message {
 	return &protocol.Message{ID: message.ID, Role: string(message.Role), Parts: parts}
 }
 
-// Interrupts lists what the conversation waits on people for. It is never nil.
+// Interrupts lists what the conversation waits on people for, through its subagents too. It is never nil.
 func (s State) Interrupts() []protocol.Interrupt {
+	return append(s.OwnInterrupts(), s.childrenInterrupts()...)
+}
+
+// OwnInterrupts lists the Interrupts that are decided in this conversation.
+func (s State) OwnInterrupts() []protocol.Interrupt {
 	interrupts := []protocol.Interrupt{}
 	for _, q := range s.questions() {
 		interrupt := protocol.Interrupt{ID: q.ID, Reason: q.Reason, Message: q.Message, Labels: q.Labels}
 		if call := s.Run.asking(q.ID); call != nil {
 			interrupt.ToolCallID, interrupt.Name, interrupt.Arguments = call.ID, call.Name, call.Arguments
 		}
+		interrupt.Parent, interrupt.Chain = s.Run.Parent, s.Run.chain()
 		interrupts = append(interrupts, interrupt)
 	}
 	return interrupts
 }
 
-// Interrupted reports whether there are any Interrupts.
+// Interrupted reports whether there are any OwnInterrupts.
 func (s State) Interrupted() bool { return len(s.questions()) > 0 }
 
 // Answering is the ID of the message whose text is being streamed, or "".
@@ -84,8 +90,12 @@ func (s State) Activity() protocol.Activity {
 			add(call.Retry.doing(protocol.EventToolCallRetrying, named))
 		}
 	}
-	if asked := s.questions(); len(asked) > 0 {
-		add(protocol.Doing{Type: protocol.EventRunInterrupted, Since: asked[0].Asked, Interrupts: s.Interrupts()})
+	if interrupts := s.Interrupts(); len(interrupts) > 0 {
+		doing := protocol.Doing{Type: protocol.EventRunInterrupted, Interrupts: interrupts}
+		if asked := s.questions(); len(asked) > 0 {
+			doing.Since = asked[0].Asked
+		}
+		add(doing)
 	}
 	return activity
 }

@@ -94,6 +94,7 @@ func (m *machine) deny(call *Call, by, reason string) {
 // answerCall is the only way out for a call, so the history has exactly one result for each.
 // It leaves call, and every other pointer into Run.Calls, invalid.
 func (m *machine) answerCall(call *Call, text string, result Result) {
+	m.release(call, false)
 	id := call.ID
 	message := model.Message{ID: m.newID("msg_", 12), Role: model.ToolRole, Parts: []model.Part{
 		{Kind: model.ToolResult, CallID: id, Text: text, Failed: result.Error != ""},

@@ -30,6 +30,7 @@ func (in Ask) apply(m *machine) error {
 	}
 	message := Message(in)
 	message.Number, message.Run, message.At = m.Admitted, m.newID("", 16), m.Now
+	m.noteBeginning(message)
 	m.Admitted++
 	m.out.Queued = append(m.out.Queued, message)
 
@@ -147,6 +148,7 @@ func (m *machine) openRun(message Message) {
 		MessageID: message.ID,
 		From:      m.History,
 	}}
+	m.Run.inherit(message)
 	if wanted := cmp.Or(message.Due, message.At); wanted.Before(m.Now) {
 		m.Run.Wanted = wanted
 	}
@@ -162,6 +164,7 @@ func (m *machine) emitRun(kind protocol.EventType, data protocol.EventData) {
 func (m *machine) endRun(status protocol.RunStatus, kind protocol.EventType, data protocol.EventData) *Ended {
 	m.emitRun(kind, data)
 	ended := Ended{Number: m.Started() - 1, Record: m.Run.Record, Output: data.Output}
+	ended.caller, ended.tree = m.Run.Caller, m.Run.Tree
 	record := &ended.Record
 	record.Status, record.Error, record.To = status, data.Error, m.History
 	record.FinishedAt, record.DurationMS = m.Now, m.millisSince(record.StartedAt)

@@ -26,8 +26,9 @@ type State struct {
 	// FirstKept is the first entry that no clear has removed.
 	FirstKept uint64 `json:"first_kept,omitempty"`
 	// Outside means that the history holds outside content.
-	Outside bool `json:"outside,omitempty"`
-	Run     *Run `json:"run,omitempty"`
+	Outside bool  `json:"outside,omitempty"`
+	Began   Began `json:"began,omitzero"`
+	Run     *Run  `json:"run,omitempty"`
 }
 
 // Context is the part of the history that the model is sent.
@@ -51,6 +52,9 @@ type Record struct {
 	To   uint64 `json:"to,omitempty"`
 	// Structured means that it completed with an answer that holds a checked output.
 	Structured bool `json:"structured,omitempty"`
+	// Trace and ParentSpan place a subagent's spans in the trace of its tree's first run.
+	Trace      string `json:"trace,omitempty"`
+	ParentSpan string `json:"parent_span,omitempty"`
 }
 
 // Ended is a run that a step ended, with its last answer if it completed.
@@ -59,12 +63,19 @@ type Ended struct {
 	Record Record
 	Text   string
 	Output json.RawMessage
+
+	caller *Caller
+	tree   Tree
 }
 
 // Run is the turn in progress. At most one of ModelCall, Retry, Gate and Calls is set.
 type Run struct {
 	Record
 	Sender string `json:"sender,omitempty"`
+	// Caller and Depth are its message's.
+	Caller *Caller `json:"caller,omitempty"`
+	Depth  int     `json:"depth,omitempty"`
+	Tree   Tree    `json:"tree,omitzero"`
 	// Wanted is when its message came, or was due, if that was before the run started.
 	Wanted time.Time `json:"wanted,omitzero"`
 	// Deadline is when its timeout passes. While Parked, Remaining holds the rest instead.
@@ -149,6 +160,8 @@ type Call struct {
 	Question *Question `json:"question,omitempty"`
 	Retry    *Retry    `json:"retry,omitempty"`
 	Wait     *Wait     `json:"wait,omitempty"`
+	// Child is set while it awaits a subagent.
+	Child *Child `json:"child,omitempty"`
 
 	// Receiver is the principal of the worker that deferred it.
 	Receiver string `json:"receiver,omitempty"`
@@ -181,6 +194,9 @@ type Message struct {
 	Due time.Time `json:"due,omitzero"`
 	// Outside means that it holds outside content.
 	Outside bool `json:"outside,omitempty"`
+	// Caller and Depth, with Sender and Outside, are a Sender's: see From.
+	Caller *Caller `json:"caller,omitempty"`
+	Depth  int     `json:"depth,omitempty"`
 	// Output, if set, takes the place of the definition's in the plan that its run pins.
 	Output *protocol.Output `json:"output,omitempty"`
 }

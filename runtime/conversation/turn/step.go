@@ -33,6 +33,8 @@ type Env struct {
 	// Level is the cluster's capability level. A step stores nothing that a higher one added.
 	Level capability.Level
 	World World
+	// Directory is needed only by runs that call subagents, or are called.
+	Directory Directory
 }
 
 // World answers a step's questions about what is stored. One that cannot answer
@@ -86,6 +88,14 @@ type Output struct {
 	Summary *string
 	// Cleared means that the history and its summary are gone.
 	Cleared bool
+
+	// Posts go to other conversations, in this order.
+	Posts []Post
+	// Stalled and Released are what changed of the calls that await subagents.
+	Stalled  []Stalled
+	Released []Released
+	// Delegated is what subagents used. It counts against the agent's budgets, but is not its own spend.
+	Delegated Spend
 }
 
 // Event is a stored event, before it has a place in the log.
@@ -112,6 +122,7 @@ func Step(state State, env Env, inputs ...Input) (Output, error) {
 		}
 	}
 	m.advance()
+	m.tellParents(state)
 	m.out.State = m.State
 	return m.out, nil
 }

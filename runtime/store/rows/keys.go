@@ -10,8 +10,11 @@
 //	    m…                     its meter of spend
 //	    t conv. \0 trigger     a trigger's next time
 //	    r trigger \0 id        a webhook's delivery, for trigger.RepeatWindow
+//	    s trigger              a follow-up that it scheduled for itself
+//	    u                      the lives of its subagents
+//	    b call                 what to post if it is forgotten while that call awaits a subagent
 //	    h conversation         a conversation's head
-//	    c conversation \0      the rest of it: events, history, queue, runs…
+//	    c conversation \0      the rest of it: events, history, queue, runs, mailbox…
 //	E position               the index of all events, in commit order
 //	L position, M            the audit log, and its newest swept act
 //	I conversation           the index of conversations with interrupts

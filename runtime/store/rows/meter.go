@@ -33,9 +33,20 @@ func (a Agent) grants(budget policy.Budget, now time.Time) string {
 // Charge adds to an agent's meter.
 func (tx *Tx) Charge(a Agent, now time.Time, spend turn.Spend) {
 	if spend != (turn.Spend{}) {
-		for _, key := range [...]string{a.meterTotal(), a.meterDay(now), a.meterQuarter(now)} {
-			tx.Add(key, spend.Tokens, spend.MicroUSD)
-		}
+		tx.meter(a, now, spend.Tokens, spend.MicroUSD)
+	}
+}
+
+// ChargeDelegated adds what an agent's subagents used to two further counters, which only budgets read.
+func (tx *Tx) ChargeDelegated(a Agent, now time.Time, spend turn.Spend) {
+	if spend != (turn.Spend{}) {
+		tx.meter(a, now, 0, 0, spend.Tokens, spend.MicroUSD)
+	}
+}
+
+func (tx *Tx) meter(a Agent, now time.Time, counters ...int64) {
+	for _, key := range [...]string{a.meterTotal(), a.meterDay(now), a.meterQuarter(now)} {
+		tx.Add(key, counters...)
 	}
 }
 
@@ -54,14 +65,16 @@ func (r *Reader) Spent(a Agent, now time.Time, budget policy.Budget, unsaved tur
 	return budget.Spent(spend.Tokens+unsaved.Tokens, spend.MicroUSD+unsaved.MicroUSD, grants)
 }
 
-// Used returns the spend in a budget's current period, and how often its amount was granted again.
+// Used returns the spend in a budget's current period, with the subagents', and how often its amount was granted again.
 func (r *Reader) Used(a Agent, now time.Time, budget policy.Budget) (spend turn.Spend, grants int64) {
 	sum := func(_ string, row fsm.Row) bool {
-		addTo(&spend, row)
+		counters := fsm.Counters(row.Value, 4)
+		spend.Tokens += counters[0] + counters[2]
+		spend.MicroUSD += counters[1] + counters[3]
 		return true
 	}
 	if start := budget.PeriodStart(now); start.IsZero() {
-		addTo(&spend, r.Get(a.meterTotal()))
+		sum("", r.Get(a.meterTotal()))
 	} else {
 		firstWholeDay := start.Add(day - 1).Truncate(day)
 		r.Scan(fsm.Range{From: a.meterQuarter(start), To: a.meterQuarter(firstWholeDay)}, sum)

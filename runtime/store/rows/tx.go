@@ -120,6 +120,7 @@ func (r *Reader) RecallArguments(c Conversation, head Head) {
 		var answer turn.Entry
 		r.Load(c.Entry(run.CallsFrom), &answer)
 		run.Recall(answer)
+		r.recallChildren(c, run)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
@@ -90,6 +91,8 @@ type Step struct {
 	Now time.Time
 	// Outside means that the conversation holds outside content.
 	Outside bool
+	// Sender is who sends any message that the call leads to.
+	Sender turn.Sender
 	// LowOnDisk means that a change which takes more room should be refused.
 	LowOnDisk bool
 }

@@ -1,0 +1,79 @@
+package turn
+
+import (
+	"github.com/wardrikd/wardrik/fsm/capability"
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+// Sender is all that a message inherits from whoever sent it. Its JSON is a stored format.
+type Sender struct {
+	// Principal is whose sign-ins the run uses. It is empty if it may use nobody's.
+	Principal string `json:"principal,omitempty"`
+	// Caller is the call that waits for the answer, if a parent sent the message.
+	Caller *Caller `json:"caller,omitempty"`
+	// Depth counts the calls of subagents that led to the message.
+	Depth int `json:"depth,omitempty"`
+	// Outside means that the message may carry outside content.
+	Outside bool `json:"outside,omitempty"`
+}
+
+// Caller is a parent's call, as its child knows it. Its JSON is a stored format.
+type Caller struct {
+	// Chain is the calls that led here, from the root's to the parent's.
+	Chain []protocol.Parent `json:"chain"`
+	// Generation is the life of the parent's agent.
+	Generation string `json:"generation"`
+	// Allowance is how many calls of subagents the child and all below it may make.
+	Allowance int `json:"allowance,omitempty"`
+	// Span is the parent's span, if that is being traced.
+	Span string `json:"span,omitempty"`
+}
+
+// Parent is the call itself, or nil if there is no caller.
+func (c *Caller) Parent() *protocol.Parent {
+	if c == nil {
+		return nil
+	}
+	return new(c.Chain[len(c.Chain)-1])
+}
+
+// Address is the conversation that made the call.
+func (c *Caller) Address() Address {
+	return Address{Target: c.Parent().Target(), Generation: c.Generation}
+}
+
+// From returns the message as that sender's.
+func (msg Message) From(sender Sender) Message {
+	msg.Sender, msg.Caller, msg.Depth, msg.Outside = sender.Principal, sender.Caller, sender.Depth, sender.Outside
+	return msg
+}
+
+// Acting is the sender of what the current run sends in its turn.
+func (s State) Acting() Sender {
+	return Sender{Principal: s.Run.Sender, Depth: s.Run.Depth, Outside: s.Outside}
+}
+
+// Began is who sent a conversation's first message: a principal, or a parent's call. It is zero if that was a
+// trigger, or came before the cluster had level 2. Its JSON is a stored format.
+type Began struct {
+	Principal string           `json:"principal,omitempty"`
+	Parent    *protocol.Parent `json:"parent,omitempty"`
+}
+
+func (m *machine) noteBeginning(first Message) {
+	switch {
+	case m.Admitted > 0 || m.Level < capability.Level2:
+	case first.Caller != nil:
+		m.Began.Parent = first.Caller.Parent()
+	case first.Source == "":
+		m.Began.Principal = first.Sender
+	}
+}
+
+// Parent is the call that the conversation answers now or, failing that, the one that began it.
+func (s State) Parent() *protocol.Parent {
+	if s.Run != nil && s.Run.Parent != nil {
+		return s.Run.Parent
+	}
+	return s.Began.Parent
+}
