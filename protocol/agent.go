@@ -24,7 +24,7 @@ type Summary struct {
 	Pending      int        `json:"pending" doc:"How many messages wait behind the current one."`
 	Node         *string    `json:"node" doc:"The node that it runs on, or null while it sleeps."`
 	NextRun      *time.Time `json:"next_run" doc:"When a trigger next fires, or null."`
-	SpentToday   Spend      `json:"spent_today" doc:"What all of the agent's conversations used today."`
+	SpentToday   Spend      `json:"spent_today" doc:"Since midnight UTC: the whole agent's spend or, in a list, this conversation's."`
 	Quarantine   string     `json:"quarantine,omitempty" doc:"Why it is set aside, if it is. It then reads as asleep."`
 	Parent       *Parent    `json:"parent,omitempty" doc:"The call that it answers, or that began it, if it is a subagent's."`
 }

@@ -9,14 +9,17 @@ import (
 	"github.com/wardrikd/wardrik/protocol/plainjson"
 )
 
-// Definition is everything that an agent is. A zero field takes its default.
+// Definition is everything that an agent is. A zero field takes its template's value, or else its default.
+// A list or a map that is empty, but not nil, replaces the template's.
 type Definition struct {
+	Template      TemplateID             `json:"template,omitempty" level:"2" doc:"The template that fills in the keys left out here, such as acme/triage."`
+	Vars          map[string]string      `json:"vars,omitzero" level:"2" doc:"The text for each {{NAME}} in the instructions."`
 	Model         string                 `json:"model,omitempty" doc:"provider:model. Required unless Settings has a default."`
-	Fallback      []string               `json:"fallback,omitempty" level:"2" doc:"Models to try, in order, when the one before fails."`
+	Fallback      []string               `json:"fallback,omitzero" level:"2" doc:"Models to try, in order, when the one before fails."`
 	Instructions  string                 `json:"instructions,omitempty" doc:"The system prompt."`
 	DisplayName   string                 `json:"display_name,omitempty" doc:"A name for people."`
 	Description   string                 `json:"description,omitempty" doc:"What the agent is for."`
-	Tools         []string               `json:"tools,omitempty" doc:"Patterns: workers/*, SERVER/*, SERVER/TOOL or files."`
+	Tools         []string               `json:"tools,omitzero" doc:"Patterns: workers/*, SERVER/*, SERVER/TOOL or files."`
 	Policy        *Policy                `json:"policy,omitempty" doc:"A policy, or the name of one in Settings."`
 	Triggers      []Trigger              `json:"triggers,omitempty" doc:"Clocks and webhooks that start turns."`
 	Timeout       *Seconds               `json:"timeout,omitempty" doc:"Seconds that a turn may take, not counting time parked. No limit by default."`
@@ -27,10 +30,10 @@ type Definition struct {
 	Output        *Output                `json:"output,omitempty" level:"2" doc:"Makes each answer a JSON value that fits a schema."`
 	Compaction    *Compaction            `json:"compaction,omitempty" doc:"When older history becomes a summary; false for never."`
 	Notify        *Notify                `json:"notify,omitempty" doc:"The targets in Settings that are told about runs."`
-	ToolOptions   map[string]ToolOptions `json:"tool_options,omitempty" level:"2" doc:"Timeouts, and tools that a turn needs, by pattern."`
+	ToolOptions   map[string]ToolOptions `json:"tool_options,omitzero" level:"2" doc:"Timeouts, and tools that a turn needs, by pattern."`
 	Workspace     *Workspace             `json:"workspace,omitempty" doc:"Other agents' files that this one sees."`
 
-	Subagents map[string]Subagent `json:"subagents,omitempty" level:"2" doc:"Other agents that it can call, each as the tool subagents/NAME."`
+	Subagents map[string]Subagent `json:"subagents,omitzero" level:"2" doc:"Other agents that it can call, each as the tool subagents/NAME."`
 }
 
 // Seconds is a duration, which may have a fraction.
@@ -183,7 +186,9 @@ type DefinitionView struct {
 	Definition Definition           `json:"definition" doc:"The definition as stored."`
 	Missing    []string             `json:"missing" doc:"The tool patterns that match nothing now."`
 	NextRuns   map[string]time.Time `json:"next_runs,omitempty" doc:"When each trigger next fires."`
-	FollowUps  []Trigger            `json:"follow_ups,omitempty" doc:"The triggers that the agent made for itself, up to 500."`
+	// ETag names this version, for DefineIf and PatchDefinition. Over HTTP it is the header.
+	ETag      string    `json:"-"`
+	FollowUps []Trigger `json:"follow_ups,omitempty" doc:"The triggers that the agent made for itself, up to 500."`
 }
 
 // Resolved is what an agent gets from its definition and from Settings together.
@@ -197,6 +202,8 @@ type Resolved struct {
 	Notify     []Named            `json:"notify" doc:"The targets that it may notify."`
 	Channels   struct{}           `json:"channels" doc:"Always empty: chat channels are not offered."`
 	Workspaces map[AgentID]string `json:"workspaces" doc:"The agents whose files it may read or write."`
+	Template   *TemplateRef       `json:"template,omitempty" doc:"The version of its template that it gets now."`
+	Definition *Definition        `json:"definition,omitempty" doc:"Its definition with the template and vars applied, if it has either."`
 }
 
 // ResolvedServer is a source of tools, with those that the agent gets from it.

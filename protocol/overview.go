@@ -46,6 +46,8 @@ type BudgetUse struct {
 	Spent     *Spend    `json:"spent,omitempty" doc:"What was used in the period. For a turn, see the runs."`
 	Grants    int64     `json:"grants" doc:"How many more times people have granted the amount in this period."`
 	Exhausted bool      `json:"exhausted" doc:"Whether the next model call will ask, or be refused."`
+	Shared    bool      `json:"shared,omitempty" doc:"Whether other agents draw on it too."`
+	Reserved  *Spend    `json:"reserved,omitempty" doc:"What is set aside in a shared budget for calls that have not ended."`
 }
 
 // Traffic is the cluster's recent work. Each node remembers its own share, and forgets it when it stops.

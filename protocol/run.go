@@ -27,6 +27,7 @@ type Run struct {
 	DurationMS   *int64       `json:"duration_ms,omitempty" doc:"How long it took, in milliseconds."`
 	Source       string       `json:"source,omitempty" doc:"What started it."`
 	Model        string       `json:"model,omitempty" doc:"The model that it used."`
+	Template     *TemplateRef `json:"template,omitempty" doc:"The version of the template that it began with."`
 	FinishReason FinishReason `json:"finish_reason,omitempty" enum:"stop,tool_calls,length,refused" doc:"Why its latest answer ended."`
 	Error        *Error       `json:"error,omitempty" doc:"Why it failed."`
 	ToolCalls    int64        `json:"tool_calls" doc:"The tool calls that it made."`

@@ -41,6 +41,7 @@ type Price struct {
 type Imposed struct {
 	Policy    Policy   `json:"policy" doc:"A policy, or the name of one."`
 	Resources []string `json:"resources,omitempty" doc:"The agents that it applies to: all by default."`
+	Shared    bool     `json:"shared,omitempty" level:"2" doc:"Whether they all draw on one budget."`
 }
 
 // Server is an MCP server: a URL, or a command that nodes may run.

@@ -22,6 +22,7 @@ const (
 	//   - the count of a conversation's failures, and its quarantine
 	//   - the authors of definitions
 	//   - posts between conversations, subagents, an agent's own follow-ups, and who began a conversation
+	//   - templates, earlier versions of definitions and Settings, shared budgets, and counters of usage
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

@@ -11,6 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/plan"
+	"github.com/wardrikd/wardrik/runtime/plan/template"
 	"github.com/wardrikd/wardrik/runtime/plan/trigger"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
 	"github.com/wardrikd/wardrik/runtime/store/config"
@@ -36,23 +37,37 @@ func CheckDefinition(d protocol.Definition) protocol.Problems {
 func (s *Scope) Define(
 	ctx context.Context, id protocol.AgentID, d protocol.Definition,
 ) (snapshot protocol.Snapshot, err error) {
+	return s.DefineIf(ctx, id, d, "")
+}
+
+// DefineIf is Define, but unless etag is empty the definition must still be the one that had it.
+func (s *Scope) DefineIf(
+	ctx context.Context, id protocol.AgentID, own protocol.Definition, etag string,
+) (snapshot protocol.Snapshot, err error) {
+	own = template.Normalize(own)
 	main := protocol.Target{Agent: id}
 	if err := s.authorize(ctx, protocol.Definer, main); err != nil {
 		return snapshot, err
 	}
-	encoded, err := encodeDocument("definition", d)
-	if err = cmp.Or(err, s.svc.checkDiskSpace(), s.requireDefinitionLevel(ctx, d)); err != nil {
+	encoded, err := encodeDocument("definition", own)
+	if err = cmp.Or(err, s.svc.checkDiskSpace(), s.requireDefinitionLevel(ctx, own)); err != nil {
 		return snapshot, err
 	}
-	anywhere := CheckDefinition(d)
 	_, err = s.transact(ctx, func(tx *rows.Tx) error {
 		var before protocol.Definition
 		agent, created := tx.Agent(id)
-		if created != 0 {
-			tx.Load(agent.Definition(), &before)
+		revision := tx.Load(agent.Definition(), &before)
+		if etag != "" && etag != versionOf(revision) {
+			return errDefinitionChanged
 		}
+		resolved, err := s.resolveFor(tx, id, own)
+		if err != nil {
+			return err
+		}
+		d := resolved.Definition
 		current := s.svc.settings.Read(&tx.Reader)
-		problems := slices.Concat(anywhere, plan.Check(current.Settings, id, d))
+		problems := slices.Concat(resolved.Problems, CheckDefinition(d), plan.Check(current.Settings, id, d))
+		template.CheckVars(own.Vars, &problems)
 		s.checkTriggers(tx, id, before.Triggers, d.Triggers, &problems)
 		notice.CheckTargets(d.Notify, current.Settings, id, &problems)
 		if err := problems.Err(); err != nil {
@@ -66,7 +81,8 @@ func (s *Scope) Define(
 		if err := cmp.Or(s.bindMounts(tx, agent, d), s.bindSubagents(tx, agent, d)); err != nil {
 			return err
 		}
-		tx.Put(agent.Definition(), encoded)
+		s.replace(tx, agent.Definition(), agent.DefinitionHistory(), encoded)
+		s.useTemplate(tx, agent, before.Template, own.Template)
 		s.recordAuthor(tx, agent)
 		s.audit(tx, eventlog.Defined, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
 		return setClocks(tx, agent, before.Triggers, d.Triggers)
@@ -95,6 +111,10 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 	if err := s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}); err != nil {
 		return err
 	}
+	// The meter is read with no check, so the replica must be current.
+	if err := s.sync(ctx); err != nil {
+		return err
+	}
 	_, err := s.transact(ctx, func(tx *rows.Tx) error {
 		agent, created := tx.Agent(id)
 		if created == 0 {
@@ -102,6 +122,10 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 		}
 		counts := tx.Counts(agent.Counts())
 		tx.Add(rows.AllCounts, -counts.Conversations, -counts.Parked)
+		var own protocol.Definition
+		tx.Tolerate(func(r *rows.Reader) { r.Decode(agent.Definition(), tx.Get(agent.Definition()), &own) })
+		tx.CountTemplateUse(own.Template, "")
+		s.keepImposedSpend(tx, agent)
 		tx.Delete(rows.AgentKey(id))
 		tx.Delete(agent.Definition())
 		tx.Put(agent.Forgotten(), nil)
@@ -117,7 +141,8 @@ func (s *Scope) Definition(ctx context.Context, id protocol.AgentID) (protocol.D
 	found, err := s.readDefinition(ctx, id)
 	missing := append(append([]string{}, found.tools.Missing...), found.lostMounts...)
 	return protocol.DefinitionView{
-		Definition: found.Definition, Missing: missing, NextRuns: found.nextRuns, FollowUps: found.followUps,
+		Definition: found.own, ETag: found.etag,
+		Missing: missing, NextRuns: found.nextRuns, FollowUps: found.followUps,
 	}, err
 }
 
@@ -131,6 +156,9 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 		Agent: id, Principal: &protocol.Ref{ID: id.Owner()}, Defaults: found.settings.Defaults,
 		Policy: plan.PoliciesOf(found.settings.Settings, id, found.Definition), Policies: map[string]protocol.Policy{},
 		Servers: []protocol.ResolvedServer{}, Notify: []protocol.Named{}, Workspaces: found.workspaces,
+	}
+	if found.own.Template != "" || found.own.Vars != nil {
+		resolved.Template, resolved.Definition = found.base, &found.Definition
 	}
 	if found.Policy == nil {
 		resolved.Policy = resolved.Policy[1:]
@@ -160,6 +188,10 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 // offeredDefinition is a definition with what is on offer for it now.
 type offeredDefinition struct {
 	protocol.Definition
+	// own is the definition as stored, without its template.
+	own        protocol.Definition
+	etag       string
+	base       *protocol.TemplateRef
 	settings   *config.Settings
 	agent      rows.Agent
 	tools      source.Tools
@@ -173,7 +205,9 @@ func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offere
 	found, err := readAgent(ctx, s, protocol.Target{Agent: id},
 		func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
 			found.agent = c.Agent
-			v.Load(c.Agent.Definition(), &found.Definition)
+			found.etag = versionOf(v.Load(c.Agent.Definition(), &found.own))
+			resolved := v.Resolve(id, found.own)
+			found.Definition, found.base = resolved.Definition, resolved.Base
 			found.settings, found.nextRuns = s.svc.settings.Read(v.Reader), v.nextRuns(c.Agent)
 			found.workspaces, found.lostMounts = workspacesOf(v, c.Agent, found.Definition)
 			found.lostMounts = append(found.lostMounts, subagent.Lost(v.Reader, c.Agent)...)

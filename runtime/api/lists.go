@@ -35,7 +35,7 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 			}
 		}
 		add := func(c rows.Conversation, head rows.Head) bool {
-			summary := s.svc.summary(v, c, head)
+			summary := s.svc.listed(v, c, head)
 			switch {
 			case q.Status != "" && summary.Status != q.Status, q.Node != "" &&
 				(summary.Node == nil || *summary.Node != q.Node):

@@ -75,9 +75,7 @@ func askEach[T any](
 // Usage returns what an agent has spent, and how that stands against each of its budgets.
 func (s *Scope) Usage(ctx context.Context, id protocol.AgentID) (protocol.Spending, error) {
 	return readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (protocol.Spending, error) {
-		var definition protocol.Definition
-		v.Load(c.Agent.Definition(), &definition)
-		stack, err := policy.Compile(plan.PoliciesOf(s.svc.settings.Read(v.Reader).Settings, id, definition)...)
+		stack, err := plan.Stack(s.svc.settings.Read(v.Reader).Settings, id, v.Definition(c.Agent).Definition)
 		if err != nil {
 			return protocol.Spending{}, protocol.Errorf(protocol.Conflict,
 				"the definition no longer fits Settings: %v", err)
@@ -88,7 +86,7 @@ func (s *Scope) Usage(ctx context.Context, id protocol.AgentID) (protocol.Spendi
 			Today: inDollars(v.SpentToday(c.Agent, now)), Total: inDollars(total), Budgets: []protocol.BudgetUse{},
 		}
 		for _, budget := range stack.Budgets() {
-			spending.Budgets = append(spending.Budgets, v.budgetUse(c.Agent, now, budget))
+			spending.Budgets = append(spending.Budgets, s.svc.budgetUse(v, c.Agent, budget))
 		}
 		return spending, nil
 	})

@@ -46,7 +46,7 @@ func (s *Scope) PutSettings(
 		if ifVersion != "" && ifVersion != versionOf(tx.Get(rows.Settings).Revision) {
 			return protocol.Errorf(protocol.Conflict, "Settings have changed since that version; read them again")
 		}
-		tx.Put(rows.Settings, encoded)
+		s.replace(tx, rows.Settings, rows.SettingsHistory(), encoded)
 		s.audit(tx, eventlog.ChangedSettings, eventlog.Act{})
 		return nil
 	})

@@ -11,9 +11,11 @@ import (
 )
 
 func (s *Scope) bindSubagents(tx *rows.Tx, agent rows.Agent, d protocol.Definition) error {
-	return subagent.Bind(tx, agent, d.Subagents, func(child protocol.AgentID) bool {
-		return s.grant.Has(protocol.Messenger) && s.grant.Reaches(child.Resource())
-	})
+	return subagent.Bind(tx, agent, d.Subagents, s.mayMessage)
+}
+
+func (s *Scope) mayMessage(child protocol.AgentID) bool {
+	return s.grant.Has(protocol.Messenger) && s.grant.Reaches(child.Resource())
 }
 
 // asker is a conversation with the decisions on its own interrupts.

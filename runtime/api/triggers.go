@@ -89,7 +89,7 @@ func (s *Scope) editTriggers(ctx context.Context, id protocol.AgentID, act proto
 		if err != nil {
 			return err
 		}
-		tx.Put(agent.Definition(), encoded)
+		s.replace(tx, agent.Definition(), agent.DefinitionHistory(), encoded)
 		s.recordTriggerAuthor(tx, agent, name, d.Triggers)
 		s.audit(tx, act, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}, Trigger: &protocol.Named{Name: name}})
 		return setClocks(tx, agent, before, d.Triggers)

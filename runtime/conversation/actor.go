@@ -73,7 +73,7 @@ type actor struct {
 	serving       *request // the request in hand, if any
 	encodedHead   []byte
 	created       fsm.Position // the revision of the agent's row
-	definition    definition
+	definition    rows.Definition
 	plan          *plan.Plan // of the current run
 	memo          planMemo
 	imposed       imposed

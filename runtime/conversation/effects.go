@@ -31,7 +31,7 @@ func (c *actor) reconcileEffects() error {
 		if err := c.loadHistory(nil); err != nil {
 			return err
 		}
-		c.start(effect, c.modelCall(*effect.ModelCall, effect.Model))
+		c.start(effect, c.withinSharedBudgets(c.modelCall(*effect.ModelCall, effect.Model)))
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (c *actor) fire(req *request) error {
 // trigger returns one of the definition's, and has the step check that it still is.
 func (s *step) trigger(name string) (protocol.Trigger, bool) {
 	d := s.c.definition
-	s.Require(s.c.id.Agent.Definition(), d.Revision)
+	s.RequireDefinition(s.c.id.Agent, &d)
 	return trigger.Find(d.Triggers, name)
 }
 
@@ -147,6 +147,7 @@ func (s *step) askFor(t protocol.Trigger, message turn.Message) (status string, 
 	var authors rows.Authors
 	s.Load(s.c.id.Agent.Authors(), &authors)
 	message.Sender, message.Source = authors.Sender(s.c.id.Agent.ID, t), "triggers/"+t.Name
+	message.Sender = s.c.definition.Sender(s.c.id.Agent.ID, message.Sender)
 	s.wakes, s.inputs = true, append(s.inputs, turn.Ask(message))
 	return firedAsked, nil
 }

@@ -138,7 +138,9 @@ func (l *live) serve(thinking string, served model.Served) {
 func (l *live) servedSoFar() model.Served {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return model.Served{Reported: l.served.Reported, Bytes: max(l.served.Bytes, len(l.text)+len(l.reasoning))}
+	served := l.served
+	served.Bytes = max(served.Bytes, len(l.text)+len(l.reasoning))
+	return served
 }
 
 func (l *live) progress(call string, progress tool.Progress) {

@@ -73,12 +73,10 @@ func (c *actor) read() error {
 
 func (c *actor) loadDefinition() error {
 	r := rows.NewReader(c.host.store)
-	row := r.Get(c.id.Agent.Definition())
-	if row.Revision != c.definition.Revision {
-		c.definition = definition{Revision: row.Revision}
-		r.Decode(c.id.Agent.Definition(), row, &c.definition.Definition)
+	if !r.IsCurrent(c.id.Agent, &c.definition) {
+		c.definition = r.Definition(c.id.Agent)
 	}
-	if r.Err() == nil && row.Revision == 0 {
+	if r.Err() == nil && c.definition.Revision == 0 {
 		return errNotOwner
 	}
 	return r.Err()

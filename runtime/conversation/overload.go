@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/plan"
 )
 
 // crowdedIdle is how long an idle conversation stays awake on a node that is short of room,
@@ -44,7 +45,7 @@ func refusing(err error) Response {
 
 func (c *actor) idleAfter() time.Duration {
 	if c.host.room.Crowded() {
-		return min(c.definition.IdleAfter(), crowdedIdle)
+		return min(plan.IdleAfter(&c.definition.Definition), crowdedIdle)
 	}
-	return c.definition.IdleAfter()
+	return plan.IdleAfter(&c.definition.Definition)
 }

@@ -3,27 +3,16 @@ package conversation
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
-	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
 )
 
-// definition is an agent's definition at one revision.
-type definition struct {
-	protocol.Definition
-	Revision fsm.Position
-}
-
-// IdleAfter is how long the agent stays awake with nothing to do.
-func (d *definition) IdleAfter() time.Duration { return plan.IdleAfter(&d.Definition) }
-
 // planMemo spares a conversation from planning again while nothing has changed.
 type planMemo struct {
-	from []fsm.Position // the revisions of the sources' offers, the definition and Settings
+	from []fsm.Position // the revisions of the sources' offers, the definition, its template and Settings
 	plan *plan.Plan
 }
 
@@ -31,17 +20,17 @@ type planMemo struct {
 // it is current. It returns nil if some tools are not known yet: see prepareIfNeeded.
 func (s *step) planRun(sender string) *plan.Plan {
 	c, d := s.c, &s.c.definition
-	s.Require(c.id.Agent.Definition(), d.Revision)
+	s.RequireDefinition(c.id.Agent, d)
 	current := c.host.settings.Read(&s.Reader)
 	offers := c.host.sources.Offer(s.Tx, source.Query{Agent: c.id.Agent, Definition: &d.Definition, Principal: sender})
-	from := slices.Concat(offers.Revisions, []fsm.Position{d.Revision, current.Revision})
+	from := slices.Concat(offers.Revisions, []fsm.Position{d.Revision, d.TemplateRevision, current.Revision})
 	switch {
 	case offers.Pending:
 		return nil
 	case !offers.Volatile && slices.Equal(from, c.memo.from):
 		return c.memo.plan
 	}
-	made := s.planned(c.host.plans.New(current.Settings, c.id.Agent.ID, d.Definition, offers.Choose().Specs))
+	made := s.planned(c.host.plans.New(current.Settings, c.id.Agent.ID, *d, offers.Choose().Specs))
 	if made != nil {
 		c.memo = planMemo{from: from, plan: made}
 	}
@@ -52,7 +41,7 @@ func (s *step) planRun(sender string) *plan.Plan {
 // and has the step check that they are current.
 func (s *step) replanModels() *plan.Plan {
 	c := s.c
-	s.Require(c.id.Agent.Definition(), c.definition.Revision)
+	s.RequireDefinition(c.id.Agent, &c.definition)
 	current := c.host.settings.Read(&s.Reader)
 	changed := s.planned(c.host.plans.WithModels(c.plan, current.Settings, c.id.Agent.ID, c.definition.Definition))
 	return cmp.Or(changed, c.plan)

@@ -85,6 +85,8 @@ func (s *step) compute() (refusal error) {
 	}
 	s.head.Sequence += uint64(len(events))
 	s.savePin()
+	s.countUsage()
+	s.updateReservation()
 	s.saveDelegation()
 
 	encoded, err := rows.Encode(&s.head)

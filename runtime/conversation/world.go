@@ -77,11 +77,15 @@ func (s *step) Down(name string) bool { return s.c.host.models.Down(s.c.id.Agent
 
 // Spent reads the meter after a barrier instead of checking its rows, because
 // parallel conversations change them all the time. So each of those can overshoot
-// by the one model call that it starts on this reading.
+// by the one model call that it starts on this reading. A shared budget needs no barrier
+// to let a call start, since the call's reservation is judged once it is committed.
 func (s *step) Spent(budget policy.Budget, unsaved turn.Spend) bool {
-	s.Fail(s.c.catchUp(s.request))
 	r := rows.NewReader(s.c.host.store)
 	defer func() { s.Fail(r.Err()) }()
+	if budget.Pool != "" && !r.Spent(s.c.id.Agent, s.now, budget, unsaved) {
+		return false
+	}
+	s.Fail(s.c.catchUp(s.request))
 	return r.Spent(s.c.id.Agent, s.now, budget, unsaved)
 }
 

@@ -48,6 +48,7 @@ type Request struct {
 type Served struct {
 	Reported Usage // by the provider
 	Bytes    int   // of text, reasoning and arguments
+	Unsent   bool  // it still waits for room in a shared budget
 }
 
 // Options tune a call. A zero field leaves the choice to the provider.

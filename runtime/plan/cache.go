@@ -29,7 +29,7 @@ func (c *Cache) Follow(pin rows.Pin) (*Plan, error) {
 	if plan := c.get(hash); plan != nil {
 		return plan, nil
 	}
-	stack, err := policy.Compile(pin.Policies...)
+	stack, err := policy.CompileShared(pin.Pools, pin.Policies...)
 	if err != nil {
 		return nil, err
 	}

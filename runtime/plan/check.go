@@ -9,6 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
 	"github.com/wardrikd/wardrik/runtime/plan/settings"
+	"github.com/wardrikd/wardrik/runtime/plan/template"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
 
@@ -30,6 +31,7 @@ func (c *checker) require(ok bool, path, rule string) {
 func CheckDefinition(d protocol.Definition) protocol.Problems {
 	var c checker
 	c.models(d)
+	template.CheckVars(d.Vars, &c.Problems)
 	CheckOutput(d.Output, &c.Problems)
 	for i, pattern := range d.Tools {
 		source, name, _ := strings.Cut(tool.Expand(pattern), "/")

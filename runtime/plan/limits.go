@@ -45,6 +45,7 @@ func limits(pin rows.Pin) turn.Plan {
 	plan := turn.Plan{
 		Models:        models(pin),
 		Overhead:      overhead(pin),
+		Template:      pin.Template,
 		Broken:        pin.Broken,
 		Timeout:       valueOr(d.Timeout, 0).Duration(),
 		MaxIterations: int(min(valueOr(d.MaxIterations, defaultMaxIterations), math.MaxInt32)),

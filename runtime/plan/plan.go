@@ -33,15 +33,20 @@ type Plan struct {
 // New returns what a run pins if it starts with those tools. A definition that
 // cannot be followed gives a plan that is Broken, so that its runs fail and say why.
 func (c *Cache) New(
-	s protocol.Settings, agent protocol.AgentID, d protocol.Definition, tools []tool.Spec,
+	s protocol.Settings, agent protocol.AgentID, followed rows.Definition, tools []tool.Spec,
 ) (*Plan, error) {
+	d := followed.Definition
 	pin := rows.Pin{Definition: d, Policies: PoliciesOf(s, agent, d), Tools: tools}
+	pin.Pools, pin.Template = poolsOf(s, agent), followed.Base
 	pinModels(&pin, s, d)
 	pin.Definition.Policy = nil
 	pin.Definition.Triggers = nil // no run needs them, and their prompts may be long
 	if err := Check(s, agent, d).Err(); err != nil {
 		pin.Broken = protocol.Errorf(protocol.InvalidRequest, "the definition no longer fits Settings: %v", err)
 		pin.Policies = nil
+	}
+	if err := followed.Problems.Err(); err != nil {
+		pin.Broken = protocol.Errorf(protocol.InvalidRequest, "the definition no longer fits its template: %v", err)
 	}
 	plan, err := c.Follow(pin)
 	if err != nil || len(plan.Encoded) <= maxPinBytes {

@@ -23,6 +23,12 @@ func (s *Scheduler) sweepEvents(tx *rows.Tx) (more bool) {
 	return eventlog.Sweep(tx, wall.Now().Add(-settings.Retention(s.settings.Read(&tx.Reader).Settings)))
 }
 
+// sweepUsage removes the counters that no report or budget reads any more.
+func sweepUsage(tx *rows.Tx) (more bool) {
+	tx.SweepUsage(wall.Now())
+	return false
+}
+
 // sweepForgotten removes the rows of agents that have been forgotten.
 func sweepForgotten(tx *rows.Tx) (more bool) {
 	agents, conversations := 0, 0
@@ -36,6 +42,7 @@ func sweepForgotten(tx *rows.Tx) (more bool) {
 		// Only a head says where its conversation stands in the indexes, so those rows go with it.
 		tx.Heads(agent, fsm.Prefix(agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
 			unindex(tx, c, head)
+			tx.Release(c, head.Reserved)
 			tx.Delete(c.Head())
 			conversations++
 			more = conversations == sweepConversations

@@ -30,6 +30,9 @@ func (m *machine) meter(response model.Response, cost *protocol.Cost) protocol.E
 // provider has not reported is estimated. Of a call that was lost with its node, only the prompt is known.
 func (m *machine) meterAbandoned() protocol.EventData {
 	served := m.World.Served()
+	if served.Unsent {
+		return protocol.EventData{}
+	}
 	usage := served.Reported
 	usage.Input = cmp.Or(usage.Input, int64(m.promptTokens()))
 	usage.Output = max(usage.Output, int64((served.Bytes+BytesPerToken-1)/BytesPerToken))

@@ -118,7 +118,7 @@ func (m *machine) startRun() {
 	m.Plan, m.out.Plan = plan, plan
 	message := m.dequeue()
 	m.openRun(message)
-	m.Run.Model = plan.Models[0].Name
+	m.Run.Model, m.Run.Template = plan.Models[0].Name, plan.Template
 	if plan.Timeout > 0 {
 		m.Run.Deadline = m.Now.Add(plan.Timeout)
 	}

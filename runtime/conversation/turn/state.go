@@ -226,6 +226,8 @@ type Result struct {
 type Plan struct {
 	// Models has the definition's model, and then its fallbacks.
 	Models []Model
+	// Template is the version that the plan was made from, if any.
+	Template *protocol.TemplateRef
 	// Broken says why no run can follow this plan.
 	Broken *protocol.Error
 

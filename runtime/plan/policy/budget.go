@@ -33,7 +33,10 @@ type Budget struct {
 	MicroUSD, Tokens int64 // or NoLimit
 	Per              string
 	Deny             bool // once spent it refuses, where otherwise it asks
-	zone             *time.Location
+	// Imposed means that Settings imposes it. Pool, if set, names the agents that all draw on it.
+	Imposed bool
+	Pool    string
+	zone    *time.Location
 }
 
 func compileBudget(in protocol.Budget, path string, problems *protocol.Problems) Budget {
@@ -106,7 +109,7 @@ func (b Budget) Spent(tokens, microUSD, grants int64) bool {
 // what goes into it can never change.
 func (b Budget) Key() string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %s %t %s", b.MicroUSD, b.Tokens, b.Per, b.Deny, b.location()))
-	return hex.EncodeToString(sum[:8])
+	return hex.EncodeToString(sum[:8]) + b.Pool
 }
 
 // String describes the budget to people: "$5.00 a day".
@@ -122,7 +125,11 @@ func (b Budget) String() string {
 	} else if b.Tokens >= 0 {
 		amounts = append(amounts, fmt.Sprintf("%d tokens", b.Tokens))
 	}
-	return strings.Join(amounts, " or ") + " " + periodWords(b.Per)
+	words := strings.Join(amounts, " or ") + " " + periodWords(b.Per)
+	if b.Pool != "" {
+		words += " (shared with other agents)"
+	}
+	return words
 }
 
 func periodWords(per string) string {

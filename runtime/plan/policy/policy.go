@@ -16,6 +16,7 @@ import (
 type Stack struct {
 	layers  []layer
 	budgets []Budget
+	pools   []string
 	timeout time.Duration
 }
 
@@ -46,7 +47,10 @@ func Check(p protocol.Policy, path string, problems *protocol.Problems) {
 // An imposed policy can only tighten. Its allow exempts a call from nothing but
 // its own default, and it guards against outside content only if it has
 // allow_after, so one that holds just a budget leaves calls alone.
-func Compile(policies ...protocol.Policy) (*Stack, error) {
+func Compile(policies ...protocol.Policy) (*Stack, error) { return CompileShared(nil, policies...) }
+
+// CompileShared is Compile where some budgets are shared. pools has the pool of each, by its policy's place.
+func CompileShared(pools map[int]string, policies ...protocol.Policy) (*Stack, error) {
 	if len(policies) == 0 {
 		policies = []protocol.Policy{{}}
 	}
@@ -60,7 +64,11 @@ func Compile(policies ...protocol.Policy) (*Stack, error) {
 		if p.Name != "" {
 			problems.Addf(path, "Settings has no policy named %.64q", p.Name)
 		}
-		s.push(compile(p, path, &problems))
+		l := compile(p, path, &problems)
+		if l.budget != nil {
+			l.budget.Imposed, l.budget.Pool = i > 0, pools[i]
+		}
+		s.push(l)
 	}
 	if err := problems.Err(); err != nil {
 		return nil, err
@@ -74,8 +82,16 @@ func (s *Stack) push(l layer) {
 	if l.timeout > 0 && (s.timeout == 0 || l.timeout < s.timeout) {
 		s.timeout = l.timeout
 	}
-	if l.budget != nil && !slices.ContainsFunc(s.budgets, func(b Budget) bool { return b.Key() == l.budget.Key() }) {
+	if l.budget == nil {
+		return
+	}
+	if same := slices.IndexFunc(s.budgets, func(b Budget) bool { return b.Key() == l.budget.Key() }); same >= 0 {
+		s.budgets[same] = *l.budget // the later one is imposed
+	} else {
 		s.budgets = append(s.budgets, *l.budget)
+	}
+	if pool := l.budget.Pool; pool != "" && !slices.Contains(s.pools, pool) {
+		s.pools = append(s.pools, pool)
 	}
 }
 

@@ -125,6 +125,12 @@ func (c *checker) imposed(path string, imposed protocol.Imposed) {
 		c.Addf(path+".policy", "is required: a policy, or the name of one in policies")
 	}
 	policy.Check(p, path+".policy", &c.Problems)
+	if known {
+		p = c.settings.Policies[p.Name]
+	}
+	if imposed.Shared && (p.Budget == nil || p.Budget.Per == policy.PerTurn) {
+		c.Addf(path+".shared", "needs a policy with a budget per day, week, month or total")
+	}
 	c.resources(path, imposed.Resources)
 }
 

@@ -24,6 +24,9 @@ type Act struct {
 	Trigger      *protocol.Named `json:"trigger,omitempty"`
 	Owner        string          `json:"owner,omitempty"`
 	Provider     string          `json:"provider,omitempty"`
+
+	Template *protocol.TemplateRef `json:"template,omitempty"`
+	Percent  *float64              `json:"percent,omitempty"`
 }
 
 // ActBy starts the act of a principal. token checks their token's row, or is zero.
@@ -51,6 +54,9 @@ const (
 	Connected       protocol.EventType = "wardrik.connection.created"
 	Disconnected    protocol.EventType = "wardrik.connection.deleted"
 	ChangedSettings protocol.EventType = "wardrik.settings.changed"
+	SavedTemplate   protocol.EventType = "wardrik.template.saved"
+	RolledOut       protocol.EventType = "wardrik.template.rolled_out"
+	DeletedTemplate protocol.EventType = "wardrik.template.deleted"
 	Drained         protocol.EventType = "wardrik.node.drained"
 	Undrained       protocol.EventType = "wardrik.node.undrained"
 	Removed         protocol.EventType = "wardrik.node.removed"
@@ -63,7 +69,7 @@ const (
 func ActTypes() []protocol.EventType {
 	return []protocol.EventType{
 		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained,
-		Undrained, Removed,
+		Undrained, Removed, SavedTemplate, RolledOut, DeletedTemplate,
 		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered, Connected, Disconnected,
 	}
 }

@@ -5,6 +5,8 @@
 //	a agent \0 generation    everything that the agent has:
 //	    d                      its definition
 //	    da                     who wrote it
+//	    dm, dv number          its version, and the earlier ones
+//	    dr                     whom its definer could message, if it has a template
 //	    n                      counts of its conversations, and of the parked ones
 //	    f…                     its files, their usage, and its mounts of others'
 //	    m…                     its meter of spend
@@ -20,6 +22,7 @@
 //	I conversation           the index of conversations with interrupts
 //	D queue \0 time subject  the index of due times, with the outboxes of notices
 //	N incarnation w|h conv.  work in a node's hands, and handed to it
+//	N incarnation r|s pool   its reservations in shared budgets, and their sum
 //	G agent \0 generation    a forgotten agent, whose rows wait to be swept
 //	Q conversation           its actor's failures, and whether it is quarantined
 //	T id, K owner \0 name    tokens, and sealed secrets
@@ -27,6 +30,10 @@
 //	U c provider             the client that was registered for a provider, sealed
 //	W principal conversation the index of conversations that wait for a sign-in
 //	O, R                     where the state came from, and a backup that is being restored
+//	Y t|v|c|n template       a template's head, versions, counters of runs, and count of agents
+//	Y u day agent            usage, by model and template
+//	Y b period scope         the meter of a shared budget, or what forgotten agents spent of an imposed one
+//	Y s                      the version of Settings, and the earlier ones
 //	S, X, Z                  Settings, the newest swept event, and the cluster's counts
 //
 // Lower-case c at the top belongs to the cluster, and w to workers.

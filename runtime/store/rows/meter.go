@@ -51,7 +51,13 @@ func (tx *Tx) meter(a Agent, now time.Time, counters ...int64) {
 }
 
 // Grant adds a budget's amount again, for its current period.
-func (tx *Tx) Grant(a Agent, now time.Time, budget policy.Budget) { tx.Add(a.grants(budget, now), 1) }
+func (tx *Tx) Grant(a Agent, now time.Time, budget policy.Budget) {
+	if budget.Pool != "" {
+		tx.Add(sharedGrants(budget, now), 1)
+	} else {
+		tx.Add(a.grants(budget, now), 1)
+	}
+}
 
 // SpentToday is an agent's spend since midnight UTC.
 func (r *Reader) SpentToday(a Agent, now time.Time) (spend turn.Spend) {
@@ -65,8 +71,8 @@ func (r *Reader) Spent(a Agent, now time.Time, budget policy.Budget, unsaved tur
 	return budget.Spent(spend.Tokens+unsaved.Tokens, spend.MicroUSD+unsaved.MicroUSD, grants)
 }
 
-// Used returns the spend in a budget's current period, with the subagents', and how often its amount was granted again.
-func (r *Reader) Used(a Agent, now time.Time, budget policy.Budget) (spend turn.Spend, grants int64) {
+// usedInLife is Used by the agent's own meter, which begins when the agent is created.
+func (r *Reader) usedInLife(a Agent, now time.Time, budget policy.Budget) (spend turn.Spend, grants int64) {
 	sum := func(_ string, row fsm.Row) bool {
 		counters := fsm.Counters(row.Value, 4)
 		spend.Tokens += counters[0] + counters[2]

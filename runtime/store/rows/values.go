@@ -19,6 +19,9 @@ type Head struct {
 	Sequence uint64 `json:"sequence"`
 	// Pin is the hash of what the Pin row holds, or "" if there is none.
 	Pin string `json:"pin,omitempty"`
+	// Today is the conversation's own spend, and Reserved what its model call holds of shared budgets.
+	Today    DaySpend     `json:"today,omitzero"`
+	Reserved *Reservation `json:"reserved,omitempty"`
 	turn.State
 
 	// Revision is the row's, and 0 for a conversation that has none.
@@ -67,6 +70,10 @@ type Pin struct {
 	Window     int                 `json:"window,omitempty"`
 	// FallbackWindows has the window of each model in Definition.Fallback.
 	FallbackWindows map[string]int `json:"fallback_windows,omitempty"`
+	// Pools has the pool of each policy whose budget is shared, by its place in Policies.
+	Pools map[int]string `json:"pools,omitempty"`
+	// Template is the version that went into Definition, if any.
+	Template *protocol.TemplateRef `json:"template,omitempty"`
 	// Broken says why the definition cannot be followed under today's Settings.
 	Broken *protocol.Error `json:"broken,omitempty"`
 }

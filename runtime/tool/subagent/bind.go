@@ -34,11 +34,24 @@ func Check(subagents map[string]protocol.Subagent, problems *protocol.Problems) 
 func Bind(
 	tx *rows.Tx, agent rows.Agent, subagents map[string]protocol.Subagent, messageable func(protocol.AgentID) bool,
 ) error {
+	bound, err := Lives(&tx.Reader, agent, subagents, messageable)
+	if len(bound) > 0 {
+		tx.Save(agent.Subagents(), bound)
+	} else {
+		tx.Delete(agent.Subagents())
+	}
+	return err
+}
+
+// Lives returns what Bind stores. For a template, agent is zero.
+func Lives(
+	r *rows.Reader, agent rows.Agent, subagents map[string]protocol.Subagent, messageable func(protocol.AgentID) bool,
+) (map[string]rows.Agent, error) {
 	bound := map[string]rows.Agent{}
 	var problems protocol.Problems
 	for _, name := range slices.Sorted(maps.Keys(subagents)) {
 		id := subagents[name].Agent
-		child, created := tx.Agent(id)
+		child, created := r.Agent(id)
 		if id == agent.ID {
 			child = agent
 		}
@@ -48,26 +61,16 @@ func Bind(
 		}
 		bound[name] = child
 	}
-	if len(bound) > 0 {
-		tx.Save(agent.Subagents(), bound)
-	} else {
-		tx.Delete(agent.Subagents())
-	}
-	return problems.Err()
+	return bound, problems.Err()
 }
 
 // Lost lists the tools of the entries whose agents have been forgotten.
 func Lost(r *rows.Reader, agent rows.Agent) (tools []string) {
-	bound := boundTo(r, agent)
+	bound := r.BoundSubagents(agent)
 	for _, name := range slices.Sorted(maps.Keys(bound)) {
 		if !r.Exists(bound[name]) {
 			tools = append(tools, Name+"/"+name)
 		}
 	}
 	return tools
-}
-
-func boundTo(r *rows.Reader, agent rows.Agent) (bound map[string]rows.Agent) {
-	r.Load(agent.Subagents(), &bound)
-	return bound
 }

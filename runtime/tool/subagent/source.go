@@ -63,7 +63,7 @@ func (Source) Delegate(tx *rows.Tx, call source.Call) (to rows.Conversation, con
 		return to, "", err
 	}
 	name := strings.TrimPrefix(call.Name, Name+"/")
-	child, bound := boundTo(&tx.Reader, call.Conversation.Agent)[name]
+	child, bound := tx.BoundSubagents(call.Conversation.Agent)[name]
 	switch size := len(arguments.Content); {
 	case !bound || child.ID != call.Definition.Subagents[name].Agent:
 		return to, "", fmt.Errorf("%s is no longer a subagent", name)
