@@ -116,6 +116,8 @@ func (n *Node) ownHandler(method string) Handler {
 		return inJSON(n.serveJoin)
 	case methodRemove:
 		return inJSON(n.serveRemove)
+	case methodLastWrite:
+		return inJSON(n.serveLastWrite)
 	case methodSurvey:
 		return inJSON(n.serveSurvey)
 	}

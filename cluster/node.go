@@ -62,8 +62,9 @@ type Node struct {
 	purges        purges
 	freeDisk      atomic.Uint64
 	roster        atomic.Pointer[Roster]
-	rebuilding    sync.Mutex // one roster is built at a time
-	reseating     sync.Mutex // the leader makes one change of membership at a time
+	rebuilding    sync.Mutex    // one roster is built at a time
+	reseating     sync.Mutex    // the leader makes one change of membership at a time
+	provenTerm    atomic.Uint64 // the last Raft term in which this node, as leader, is known to have applied an entry
 	leaving       atomic.Bool
 	counters      counters
 	recentCommits recentCommits

@@ -85,6 +85,9 @@ func (s *Store) Stats() Stats {
 // store is open.
 func (s *Store) Applied() Position { return s.progress().applied }
 
+// LastWrite is the position of the last command applied that changed a row.
+func (s *Store) LastWrite() Position { return s.progress().lastWrite }
+
 func (s *Store) progress() progress {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -186,6 +186,7 @@ type DefinitionView struct {
 	Definition Definition           `json:"definition" doc:"The definition as stored."`
 	Missing    []string             `json:"missing" doc:"The tool patterns that match nothing now."`
 	NextRuns   map[string]time.Time `json:"next_runs,omitempty" doc:"When each trigger next fires."`
+	Warnings   []string             `json:"warnings,omitempty" doc:"Policy rules that fit none of its tools now, and triggers that run without their owner's sign-ins."`
 	// ETag names this version, for DefineIf and PatchDefinition. Over HTTP it is the header.
 	ETag      string    `json:"-"`
 	FollowUps []Trigger `json:"follow_ups,omitempty" doc:"The triggers that the agent made for itself, up to 500."`

@@ -23,6 +23,7 @@ const (
 	//   - the authors of definitions
 	//   - posts between conversations, subagents, an agent's own follow-ups, and who began a conversation
 	//   - templates, earlier versions of definitions and Settings, shared budgets, and counters of usage
+	//   - the end of old runs, receipts, meters and tokens, and a barrier that adds no entry
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

@@ -140,10 +140,14 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 func (s *Scope) Definition(ctx context.Context, id protocol.AgentID) (protocol.DefinitionView, error) {
 	found, err := s.readDefinition(ctx, id)
 	missing := append(append([]string{}, found.tools.Missing...), found.lostMounts...)
-	return protocol.DefinitionView{
+	view := protocol.DefinitionView{
 		Definition: found.own, ETag: found.etag,
 		Missing: missing, NextRuns: found.nextRuns, FollowUps: found.followUps,
-	}, err
+	}
+	if err == nil {
+		view.Warnings = found.warnings()
+	}
+	return view, err
 }
 
 // Resolved returns what an agent gets from its definition and Settings together.
@@ -194,6 +198,7 @@ type offeredDefinition struct {
 	base       *protocol.TemplateRef
 	settings   *config.Settings
 	agent      rows.Agent
+	authors    rows.Authors
 	tools      source.Tools
 	workspaces map[protocol.AgentID]string
 	lostMounts []string
@@ -205,6 +210,7 @@ func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offere
 	found, err := readAgent(ctx, s, protocol.Target{Agent: id},
 		func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
 			found.agent = c.Agent
+			v.Load(c.Agent.Authors(), &found.authors)
 			found.etag = versionOf(v.Load(c.Agent.Definition(), &found.own))
 			resolved := v.Resolve(id, found.own)
 			found.Definition, found.base = resolved.Definition, resolved.Base

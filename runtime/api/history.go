@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
@@ -24,13 +25,23 @@ func (s *Scope) Runs(ctx context.Context, target protocol.Target, page protocol.
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (protocol.Runs, error) {
 		head := v.Head(c)
 		runs := protocol.Runs{Runs: []protocol.Run{}, Totals: head.Totals, Cursor: v.cursor(head)}
-		number := min(before, head.Started())
-		for ; number > 0 && len(runs.Runs) < limit; number-- {
+		number, first := min(before, head.Started()), v.firstRun(c, head)
+		for ; number > first && len(runs.Runs) < limit; number-- {
 			runs.Runs = append(runs.Runs, v.record(c, head, number-1).Run)
 		}
-		runs.Next = nextBack(number, 0)
+		runs.Next = nextBack(number, first)
 		return runs, nil
 	})
+}
+
+// firstRun is the number of the oldest run that is kept. Only runs from before a clear expire.
+func (v view) firstRun(c rows.Conversation, head rows.Head) uint64 {
+	first := head.FirstShown
+	v.Scan(fsm.Range{From: c.Run(0), To: c.Run(first)}, func(key string, _ fsm.Row) bool {
+		first = uint64(fsm.PositionOf(key))
+		return false
+	})
+	return first
 }
 
 // record returns a run that has started.

@@ -73,6 +73,9 @@ func (s *Scope) Connect(ctx context.Context, provider string) (protocol.Connecti
 	if err != nil || connection.Connected {
 		return connection, err
 	}
+	if err := s.authorizeSignInChange(ctx); err != nil {
+		return connection, err
+	}
 	link, err := s.beginSignIn(ctx, s.account(provider))
 	if err == nil {
 		connection.Authorization = &link
@@ -82,6 +85,9 @@ func (s *Scope) Connect(ctx context.Context, provider string) (protocol.Connecti
 
 // Disconnect forgets the caller's grant from a provider, and withdraws their link.
 func (s *Scope) Disconnect(ctx context.Context, provider string) (protocol.Connection, error) {
+	if err := s.authorizeSignInChange(ctx); err != nil {
+		return protocol.Connection{}, err
+	}
 	_, err := s.transact(ctx, func(tx *rows.Tx) error {
 		was, err := s.svc.signIns.Disconnect(tx, s.account(provider))
 		if was {
@@ -90,6 +96,17 @@ func (s *Scope) Disconnect(ctx context.Context, provider string) (protocol.Conne
 		return err
 	})
 	return protocol.Connection{Provider: provider}, err
+}
+
+// authorizeSignInChange lets a person's token change her sign-ins. The deployment's are shared by every token that was
+// made with no principal, so those take a token that reaches the deployment, and does more than read or serve tools.
+func (s *Scope) authorizeSignInChange(ctx context.Context) error {
+	acts := s.grant.Has(protocol.Messenger) || s.grant.Has(protocol.Approver) || s.grant.Has(protocol.Definer)
+	if s.grant.Principal != protocol.Deployment || acts && s.grant.Reaches(protocol.Deployment) {
+		return nil
+	}
+	return s.refuse(ctx, protocol.Errorf(protocol.Forbidden, "changing the deployment's sign-ins needs a role other "+
+		"than reader and worker, on the resource deployment; or use a token with a principal of its own"))
 }
 
 func (s *Scope) account(provider string) oauth.Account {

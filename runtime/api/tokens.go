@@ -44,7 +44,7 @@ func (svc *Service) Authenticate(ctx context.Context, secret string) (*Scope, er
 	key, r := rows.Tokens+id, rows.NewReader(svc.store)
 	revision := r.Load(key, &token)
 	if revision == 0 {
-		r.Fail(svc.node.Barrier(ctx))
+		r.Fail(svc.node.QuietBarrier(ctx))
 		revision = r.Load(key, &token)
 	}
 	hash := sha256.Sum256([]byte(secret))

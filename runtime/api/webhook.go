@@ -46,7 +46,7 @@ func (svc *Service) Deliver(
 func (svc *Service) deliverOnce(
 	ctx context.Context, id protocol.AgentID, name string, request trigger.Request,
 ) (challenge string, err error) {
-	if err := svc.node.Barrier(ctx); err != nil {
+	if err := svc.node.QuietBarrier(ctx); err != nil {
 		return "", err
 	}
 	read := rows.NewTx(svc.store, fsm.ID{}) // never committed: the owner makes its checks

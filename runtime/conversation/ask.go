@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"slices"
-	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
@@ -15,9 +14,6 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
-
-// repeatWindow is how long a message's ID is recognised.
-const repeatWindow = 24 * time.Hour
 
 // waiter is a Reply to come, shared by all who wait for one message.
 type waiter struct {
@@ -34,7 +30,7 @@ func (c *actor) ask(req *request) (Response, error) {
 		receipt = rows.Receipt{}
 		stored = s.loadReceipt(req.Message.ID, &receipt)
 		switch {
-		case stored == 0 || s.now.Sub(receipt.At) > repeatWindow:
+		case stored == 0 || s.now.Sub(receipt.At) > rows.RepeatWindow:
 			receipt = rows.Receipt{Digest: digest}
 			s.wakes, s.receipt, s.inputs = true, &receipt, []turn.Input{turn.Ask(*req.Message)}
 		case receipt.Digest != digest:

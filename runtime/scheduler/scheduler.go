@@ -89,6 +89,7 @@ func New(node *cluster.Node, router Router, settings Settings, log *slog.Logger)
 	s.Sweep(sweepInterval, s.sweepEvents)
 	s.Sweep(sweepInterval, sweepForgotten)
 	s.Sweep(sweepInterval, s.sweepStaged)
+	s.Every(sweepInterval, newExpirer(s).run)
 	s.Sweep(time.Minute, sweepUsage)
 	return s
 }

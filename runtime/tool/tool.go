@@ -65,6 +65,8 @@ type Call struct {
 	Approved bool `json:"approved,omitempty"`
 	// Timeout is how long it may take, if its agent's Options say.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Secrets are those that the tool was given, which its result must not repeat.
+	Secrets []string `json:"-"`
 	// Hurry, once closed, ends a wait for a worker as NotSent. It does nothing to a call that has left.
 	Hurry <-chan struct{} `json:"-"`
 	// InTouch waits until the node may still send for the conversation, and reports whether it may.

@@ -160,6 +160,9 @@ func describeAgent(now protocol.Snapshot, view protocol.DefinitionView) []row {
 	if len(view.Missing) > 0 {
 		rows = append(rows, row{"Missing tools", strings.Join(view.Missing, ", ")})
 	}
+	for _, warning := range view.Warnings {
+		rows = append(rows, row{"Warning", warning})
+	}
 	return rows
 }
 
@@ -198,7 +201,11 @@ func (c *agentDefineCommand) Run(ctx context.Context, term console, api *client.
 		return file.Locate(err)
 	}
 	// The agent is defined even if this token may not read it.
-	if view, _ := api.Definition(ctx, c.Agent); len(view.Missing) > 0 {
+	view, _ := api.Definition(ctx, c.Agent)
+	for _, warning := range view.Warnings {
+		term.note("Warning: %s.", warning)
+	}
+	if len(view.Missing) > 0 {
 		term.note("No worker or server offers %s yet.", strings.Join(view.Missing, ", "))
 	}
 	return term.done(defined, "Defined %s.", c.Agent)

@@ -115,6 +115,10 @@ func showCluster(term console, cluster protocol.Nodes) error {
 		nodeTable(term, cluster.Nodes)
 		found.show(term)
 	})
+	lowLeader := func(n protocol.Node) bool { return n.Name == cluster.Leader && n.LowOnDisk }
+	if err == nil && slices.ContainsFunc(cluster.Nodes, lowLeader) {
+		return failure(exitUnwell, "the cluster takes no new work, because its leader is low on disk")
+	}
 	if err == nil && len(found.Problems) > 0 {
 		return failure(exitUnwell, "the cluster serves, but has %s", count(len(found.Problems), "problem"))
 	}

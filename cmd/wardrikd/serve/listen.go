@@ -18,7 +18,8 @@ import (
 // wrong address or certificate is refused before anything is written.
 type httpListener struct {
 	net.Listener
-	tls *tls.Config // nil for plain HTTP
+	tls         *tls.Config // nil for plain HTTP
+	certificate *certificateFiles
 }
 
 func listenHTTP(address, certFile, keyFile string) (l httpListener, err error) {
@@ -26,11 +27,11 @@ func listenHTTP(address, certFile, keyFile string) (l httpListener, err error) {
 		return l, errors.New("--tls-cert and --tls-key go together: give both or neither")
 	}
 	if certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
-		if err != nil {
+		l.certificate = &certificateFiles{certFile: certFile, keyFile: keyFile}
+		if _, err := l.certificate.load(); err != nil {
 			return l, fmt.Errorf("--tls-cert and --tls-key must name a PEM certificate and its key: %w", err)
 		}
-		l.tls = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		l.tls = &tls.Config{GetCertificate: l.certificate.get}
 	}
 	if l.Listener, err = net.Listen("tcp", address); err != nil {
 		return l, fmt.Errorf("cannot serve HTTP (%w): stop what uses that address, or choose another with --http", err)
@@ -67,6 +68,7 @@ func (l httpListener) serve(handler http.Handler, logger *slog.Logger) (failed <
 	ended := make(chan error, 1)
 	go func() {
 		if l.tls != nil {
+			l.certificate.log = logger
 			ended <- server.ServeTLS(limited, "", "")
 		} else {
 			ended <- server.Serve(limited)

@@ -70,7 +70,7 @@ func (s *Service) find(ctx context.Context, text string, proof func(flow) string
 	if len(text) <= digestSize {
 		return flow{}, provider{}, nil
 	}
-	if err := s.node.Barrier(ctx); err != nil {
+	if err := s.node.QuietBarrier(ctx); err != nil {
 		return flow{}, provider{}, err
 	}
 	r := rows.NewReader(s.store)

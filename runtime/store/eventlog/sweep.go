@@ -22,11 +22,15 @@ const sweepRows = 512
 func Sweep(tx *rows.Tx, cutoff time.Time) (more bool) {
 	newest := map[rows.Conversation]fsm.Position{}
 	var last rows.Conversation
+	events := age{r: &tx.Reader, prefix: rows.AllEvents, cutoff: cutoff, timeOf: func(value []byte) time.Time {
+		_, at := rows.ParseIndexEntry(value)
+		return at
+	}}
 	position, count := sweepLog(tx, rows.AllEvents, rows.AllSwept, func(position fsm.Position, value []byte) bool {
-		c, at := rows.ParseIndexEntry(value)
-		if !at.Before(cutoff) {
+		if !events.isOld(position, value) {
 			return false
 		}
+		c, _ := rows.ParseIndexEntry(value)
 		tx.Delete(c.Events() + position.Key())
 		newest[c], last = position, c
 		return true
@@ -41,13 +45,21 @@ func Sweep(tx *rows.Tx, cutoff time.Time) (more bool) {
 		}
 	}
 
-	position, acts := sweepLog(tx, rows.Audit, rows.AuditSwept, func(_ fsm.Position, value []byte) bool {
-		return decode(&tx.Reader, value).At.Before(cutoff)
-	})
+	audit := age{r: &tx.Reader, prefix: rows.Audit, cutoff: cutoff, timeOf: func(value []byte) time.Time {
+		return decode(&tx.Reader, value).At
+	}}
+	position, acts := sweepLog(tx, rows.Audit, rows.AuditSwept, audit.isOld)
 	if acts > 0 {
 		tx.Save(rows.AuditSwept, sweptMark{Position: position, Events: 1, At: cutoff})
 	}
 	return max(count, acts) == sweepRows
+}
+
+// SweptThrough is the position of the newest event that retention has removed, or 0.
+func SweptThrough(r *rows.Reader) fsm.Position {
+	var mark sweptMark
+	r.Load(rows.AllSwept, &mark)
+	return mark.Position
 }
 
 // sweepLog deletes the oldest rows of a log for as long as old says so, and

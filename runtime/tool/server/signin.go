@@ -100,6 +100,7 @@ func (v visit) prepare(ctx context.Context) {
 func (v visit) call(ctx context.Context, call source.Call) tool.Outcome {
 	ownProvider := v.SignIns.IsOwnProvider(rows.NewReader(v.Store), v.name)
 	if v.config.OAuth == "" && !call.Relies.Connects {
+		call.Secrets = credentials(v.config, v.stored)
 		outcome := v.Pool.Call(ctx, v.name, v.config, call.Call, call.Progress)
 		if !outcome.Unauthorized || !ownProvider {
 			return outcome
@@ -131,6 +132,7 @@ func (v visit) callSignedIn(ctx context.Context, call source.Call) (outcome tool
 		outcome = tool.CalledOff()
 		// A refresh may have taken long enough for the conversation to have a new owner.
 		if call.InTouch(ctx) {
+			call.Secrets = credentials(v.withToken(token), v.stored)
 			outcome = v.Pool.Call(ctx, v.name, v.withToken(token), call.Call, call.Progress)
 		}
 		return outcome.Unauthorized

@@ -62,6 +62,7 @@ type visit struct {
 	principal string
 	// config has its secrets filled in. Its OAuth is the provider to sign in at, or empty if none is needed.
 	config protocol.Server
+	stored []string // the secrets that were filled in
 }
 
 // visit fails unless the agent may use the server.
@@ -70,11 +71,16 @@ func (s Source) visit(r *rows.Reader, agent protocol.AgentID, name, principal st
 	if !ok || !access.Permits(listed.Resources, agent) {
 		return visit{}, fmt.Errorf("the agent has no server %q", name)
 	}
-	expanded, err := settings.ExpandServer(listed, s.Secrets.DeploymentSecrets(r))
+	var stored []string
+	expanded, err := settings.ExpandServer(listed, func(name string) (string, error) {
+		value, err := s.Secrets.DeploymentSecrets(r)(name)
+		stored = append(stored, value)
+		return value, err
+	})
 	if err != nil {
 		return visit{}, err
 	}
-	v := visit{Source: s, name: name, principal: principal, config: expanded}
+	v := visit{Source: s, name: name, principal: principal, config: expanded, stored: stored}
 	if v.needsOwnSignIn(r) {
 		v.config.OAuth = name
 	}

@@ -70,6 +70,8 @@ func (s *Session) Call(ctx context.Context, call tool.Call, progress func(tool.P
 	} else if err != nil {
 		return tool.Outcome{}, err
 	}
+	secrets := newHider(call.Secrets)
+	result.Content, result.Structured = secrets.inJSON(result.Content), secrets.inJSON(result.Structured)
 	return result.outcome(s.opts.Redact), nil
 }
 
