@@ -29,8 +29,7 @@ func TestFileRoutes(t *testing.T) {
 		a.want(400, "PUT "+files+"/"+path, "text").has("path:")
 		a.want(400, "GET "+files+"/"+path, "").has("path:")
 	}
-	a.want(400, "PUT "+files+"/binary", "\xff\xfe").has("UTF-8")
-	a.want(413, "PUT "+files+"/big", strings.Repeat("x", protocol.MaxFileBytes+1))
+	a.want(413, "PUT "+files+"/big", strings.Repeat("x", protocol.MaxUploadBytes+1))
 
 	c, ctx, odd := a.client(a.token), t.Context(), "50% off? #1/ü.md"
 	must.Get(0, c.WriteFile(ctx, triage.Agent, odd, `{"not": json`))(t)

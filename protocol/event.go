@@ -118,7 +118,7 @@ type EventData struct {
 
 	FinishReason FinishReason    `json:"finish_reason,omitempty" enum:"stop,tool_calls,length,refused" doc:"Why the answer ended."`
 	Output       json.RawMessage `json:"output,omitempty" doc:"A completed run's checked value, if an output was asked for."`
-	LeftOut      []LeftOut       `json:"left_out,omitempty" doc:"The tools that the provider could not be offered."`
+	LeftOut      []LeftOut       `json:"left_out,omitempty" doc:"The tools and attachments that the model went without."`
 
 	Attempt  int    `json:"attempt,omitempty" doc:"Which retry comes next."`
 	Attempts int    `json:"attempts,omitempty" doc:"How many retries are allowed."`
@@ -176,10 +176,10 @@ type Usage struct {
 	Estimated    bool       `json:"estimated,omitempty" doc:"Whether the counts are an estimate, since the provider did not report them all."`
 }
 
-// LeftOut is a tool that a model call went without.
+// LeftOut is a tool or an attachment that a model call went without.
 type LeftOut struct {
-	Name   string `json:"name" doc:"The tool's real name."`
-	Reason string `json:"reason" doc:"Why the provider could not be offered it."`
+	Name   string `json:"name" doc:"The tool's real name, or the attachment's name or type."`
+	Reason string `json:"reason" doc:"Why it was left out."`
 }
 
 // CacheRead counts the input tokens that came from the provider's cache.

@@ -29,16 +29,22 @@ const (
 	ReasoningPart    PartType = "reasoning"
 	ToolCallPart     PartType = "tool_call"
 	ToolResponsePart PartType = "tool_call_response"
+	// BlobPart is an attachment. FilePart sends a file of the workspace as one.
+	BlobPart PartType = "blob"
+	FilePart PartType = "file"
 )
 
 // Part is a piece of a message.
 type Part struct {
-	Type      PartType        `json:"type" enum:"text,reasoning,tool_call,tool_call_response" doc:"What it holds. A caller sends only text."`
-	Content   string          `json:"content,omitempty" doc:"The text or reasoning."`
+	Type      PartType        `json:"type" enum:"text,reasoning,tool_call,tool_call_response,blob,file" doc:"What it holds. A caller sends text, blob or file."`
+	Content   string          `json:"content,omitempty" doc:"The text or reasoning or, in a blob that is sent, its bytes in base64."`
 	ID        string          `json:"id,omitempty" doc:"The tool call's ID."`
-	Name      string          `json:"name,omitempty" doc:"The tool that is called."`
+	Name      string          `json:"name,omitempty" doc:"The tool that is called, or an attachment's name."`
 	Arguments json.RawMessage `json:"arguments,omitempty" doc:"The call's arguments, as an object."`
 	Response  json.RawMessage `json:"response,omitempty" doc:"The call's result."`
+	MIMEType  string          `json:"mime_type,omitempty" doc:"An attachment's media type, such as image/png."`
+	Size      int             `json:"size,omitempty" doc:"A stored attachment's length in bytes."`
+	Path      string          `json:"path,omitempty" doc:"The file to attach, from the agent's workspace."`
 }
 
 // Tool is a call of a tool, by the tool's real name, such as workers/refund.
@@ -54,14 +60,15 @@ type ToolCall struct {
 	Result         json.RawMessage `json:"result,omitempty" doc:"Its result."`
 	IdempotencyKey string          `json:"idempotency_key,omitempty" doc:"The same for each sending of the call."`
 	Truncated      bool            `json:"truncated,omitempty" doc:"Whether the result was cut to the limit."`
+	Attachments    []Part          `json:"attachments,omitempty" doc:"The images and documents in its result."`
 }
 
-// Ask is a message for an agent: Content, or text Parts. Sending an ID again
+// Ask is a message for an agent: Content, or Parts. Sending an ID again
 // within 24 hours gives the first answer and queues nothing.
 type Ask struct {
 	ID      string  `json:"id,omitempty" nonempty:"true" doc:"The message's ID. A repeat within 24 hours gives the first answer and queues nothing."`
 	Content string  `json:"content,omitempty" doc:"The message's text. Give this or parts."`
-	Parts   []Part  `json:"parts,omitempty" doc:"The message as text parts."`
+	Parts   []Part  `json:"parts,omitempty" doc:"The message as parts: text, and attachments."`
 	Output  *Output `json:"output,omitempty" level:"2" doc:"The form of this message's answer, in place of the definition's."`
 }
 
@@ -87,5 +94,6 @@ type Reply struct {
 	Output       json.RawMessage `json:"output,omitempty" doc:"The checked value, if an output was asked for."`
 	Interrupts   []Interrupt     `json:"interrupts,omitempty" doc:"What the run, or the one ahead of it, waits for."`
 	Error        *Error          `json:"error,omitempty" doc:"Why the run failed."`
+	LeftOut      []LeftOut       `json:"left_out,omitempty" doc:"The attachments that the model was not shown whole, up to ten."`
 	Cursor       Cursor          `json:"cursor" doc:"A place in the conversation's log to follow from."`
 }

@@ -76,6 +76,7 @@ type Item struct {
 	Text   string    `json:"text,omitempty" doc:"The message's text."`
 	Sender *Ref      `json:"sender,omitempty" doc:"Who sent the message."`
 	At     time.Time `json:"at,omitzero" doc:"When the message came."`
+	Parts  []Part    `json:"parts,omitempty" doc:"The message's parts, if any is an attachment."`
 
 	Status       RunStatus    `json:"status,omitempty" enum:"running,waiting,completed,failed,cancelled" doc:"Where the run stands."`
 	Steps        []Step       `json:"steps,omitzero" doc:"What the run wrote and called."`
@@ -102,4 +103,6 @@ type Step struct {
 	Arguments json.RawMessage `json:"arguments,omitempty" doc:"The call's arguments, as an object."`
 	Result    json.RawMessage `json:"result,omitempty" doc:"The call's result."`
 	Error     *Error          `json:"error,omitempty" doc:"Why the call failed."`
+
+	Attachments []Part `json:"attachments,omitempty" doc:"The images and documents in the call's result."`
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -26,6 +27,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/routing"
 	"github.com/wardrikd/wardrik/runtime/scheduler"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
+	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
@@ -92,7 +94,10 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	deployment := settingsWithSecrets{settings, opener}
 	rt.signIns = oauth.New(node, opener.Vault, deployment, cfg.Logger)
 	rt.signIns.Lifetime = cmp.Or(cfg.Tuning.SignInLifetime, rt.signIns.Lifetime)
+	limits := cmp.Or(cfg.Limits, admit.ForProcess())
+	blobs := blob.New(node, opener.Vault, blob.NoBuckets, cfg.Logger)
 	models := &gateway.Gateway{
+		Blobs: blobs, Room: admit.NewQuota("attachments", limits.BodyBytes),
 		Store: store, Settings: settings, Secrets: opener, Getenv: cfg.Getenv, Providers: cfg.Providers,
 	}
 
@@ -104,7 +109,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		// A new kind of tool is one more line here.
 		Builtin: map[string]source.Source{
 			tool.Workers:  worker.Source{Hub: rt.workers},
-			tool.Files:    workspace.Source{Store: store, Writers: fileWriters},
+			tool.Files:    workspace.Source{Store: store, Writers: fileWriters, Blobs: blobs},
 			subagent.Name: subagent.Source{},
 			self.Name:     self.Source{Store: store},
 		},
@@ -113,15 +118,17 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		},
 	}
 
-	admission := admit.New(cmp.Or(cfg.Limits, admit.ForProcess()))
+	admission := admit.New(limits)
 	metrics := telemetry.New(cfg.TracerProvider)
 	rt.router = routing.New(conversation.Services{
-		Node: node, Room: admission, Telemetry: metrics, Log: cfg.Logger, Tuning: cfg.Tuning,
+		Blobs: blobs,
+		Node:  node, Room: admission, Telemetry: metrics, Log: cfg.Logger, Tuning: cfg.Tuning,
 		Settings: settings, Plans: new(plan.Cache), Models: models, Sources: rt.sources, SignIns: rt.signIns,
 	})
 	rt.scheduler = scheduler.New(node, rt.router, deployment, cfg.Logger)
 	rt.scheduler.Handle(rows.SignInFlows, notice.AtOnce, rt.signIns.Attend)
 	rt.scheduler.KeepSealed(cfg.Keys)
+	rt.scheduler.Every(time.Second, blobs.Sweep())
 	rt.Service = api.New(rt.ctx, api.Config{
 		Node:        node,
 		Keys:        cfg.Keys,
@@ -131,6 +138,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Sources:     rt.sources,
 		Workers:     rt.workers,
 		FileWriters: fileWriters,
+		Blobs:       blobs,
 		Host:        rt.router,
 		Admission:   admission,
 		Telemetry:   metrics,

@@ -24,6 +24,7 @@ const (
 	//   - posts between conversations, subagents, an agent's own follow-ups, and who began a conversation
 	//   - templates, earlier versions of definitions and Settings, shared budgets, and counters of usage
 	//   - the end of old runs, receipts, meters and tokens, and a barrier that adds no entry
+	//   - blobs: attachments, files of any bytes, and cold data in an object store
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

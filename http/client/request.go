@@ -148,6 +148,8 @@ func (c *Client) exchange(ctx context.Context, node string, r *request, out any)
 	}
 	if text, ok := out.(*plainText); ok {
 		*text = plainText(data)
+	} else if content, ok := out.(*protocol.Content); ok {
+		*content = contentOf(response, data)
 	} else if out != nil && json.Unmarshal(data, out) != nil {
 		return notWardrik(node, response)
 	}
@@ -160,15 +162,18 @@ func (c *Client) send(ctx context.Context, node string, r *request) (*http.Respo
 	if text, ok := r.body.(plainText); ok {
 		body.WriteString(string(text))
 		r.header.Set("Content-Type", "text/plain; charset=utf-8")
+	} else if data, ok := r.body.([]byte); ok {
+		r.header.Set("Content-Type", "application/octet-stream")
+		return c.sendBytes(ctx, node, r, bytes.NewReader(data))
 	} else if r.body != nil {
 		if err := plainjson.NewEncoder(&body).Encode(r.body); err != nil {
 			return nil, protocol.Errorf(protocol.InvalidRequest, "body: %v", err)
 		}
-		if body.Len() > protocol.MaxBodyBytes { // a node may hang up on it, which would pass for an outage
+		if body.Len() > bodyLimit(r.body) { // a node may hang up on it, which would pass for an outage
 			return nil, protocol.Errorf(
 				protocol.InvalidRequest,
 				"body: is larger than the limit of %d MB",
-				protocol.MaxBodyBytes>>20,
+				bodyLimit(r.body)>>20,
 			)
 		}
 		r.header.Set("Content-Type", "application/json")

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -49,13 +50,14 @@ func (c *Call) readBody() ([]byte, error) {
 	switch {
 	case r.ContentLength == 0:
 		return nil, nil
-	case r.ContentLength > protocol.MaxBodyBytes:
+	case r.ContentLength > int64(c.maxBody()):
 		return nil, c.tooLarge()
 	}
 	c.reading = true
-	data, err := io.ReadAll(&meteredBody{Reader: io.LimitReader(r.Body, protocol.MaxBodyBytes+1), share: &c.share})
+	limited := io.LimitReader(r.Body, int64(c.maxBody())+1)
+	data, err := io.ReadAll(&meteredBody{Reader: limited, share: &c.share, promised: int(r.ContentLength)})
 	switch {
-	case len(data) > protocol.MaxBodyBytes:
+	case len(data) > c.maxBody():
 		return nil, c.tooLarge()
 	case protocol.TypeOf(err) == protocol.Unavailable:
 		c.share.releaseBytes()
@@ -73,13 +75,15 @@ func (c *Call) readBody() ([]byte, error) {
 	return data, nil
 }
 
+func (c *Call) maxBody() int { return cmp.Or(c.Op.MaxBody, protocol.MaxBodyBytes) }
+
 func (c *Call) tooLarge() error {
 	c.share.releaseBytes()
 	c.discardBody()
 	return InvalidAs(
 		http.StatusRequestEntityTooLarge,
 		"body: is larger than the limit of %d MB",
-		protocol.MaxBodyBytes>>20,
+		c.maxBody()>>20,
 	)
 }
 

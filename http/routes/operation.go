@@ -57,6 +57,7 @@ type Handler struct {
 	Streams           bool         // whether Accept can ask for events instead
 	Avoids429         bool         // whether its clients give up on any 4xx, and so get a 503 instead
 	Unbuilt           bool
+	MaxBody           int // in place of protocol.MaxBodyBytes
 	Serve             func(*Call) error
 
 	in, out reflect.Type // the Go types of Request and Response
@@ -125,6 +126,9 @@ func handleOrFollow[In, Out any](do func(*Call, In) (Out, error), follow func(*C
 	}
 	if h.Response != nil {
 		h.out = reflect.TypeFor[Out]()
+	}
+	if h.in == reflect.TypeFor[protocol.Ask]() || h.in == reflect.TypeFor[protocol.ReplyRequest]() {
+		h.MaxBody = protocol.MaxMessageBodyBytes
 	}
 	in := shape.Of[In]()
 	h.Serve = func(c *Call) error {

@@ -103,16 +103,26 @@ type meteredBody struct {
 	io.Reader
 	share *share
 	read  int
+	// promised is the Content-Length, if there is one, and covered how far the room that was taken goes.
+	promised, covered int
 }
 
 func (b *meteredBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
 	b.read += n
-	if n > 0 && b.read > SmallBody {
-		if refusal := b.share.takeBytes(n); refusal != nil {
-			return n, refusal
-		}
+	if b.read <= max(b.covered, SmallBody) {
+		return n, err
 	}
+	// An upload that has come this far takes the rest of its room at once. Otherwise many could each hold a part of
+	// the org's share, and none finish.
+	until := b.read
+	if b.read > protocol.MaxBodyBytes {
+		until = max(until, b.promised)
+	}
+	if refusal := b.share.takeBytes(until - max(b.covered, b.read-n)); refusal != nil {
+		return n, refusal
+	}
+	b.covered = until
 	return n, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model/media"
 )
 
 const textType = "text/plain; charset=utf-8"
@@ -12,6 +13,10 @@ func init() { register(fileOperations) }
 
 // fileOperations are those on an agent's own workspace.
 func fileOperations() []*Operation {
+	ifMatch := []Param{{
+		Name: "If-Match", Header: true,
+		Doc: "The ETag that was read, or * for any. If the file has changed or gone since, the answer is a conflict.",
+	}}
 	return []*Operation{{
 		ID: "files.list", Route: "GET A/files",
 		Role: protocol.Reader, Status: http.StatusOK,
@@ -27,54 +32,71 @@ func fileOperations() []*Operation {
 	}, {
 		ID: "files.read", Route: "GET A/files/{path}",
 		Role: protocol.Reader, Status: http.StatusOK,
-		GoDoc:       "ReadFile returns the text of one of an agent's own files.",
-		Summary:     "Read a file",
-		Description: "Gives its text as a plain attachment, whatever its name.",
-		Handler:     Handler{Gives: textType, Serve: serveFile},
+		GoDoc:   "ReadFile returns the text of one of an agent's own files.",
+		Summary: "Read a file",
+		Description: "Gives its bytes as a download, whatever its name. An image or a PDF has its own type, any " +
+			"text is text/plain, and the rest is application/octet-stream.",
+		Versioned: true,
+		Handler:   Handler{Gives: media.Binary, Serve: serveFile},
 	}, {
 		ID: "files.write", Route: "PUT A/files/{path}",
 		Role: protocol.Definer, Status: http.StatusNoContent,
-		GoDoc:   "WriteFile creates or replaces a file.",
-		Summary: "Write a file",
-		Description: "Creates or replaces it with the body, which is UTF-8 text of up to 1 MB whatever its " +
-			"Content-Type.",
-		Handler: Handler{Takes: textType, Serve: putFile},
+		GoDoc:       "WriteFile creates or replaces a file.",
+		Summary:     "Write a file",
+		Description: "Creates or replaces it with the body, which is any bytes up to 32 MB whatever its Content-Type.",
+		Params:      ifMatch, Versioned: true,
+		Handler: Handler{Takes: media.Binary, MaxBody: protocol.MaxUploadBytes, Serve: putFile},
 	}, {
 		ID: "files.delete", Route: "DELETE A/files/{path}",
 		Role: protocol.Definer, Status: http.StatusNoContent,
 		GoDoc:       "DeleteFile removes a file, if it is there.",
 		Summary:     "Delete a file",
 		Description: "Removes it from the workspace, if it is there.",
-		Handler:     Act(func(c *Call) error { return c.Scope.DeleteFile(c.Ctx, c.Target.Agent, c.Path("path")) }),
+		Params:      ifMatch,
+		Handler:     Act(deleteFile),
 	}}
 }
 
-// serveFile sends what a model may have written, so it forbids a browser in every way to run it.
 func serveFile(c *Call) error {
-	text, err := c.Scope.ReadFile(c.Ctx, c.Target.Agent, c.Path("path"))
+	content, err := c.Scope.GetFile(c.Ctx, c.Target.Agent, c.Path("path"))
 	if err != nil {
 		return err
 	}
-	header := c.HTTP.Response().Header()
-	header.Set("Content-Type", textType)
-	header.Set("Content-Disposition", "attachment")
-	header.Set("Content-Security-Policy", "default-src 'none'; sandbox")
-	c.Send(c.Op.Status, []byte(text))
-	return nil
+	return c.sendContent(content)
 }
 
 func putFile(c *Call) error {
-	text, err := c.Body()
-	switch {
-	case err != nil:
+	data, err := c.Body()
+	if err != nil {
 		return err
-	case len(text) > protocol.MaxFileBytes:
-		return InvalidAs(http.StatusRequestEntityTooLarge,
-			"body: is larger than a file's limit of %d MB", protocol.MaxFileBytes>>20)
 	}
-	err = c.Scope.WriteFile(c.Ctx, c.Target.Agent, c.Path("path"), string(text))
+	ifVersion, err := c.ifFileMatches()
+	if err != nil {
+		return err
+	}
+	if len(data) > protocol.MaxFileBytes {
+		c.share.leaveGate() // the store paces a large upload, which would keep a place for seconds
+	}
+	version, err := c.Scope.PutFile(c.Ctx, c.Target.Agent, c.Path("path"), data, ifVersion)
 	if err == nil {
+		c.setETag(version)
 		c.Send(c.Op.Status, nil)
 	}
 	return err
+}
+
+func deleteFile(c *Call) error {
+	ifVersion, err := c.ifFileMatches()
+	if err != nil {
+		return err
+	}
+	return c.Scope.DeleteFileAt(c.Ctx, c.Target.Agent, c.Path("path"), ifVersion)
+}
+
+// ifFileMatches keeps a *, because a file may not exist.
+func (c *Call) ifFileMatches() (string, error) {
+	if c.Header("If-Match") == "*" {
+		return "*", nil
+	}
+	return c.ifMatch()
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -93,7 +94,11 @@ func (s *Scope) ask(
 		ask.ID = "msg_" + hex.EncodeToString(randomBytes(12))
 	}
 	message := turn.Message{ID: ask.ID, Texts: texts, Sender: s.grant.Principal, Output: ask.Output}
-	return s.route(ctx, target, conversation.Request{Op: conversation.Ask, Message: &message, Wait: wait})
+	request := conversation.Request{Op: conversation.Ask, Message: &message, Wait: wait}
+	if slices.ContainsFunc(ask.Parts, isAttachment) {
+		return s.askWithAttachments(ctx, target, ask.Parts, request)
+	}
+	return s.route(ctx, target, request)
 }
 
 func textsOf(ask protocol.Ask) (texts []string, problems protocol.Problems) {
@@ -107,15 +112,18 @@ func textsOf(ask protocol.Ask) (texts []string, problems protocol.Problems) {
 		texts = []string{ask.Content}
 	}
 	for i, part := range ask.Parts {
+		if isAttachment(part) {
+			continue
+		}
 		field, texts = "parts", append(texts, part.Content)
 		if part.Type != protocol.TextPart {
-			problems.Addf(fmt.Sprintf("parts[%d].type", i), "must be text")
+			problems.Addf(fmt.Sprintf("parts[%d].type", i), "must be text, blob or file")
 		}
 	}
 	switch whole := strings.Join(texts, ""); {
 	case ask.Content != "" && len(ask.Parts) > 0:
 		problems.Addf("content", "give content or parts, not both")
-	case strings.TrimSpace(whole) == "":
+	case strings.TrimSpace(whole) == "" && !slices.ContainsFunc(ask.Parts, isAttachment):
 		problems.Addf(field, "must have some text")
 	case len(whole) > protocol.MaxMessageBytes:
 		problems.Addf(field, "is %d bytes, and the limit is %d", len(whole), protocol.MaxMessageBytes)

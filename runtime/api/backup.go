@@ -28,6 +28,11 @@ func (s *Scope) Backup(ctx context.Context, to io.Writer) error {
 	if err := s.svc.node.Await(ctx, position); err != nil {
 		return s.svc.public(ctx, err)
 	}
+	letGo, err := s.svc.blobs.Hold(ctx)
+	if err != nil {
+		return s.svc.public(ctx, err)
+	}
+	defer letGo()
 	allowed, release := s.untilTokenEnds(ctx)
 	defer release()
 	state, out := s.svc.store.View(), &boundWriter{ctx: allowed, to: to}
@@ -37,7 +42,7 @@ func (s *Scope) Backup(ctx context.Context, to io.Writer) error {
 	}
 	manifest := backup.Manifest{Cluster: s.svc.node.ClusterID(), Position: state.Position(), Taken: stamp()}
 	manifest.Level = s.svc.node.Level()
-	err = backup.Save(out, s.svc.keys, manifest, state)
+	err = backup.Save(out, s.svc.keys, manifest, s.svc.blobs.Whole(allowed, state))
 	if out.failure != nil {
 		return out.failure
 	}

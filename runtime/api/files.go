@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 
+	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -37,43 +38,41 @@ func (s *Scope) Files(ctx context.Context, id protocol.AgentID, page protocol.Pa
 
 // ReadFile returns the text of one of an agent's own files.
 func (s *Scope) ReadFile(ctx context.Context, id protocol.AgentID, path string) (string, error) {
-	return readAgent(ctx, s, protocol.Target{Agent: id}, func(v view, c rows.Conversation) (string, error) {
-		text, _, err := workspace.Read(v.Reader, c.Agent, path)
-		return text, err
-	})
+	content, err := s.GetFile(ctx, id, path)
+	return string(content.Data), err
 }
 
-// WriteFile creates or replaces a file. A definer vouches for its text, which is not outside content.
+// WriteFile creates or replaces a file of short text. A definer vouches for its text, which is not outside content.
 func (s *Scope) WriteFile(ctx context.Context, id protocol.AgentID, path, text string) error {
-	return s.changeFile(ctx, id, func(tx *rows.Tx, agent rows.Agent) error {
+	_, err := s.changeFile(ctx, id, func(tx *rows.Tx, agent rows.Agent) error {
 		return cmp.Or(s.svc.checkDiskSpace(), workspace.Write(tx, agent, path, text, false))
 	})
+	return err
 }
 
 // DeleteFile removes a file. One that is not there is already as asked.
 func (s *Scope) DeleteFile(ctx context.Context, id protocol.AgentID, path string) error {
-	return s.changeFile(ctx, id, func(tx *rows.Tx, agent rows.Agent) error {
-		return unlessNotFound(workspace.Delete(tx, agent, path))
-	})
+	return s.DeleteFileAt(ctx, id, path, "")
 }
 
-func (s *Scope) changeFile(ctx context.Context, id protocol.AgentID, change func(*rows.Tx, rows.Agent) error) error {
+func (s *Scope) changeFile(
+	ctx context.Context, id protocol.AgentID, change func(*rows.Tx, rows.Agent) error,
+) (fsm.Position, error) {
 	if err := s.authorize(ctx, protocol.Definer, protocol.Target{Agent: id}); err != nil {
-		return err
+		return 0, err
 	}
 	leave, err := s.svc.fileWriters.Enter(ctx, id)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer leave()
-	_, err = s.transact(ctx, func(tx *rows.Tx) error {
+	return s.transact(ctx, func(tx *rows.Tx) error {
 		agent, created := tx.Agent(id)
 		if created == 0 {
 			return conversation.NoSuchAgent(id)
 		}
 		return change(tx, agent)
 	})
-	return err
 }
 
 // bindMounts is for a caller who has the role of definer, and so has it on every agent within reach.

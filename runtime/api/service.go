@@ -18,6 +18,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 	"github.com/wardrikd/wardrik/runtime/auth/secrets"
 	"github.com/wardrikd/wardrik/runtime/routing"
+	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
@@ -35,6 +36,7 @@ type Config struct {
 	Sources     *source.Registry
 	Workers     *worker.Hub
 	FileWriters *workspace.Turnstile
+	Blobs       *blob.Store
 	Host        *routing.Router
 	Admission   *admit.Control
 	Telemetry   *telemetry.Telemetry
@@ -54,6 +56,7 @@ type Service struct {
 	sources     *source.Registry
 	workers     *worker.Hub
 	fileWriters *workspace.Turnstile
+	blobs       *blob.Store
 	host        *routing.Router
 	admission   *admit.Control
 	telemetry   *telemetry.Telemetry
@@ -78,6 +81,7 @@ func New(ctx context.Context, cfg Config) *Service {
 		sources:     cfg.Sources,
 		workers:     cfg.Workers,
 		fileWriters: cfg.FileWriters,
+		blobs:       cfg.Blobs,
 		host:        cfg.Host,
 		admission:   cfg.Admission,
 		telemetry:   cfg.Telemetry,

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/wardrikd/wardrik/fsm"
@@ -33,6 +34,7 @@ func (c *actor) ask(req *request) (Response, error) {
 		case stored == 0 || s.now.Sub(receipt.At) > rows.RepeatWindow:
 			receipt = rows.Receipt{Digest: digest}
 			s.wakes, s.receipt, s.inputs = true, &receipt, []turn.Input{turn.Ask(*req.Message)}
+			return s.admitAttachments(req)
 		case receipt.Digest != digest:
 			return protocol.Errorf(protocol.Conflict,
 				"id: %q was already sent with other content; give each message its own", req.Message.ID)
@@ -90,6 +92,9 @@ func digestOf(message *turn.Message) string {
 	for _, text := range message.Texts {
 		hash.Write(append(binary.AppendUvarint(nil, uint64(len(text))), text...))
 	}
+	for _, a := range message.Attachments {
+		fmt.Fprintf(hash, "%d %q %s %s", a.Index, a.Name, a.MIMEType, a.Digest)
+	}
 	if message.Output != nil {
 		output, _ := json.Marshal(message.Output) // it was checked, and this takes its spaces out
 		hash.Write(output)
@@ -124,6 +129,7 @@ func (c *actor) completeReply(number uint64, reply *protocol.Reply, ended []turn
 		if run.Number == number {
 			reply.Status, reply.Text, reply.Error = run.Record.Status, run.Text, run.Record.Error
 			reply.FinishReason, reply.Output = run.Record.FinishReason, run.Output
+			reply.LeftOut = run.Record.LeftOut
 			return true
 		}
 	}
@@ -143,6 +149,7 @@ func recall(r *rows.Reader, id rows.Conversation, number uint64, reply *protocol
 	var record turn.Record
 	position := r.Load(id.Run(number), &record)
 	reply.Status, reply.Error, reply.FinishReason = record.Status, record.Error, record.FinishReason
+	reply.LeftOut = record.LeftOut
 	if record.Status != protocol.RunCompleted {
 		return
 	}

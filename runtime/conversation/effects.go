@@ -74,7 +74,7 @@ func (c *actor) start(effect turn.Effect, do work) {
 func (c *actor) modelCall(started turn.ModelCall, name string) work {
 	h, committed := c.host, c.head.Revision
 	call := gateway.Call{
-		Agent: c.id.Agent.ID, Plan: c.plan, Model: name,
+		Agent: c.id.Agent.ID, Conversation: c.id, Plan: c.plan, Model: name,
 		OnServed: func(served model.Served) { c.live.serve(started.ID, served) },
 	}
 	entries := c.history.entries

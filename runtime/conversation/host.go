@@ -21,6 +21,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 	"github.com/wardrikd/wardrik/runtime/model/gateway"
 	"github.com/wardrikd/wardrik/runtime/plan"
+	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
@@ -36,6 +37,7 @@ type Services struct {
 	Models   *gateway.Gateway
 	Sources  *source.Registry
 	SignIns  *oauth.Service
+	Blobs    *blob.Store
 	// Room says how much new work the node can take.
 	Room      *admit.Control
 	Telemetry *telemetry.Telemetry
@@ -54,6 +56,7 @@ type Host struct {
 	models    *gateway.Gateway
 	sources   *source.Registry
 	signIns   *oauth.Service
+	blobs     *blob.Store
 	room      *admit.Control
 	telemetry *telemetry.Telemetry
 	traffic   *traffic.Recorder
@@ -81,7 +84,7 @@ type Host struct {
 // NewHost serves the incarnation self until ctx ends. It counts turns and spend in recent.
 func NewHost(ctx context.Context, self cluster.Member, with Services, recent *traffic.Recorder) *Host {
 	h := &Host{
-		node: with.Node, store: with.Node.Store(), room: with.Room,
+		node: with.Node, store: with.Node.Store(), room: with.Room, blobs: with.Blobs,
 		settings: with.Settings, plans: with.Plans, models: with.Models, sources: with.Sources, signIns: with.SignIns,
 		telemetry: with.Telemetry, traffic: recent, log: with.Log, tuning: with.Tuning,
 		route: with.Route, announcing: make(chan struct{}, maxAnnouncing),

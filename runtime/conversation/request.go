@@ -44,6 +44,8 @@ type Request struct {
 	Token     fsm.Check `json:"token,omitzero"`
 
 	Message *turn.Message `json:"message,omitempty"`
+	// Blobs are the staged bytes of its attachments.
+	Blobs []rows.StagedBlob `json:"blobs,omitempty"`
 	// Wait makes an Ask wait that long for its run to end or park.
 	Wait      *time.Duration      `json:"wait,omitempty"`
 	DropQueue bool                `json:"drop_queue,omitempty"`

@@ -158,6 +158,7 @@ func (s *step) saveOutput() {
 		cleared := id.Entries(before.FirstKept, before.History)
 		s.DeleteRange(cleared.From, cleared.To)
 		s.Delete(id.Summary())
+		s.dropBlobs()
 	}
 	for i := range out.Entries {
 		s.Save(id.Entry(before.History+uint64(i)), &out.Entries[i])

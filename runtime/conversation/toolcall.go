@@ -32,8 +32,11 @@ func (c *actor) toolCall(key string, call turn.Call) work {
 		}
 		if result.Change == nil {
 			observed.ToolEnded(result.Outcome, ctx.Err() != nil)
+			// A move calls the work off and still records its outcome, so this outlasts ctx.
+			staged := h.stageFiles(c.ctx, c.id, &result.Outcome)
+			defer h.blobs.Discard(c.ctx, staged...)
 			end(func(s *step) error {
-				s.endCall(key, call, result.Outcome)
+				s.endCall(key, call, s.withFiles(key, call, result.Outcome, staged))
 				return nil
 			})
 			return

@@ -97,6 +97,8 @@ const (
 	Reasoning  PartKind = "reasoning"
 	ToolCall   PartKind = "tool_call"
 	ToolResult PartKind = "tool_call_response"
+	// Blob is an attachment: in a user's message, or after a result and with its CallID.
+	Blob PartKind = "blob"
 )
 
 // Part is a piece of a message.
@@ -119,6 +121,8 @@ type Part struct {
 	Failed bool `json:"failed,omitempty"`
 	// Opaque is what the provider needs back unchanged, such as a signature.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
+	// Attachment is set in a Blob. It is shared: never change it.
+	Attachment *Attachment `json:"attachment,omitempty"`
 }
 
 // Delta is a piece of text or reasoning: whole characters of valid UTF-8.
@@ -134,7 +138,7 @@ type Response struct {
 	Usage  Usage
 	// Estimated means that the provider reported no usage, or only some, and the rest is our estimate.
 	Estimated bool
-	// LeftOut are the tools that the provider could not be offered.
+	// LeftOut are the tools and attachments that the request went without.
 	LeftOut []LeftOut
 	// BilledMicroUSD is set when the provider itself reported what the call cost.
 	BilledMicroUSD *int64
@@ -151,10 +155,11 @@ const (
 	FinishRefused   Finish = "refused"
 )
 
-// LeftOut is a tool that a request went without.
+// LeftOut is a tool or an attachment that a request went without.
 type LeftOut struct {
-	Name   string // as the model would have seen it
-	Reason string
+	Name       string // as the model would have seen it
+	Reason     string
+	Attachment bool
 }
 
 // Usage counts tokens. Input includes those read from and written to a cache.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model"
 )
 
 // Spec describes a tool. Runs pin it, so its JSON is a stored format.
@@ -106,6 +107,10 @@ type Outcome struct {
 	SignIn string `json:"-"`
 	// Offers are the tools that a call which Connects has found.
 	Offers []Spec `json:"-"`
+	// Files are the images and documents in the result. Text says of each that it is NotShown.
+	Files []File `json:"files,omitempty"`
+	// Attachments take the place of Files, once the conversation's owner has stored them.
+	Attachments []model.Attachment `json:"-"`
 
 	// The rest is for a call that is Awaiting. Handle is the source's own short name for the work.
 	Handle string `json:"handle,omitempty"`

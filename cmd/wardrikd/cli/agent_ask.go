@@ -16,6 +16,7 @@ type agentAskCommand struct {
 	Message []string      `arg:"" optional:"" help:"What to say. Without it, or with -, standard input."`
 	ID      string        `name:"id" help:"The message's ID. Asking again with it within a day gives the same answer, and runs nothing twice."`
 	Timeout time.Duration `default:"10m" help:"How long the agent may be silent before the command gives up. The run goes on."`
+	Attach  []string      `short:"a" sep:"none" placeholder:"FILE" help:"An image, PDF or text file to send with it. Repeat it for more."`
 	NoWait  bool          `help:"Print the message's ID as soon as it is stored."`
 	clientFlags
 }
@@ -24,19 +25,24 @@ func (agentAskCommand) Help() string {
 	return `Exits with 7 if the run waits for a person, and with 1 if it fails.
 
 	wardrikd agent ask acme/triage "Where is order A1?"
+	wardrikd agent ask acme/triage "What is wrong here?" --attach screen.png
 	git diff | wardrikd agent ask acme/review -c pr-12`
 }
 
 func (c *agentAskCommand) Run(ctx context.Context, term console, api *client.Client) (err error) {
 	content := strings.Join(c.Message, " ")
-	if len(c.Message) == 0 || content == "-" {
+	if len(c.Message)+len(c.Attach) == 0 || content == "-" {
 		if content, err = term.readAll(ctx); err != nil {
 			return err
 		}
 		content = withoutLineEnd(content)
 	}
+	ask, err := withFiles(ctx, term, protocol.Ask{ID: c.ID, Content: content}, c.Attach)
+	if err != nil {
+		return err
+	}
 	request := protocol.ReplyRequest{
-		Ask:     answer.Identify(protocol.Ask{ID: c.ID, Content: content}),
+		Ask:     answer.Identify(ask),
 		Timeout: new(protocol.Seconds(c.Timeout.Seconds())),
 	}
 	if c.NoWait {
@@ -61,6 +67,9 @@ func (c *agentAskCommand) Run(ctx context.Context, term console, api *client.Cli
 	case err != nil:
 		return err
 	case reply.Status == protocol.RunCompleted:
+		for _, left := range reply.LeftOut {
+			term.note("[the model went without %s: %s]", left.Name, left.Reason)
+		}
 		if caveat := caveatOf(reply.FinishReason); caveat != "" {
 			term.note("[%s]", caveat)
 		}

@@ -35,6 +35,7 @@ type commands struct {
 	Node       nodeCommands      `cmd:"" help:"List, drain and remove nodes."`
 	Agent      agentCommands     `cmd:"" help:"Define, ask, inspect and control agents."`
 	Chat       chatCommand       `cmd:"" help:"Talk with an agent, and decide its approvals."`
+	File       fileCommands      `cmd:"" help:"List, put and get the files of an agent's workspace."`
 	Approvals  approvalsCommand  `cmd:"" help:"List what waits for a person."`
 	Approve    approveCommand    `cmd:"" help:"Let a waiting call run."`
 	Deny       denyCommand       `cmd:"" help:"Reject a waiting call."`

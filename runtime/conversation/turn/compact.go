@@ -176,5 +176,5 @@ func estimateTokens(entries []Entry) (tokens int) {
 
 func (e Entry) estimateTokens() int {
 	const framing = 4
-	return e.Size()/BytesPerToken + framing
+	return e.Size()/BytesPerToken + e.attachedTokens() + framing
 }

@@ -39,6 +39,7 @@ func (in ModelEnded) apply(m *machine) error {
 	if m.Level >= capability.Level2 {
 		data.LeftOut, data.FinishReason = m.leftOut(in.Response.LeftOut), protocol.FinishReason(in.Response.Finish)
 		m.Run.FinishReason = data.FinishReason
+		m.Run.LeftOut = attachmentsLeftOut(in.Response.LeftOut)
 	}
 	if in.Error != nil {
 		m.modelFailed(in, data)

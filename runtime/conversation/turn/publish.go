@@ -17,6 +17,8 @@ func Publish(message model.Message) *protocol.Message {
 			parts = append(parts, protocol.Part{
 				Type: protocol.ToolCallPart, ID: part.CallID, Name: part.Name, Arguments: part.Arguments,
 			})
+		case part.Attachment != nil:
+			parts = append(parts, publishAttachment(part.Attachment))
 		case part.Text != "":
 			parts = append(parts, protocol.Part{Type: protocol.PartType(part.Kind), Content: part.Text})
 		}
@@ -128,6 +130,9 @@ func (s State) RunningCalls(now time.Time) []protocol.RunningCall {
 // UserItem is a user's entry on the timeline.
 func (e Entry) UserItem() protocol.Item {
 	item := protocol.Item{ID: e.ID, Kind: "user", Text: Publish(e.Message).Text(), At: e.At}
+	if e.HasAttachments() {
+		item.Parts = Publish(e.Message).Parts
+	}
 	if e.Sender != "" {
 		item.Sender = &protocol.Ref{ID: e.Sender}
 	}
@@ -153,6 +158,7 @@ func (r Record) Item(entries []Entry) protocol.Item {
 			step := &item.Steps[stepOfCall[part.CallID]]
 			step.Result, step.Error = entry.Result.publish(part.Text)
 			step.Status = entry.Result.status()
+			step.Attachments = publishAttachments(entry.Parts)
 		}
 	}
 	return item

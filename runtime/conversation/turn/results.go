@@ -48,6 +48,8 @@ func (m *machine) settle(call *Call, outcome tool.Outcome, kind protocol.ErrorTy
 	}
 	ended, result := call.tool(), Result{Error: kind, Structured: outcome.Structured && !outcome.Truncated}
 	ended.Call.Truncated = outcome.Truncated
+	attached := resultAttachments(call.ID, outcome.Attachments)
+	ended.Call.Attachments = publishAttachments(attached)
 	var failure *protocol.Error
 	ended.Call.Result, failure = result.publish(outcome.Text)
 	m.close(call, ended, failure, cost)
@@ -64,7 +66,7 @@ func (m *machine) settle(call *Call, outcome tool.Outcome, kind protocol.ErrorTy
 		result.Length = new(len(outcome.Text))
 		text += "\n\nNote from the person who approved this call: " + call.Note
 	}
-	m.answerCall(call, text, result)
+	m.answerCall(call, text, result, attached...)
 }
 
 // abort ends a call that has no answer, and tells the model whether it may have run.
@@ -93,12 +95,13 @@ func (m *machine) deny(call *Call, by, reason string) {
 
 // answerCall is the only way out for a call, so the history has exactly one result for each.
 // It leaves call, and every other pointer into Run.Calls, invalid.
-func (m *machine) answerCall(call *Call, text string, result Result) {
+func (m *machine) answerCall(call *Call, text string, result Result, attached ...model.Part) {
 	m.release(call, false)
 	id := call.ID
 	message := model.Message{ID: m.newID("msg_", 12), Role: model.ToolRole, Parts: []model.Part{
 		{Kind: model.ToolResult, CallID: id, Text: text, Failed: result.Error != ""},
 	}}
+	message.Parts = append(message.Parts, attached...)
 	m.remember(Entry{Result: result, Message: message})
 	m.Run.Calls = slices.DeleteFunc(m.Run.Calls, func(c Call) bool { return c.ID == id })
 }

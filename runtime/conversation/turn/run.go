@@ -49,6 +49,7 @@ func (msg Message) Entry() Entry {
 	for _, text := range msg.Texts {
 		entry.Parts = append(entry.Parts, model.Part{Kind: model.Text, Text: text})
 	}
+	entry.Parts = withAttachments(entry.Parts, msg.Attachments)
 	return entry
 }
 

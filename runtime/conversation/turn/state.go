@@ -52,6 +52,8 @@ type Record struct {
 	To   uint64 `json:"to,omitempty"`
 	// Structured means that it completed with an answer that holds a checked output.
 	Structured bool `json:"structured,omitempty"`
+	// LeftOut has the attachments that its latest model call went without.
+	LeftOut []protocol.LeftOut `json:"left_out,omitempty"`
 	// Trace and ParentSpan place a subagent's spans in the trace of its tree's first run.
 	Trace      string `json:"trace,omitempty"`
 	ParentSpan string `json:"parent_span,omitempty"`
@@ -199,6 +201,8 @@ type Message struct {
 	Depth  int     `json:"depth,omitempty"`
 	// Output, if set, takes the place of the definition's in the plan that its run pins.
 	Output *protocol.Output `json:"output,omitempty"`
+	// Attachments stand among Texts, each at its Index.
+	Attachments []model.Attachment `json:"attachments,omitempty"`
 }
 
 // Entry is a message of the history. Its JSON is a stored format.

@@ -57,6 +57,7 @@ type Conn struct {
 	taken    bool // the provider has the request, and has not turned it down
 	status   int  // of the latest response
 	repairer repairer
+	attached attached
 }
 
 // Exchange posts req in one wire format, and folds the stream into answer.
@@ -94,6 +95,7 @@ func Call(
 			resp.Parts[i] = withoutAliases(part, req.Tools)
 		}
 	}
+	resp.LeftOut = append(resp.LeftOut, conn.attached.leftOut...)
 	estimate(&resp, conn, answer.written, err)
 	switch {
 	case err == nil:

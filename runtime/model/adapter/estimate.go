@@ -28,7 +28,7 @@ func estimate(resp *model.Response, conn *Conn, written tally, err error) {
 		return
 	}
 	if resp.Usage.Input == 0 {
-		resp.Usage.Input, resp.Estimated = tokensIn(conn.sent), true
+		resp.Usage.Input, resp.Estimated = conn.attached.tokensBeside(conn.sent), true
 	}
 	if errors.Is(err, errEventTooLarge) {
 		written = tally{bytes: written.bytes + unreadTokens*bytesPerToken, reported: resp.Usage.Output}

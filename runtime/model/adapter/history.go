@@ -121,7 +121,7 @@ func sendable(message model.Message, own bool) []model.Part {
 		parts = append(parts, part)
 	}
 	switch {
-	case slices.ContainsFunc(parts, isAnswer):
+	case slices.ContainsFunc(parts, isAnswer), message.HasAttachments():
 		return parts
 	case message.Role == model.User:
 		return []model.Part{{Kind: model.Text, Text: blankMessage}}

@@ -21,14 +21,15 @@ type lesson struct {
 type remedy int
 
 const (
-	heedPhrase     remedy = iota + 1 // of a phrase that a wire format asks about
-	omitSampling                     // of the options that were refused
-	avoidEffort                      // of an effort
-	instructOutput                   // of a schema's digest
-	plainTool                        // of a tool's digest
-	leaveToolOut                     // of a tool's digest
-	limitTools                       // of how many it takes
-	plainHistory                     // of the ID of the last answer that it covers
+	heedPhrase         remedy = iota + 1 // of a phrase that a wire format asks about
+	omitSampling                         // of the options that were refused
+	avoidEffort                          // of an effort
+	instructOutput                       // of a schema's digest
+	plainTool                            // of a tool's digest
+	leaveToolOut                         // of a tool's digest
+	limitTools                           // of how many it takes
+	plainHistory                         // of the ID of the last answer that it covers
+	leaveAttachmentOut                   // of its digest
 )
 
 // scope is whom a lesson is about. What a provider refuses one account it may allow another.

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -34,6 +35,7 @@ func (r *repairer) exchange(ctx context.Context, conn *Conn, req model.Request, 
 	var refusal *failure
 	var grievance string // the latest complaint, and whom it blames
 	var refusedTools []model.Tool
+	var refusedFiles attached // of the first refusal, so that each repair of them is tried once
 	for range maxRepairs + 1 {
 		repaired, leftOut := r.apply(req)
 		*answer, conn.status, conn.taken = Answer{OnDelta: answer.OnDelta}, 0, false
@@ -41,7 +43,7 @@ func (r *repairer) exchange(ctx context.Context, conn *Conn, req model.Request, 
 		offered := slices.DeleteFunc(slices.Clone(req.Tools), isAmong(append(leftOut, answer.LeftOut...)))
 		answer.LeftOut = append(answer.LeftOut, leftOut...)
 
-		latest := asRefusal(err, conn.status, answer)
+		latest := cmp.Or(asRefusal(err, conn.status, answer), conn.attached.refusal(err, conn.status))
 		switch {
 		case errors.Is(err, errUnchanged):
 		case latest == nil:
@@ -56,8 +58,11 @@ func (r *repairer) exchange(ctx context.Context, conn *Conn, req model.Request, 
 				r.proven = append(r.proven, r.trial...)
 			}
 			refusal, grievance, refusedTools = latest, latest.quote+blamed.Name, offered
+			if refusedFiles.sent == nil {
+				refusedFiles = conn.attached
+			}
 		}
-		r.trial = r.next(r.diagnose(refusal.quote, req, refusedTools))
+		r.trial = r.next(refusedFiles.repairs(refusal.quote, r.diagnose(refusal.quote, req, refusedTools)))
 		if r.trial == nil {
 			return refusal
 		}

@@ -39,7 +39,9 @@ type block struct {
 	Name         string          `json:"name,omitempty"`
 	Input        json.RawMessage `json:"input,omitempty"`
 	ToolUseID    string          `json:"tool_use_id,omitempty"`
-	Content      string          `json:"content,omitempty"`
+	Content      any             `json:"content,omitempty"` // text, or blocks
+	Source       *source         `json:"source,omitempty"`
+	Title        string          `json:"title,omitempty"`
 	IsError      bool            `json:"is_error,omitempty"`
 	CacheControl *typed          `json:"cache_control,omitempty"`
 }
@@ -64,7 +66,7 @@ func newRequest(req model.Request, conn *adapter.Conn, answer *adapter.Answer) (
 	if err != nil {
 		return nil, err
 	}
-	body := &request{Model: req.Model, Stream: true, Messages: messages(req), tuning: tuning}
+	body := &request{Model: req.Model, Stream: true, Messages: messages(withAttachments(req, conn)), tuning: tuning}
 	body.omitRefused(conn)
 	req = body.askForOutput(req)
 	if body.Thinking.BudgetTokens > 0 && turnBeganWithoutThinking(body.Messages) {
@@ -99,7 +101,9 @@ func messages(req model.Request) []message {
 		}
 		last := &sent[len(sent)-1]
 		for _, part := range entry.Parts {
-			if block, ok := newBlock(part); ok {
+			if part.Kind == model.Blob && entry.Role == model.ToolRole {
+				last.Content[len(last.Content)-1].attach(part.Attachment)
+			} else if block, ok := newBlock(part); ok {
 				last.Content = append(last.Content, block)
 			}
 		}
@@ -135,6 +139,8 @@ func newBlock(part model.Part) (block, bool) {
 		return block{Type: "tool_use", ID: part.CallID, Name: part.Name, Input: part.Arguments}, true
 	case model.ToolResult:
 		return block{Type: "tool_result", ToolUseID: part.CallID, Content: part.Text, IsError: part.Failed}, true
+	case model.Blob:
+		return attachmentBlock(part.Attachment), true
 	case model.Reasoning:
 		var seal seal
 		if json.Unmarshal(part.Opaque, &seal) != nil {

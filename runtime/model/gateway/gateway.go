@@ -12,11 +12,13 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/auth/secrets"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/price"
 	"github.com/wardrikd/wardrik/runtime/plan"
+	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -29,6 +31,9 @@ type Gateway struct {
 	Getenv   func(name string) string
 	// Providers has one for each wire format, by the name that an endpoint's api has.
 	Providers map[string]model.Provider
+	// Blobs has the bytes of attachments, and Room bounds how many are in memory.
+	Blobs *blob.Store
+	Room  *admit.Quota
 
 	breakers breakers
 }
@@ -40,6 +45,8 @@ type Call struct {
 	Model    string // provider:model
 	Messages []model.Message
 	OnServed func(model.Served)
+	// Conversation owns the attachments of Messages.
+	Conversation rows.Conversation
 }
 
 // NeedsSettings reports whether the call reads a key or an endpoint from the replica.
@@ -55,7 +62,11 @@ func (g *Gateway) Answer(ctx context.Context, call Call, onDelta func(model.Delt
 	if d.Output != nil {
 		request.Output = d.Output.Schema
 	}
-	return g.send(ctx, call, request, onDelta)
+	leftOut, release := g.attach(ctx, call, &request)
+	defer release()
+	ended := g.send(ctx, call, request, onDelta)
+	ended.Response.LeftOut = append(ended.Response.LeftOut, leftOut...)
+	return ended
 }
 
 // send looks up the endpoint, key and price anew for each call, so that a

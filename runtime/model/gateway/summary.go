@@ -61,6 +61,8 @@ func transcript(messages []model.Message, limit int) string {
 			switch part.Kind {
 			case model.Text, model.ToolResult:
 				lines = append(lines, fmt.Sprintf("%s: %s", message.Role, quoted))
+			case model.Blob:
+				lines = append(lines, fmt.Sprintf("%s attaches: %s", message.Role, part.Attachment.Describe()))
 			case model.ToolCall:
 				arguments := strings.Join(strings.Fields(string(part.Arguments)), " ")
 				lines = append(lines, fmt.Sprintf("assistant calls %s: %s", part.Name, arguments))

@@ -29,7 +29,7 @@ func (p provider) Stream(ctx context.Context, req model.Request, onDelta func(mo
 func exchange(ctx context.Context, conn *adapter.Conn, req model.Request, answer *adapter.Answer) error {
 	var tools []model.Tool
 	tools, answer.LeftOut = conn.Tools(req, adapter.Gemini)
-	body, err := newRequest(req, tools)
+	body, err := newRequest(withAttachments(req, conn), tools)
 	if err != nil {
 		return err
 	}

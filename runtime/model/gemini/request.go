@@ -27,11 +27,12 @@ type content struct {
 }
 
 type part struct {
-	Text      string  `json:"text,omitempty"`
-	Thought   bool    `json:"thought,omitempty"`
-	Call      *call   `json:"functionCall,omitempty"`
-	Result    *result `json:"functionResponse,omitempty"`
-	Signature string  `json:"thoughtSignature,omitempty"`
+	Text      string      `json:"text,omitempty"`
+	Thought   bool        `json:"thought,omitempty"`
+	Call      *call       `json:"functionCall,omitempty"`
+	Result    *result     `json:"functionResponse,omitempty"`
+	Signature string      `json:"thoughtSignature,omitempty"`
+	Inline    *inlineData `json:"inlineData,omitempty"`
 }
 
 type call struct {
@@ -137,6 +138,8 @@ func userParts(stored []model.Part, calls map[string]*call) []part {
 	for i, from := range stored {
 		answered := calls[from.CallID]
 		switch {
+		case from.Kind == model.Blob:
+			parts[i].Inline = &inlineData{from.Attachment.MIMEType, from.Attachment.Data}
 		case from.Kind != model.ToolResult || answered == nil:
 			parts[i].Text = from.Text
 		case from.Failed:

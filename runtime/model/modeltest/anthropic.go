@@ -47,8 +47,14 @@ type messagesRequest struct {
 }
 
 type contentBlock struct {
-	Type, Text, Signature, Data, ID, Name, Content string
+	Type, Text, Signature, Data, ID, Name, Title string
 
+	Content json.RawMessage
+	Source  struct {
+		Type      string
+		MediaType string `json:"media_type"`
+		Data      []byte
+	}
 	Thinking     *string
 	Input        json.RawMessage
 	ToolUseID    string `json:"tool_use_id"`
@@ -122,23 +128,28 @@ func (body messagesRequest) checkOptions(req *Request, hasCalls bool) error {
 }
 
 func (r *Request) addUserBlocks(blocks []contentBlock) error {
-	var text string
+	user := Message{Role: model.User}
+	said := false
 	for _, block := range blocks {
+		var err error
 		switch {
-		case block.Type == "text" && !isBlank(block.Text):
-			text = paragraphs(text, block.Text)
 		case block.Type != "tool_result":
-			return fmt.Errorf("a blank or unexpected %s block", block.Type)
-		case text != "":
-			return errors.New("tool_result blocks must come before text")
-		case block.IsError && block.Content == "":
-			return errors.New("a tool_result with is_error must have content")
+			said, err = true, user.addBlock(block)
+		case said:
+			err = errors.New("tool_result blocks must come before text")
+		case block.IsError && len(block.Content) <= len(`""`):
+			err = errors.New("a tool_result with is_error must have content")
 		default:
-			r.Messages = append(r.Messages, Message{Role: model.ToolRole, CallID: block.ToolUseID, Text: block.Content, Failed: block.IsError})
+			result := Message{Role: model.ToolRole, CallID: block.ToolUseID, Failed: block.IsError}
+			err = readContent(&result, block.Content, (*Message).addBlock)
+			r.Messages = append(r.Messages, result)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if text != "" {
-		r.Messages = append(r.Messages, Message{Role: model.User, Text: text})
+	if said {
+		r.Messages = append(r.Messages, user)
 	}
 	return nil
 }

@@ -56,6 +56,10 @@ type geminiPart struct {
 		ID, Name string
 		Args     json.RawMessage
 	}
+	InlineData *struct {
+		MIMEType string
+		Data     []byte
+	}
 	FunctionResponse *struct {
 		ID, Name string
 		Response struct{ Output, Error string }
@@ -104,7 +108,7 @@ func (geminiAPI) parse(req *Request) (map[string]string, error) {
 }
 
 func (p geminiPart) isEmpty() bool {
-	return p.Text == "" && p.FunctionCall == nil && p.FunctionResponse == nil
+	return p.Text == "" && p.FunctionCall == nil && p.FunctionResponse == nil && p.InlineData == nil
 }
 
 func (r geminiRequest) checkConfig(id string) error {
@@ -136,14 +140,19 @@ func (r *Request) addUserTurn(parts []geminiPart) error {
 	if len(calls) > 0 && len(parts) != len(calls) {
 		return errors.New("the number of function responses must equal that of the turn's function calls")
 	}
-	var text string
+	user := Message{Role: model.User}
 	for i, part := range parts {
 		result := part.FunctionResponse
 		switch {
 		case (result != nil) != (len(calls) > 0):
 			return errors.New("function responses, and nothing else, must come immediately after a function call turn")
+		case part.InlineData != nil:
+			inline := part.InlineData
+			if err := user.attach(inline.MIMEType, inline.Data, inline.MIMEType != model.PDF); err != nil {
+				return err
+			}
 		case result == nil:
-			text = paragraphs(text, part.Text)
+			user.Text = paragraphs(user.Text, part.Text)
 		case result.Name != calls[i].Name || cmp.Or(result.ID, unnamedCall(len(r.Messages)-1-i, i)) != calls[i].ID:
 			return fmt.Errorf("function response %d lacks the name or the ID of its call", i)
 		default:
@@ -154,7 +163,7 @@ func (r *Request) addUserTurn(parts []geminiPart) error {
 		}
 	}
 	if len(calls) == 0 {
-		r.Messages = append(r.Messages, Message{Role: model.User, Text: text})
+		r.Messages = append(r.Messages, user)
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ type chatRequest struct {
 
 type chatMessage struct {
 	Role             model.Role
-	Content          *string
+	Content          json.RawMessage
 	Reasoning        string
 	ReasoningContent string   `json:"reasoning_content"`
 	ReasoningDetails []object `json:"reasoning_details"`
@@ -94,13 +94,13 @@ func (chatAPI) parse(req *Request) (map[string]string, error) {
 
 func (r *Request) addChatMessage(sent chatMessage, seals map[string]string) error {
 	message := Message{Role: sent.Role, CallID: sent.ToolCallID, Reasoning: sent.ReasoningContent + sent.Reasoning}
-	if sent.Content != nil {
-		message.Text = *sent.Content
+	if err := readContent(&message, sent.Content, (*Message).addChatPart); err != nil {
+		return err
 	}
 	switch {
 	case sent.ToolCalls != nil && (len(sent.ToolCalls) == 0 || sent.Role != model.Assistant):
 		return errors.New("tool_calls is empty, or not the assistant's")
-	case sent.ToolCalls == nil && isBlank(message.Text):
+	case sent.ToolCalls == nil && message.Attachments == nil && isBlank(message.Text):
 		return errors.New("content must not be blank")
 	case sent.Role == "system" && len(r.Messages) == 0:
 		r.Instructions = paragraphs(r.Instructions, message.Text)

@@ -40,13 +40,14 @@ type responsesRequest struct {
 }
 
 type responsesItem struct {
-	Type, ID, Phase         string
-	Role                    model.Role
-	Content                 json.RawMessage
-	Summary                 []struct{ Type, Text string }
-	Encrypted               string `json:"encrypted_content"`
-	CallID                  string `json:"call_id"`
-	Name, Arguments, Output string
+	Type, ID, Phase string
+	Role            model.Role
+	Content         json.RawMessage
+	Summary         []struct{ Type, Text string }
+	Encrypted       string `json:"encrypted_content"`
+	CallID          string `json:"call_id"`
+	Name, Arguments string
+	Output          json.RawMessage
 }
 
 const (
@@ -88,7 +89,9 @@ func (responsesAPI) parse(req *Request) (map[string]string, error) {
 		if err := errors.Join(item.check(), checkFollower(body.Input[i:])); err != nil {
 			return nil, fmt.Errorf("input[%d]: %w", i, err)
 		}
-		req.addItem(item)
+		if err := req.addItem(item); err != nil {
+			return nil, fmt.Errorf("input[%d]: %w", i, err)
+		}
 		switch {
 		case !item.isAssistants():
 			carried = nil
@@ -146,6 +149,9 @@ func (i responsesItem) check() error {
 	}
 	switch i.Type {
 	case "message":
+		if i.Role == model.User && bytes.HasPrefix(i.Content, []byte("[{")) {
+			return nil
+		}
 		if i.Role != model.User && i.Role != model.Assistant || isBlank(i.text()) ||
 			!bytes.HasPrefix(i.Content, []byte(`"`)) {
 			return errors.New("a message without an ID needs a role, and a string for its content")
@@ -155,7 +161,7 @@ func (i responsesItem) check() error {
 			return errors.New("reasoning needs a summary, and content")
 		}
 	case "function_call", "function_call_output":
-		if len(i.CallID) > maxResponsesCallID || i.Arguments+i.Output == "" {
+		if len(i.CallID) > maxResponsesCallID || i.Arguments == "" && len(i.Output) <= len(`""`) {
 			return fmt.Errorf("call %q needs a shorter ID, or its arguments or output", i.CallID)
 		}
 	default:
@@ -171,18 +177,20 @@ func checkFollower(items []responsesItem) error {
 	return nil
 }
 
-func (r *Request) addItem(item responsesItem) {
+func (r *Request) addItem(item responsesItem) error {
 	text := item.text()
 	switch {
 	case item.Type == "function_call_output":
-		output, failed := strings.CutPrefix(item.Output, "Error: ")
-		r.Messages = append(r.Messages, Message{
-			Role: model.ToolRole, CallID: item.CallID, Text: output, Failed: failed,
-		})
-		return
+		result := Message{Role: model.ToolRole, CallID: item.CallID}
+		err := readContent(&result, item.Output, (*Message).addInputPart)
+		result.Text, result.Failed = strings.CutPrefix(result.Text, "Error: ")
+		r.Messages = append(r.Messages, result)
+		return err
 	case !item.isAssistants():
-		r.Messages = append(r.Messages, Message{Role: model.User, Text: text})
-		return
+		user := Message{Role: model.User}
+		err := readContent(&user, item.Content, (*Message).addInputPart)
+		r.Messages = append(r.Messages, user)
+		return err
 	case len(r.Messages) == 0 || r.Messages[len(r.Messages)-1].Role != model.Assistant:
 		r.Messages = append(r.Messages, Message{Role: model.Assistant})
 	}
@@ -195,6 +203,7 @@ func (r *Request) addItem(item responsesItem) {
 	default:
 		turn.Calls = append(turn.Calls, Call{ID: item.CallID, Name: item.Name, Arguments: item.Arguments})
 	}
+	return nil
 }
 
 func phase(reply Reply) string {

@@ -44,6 +44,8 @@ type Message struct {
 	Calls     []Call
 	CallID    string // of a result
 	Failed    bool   // of a result
+
+	Attachments []Attachment
 }
 
 // Call is a tool call.

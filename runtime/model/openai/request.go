@@ -24,7 +24,7 @@ type streamOptions struct {
 
 type message struct {
 	Role             model.Role       `json:"role"`
-	Content          *string          `json:"content"` // null beside calls
+	Content          any              `json:"content"` // text or parts, and null beside calls
 	ToolCallID       string           `json:"tool_call_id,omitempty"`
 	ToolCalls        []map[string]any `json:"tool_calls,omitempty"`
 	Reasoning        string           `json:"reasoning,omitempty"`
@@ -48,6 +48,7 @@ type function struct {
 type fields map[string]json.RawMessage
 
 func newRequest(req model.Request, conn *adapter.Conn, answer *adapter.Answer) *request {
+	req = withAttachments(req, conn)
 	if mistral.MatchString(req.Model) {
 		req = adapter.Alternate(req)
 	}
@@ -88,6 +89,10 @@ func messages(req model.Request) []message {
 
 func newMessage(entry model.Message, modelID string) message {
 	sent := message{Role: entry.Role}
+	if entry.HasAttachments() {
+		sent.Content = inputParts(entry.Parts)
+		return sent
+	}
 	var texts []string
 	for _, part := range entry.Parts {
 		switch part.Kind {

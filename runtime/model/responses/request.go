@@ -41,7 +41,7 @@ type item struct {
 	CallID    string     `json:"call_id,omitempty"`
 	Name      string     `json:"name,omitempty"`
 	Arguments string     `json:"arguments,omitempty"`
-	Output    string     `json:"output,omitempty"`
+	Output    any        `json:"output,omitempty"` // text, or parts
 }
 
 type content struct {
@@ -90,7 +90,8 @@ func sealOf(part model.Part, modelID string) seal {
 }
 
 func newRequest(req model.Request, conn *adapter.Conn) (*request, []model.LeftOut) {
-	body := &request{Model: req.Model, Stream: true, Input: input(req), tuning: tune(req.Model, req.Options)}
+	body := &request{Model: req.Model, Stream: true, tuning: tune(req.Model, req.Options)}
+	body.Input = input(withAttachments(req, conn))
 	dialect := adapter.DialectOf(req.Model)
 	schema := adapter.StrictOutput(req.Output, dialect)
 	if schema != nil {
@@ -125,8 +126,14 @@ func (r *request) dropIDs() {
 func input(req model.Request) []item {
 	var items []item
 	for _, message := range adapter.History(req) {
+		if message.Role == model.User && message.HasAttachments() {
+			items = append(items, userItem(message))
+			continue
+		}
 		for _, part := range callsLast(message.Parts) {
-			if next, ok := newItem(message.Role, part, sealOf(part, req.Model)); ok {
+			if part.Kind == model.Blob {
+				items[len(items)-1].attach(part)
+			} else if next, ok := newItem(message.Role, part, sealOf(part, req.Model)); ok {
 				items = append(items, next)
 			}
 		}

@@ -19,6 +19,9 @@ type File struct {
 	Size    int       `json:"size"`
 	Updated time.Time `json:"updated"`
 	Outside bool      `json:"outside,omitempty"`
+	// Digest names the FileBlob that has the bytes, unless FileText does. MIMEType is then their type.
+	Digest   string `json:"digest,omitempty"`
+	MIMEType string `json:"mime_type,omitempty"`
 }
 
 // Mount is one life of another agent, whose files a definer who could reach it shared.

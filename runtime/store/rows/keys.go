@@ -8,7 +8,7 @@
 //	    dm, dv number          its version, and the earlier ones
 //	    dr                     whom its definer could message, if it has a template
 //	    n                      counts of its conversations, and of the parked ones
-//	    f…                     its files, their usage, and its mounts of others'
+//	    f…                     its files and their blobs, their usage, and its mounts of others'
 //	    m…                     its meter of spend
 //	    t conv. \0 trigger     a trigger's next time
 //	    r trigger \0 id        a webhook's delivery, for trigger.RepeatWindow
@@ -17,6 +17,9 @@
 //	    b call                 what to post if it is forgotten while that call awaits a subagent
 //	    h conversation         a conversation's head
 //	    c conversation \0      the rest of it: events, history, queue, runs, mailbox…
+//	        a message          the attachments of a message or a tool call
+//	        b…                 its blobs: attachments, and segments of cold rows
+//	B u|o|h                  uploads under way, objects' sealed pointers, and backups' holds on them
 //	E position               the index of all events, in commit order
 //	L position, M            the audit log, and its newest swept act
 //	I conversation           the index of conversations with interrupts

@@ -9,7 +9,7 @@ import (
 )
 
 // SealedPrefixes start the rows whose whole value is sealed by the vault, for the row's own key.
-func SealedPrefixes() []string { return []string{Secrets, SignIns} }
+func SealedPrefixes() []string { return []string{Objects, Secrets, SignIns} }
 
 // IsSealed reports whether key is under one of SealedPrefixes.
 func IsSealed(key string) bool {

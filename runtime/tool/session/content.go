@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/wardrikd/wardrik/runtime/tool"
 )
 
 // maxBlocks bounds the blocks of content that are read from one result.
@@ -98,5 +100,5 @@ func label(kind string, facts ...string) string {
 }
 
 func hidden(encoded string) string {
-	return fmt.Sprintf("%d bytes not shown", base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(encoded, "="))))
+	return tool.NotShown(base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(encoded, "="))))
 }

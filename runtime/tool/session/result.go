@@ -49,6 +49,8 @@ func (r *result) continues() bool {
 
 func (r *result) outcome(redact func(string) string) tool.Outcome {
 	texts, structured := describeBlocks(r.Content), compact(r.Structured)
+	files := filesIn(r.Content)
+	texts, structured = withoutCopies(files, texts, structured)
 	var outcome tool.Outcome
 	switch {
 	case r.Type == mcp.ResultTypeInputRequired:
@@ -61,7 +63,7 @@ func (r *result) outcome(redact func(string) string) tool.Outcome {
 	default:
 		outcome = answered(strings.Join(texts, "\n"), false)
 	}
-	outcome.CostMicroUSD = r.cost()
+	outcome.CostMicroUSD, outcome.Files = r.cost(), files
 	return outcome
 }
 

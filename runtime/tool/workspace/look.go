@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model/media"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
@@ -25,6 +26,7 @@ const (
 type report struct {
 	strings.Builder
 	outside bool
+	files   []tool.File
 }
 
 // add appends a line about a file, and reports whether there was room.
@@ -47,15 +49,28 @@ func (out *report) orElse(text string) {
 	}
 }
 
-func (c Call) read(r *rows.Reader, args arguments, out *report) error {
+func (c Call) read(ctx context.Context, r *rows.Reader, args arguments, out *report) error {
 	mount, path, err := c.locate(r, args.Path)
 	if err != nil {
 		return err
 	}
-	text, file, err := Read(r, mount.Agent, path)
+	file, err := Stat(r, mount.Agent, path)
 	if err != nil {
 		return err
 	}
+	if TypeOf(file) != media.PlainText && (!media.Viewable(file.MIMEType) || file.Size > protocol.MaxAttachmentBytes) {
+		return invalid("path: the file is %d bytes of %s, which no model can read", file.Size, file.MIMEType)
+	}
+	data, err := ReadBytes(ctx, c.Blobs, r, mount.Agent, path, file)
+	if err != nil {
+		return err
+	}
+	if media.Viewable(file.MIMEType) {
+		fmt.Fprintf(out, "[file: %s, %s]", file.MIMEType, tool.NotShown(file.Size))
+		out.outside, out.files = file.Outside, []tool.File{{Name: args.Path, MIMEType: file.MIMEType, Data: data}}
+		return nil
+	}
+	text := string(data)
 	start := afterLines(text, args.StartLine-1)
 	if args.StartByte > 0 {
 		start = runeStart(text, int(min(args.StartByte, float64(len(text)))))
@@ -110,6 +125,9 @@ func (c Call) search(ctx context.Context, r *rows.Reader, args arguments, out *r
 	}
 	defer out.orElse("No line matches.")
 	return c.walk(r, args.Path, out, func(t tree, file protocol.File) bool {
+		if file.MIMEType == media.PlainText {
+			return out.add(file, fmt.Sprintf("[%s%s is too long to search.]", t.folder, file.Path))
+		}
 		number := 0
 		for line := range strings.Lines(string(r.Get(t.agent.FileText(file.Path)).Value)) {
 			number++

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
@@ -15,6 +16,7 @@ import (
 type Source struct {
 	Store   *fsm.Store
 	Writers *Turnstile
+	Blobs   *blob.Store
 }
 
 // UsedBy reports whether a definition names any of the tools.
@@ -31,7 +33,7 @@ func (Source) Prepare(context.Context, source.Query) {}
 func (s Source) Call(ctx context.Context, sent source.Call) source.Result {
 	call := Call{
 		Name: sent.Name, Arguments: sent.Arguments,
-		Agent: sent.Conversation.Agent, Workspace: sent.Definition.Workspace,
+		Agent: sent.Conversation.Agent, Workspace: sent.Definition.Workspace, Blobs: s.Blobs,
 	}
 	if !Changes(call.Name) {
 		if !sent.AwaitLog(ctx) {

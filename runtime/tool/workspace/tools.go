@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
@@ -34,7 +35,7 @@ func Tools() []tool.Spec {
 		return tool.Spec{Name: name, Description: description, Schema: json.RawMessage(schema), Hints: hints}
 	}
 	return []tool.Spec{
-		spec(readFile, "Read a text file in your workspace. A long one comes in parts, "+
+		spec(readFile, "Read a text file, image or PDF in your workspace. A long text comes in parts, "+
 			"each of which says where the next starts.", `"path"`, path,
 			`"start_line":{"type":"integer","minimum":1,"description":"The first line to give."}`,
 			`"max_lines":{"type":"integer","minimum":1,"description":"The most lines to give."}`,
@@ -68,6 +69,8 @@ type Call struct {
 	Agent     rows.Agent
 	// Workspace is that of the definition that the run pinned.
 	Workspace *protocol.Workspace
+	// Blobs has the files that are not short text.
+	Blobs *blob.Store
 }
 
 // arguments are those of all the tools. A schema's integer may be written as 1.0.
@@ -107,7 +110,7 @@ func (c Call) Look(ctx context.Context, r *rows.Reader) tool.Outcome {
 	switch {
 	case err != nil:
 	case c.Name == readFile:
-		err = c.read(r, args, &out)
+		err = c.read(ctx, r, args, &out)
 	case c.Name == listFiles:
 		err = c.list(r, args, &out)
 	case c.Name == searchFiles:
@@ -118,7 +121,9 @@ func (c Call) Look(ctx context.Context, r *rows.Reader) tool.Outcome {
 	if r.Err() != nil || ctx.Err() != nil {
 		return tool.Outcome{Fate: tool.NotSent, Text: "the files could not be read"}
 	}
-	return answer(out.String(), out.outside, err)
+	outcome := answer(out.String(), out.outside, err)
+	outcome.Files = out.files
+	return outcome
 }
 
 // Change adds a call's write to tx, which must also hold its outcome. outside

@@ -1,4 +1,4 @@
-// Package workspace keeps agents' text files as replicated rows, and gives the
+// Package workspace keeps agents' files as replicated rows or blobs, and gives the
 // tools over them. A change is only ever added to a transaction, so it commits
 // with whatever else that holds, and only if what it read is unchanged.
 //
@@ -42,16 +42,21 @@ func CheckPath(path string) error {
 	return nil
 }
 
-// Read returns one of an agent's own files.
+// Read returns one of an agent's own files that is short text.
 func Read(r *rows.Reader, agent rows.Agent, path string) (text string, file rows.File, err error) {
-	file, err = stat(r, agent, path)
-	if err == nil {
-		text = string(r.Get(agent.FileText(path)).Value)
+	file, err = Stat(r, agent, path)
+	switch {
+	case err != nil:
+		return "", file, err
+	case file.Digest != "":
+		return "", file, invalid("path: the file is %d bytes of %s, and this takes only text of up to 1 MB",
+			file.Size, file.MIMEType)
 	}
-	return text, file, err
+	return string(r.Get(agent.FileText(path)).Value), file, nil
 }
 
-func stat(r *rows.Reader, agent rows.Agent, path string) (file rows.File, err error) {
+// Stat returns what is known of one of an agent's own files.
+func Stat(r *rows.Reader, agent rows.Agent, path string) (file rows.File, err error) {
 	err = CheckPath(path)
 	if err == nil && r.Load(agent.File(path), &file) == 0 {
 		err = protocol.Errorf(protocol.NotFound, "there is no file %q", path)
@@ -69,28 +74,42 @@ func Write(tx *rows.Tx, agent rows.Agent, path, text string, outside bool) error
 	case !utf8.ValidString(text) || strings.Contains(text, "\x00"):
 		return invalid("content: must be UTF-8 text, with no zero byte")
 	}
-	var before rows.File
-	var added int64
-	if tx.Load(agent.File(path), &before) == 0 {
-		added = 1
-	}
-	grown := int64(len(text) - before.Size)
-	if err := checkRoom(tx, agent, grown, added); err != nil {
+	if err := replace(tx, agent, path, rows.File{Size: len(text), Outside: outside}); err != nil {
 		return err
 	}
-	now := wall.Now().UTC().Truncate(time.Millisecond)
-	tx.Save(agent.File(path), rows.File{Size: len(text), Updated: now, Outside: outside})
 	tx.Put(agent.FileText(path), []byte(text))
+	return nil
+}
+
+// replace records a file whose bytes the caller writes, and removes the blob of the one before it.
+func replace(tx *rows.Tx, agent rows.Agent, path string, file rows.File) error {
+	before, grown, added := growth(&tx.Reader, agent, path, file.Size)
+	if err := checkRoom(&tx.Reader, agent, grown, added); err != nil {
+		return err
+	}
+	if before.Digest != file.Digest {
+		deleteBlob(tx, agent, path, before)
+	}
+	file.Updated = wall.Now().UTC().Truncate(time.Millisecond)
+	tx.Save(agent.File(path), file)
 	tx.Add(agent.FileUsage(), grown, added)
 	return nil
 }
 
+// growth is the bytes and the files that the workspace gains by a file of that size.
+func growth(r *rows.Reader, agent rows.Agent, path string, size int) (before rows.File, grown, added int64) {
+	if r.Load(agent.File(path), &before) == 0 {
+		added = 1
+	}
+	return before, int64(size - before.Size), added
+}
+
 // checkRoom reads the usage only for a write that takes more, so that no other can conflict on it.
-func checkRoom(tx *rows.Tx, agent rows.Agent, grown, added int64) error {
+func checkRoom(r *rows.Reader, agent rows.Agent, grown, added int64) error {
 	if grown <= 0 && added == 0 {
 		return nil
 	}
-	switch used := fsm.Counters(tx.Get(agent.FileUsage()).Value, 2); {
+	switch used := fsm.Counters(r.Get(agent.FileUsage()).Value, 2); {
 	case used[0]+grown > protocol.MaxWorkspaceBytes:
 		return invalid("the workspace holds %d bytes, and this would pass its limit of %d; delete some files",
 			used[0], protocol.MaxWorkspaceBytes)
@@ -102,10 +121,11 @@ func checkRoom(tx *rows.Tx, agent rows.Agent, grown, added int64) error {
 
 // Delete removes a file.
 func Delete(tx *rows.Tx, agent rows.Agent, path string) error {
-	file, err := stat(&tx.Reader, agent, path)
+	file, err := Stat(&tx.Reader, agent, path)
 	if err == nil {
 		tx.Delete(agent.File(path))
 		tx.Delete(agent.FileText(path))
+		deleteBlob(tx, agent, path, file)
 		tx.Add(agent.FileUsage(), -int64(file.Size), -1)
 	}
 	return err
@@ -117,7 +137,9 @@ func List(r *rows.Reader, agent rows.Agent, prefix, after string, visit func(pro
 		var file rows.File
 		r.Decode(key, row, &file)
 		path := key[len(agent.File("")):]
-		return visit(protocol.File{Path: path, Size: file.Size, UpdatedAt: file.Updated, Outside: file.Outside})
+		return visit(protocol.File{
+			Path: path, Size: file.Size, UpdatedAt: file.Updated, Outside: file.Outside, MIMEType: file.MIMEType,
+		})
 	})
 }
 

@@ -1,0 +1,75 @@
+package httpapi
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
+)
+
+func init() {
+	addRules(map[string]rule{"agent.attachment": {protocol.Reader, "A/messages/none/parts/0", 404, 0}})
+}
+
+func TestBytesOverHTTP(t *testing.T) {
+	a := start(t, 1)
+	const agent, png = "/v1/agents/acme/triage", "\x89PNG\r\n\x1a\n\x00\x00"
+	a.want(200, "PUT "+agent, echoAgent)
+	c, ctx := a.client(a.token), t.Context()
+
+	t.Run("a file has any bytes, and a version", func(t *testing.T) {
+		first := a.want(204, "PUT "+agent+"/files/a.png", png).header.Get("ETag")
+		got := a.want(200, "GET "+agent+"/files/a.png", "")
+		if got.text != png || got.header.Get("ETag") != first || got.header.Get("Content-Type") != "image/png" {
+			t.Errorf("got %q with %v, after the version %s", got.text, got.header, first)
+		}
+		a.want(204, "PUT "+agent+"/files/a.png", "now text", "If-Match: "+first)
+		a.want(409, "PUT "+agent+"/files/a.png", png, "If-Match: "+first)
+		a.want(409, "DELETE "+agent+"/files/a.png", "", "If-Match: "+first)
+		a.want(409, "PUT "+agent+"/files/none", "text", "If-Match: *")
+
+		large := bytes.Repeat([]byte{0, 1, 2}, 3<<20)
+		version := must.Get(c.PutFile(ctx, triage.Agent, "large", large, ""))(t)
+		read := must.Get(c.GetFile(ctx, triage.Agent, "large"))(t)
+		if !bytes.Equal(read.Data, large) || read.Version != version || read.MIMEType != "application/octet-stream" {
+			t.Errorf("read %d bytes of %s at %s, after the version %s", len(read.Data), read.MIMEType, read.Version, version)
+		}
+		must.Get(0, c.DeleteFileAt(ctx, triage.Agent, "large", version))(t)
+	})
+
+	t.Run("an upload that breaks off leaves no file", func(t *testing.T) {
+		conn := must.Get(net.Dial("tcp", strings.TrimPrefix(a.url, "http://")))(t)
+		defer conn.Close()
+		fmt.Fprintf(conn, "PUT %s/files/cut HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n"+
+			"Content-Length: 99\r\n\r\n%s", agent, conn.RemoteAddr(), a.token, png)
+		must.Get(0, conn.(*net.TCPConn).CloseWrite())(t)
+		var answer bytes.Buffer
+		must.Get(answer.ReadFrom(conn))(t)
+		if !strings.HasPrefix(answer.String(), "HTTP/1.1 400") {
+			t.Errorf("answered %q", &answer)
+		}
+		a.want(404, "GET "+agent+"/files/cut", "")
+	})
+
+	t.Run("a browser runs no attachment", func(t *testing.T) {
+		const drawing = `<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>`
+		must.Get(c.Ask(ctx, triage, protocol.Ask{ID: "m1", Parts: []protocol.Part{
+			{Type: protocol.TextPart, Content: "see"}, protocol.Attach(`ü"; x.svg`, "image/svg+xml", []byte(drawing)),
+		}}))(t)
+		got := a.want(200, "GET "+agent+"/messages/m1/parts/1", "")
+		if got.header.Get("Content-Type") != "text/plain; charset=utf-8" ||
+			!strings.HasPrefix(got.header.Get("Content-Disposition"), "attachment;") ||
+			!strings.Contains(got.header.Get("Content-Security-Policy"), "sandbox") {
+			t.Errorf("served with %v", got.header)
+		}
+		if read := must.Get(c.Attachment(ctx, triage, "m1", 1))(t); string(read.Data) != drawing || read.Name != `ü"; x.svg` {
+			t.Errorf("read %+v", read)
+		}
+		a.want(404, "GET "+agent+"/messages/m1/parts/0", "")
+		a.want(400, "GET "+agent+"/messages/m1/parts/x", "")
+	})
+}
