@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"bytes"
+	"maps"
 	"sync"
 )
 
@@ -75,6 +76,13 @@ func (c *rowCache) update(key []byte, row Row, since Position) {
 		defer c.mu.Unlock()
 		cached.set(row, since)
 	}
+}
+
+// drop forgets the rows in a range, and keeps the rest: one org's large delete must not cost all others their reads.
+func (c *rowCache) drop(r Range) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.rows, func(key string, _ *cachedRow) bool { return r.contains(key) })
 }
 
 func (c *rowCache) clear() {

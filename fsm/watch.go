@@ -3,6 +3,8 @@ package fsm
 import (
 	"slices"
 	"sync"
+
+	"github.com/google/btree"
 )
 
 // Watch signals that rows may have changed. Open it before the read that it is to keep fresh, and read again after
@@ -59,6 +61,8 @@ type watchSet struct {
 	mu       sync.Mutex
 	exact    watchesByKey
 	prefixes watchesByKey
+	// ordered has the keys of exact, so that a range delete visits only the watches inside it.
+	ordered *btree.BTreeG[string]
 }
 
 type watchesByKey map[string][]*Watch
@@ -69,7 +73,10 @@ func (m watchesByKey) fire(key string) {
 	}
 }
 
-func newWatchSet() *watchSet { return &watchSet{exact: watchesByKey{}, prefixes: watchesByKey{}} }
+func newWatchSet() *watchSet {
+	const degree = 16
+	return &watchSet{exact: watchesByKey{}, prefixes: watchesByKey{}, ordered: btree.NewOrderedG[string](degree)}
+}
 
 func (s *watchSet) home(w *Watch) watchesByKey {
 	if w.prefix {
@@ -85,6 +92,9 @@ func (s *watchSet) add(key string, prefix bool) *Watch {
 	defer s.mu.Unlock()
 	home := s.home(w)
 	home[key] = append(home[key], w)
+	if !prefix {
+		s.ordered.ReplaceOrInsert(key)
+	}
 	return w
 }
 
@@ -95,6 +105,9 @@ func (s *watchSet) remove(w *Watch) {
 	home[w.key] = slices.DeleteFunc(home[w.key], func(other *Watch) bool { return other == w })
 	if len(home[w.key]) == 0 {
 		delete(home, w.key)
+		if !w.prefix {
+			s.ordered.Delete(w.key)
+		}
 	}
 }
 
@@ -111,13 +124,14 @@ func (s *watchSet) notify(c *changes) {
 			s.prefixes.fire(prefix)
 		}
 	}
-	if len(c.ranges) == 0 {
-		return
-	}
-	for key := range s.exact {
-		if slices.ContainsFunc(c.ranges, func(r Range) bool { return r.contains(key) }) {
+	for _, r := range c.ranges {
+		s.ordered.AscendGreaterOrEqual(r.From, func(key string) bool {
+			if !r.contains(key) {
+				return false
+			}
 			s.exact.fire(key)
-		}
+			return true
+		})
 	}
 }
 

@@ -112,12 +112,12 @@ func (a *applier) deleteRange(r Range) error {
 
 // deleteRest covers the iterator's row and all after it with one tombstone.
 func (a *applier) deleteRest(it *pebble.Iterator) error {
-	a.cache.clear()
 	from := bytes.Clone(it.Key())
 	if !it.Last() {
 		return it.Error()
 	}
 	end := append(bytes.Clone(it.Key()), 0)
+	a.cache.drop(Range{From: string(from), To: string(end)})
 	if it.SeekGE(from) {
 		a.weighRest(it, end)
 	}
