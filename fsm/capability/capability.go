@@ -25,6 +25,7 @@ const (
 	//   - templates, earlier versions of definitions and Settings, shared budgets, and counters of usage
 	//   - the end of old runs, receipts, meters and tokens, and a barrier that adds no entry
 	//   - blobs: attachments, files of any bytes, and cold data in an object store
+	//   - a version of the workers' offers for each org
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

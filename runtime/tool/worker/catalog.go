@@ -21,9 +21,10 @@ const maxMerged = 256
 // catalog is every offer in the cluster, at one version.
 type catalog struct {
 	version  fsm.Position
-	hosts    map[fsm.Position]*host // by incarnation
-	lists    map[string]*list       // by digest
-	fleets   []*fleet               // oldest incarnation and socket first
+	scopes   map[string]fsm.Position // by key
+	hosts    map[fsm.Position]*host  // by incarnation
+	lists    map[string]*list        // by digest
+	fleets   []*fleet                // oldest incarnation and socket first
 	absences []absence
 
 	mu     sync.Mutex
@@ -33,8 +34,9 @@ type catalog struct {
 // host is an incarnation that has made offers.
 type host struct {
 	cluster.Member
-	revision fsm.Position
-	digests  map[uint64]string // by socket
+	revision  fsm.Position
+	digests   map[uint64]string   // by socket
+	resources map[uint64][]string // by socket
 }
 
 // fleet is the sockets that offer the same tools to the same agents.
@@ -53,6 +55,7 @@ type socketRef struct {
 func newCatalog(version fsm.Position) *catalog {
 	return &catalog{
 		version: version, hosts: map[fsm.Position]*host{}, lists: map[string]*list{}, merged: map[string][]tool.Spec{},
+		scopes: map[string]fsm.Position{},
 	}
 }
 
@@ -144,6 +147,9 @@ func loadCatalog(view fsm.Reader, known map[string]*list) (*catalog, error) {
 		return nil, err
 	}
 	c := newCatalog(version.Revision)
+	if err := c.loadScopes(view); err != nil {
+		return nil, err
+	}
 	fleets := map[string]*fleet{} // by their offer rows' values, which are equal
 	return c, scan(view, hostPrefix, func(key string, row fsm.Row) error {
 		var stored hostRow
@@ -151,7 +157,9 @@ func loadCatalog(view fsm.Reader, known map[string]*list) (*catalog, error) {
 			return err
 		}
 		member := cluster.Member{ID: stored.ID, Name: stored.Name, Incarnation: fsm.PositionOf(key)}
-		host := &host{Member: member, revision: row.Revision, digests: map[uint64]string{}}
+		host := &host{
+			Member: member, revision: row.Revision, digests: map[uint64]string{}, resources: map[uint64][]string{},
+		}
 		c.hosts[host.Incarnation] = host
 		return scan(view, offerPrefix+host.Incarnation.Key(), func(key string, row fsm.Row) (err error) {
 			f := fleets[string(row.Value)]
@@ -162,7 +170,7 @@ func loadCatalog(view fsm.Reader, known map[string]*list) (*catalog, error) {
 				fleets[string(row.Value)] = f
 			}
 			f.socketRefs = append(f.socketRefs, socketRef{host, socketOf(key)})
-			host.digests[socketOf(key)] = f.list.digest
+			host.digests[socketOf(key)], host.resources[socketOf(key)] = f.list.digest, f.resources
 			return nil
 		})
 	})

@@ -77,8 +77,8 @@ func (h *Hub) reconcile(ctx context.Context, self cluster.Member, sockets []*soc
 			if err != nil {
 				return err
 			}
-			writeOffers(tx, self, c.hosts[self.Incarnation], sockets)
-			h.deleteFencedOffers(tx, c)
+			changed := writeOffers(tx, self, c.hosts[self.Incarnation], sockets)
+			h.writeScopes(tx, c, append(changed, h.deleteFencedOffers(tx, c)...))
 			if tx.HasWrites() {
 				tx.Put(versionKey, nil)
 			}
@@ -88,19 +88,25 @@ func (h *Hub) reconcile(ctx context.Context, self cluster.Member, sockets []*soc
 	return err
 }
 
-func (h *Hub) deleteFencedOffers(tx *rows.Tx, c *catalog) {
+// deleteFencedOffers returns the patterns of the offers that it deletes.
+func (h *Hub) deleteFencedOffers(tx *rows.Tx, c *catalog) (changed []string) {
 	for _, other := range c.hosts {
 		if h.fenced(other.Member) {
 			tx.Require(hostKey(other.Incarnation), other.revision) // so that only one node sweeps it
 			tx.Delete(hostKey(other.Incarnation))
 			tx.DeletePrefix(offerPrefix + other.Incarnation.Key())
 			tx.DeletePrefix(listPrefix + other.Incarnation.Key())
+			for _, resources := range other.resources {
+				changed = append(changed, resources...)
+			}
 		}
 	}
+	return changed
 }
 
-// writeOffers brings self's rows closer to its sockets. It must make the first writes of tx.
-func writeOffers(tx *rows.Tx, self cluster.Member, stored *host, sockets []*socket) {
+// writeOffers brings self's rows closer to its sockets, and returns the patterns of the offers that it changes.
+// It must make the first writes of tx.
+func writeOffers(tx *rows.Tx, self cluster.Member, stored *host, sockets []*socket) (changed []string) {
 	if stored == nil {
 		stored = &host{}
 	}
@@ -122,9 +128,11 @@ func writeOffers(tx *rows.Tx, self cluster.Member, stored *host, sockets []*sock
 		}
 		lists[l.digest] = true
 		b.put(offerKey(self.Incarnation, s.id), offerRow{Resources: s.grant.Resources, Digest: l.digest})
+		changed = append(changed, s.grant.Resources...)
 	}
 	for id := range gone {
 		b.Delete(offerKey(self.Incarnation, id))
+		changed = append(changed, stored.resources[id]...)
 	}
 	for digest, offered := range lists {
 		if !offered {
@@ -135,6 +143,7 @@ func writeOffers(tx *rows.Tx, self cluster.Member, stored *host, sockets []*sock
 		b.Require(hostKey(self.Incarnation), stored.revision)
 		b.put(hostKey(self.Incarnation), hostRow{ID: self.ID, Name: self.Name})
 	}
+	return changed
 }
 
 type batch struct {

@@ -16,11 +16,13 @@ import (
 // The rows. An incarnation writes only its own, and any node sweeps those of a dead one.
 //
 //	wv                         empty; written with every change, so its revision is the offers' version
+//	ws org                     empty; the same for the offers to one org, or with * to many (from level 2)
 //	wh incarnation             hostRow; written with every change that the incarnation makes
 //	wo incarnation socket      offerRow
 //	wl incarnation digest      []tool.Spec, shared by the sockets that offer the same
 const (
 	versionKey  = "wv"
+	scopePrefix = "ws"
 	hostPrefix  = "wh"
 	offerPrefix = "wo"
 	listPrefix  = "wl"

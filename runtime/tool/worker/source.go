@@ -12,10 +12,14 @@ type Source struct{ Hub *Hub }
 
 // Offer has tx check that the workers' tools are current. It is pending while a worker is expected back.
 func (s Source) Offer(tx *rows.Tx, q source.Query) source.Offer {
-	specs, check, err := s.Hub.Offered(q.Agent.ID)
+	checks, err := s.Hub.checksFor(q.Agent.ID)
 	tx.Fail(err)
-	tx.Require(check.Key, check.Revision)
-	return source.Offer{Specs: specs, Revision: check.Revision, Pending: s.Hub.Expects(q.Agent.ID, specs)}
+	for _, check := range checks {
+		tx.Require(check.Key, check.Revision)
+	}
+	specs, version, err := s.Hub.Offered(q.Agent.ID)
+	tx.Fail(err)
+	return source.Offer{Specs: specs, Revision: version.Revision, Pending: s.Hub.Expects(q.Agent.ID, specs)}
 }
 
 // Prepare waits for the workers that are expected back.
