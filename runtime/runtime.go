@@ -101,6 +101,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Store: store, Settings: settings, Secrets: opener, Getenv: cfg.Getenv, Providers: cfg.Providers,
 	}
 
+	admission := newAdmission(store, limits)
 	rt.workers = worker.New(node, cfg.Logger)
 	rt.servers = server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger})
 	fileWriters := workspace.NewTurnstile()
@@ -109,7 +110,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		// A new kind of tool is one more line here.
 		Builtin: map[string]source.Source{
 			tool.Workers:  worker.Source{Hub: rt.workers},
-			tool.Files:    workspace.Source{Store: store, Writers: fileWriters, Blobs: blobs},
+			tool.Files:    workspace.Source{Store: store, Writers: fileWriters, Blobs: blobs, Room: admission},
 			subagent.Name: subagent.Source{},
 			self.Name:     self.Source{Store: store},
 		},
@@ -118,7 +119,6 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		},
 	}
 
-	admission := admit.New(limits)
 	metrics := telemetry.New(cfg.TracerProvider)
 	rt.router = routing.New(conversation.Services{
 		Blobs: blobs,

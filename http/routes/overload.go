@@ -31,10 +31,11 @@ const (
 
 // share is what a call holds of its org's share of the node.
 type share struct {
-	node         *runtime.Runtime
-	org          string
-	open, inGate bool
-	bytes        int64
+	node     *runtime.Runtime
+	org      string
+	open     bool
+	bytes    int64
+	leaveLog func() // nil unless it is in the gate
 }
 
 // takeShare counts the call among the open requests. Whatever it returns, release must follow.
@@ -59,18 +60,27 @@ func (c *Call) takeShare() error {
 }
 
 // awaitTurn comes after the body has arrived, and leaveGate before the answer is sent, so a slow client holds no place.
-func (c *Call) awaitTurn() error {
+func (c *Call) awaitTurn(bodyBytes int) error {
 	if c.Op.Urgency != Normal {
 		return nil
 	}
-	err := c.share.node.Admission().Operations.Enter(c.Ctx, c.share.org)
-	c.share.inGate = err == nil
-	return err
+	control := c.share.node.Admission()
+	leaveLog, err := control.EnterLog(c.Ctx, c.share.org, bodyBytes)
+	if err != nil {
+		return err
+	}
+	if err := control.Operations.Enter(c.Ctx, c.share.org); err != nil {
+		leaveLog()
+		return err
+	}
+	c.share.leaveLog = leaveLog
+	return nil
 }
 
 func (s *share) leaveGate() {
-	if s.inGate {
-		s.inGate = false
+	if s.leaveLog != nil {
+		s.leaveLog()
+		s.leaveLog = nil
 		s.node.Admission().Operations.Leave(s.org)
 	}
 }

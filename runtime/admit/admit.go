@@ -7,6 +7,7 @@ package admit
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
 )
@@ -19,7 +20,18 @@ type Control struct {
 	Awake *Quota
 	// Messages paces those that this node commits as an owner, and Operations the rest of what its API is asked.
 	Messages, Operations *Gate
+	// LogBytes counts the bytes of large requests on their way to the log, and Cores the long computations that run.
+	LogBytes, Cores *Lane
+	// Unsent counts the bytes of large events that streams' readers have not taken.
+	Unsent *Lane
+	// Searches counts the searches of files that are open, each of which holds a file and a pattern's machine.
+	Searches *Lane
+	// Sockets counts workers' sockets.
+	Sockets, socketsByToken *Quota
+	// Contended reports whether orgs other than this one are at work in the cluster. Set it before the first use.
+	Contended func(org string) bool
 
+	patience  time.Duration
 	memoryCap int64
 	// pressure is nil while memory is plentiful.
 	pressure atomic.Pointer[memoryPressure]
@@ -27,14 +39,20 @@ type Control struct {
 
 // New returns a Control with nothing taken.
 func New(l Limits) *Control {
-	return &Control{
+	c := &Control{
 		Requests:   NewQuota("open requests and streams", l.Requests),
 		Bodies:     NewQuota("large requests and answers", l.BodyBytes),
 		Awake:      NewQuota("awake conversations", l.Awake),
 		Messages:   NewGate("messages", l.Messages, l.Patience),
 		Operations: NewGate("requests", l.Operations, l.Patience),
-		memoryCap:  l.Memory,
+
+		Sockets:        NewQuota("workers", sockets),
+		socketsByToken: NewQuota("workers with this token", sockets),
+		patience:       l.Patience,
+		memoryCap:      l.Memory,
 	}
+	c.openLanes(l)
+	return c
 }
 
 // Crowded reports whether idle conversations should give up their places early.

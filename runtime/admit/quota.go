@@ -35,6 +35,17 @@ func (q *Quota) Take(org string, n int64) error {
 	return nil
 }
 
+// takeUpTo gives a holder one more, unless it has most already.
+func (q *Quota) takeUpTo(holder string, most int64) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.held[holder] >= most {
+		return tooMany(q.what)
+	}
+	q.add(holder, 1)
+	return nil
+}
+
 // Force is Take for work that must not be refused.
 func (q *Quota) Force(org string, n int64) {
 	q.mu.Lock()

@@ -17,7 +17,7 @@ func (s *Scope) Events(ctx context.Context, target protocol.Target, q protocol.E
 		return protocol.Events{}, err
 	}
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (protocol.Events, error) {
-		return v.page(ctx, eventlog.Of(v.Source(s.svc.node.ClusterID()), c), filter)
+		return s.page(ctx, v, s.scanOf(v, c), filter)
 	})
 }
 
@@ -31,7 +31,7 @@ func (s *Scope) AllEvents(
 		return protocol.Events{}, err
 	}
 	return query(ctx, s, func(v view) (protocol.Events, error) {
-		return v.page(ctx, eventlog.All(v.Source(s.svc.node.ClusterID()), sel.includes), filter)
+		return s.page(ctx, v, s.scanAll(v, sel), filter)
 	})
 }
 
@@ -50,7 +50,7 @@ func (s *Scope) Audit(ctx context.Context, q protocol.EventQuery) (protocol.Even
 		return protocol.Events{}, err
 	}
 	return query(ctx, s, func(v view) (protocol.Events, error) {
-		return v.page(ctx, eventlog.Audit(v.Source(s.svc.node.ClusterID())), filter)
+		return s.page(ctx, v, &eventScan{Log: eventlog.Audit(v.Source(s.svc.node.ClusterID()))}, filter)
 	})
 }
 
@@ -79,16 +79,4 @@ func parseEventQuery(q protocol.EventQuery, known []protocol.EventType) (filter 
 
 func (f eventFilter) wants(kind protocol.EventType) bool {
 	return len(f.types) == 0 || slices.Contains(f.types, kind) || kind == protocol.EventEventsDropped
-}
-
-// page reads on past what the filter leaves out, so that it is empty only at the end of the log.
-func (v view) page(ctx context.Context, log eventlog.Log, filter eventFilter) (protocol.Events, error) {
-	page, read := eventlog.Page{Next: filter.after, More: true}, log.Read
-	if filter.back {
-		read = log.ReadBack
-	}
-	for page.More && len(page.Events) == 0 && v.Err() == nil && ctx.Err() == nil {
-		page = read(v.Reader, page.Next, filter.limit, filter.wants)
-	}
-	return protocol.Events{Events: append([]protocol.Event{}, page.Events...), Next: page.Next.Encode()}, ctx.Err()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -42,8 +43,7 @@ func (s *Scope) FollowAll(
 		return nil, err
 	}
 	return query(ctx, s, func(v view) (iter.Seq2[protocol.Event, error], error) {
-		return s.newFollower(v, eventlog.All(v.Source(s.svc.node.ClusterID()), sel.includes), filter,
-			q).events(ctx), nil
+		return s.newFollower(v, s.scanAll(v, sel), filter, q).events(ctx), nil
 	})
 }
 
@@ -53,14 +53,16 @@ func (s *Scope) subscribe(ctx context.Context, target protocol.Target, q protoco
 		return nil, err
 	}
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (*follower, error) {
-		f := s.newFollower(v, eventlog.Of(v.Source(s.svc.node.ClusterID()), c), filter, q)
+		f := s.newFollower(v, s.scanOf(v, c), filter, q)
 		f.conversation, f.activity = &c, v.FullHead(c).Activity()
 		return f, nil
 	})
 }
 
-func (s *Scope) newFollower(v view, log eventlog.Log, filter eventFilter, q protocol.EventQuery) *follower {
+func (s *Scope) newFollower(v view, log *eventScan, filter eventFilter, q protocol.EventQuery) *follower {
+	log.KeepBytes = streamPageBytes
 	f := &follower{scope: s, log: log, filter: filter, cursor: filter.after, era: v.position.Era()}
+	f.unsent, f.pacer = unsent{lane: s.svc.admission.Unsent, org: log.org}, s.svc.admission.Pace(log.org)
 	if q.After == "" {
 		f.cursor = eventlog.End(v.position)
 	}
@@ -70,11 +72,13 @@ func (s *Scope) newFollower(v view, log eventlog.Log, filter eventFilter, q prot
 // follower is one reader's place in a log. It reads only as fast as its reader does.
 type follower struct {
 	scope  *Scope
-	log    eventlog.Log
+	log    *eventScan
 	filter eventFilter
 	cursor eventlog.Cursor
 	era    uint16 // a later one has another log
 	yield  func(protocol.Event, error) bool
+	unsent unsent
+	pacer  *admit.Pacer
 
 	// conversation is nil when many agents are followed. Then there are no live events.
 	conversation *rows.Conversation
@@ -115,6 +119,7 @@ func (f *follower) stream(ctx context.Context) error {
 		defer forgotten.Close()
 	}
 	defer changed.Close()
+	defer f.unsent.release()
 
 	for {
 		head, more, err := f.sendStored(ctx)
@@ -149,20 +154,28 @@ func (f *follower) sendStored(ctx context.Context) (head rows.Head, more bool, e
 				return eventlog.Page{}, errStreamOver
 			}
 		}
-		return f.log.Read(v.Reader, f.cursor, protocol.DefaultPageSize, func(kind protocol.EventType) bool {
+		return f.log.read(v, f.cursor, protocol.DefaultPageSize, false, func(kind protocol.EventType) bool {
 			return f.filter.wants(kind) || kind == protocol.EventMessageCompleted && f.wantsText()
 		}), nil
 	})
+	f.pacer.Pause()
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return head, false, err
 	}
+	if !f.unsent.tryHold(page.Bytes) {
+		return rows.Head{}, true, f.unsent.await(ctx, page.Bytes)
+	}
+	defer f.unsent.release()
 	for i, event := range page.Events {
 		if err := f.sendEvent(ctx, event, page.Cursors[i]); err != nil {
 			return head, false, err
 		}
 	}
 	f.cursor.Position, f.cursor.Ordinal = page.Next.Position, page.Next.Ordinal
-	return head, page.More, nil
+	if page.More && len(page.Events) == 0 {
+		err = f.pacer.Proceed(ctx) // for the next page, since no reader slows a search through what is left out
+	}
+	return head, page.More, err
 }
 
 func (f *follower) sendEvent(ctx context.Context, event protocol.Event, cursor eventlog.Cursor) error {

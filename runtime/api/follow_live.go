@@ -93,6 +93,10 @@ func (f *follower) had(message string) eventlog.Live {
 }
 
 func (f *follower) sendTail(ctx context.Context, head rows.Head, tail conversation.Tail) error {
+	if size := len(tail.Text) + len(tail.Reasoning); !f.unsent.tryHold(size) {
+		return f.unsent.await(ctx, size) // the next poll brings the same text
+	}
+	defer f.unsent.release()
 	if err := f.sendText(ctx, head.Run.ID, head.Answering(), tail); err != nil {
 		return err
 	}

@@ -73,9 +73,8 @@ func (s *Scope) Interrupts(
 	}
 	return query(ctx, s, func(v view) (protocol.Interrupts, error) {
 		list := protocol.Interrupts{Interrupts: []protocol.AgentInterrupt{}}
-		keys, last, size := fsm.Prefix(rows.Interrupts+sel.prefix()), after, 0
-		keys.From = max(keys.From, rows.Interrupts+string(after.Agent))
-		v.Scan(keys, func(key string, _ fsm.Row) bool {
+		last, size := after, 0
+		v.Scan(v.interruptsFrom(sel, after), func(key string, _ fsm.Row) bool {
 			c := rows.ParseConversation(key[len(rows.Interrupts):])
 			if !sel.includes(c.Agent.ID) || !v.Exists(c.Agent) {
 				return true
@@ -100,6 +99,17 @@ func (s *Scope) Interrupts(
 		})
 		return list, nil
 	})
+}
+
+// interruptsFrom is the part of the index of interrupts from a bookmark's conversation on.
+func (v view) interruptsFrom(sel selector, after bookmark) fsm.Range {
+	keys := fsm.Prefix(rows.Interrupts + sel.prefix())
+	agent, _ := v.Agent(after.Agent)
+	if agent.Generation == "" { // it has been forgotten, or this is the first page
+		after.Conversation = ""
+	}
+	keys.From = max(keys.From, agent.Conversation(after.Conversation).Interrupted())
+	return keys
 }
 
 // bookmark is the last row of a page. It stays good when that row is gone.

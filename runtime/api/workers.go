@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/coder/websocket"
@@ -21,6 +22,11 @@ func (s *Scope) ServeWorker(ctx context.Context, accept func() (*websocket.Conn,
 	if !hub.Accepting() {
 		return protocol.Errorf(protocol.Unavailable, "this node takes no more workers now; connect to another")
 	}
+	vacate, err := s.svc.admission.TakeSocket(OrgOf(s, ""), cmp.Or(s.token.Key, s.grant.Principal))
+	if err != nil {
+		return err
+	}
+	defer vacate()
 	conn, err := accept()
 	if err != nil {
 		return err

@@ -155,11 +155,11 @@ func (h *Host) Deliver(ctx context.Context, in Request) (Response, error) {
 func (h *Host) submit(ctx context.Context, in Request) (Response, *actor, error) {
 	if in.Op.bringsMessage() {
 		// The place is held on the way to a commit, not during the wait for an answer.
-		org := in.Conversation.Agent.ID.Org()
-		if err := h.awaitTurn(ctx, org); err != nil {
+		leave, err := h.awaitTurn(ctx, in)
+		if err != nil {
 			return refusing(err), nil, ctx.Err()
 		}
-		defer h.room.Messages.Leave(org)
+		defer leave()
 	}
 	req := &request{Request: in, response: make(chan Response, 1)}
 	for {

@@ -13,16 +13,37 @@ import (
 // whatever its definition says.
 const crowdedIdle = time.Second
 
-// awaitTurn takes a place for a new message.
-func (h *Host) awaitTurn(ctx context.Context, org string) error {
+// awaitTurn takes a place for a new message, and room in the log for its bytes. Unless it fails, call leave.
+func (h *Host) awaitTurn(ctx context.Context, in Request) (leave func(), err error) {
+	org := in.Conversation.Agent.ID.Org()
 	if err := h.room.CheckMemory(org); err != nil {
-		return err
+		return nil, err
 	}
-	err := h.room.Messages.Enter(ctx, org)
-	if err == nil {
-		h.node.KeepUp(ctx)
+	leaveLog, err := h.room.EnterLog(ctx, org, in.messageBytes())
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if err := h.room.Messages.Enter(ctx, org); err != nil {
+		leaveLog()
+		return nil, err
+	}
+	h.node.KeepUp(ctx)
+	return func() {
+		h.room.Messages.Leave(org)
+		leaveLog()
+	}, nil
+}
+
+func (r Request) messageBytes() (bytes int) {
+	if r.Firing != nil {
+		bytes = len(r.Firing.Text)
+	}
+	if r.Message != nil {
+		for _, text := range r.Message.Texts {
+			bytes += len(text)
+		}
+	}
+	return bytes
 }
 
 // makeRoom counts the conversation that a request is about to start. Only new work can be refused.

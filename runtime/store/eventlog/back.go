@@ -16,7 +16,7 @@ func (l Log) ReadBack(r *rows.Reader, before Cursor, limit int, want func(protoc
 	if before != (Cursor{}) {
 		keys.To = l.prefix + (before.Position + 1).Key()
 	}
-	size, scanned := 0, 0
+	size, scanned, loaded := 0, 0, 0
 	r.Scan(keys, func(key string, row fsm.Row) bool {
 		position := fsm.PositionOf(key)
 		source, batch := l.open(r, position, row.Value)
@@ -37,8 +37,8 @@ func (l Log) ReadBack(r *rows.Reader, before Cursor, limit int, want func(protoc
 			}
 		}
 		page.Next = Cursor{Position: position}
-		scanned++
-		page.More = scanned >= pageRows
+		scanned, loaded = scanned+1, loaded+batch.dataBytes()
+		page.More = scanned >= pageRows || loaded >= scanBytes
 		return !page.More
 	})
 	return page

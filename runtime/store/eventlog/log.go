@@ -44,6 +44,8 @@ type Log struct {
 	open func(r *rows.Reader, position fsm.Position, value []byte) (Source, Batch)
 	// Source names the log in events that it makes itself.
 	Source Source
+	// KeepBytes, unless 0, ends a page after the batch that brings its Bytes to that many.
+	KeepBytes int
 }
 
 // Of is one conversation's log.
@@ -90,12 +92,16 @@ type Page struct {
 	Next Cursor
 	// More means that the page stopped before the end of the log.
 	More bool
+	// Bytes is the size of the batches that Read's events keep in memory.
+	Bytes int
 }
 
 // A page stops at these bounds too, so that reading one takes bounded memory and time.
 const (
 	pageBytes = 4 << 20
 	pageRows  = 4096
+	// scanBytes counts the batches that a page leaves out as well.
+	scanBytes = 16 << 20
 )
 
 // Read returns up to limit of the events after a cursor whose types want accepts.
@@ -105,7 +111,7 @@ func (l Log) Read(r *rows.Reader, after Cursor, limit int, want func(protocol.Ev
 	if dropped, ok := l.dropped(r, after); ok {
 		page.Events, page.Cursors, page.Next = []protocol.Event{dropped.event}, []Cursor{dropped.oldest}, dropped.oldest
 	}
-	size, scanned := 0, 0
+	size, scanned, loaded := 0, 0, 0
 	keys := fsm.Prefix(l.prefix)
 	keys.From += page.Next.Position.Key()
 	r.Scan(keys, func(key string, row fsm.Row) bool {
@@ -114,6 +120,7 @@ func (l Log) Read(r *rows.Reader, after Cursor, limit int, want func(protocol.Ev
 			return true
 		}
 		source, batch := l.open(r, position, row.Value)
+		kept := false
 		for i, record := range batch.Records {
 			cursor := Cursor{Position: position, Ordinal: uint32(i + 1)}
 			if !page.Next.Before(cursor) {
@@ -128,16 +135,26 @@ func (l Log) Read(r *rows.Reader, after Cursor, limit int, want func(protocol.Ev
 				page.Events, page.Cursors = append(page.Events, source.Stored(batch, cursor)), append(page.Cursors,
 					cursor)
 				size += len(record.Data)
+				if !kept {
+					page.Bytes, kept = page.Bytes+batch.dataBytes(), true
+				}
 			}
 		}
 		if len(batch.Records) == 0 {
 			page.Next = End(position)
 		}
-		scanned++
-		page.More = scanned >= pageRows
+		scanned, loaded = scanned+1, loaded+batch.dataBytes()
+		page.More = scanned >= pageRows || loaded >= scanBytes || l.KeepBytes > 0 && page.Bytes >= l.KeepBytes
 		return !page.More
 	})
 	return page
+}
+
+func (b Batch) dataBytes() (bytes int) {
+	for _, record := range b.Records {
+		bytes += len(record.Data)
+	}
+	return bytes
 }
 
 type gap struct {

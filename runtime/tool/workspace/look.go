@@ -1,15 +1,16 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/model/media"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
@@ -118,13 +119,22 @@ func (c Call) list(r *rows.Reader, args arguments, out *report) error {
 	})
 }
 
-func (c Call) search(ctx context.Context, r *rows.Reader, args arguments, out *report) error {
-	pattern, err := regexp.Compile(args.Pattern)
+func (c Call) search(ctx context.Context, shares *admit.Control, r *rows.Reader, args arguments, out *report) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, searchTimeout, errSearchTooLong)
+	defer cancel()
+	leave, err := shares.Searches.Enter(ctx, c.Agent.ID.Org(), 1)
 	if err != nil {
-		return invalid("pattern: %v", err)
+		return err
+	}
+	defer leave()
+	pacer := shares.Pace(c.Agent.ID.Org())
+	defer pacer.Pause()
+	pattern, err := newMatcher(ctx, pacer, args.Pattern)
+	if err != nil {
+		return err
 	}
 	defer out.orElse("No line matches.")
-	return c.walk(r, args.Path, out, func(t tree, file protocol.File) bool {
+	err = c.walk(r, args.Path, out, func(t tree, file protocol.File) bool {
 		if file.MIMEType == media.PlainText {
 			return out.add(file, fmt.Sprintf("[%s%s is too long to search.]", t.folder, file.Path))
 		}
@@ -132,10 +142,10 @@ func (c Call) search(ctx context.Context, r *rows.Reader, args arguments, out *r
 		for line := range strings.Lines(string(r.Get(t.agent.FileText(file.Path)).Value)) {
 			number++
 			line = strings.TrimRight(line, "\r\n")
-			if ctx.Err() != nil {
+			if pattern.err != nil {
 				return false
 			}
-			if !pattern.MatchString(line) {
+			if !pattern.matches(line) {
 				continue
 			}
 			shown := tool.Shorten(line, maxShownLine, "…")
@@ -146,6 +156,7 @@ func (c Call) search(ctx context.Context, r *rows.Reader, args arguments, out *r
 		}
 		return true
 	})
+	return cmp.Or(err, pattern.err)
 }
 
 // tree is a workspace, and the folder in which a call sees it.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
@@ -17,6 +18,7 @@ type Source struct {
 	Store   *fsm.Store
 	Writers *Turnstile
 	Blobs   *blob.Store
+	Room    *admit.Control
 }
 
 // UsedBy reports whether a definition names any of the tools.
@@ -41,7 +43,7 @@ func (s Source) Call(ctx context.Context, sent source.Call) source.Result {
 		}
 		view := s.Store.View()
 		defer view.Close()
-		return source.Result{Outcome: call.Look(ctx, rows.NewReader(view))}
+		return source.Result{Outcome: call.Look(ctx, s.Room, rows.NewReader(view))}
 	}
 
 	leave, err := s.Writers.Enter(ctx, call.Target())

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
@@ -104,7 +105,7 @@ func (c Call) Target() protocol.AgentID {
 func (c Call) Grows() bool { return c.Name == writeFile || c.Name == editFile }
 
 // Look makes a call that changes nothing. Its outcome is outside content if a file that it shows is.
-func (c Call) Look(ctx context.Context, r *rows.Reader) tool.Outcome {
+func (c Call) Look(ctx context.Context, shares *admit.Control, r *rows.Reader) tool.Outcome {
 	var out report
 	args, err := c.arguments()
 	switch {
@@ -114,7 +115,7 @@ func (c Call) Look(ctx context.Context, r *rows.Reader) tool.Outcome {
 	case c.Name == listFiles:
 		err = c.list(r, args, &out)
 	case c.Name == searchFiles:
-		err = c.search(ctx, r, args, &out)
+		err = c.search(ctx, shares, r, args, &out)
 	default:
 		err = fmt.Errorf("this node has no tool %s", c.Name)
 	}

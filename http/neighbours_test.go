@@ -1,0 +1,133 @@
+package httpapi
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wardrikd/wardrik/cluster/clustertest"
+	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/admit"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
+	"github.com/wardrikd/wardrik/runtime/runtimetest"
+	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
+)
+
+const neighbourBodyBytes = 2 << 20
+
+var largeMessage = `{"content":"` + strings.Repeat("x", 100<<10) + `"}`
+
+func TestNeighbours(t *testing.T) {
+	a := startWith(t, 1, runtimetest.Options{Runtime: func(cfg *runtime.Config) {
+		cfg.Limits = admit.Limits{
+			Memory: math.MaxInt64, Requests: 100, BodyBytes: neighbourBodyBytes, Awake: 100,
+			Messages: 32, Operations: 32, Patience: 500 * time.Millisecond,
+		}
+	}})
+	a.want(200, "PUT"+floodAgent, `{"model": "test:echo", "tools": ["files"]}`)
+	a.want(200, "PUT"+quietAgent, echoAgent)
+	control := a.nodes[0].runtime.Admission()
+	for _, test := range []func(*testing.T, *testAPI, *admit.Control){
+		testStalledReaders, testExpensiveSearch, testLargeWrites,
+	} {
+		test(t, a, control)
+	}
+}
+
+// The readers stall in the program, so that no socket's buffer takes the events off them.
+func testStalledReaders(t *testing.T, a *testAPI, control *admit.Control) {
+	const readers = 20
+	var start protocol.Snapshot
+	must.Get(0, json.Unmarshal([]byte(a.want(200, "GET"+floodAgent, "").text), &start))(t)
+	a.want(200, "POST"+floodAgent+"/reply", largeMessage)
+	scope := a.nodes[0].runtime.As(access.Root())
+	stalled, resume, ended := make(chan int, readers), make(chan struct{}), make(chan int, readers)
+	for range readers {
+		events := must.Get(scope.Follow(t.Context(), protocol.Target{Agent: "flood/a"},
+			protocol.EventQuery{After: start.Cursor}))(t)
+		go func() {
+			large := 0
+			for event, err := range events {
+				if err != nil || event.Type == protocol.EventRunCompleted {
+					break
+				}
+				if len(event.Data) > 100<<10 {
+					if large++; large == 1 {
+						stalled <- len(event.Data)
+					}
+					<-resume
+				}
+			}
+			ended <- large
+		}()
+	}
+	clustertest.Eventually(t, "a reader stalls", func() bool { return len(stalled) > 0 })
+
+	a.want(200, "POST"+quietAgent+"/reply", largeMessage)
+	first := decoded[protocol.Events](a.want(200, "GET"+quietAgent+"/events?limit=1", ""))
+	stream := a.open("GET"+quietAgent+"/events?after="+string(first.Next), nil, "Accept: text/event-stream")
+	defer stream.Body.Close()
+	for in := bufio.NewReader(stream.Body); ; {
+		if line := must.Get(in.ReadString('\n'))(t); strings.Contains(line, string(protocol.EventRunCompleted)) {
+			break
+		}
+	}
+	if held := len(stalled) * 3 * 100 << 10; held > neighbourBodyBytes/2 {
+		t.Errorf("%d stalled readers hold %d bytes", len(stalled), held)
+	}
+
+	close(resume)
+	want := <-ended
+	for range readers - 1 {
+		if got := <-ended; got != want || got == 0 {
+			t.Errorf("one reader had %d large events, and another %d", got, want)
+		}
+	}
+	clustertest.Eventually(t, "the streams hold nothing", func() bool { return control.Unsent.Used() == 0 })
+}
+
+func testExpensiveSearch(t *testing.T, a *testAPI, control *admit.Control) {
+	a.want(204, "PUT"+floodAgent+"/files/long", strings.Repeat("a", 500<<10)+"z")
+	search := func(pattern string) string {
+		arguments := must.Get(json.Marshal(map[string]string{"pattern": pattern}))(t)
+		return fmt.Sprintf(`{"content":%q}`, "/call search_files "+string(arguments))
+	}
+	a.want(200, "POST"+floodAgent+"/conversations/plain/reply", search("^a+z$")).has("long:1: aaa")
+	a.want(200, "POST"+floodAgent+"/conversations/none/reply", search("a$")).has("No line matches")
+
+	a.want(200, "POST"+floodAgent+"/conversations/huge/reply", search("(?:"+strings.Repeat("ab", 400)+"){1000}")).
+		has("pattern: is too large")
+
+	// Unstopped, each would take many minutes.
+	const searches = 12
+	for i := range searches {
+		a.want(202, fmt.Sprintf("POST%s/conversations/c%d/messages", floodAgent, i),
+			search(strings.Repeat(`(?:\w?){1000}`, 20)+"!"))
+	}
+	clustertest.Eventually(t, "the org's searches fill its share", func() bool { return control.Searches.Used() == 8 })
+	a.want(200, "PUT /v1/agents/quiet/b", `{"model": "test:echo", "tools": ["files"]}`)
+	a.want(204, "PUT /v1/agents/quiet/b/files/note", "found")
+	a.want(200, "POST /v1/agents/quiet/b/reply", search("ou")).has("note:1: found")
+	for i := range searches {
+		a.want(202, fmt.Sprintf("POST%s/conversations/c%d/cancel", floodAgent, i), "")
+	}
+	clustertest.Eventually(t, "the searches end", func() bool {
+		return control.Searches.Used() == 0 && control.Cores.Used() == 0
+	})
+}
+
+func testLargeWrites(t *testing.T, a *testAPI, control *admit.Control) {
+	leave := must.Get(control.LogBytes.Enter(t.Context(), "flood", math.MaxInt32))(t)
+	a.shed("POST"+floodAgent+"/conversations/w/messages", largeMessage, "large writes")
+	a.shed("PUT"+floodAgent+"/files/large", largeMessage, "large writes")
+	a.want(200, "POST"+floodAgent+"/conversations/w/reply", hello).has("'completed'")
+	a.want(200, "POST"+quietAgent+"/reply", largeMessage).has("'completed'")
+	leave()
+	a.want(204, "PUT"+floodAgent+"/files/large", largeMessage)
+	clustertest.Eventually(t, "the lane is empty", func() bool { return control.LogBytes.Used() == 0 })
+}

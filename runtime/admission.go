@@ -1,0 +1,23 @@
+package runtime
+
+import (
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/wall"
+	"github.com/wardrikd/wardrik/runtime/admit"
+	"github.com/wardrikd/wardrik/runtime/store/eventlog"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
+)
+
+// activeFor is how long after its last step an org counts as being at work.
+const activeFor = 5 * time.Second
+
+// newAdmission learns of other orgs' work from the replica, because all nodes share the log.
+func newAdmission(store *fsm.Store, limits admit.Limits) *admit.Control {
+	control := admit.New(limits)
+	control.Contended = func(org string) bool {
+		return eventlog.OthersActive(rows.NewReader(store), org, wall.Now().Add(-activeFor))
+	}
+	return control
+}

@@ -1,0 +1,33 @@
+package rows
+
+import (
+	"strings"
+
+	"github.com/wardrikd/wardrik/fsm"
+)
+
+// Conversations visits each of the agent's conversations that has rows beside its head, with one seek apiece,
+// until visit returns false.
+func (r *Reader) Conversations(agent Agent, visit func(Conversation) bool) {
+	prefix := agent.Prefix() + "c"
+	for keys := fsm.Prefix(prefix); ; {
+		key, found := r.FirstKey(keys)
+		if !found {
+			return
+		}
+		name, _, _ := strings.Cut(key[len(prefix):], "\x00")
+		if !visit(agent.Conversation(name)) {
+			return
+		}
+		keys.From = prefix + name + "\x01"
+	}
+}
+
+// FirstKey is the first key that a scan of the range would visit.
+func (r *Reader) FirstKey(keys fsm.Range) (first string, found bool) {
+	r.Scan(keys, func(key string, _ fsm.Row) bool {
+		first, found = key, true
+		return false
+	})
+	return first, found
+}
