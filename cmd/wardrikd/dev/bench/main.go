@@ -39,6 +39,7 @@ var rows = []row{
 	{"due", due},
 	{"five", five},
 	{"overload", overload},
+	{"neighbours", neighbours},
 	{"sleeping", sleeping},
 	{"steady", steady},
 }
