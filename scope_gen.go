@@ -79,6 +79,13 @@ func (s *Scope) Connections(ctx context.Context) ([]protocol.Connection, error) 
 	return s.ops.Connections(ctx)
 }
 
+// Conversations returns a page of an agent's conversations.
+func (s *Scope) Conversations(
+	ctx context.Context, agent protocol.AgentID, page protocol.Page,
+) (protocol.Conversations, error) {
+	return s.ops.Conversations(ctx, agent, page)
+}
+
 // CreateToken makes a token that is no wider and no longer-lived than the caller's.
 func (s *Scope) CreateToken(ctx context.Context, request protocol.TokenRequest) (protocol.IssuedToken, error) {
 	return s.ops.CreateToken(ctx, request)
@@ -103,6 +110,11 @@ func (s *Scope) Definition(ctx context.Context, agent protocol.AgentID) (protoco
 	return s.ops.Definition(ctx, agent)
 }
 
+// DefinitionVersions returns the last 20 versions of an agent's definition, newest first.
+func (s *Scope) DefinitionVersions(ctx context.Context, agent protocol.AgentID) ([]protocol.DefinitionVersion, error) {
+	return s.ops.DefinitionVersions(ctx, agent)
+}
+
 // DeleteFile removes a file, if it is there.
 func (s *Scope) DeleteFile(ctx context.Context, agent protocol.AgentID, path string) error {
 	return s.ops.DeleteFile(ctx, agent, path)
@@ -111,6 +123,11 @@ func (s *Scope) DeleteFile(ctx context.Context, agent protocol.AgentID, path str
 // DeleteSecret removes a secret.
 func (s *Scope) DeleteSecret(ctx context.Context, owner, name string) error {
 	return s.ops.DeleteSecret(ctx, owner, name)
+}
+
+// DeleteTemplate removes a template with all its versions. It is a Conflict while agents use it.
+func (s *Scope) DeleteTemplate(ctx context.Context, id protocol.TemplateID) error {
+	return s.ops.DeleteTemplate(ctx, id)
 }
 
 // Deny rejects one interrupt. The model is given the reason in place of the call's result.
@@ -185,6 +202,13 @@ func (s *Scope) PutSecret(ctx context.Context, owner, name, value string) error 
 	return s.ops.PutSecret(ctx, owner, name, value)
 }
 
+// PutTemplate saves a new version of a template, and returns its number. It goes live unless it is a draft.
+func (s *Scope) PutTemplate(
+	ctx context.Context, id protocol.TemplateID, definition protocol.Definition, draft bool,
+) (int, error) {
+	return s.ops.PutTemplate(ctx, id, definition, draft)
+}
+
 // Read says what a conversation is doing and waiting for. It wakes nothing.
 func (s *Scope) Read(ctx context.Context, target protocol.Target) (protocol.Snapshot, error) {
 	return s.ops.Read(ctx, target)
@@ -215,6 +239,13 @@ func (s *Scope) RevokeToken(ctx context.Context, id string) (protocol.Token, err
 	return s.ops.RevokeToken(ctx, id)
 }
 
+// RollOut gives a version to a share of a template's agents, or makes it live. It also rolls back.
+func (s *Scope) RollOut(
+	ctx context.Context, id protocol.TemplateID, rollout protocol.Rollout,
+) (protocol.TemplateSummary, error) {
+	return s.ops.RollOut(ctx, id, rollout)
+}
+
 // Runs returns a page of a conversation's runs, and totals over all of them.
 func (s *Scope) Runs(ctx context.Context, target protocol.Target, page protocol.PageBack) (protocol.Runs, error) {
 	return s.ops.Runs(ctx, target, page)
@@ -237,6 +268,16 @@ func (s *Scope) SetTrigger(
 	return s.ops.SetTrigger(ctx, agent, trigger)
 }
 
+// SettingsVersions returns the last 20 versions of Settings, newest first.
+func (s *Scope) SettingsVersions(ctx context.Context) ([]protocol.SettingsVersion, error) {
+	return s.ops.SettingsVersions(ctx)
+}
+
+// SharedBudgets says how much of each shared budget is spent and reserved.
+func (s *Scope) SharedBudgets(ctx context.Context) ([]protocol.SharedBudget, error) {
+	return s.ops.SharedBudgets(ctx)
+}
+
 // Spawn wakes an agent.
 func (s *Scope) Spawn(ctx context.Context, agent protocol.AgentID) (protocol.Summary, error) {
 	return s.ops.Spawn(ctx, agent)
@@ -246,6 +287,16 @@ func (s *Scope) Spawn(ctx context.Context, agent protocol.AgentID) (protocol.Sum
 // and the queue are kept.
 func (s *Scope) Stop(ctx context.Context, target protocol.Target) (protocol.Summary, error) {
 	return s.ops.Stop(ctx, target)
+}
+
+// Template returns a template with one version's definition: for 0, the live one's.
+func (s *Scope) Template(ctx context.Context, id protocol.TemplateID, version int) (protocol.Template, error) {
+	return s.ops.Template(ctx, id, version)
+}
+
+// Templates returns a page of the templates that the caller can reach.
+func (s *Scope) Templates(ctx context.Context, page protocol.Page) (protocol.Templates, error) {
+	return s.ops.Templates(ctx, page)
 }
 
 // Timeline returns a page of a conversation as people read it.
@@ -273,6 +324,11 @@ func (s *Scope) Undrain(ctx context.Context, node string) error {
 // Usage returns what an agent has spent, and how that stands against each of its budgets.
 func (s *Scope) Usage(ctx context.Context, agent protocol.AgentID) (protocol.Spending, error) {
 	return s.ops.Usage(ctx, agent)
+}
+
+// UsageReport returns a page of what agents used in a range of days, forgotten ones included.
+func (s *Scope) UsageReport(ctx context.Context, query protocol.UsageQuery) (protocol.UsageReport, error) {
+	return s.ops.UsageReport(ctx, query)
 }
 
 // Workers lists the workers that are connected to any node, and their tools.

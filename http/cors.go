@@ -27,7 +27,7 @@ func (s *server) answerCORS(w http.ResponseWriter, r *http.Request) bool {
 		header.Set("Access-Control-Expose-Headers", "Request-Id, Retry-After, ETag")
 		return false
 	}
-	header.Set("Access-Control-Allow-Methods", "GET, POST, PUT, DELETE")
+	header.Set("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")
 	header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
 	header.Set("Access-Control-Max-Age", "7200")
 	w.WriteHeader(http.StatusNoContent)

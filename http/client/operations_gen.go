@@ -84,6 +84,14 @@ func (c *Client) Connections(ctx context.Context) ([]protocol.Connection, error)
 	return out.Connections, err
 }
 
+// Conversations returns a page of an agent's conversations.
+func (c *Client) Conversations(
+	ctx context.Context, agent protocol.AgentID, page protocol.Page,
+) (protocol.Conversations, error) {
+	r := onAgent("GET", agent, "/conversations").paged("after", page.After, page.Limit)
+	return fetch[protocol.Conversations](ctx, c, r)
+}
+
 // CreateToken makes a token that is no wider and no longer-lived than the caller's.
 func (c *Client) CreateToken(ctx context.Context, request protocol.TokenRequest) (protocol.IssuedToken, error) {
 	r := route("POST", "/v1/tokens").sending(request).onlyOnce()
@@ -109,10 +117,13 @@ func (c *Client) Define(
 	return fetch[protocol.Snapshot](ctx, c, r)
 }
 
-// Definition returns an agent's definition as stored, with the tool patterns that match nothing now.
-func (c *Client) Definition(ctx context.Context, agent protocol.AgentID) (protocol.DefinitionView, error) {
-	r := onAgent("GET", agent, "/definition")
-	return fetch[protocol.DefinitionView](ctx, c, r)
+// DefinitionVersions returns the last 20 versions of an agent's definition, newest first.
+func (c *Client) DefinitionVersions(ctx context.Context, agent protocol.AgentID) ([]protocol.DefinitionVersion, error) {
+	r := onAgent("GET", agent, "/definition/versions")
+	out, err := fetch[struct {
+		Versions []protocol.DefinitionVersion `json:"versions"`
+	}](ctx, c, r)
+	return out.Versions, err
 }
 
 // DeleteSecret removes a secret.
@@ -268,6 +279,24 @@ func (c *Client) Secrets(ctx context.Context, owner string) ([]protocol.Named, e
 	return out.Secrets, err
 }
 
+// SettingsVersions returns the last 20 versions of Settings, newest first.
+func (c *Client) SettingsVersions(ctx context.Context) ([]protocol.SettingsVersion, error) {
+	r := route("GET", "/v1/deployment/settings/versions")
+	out, err := fetch[struct {
+		Versions []protocol.SettingsVersion `json:"versions"`
+	}](ctx, c, r)
+	return out.Versions, err
+}
+
+// SharedBudgets says how much of each shared budget is spent and reserved.
+func (c *Client) SharedBudgets(ctx context.Context) ([]protocol.SharedBudget, error) {
+	r := route("GET", "/v1/budgets")
+	out, err := fetch[struct {
+		Budgets []protocol.SharedBudget `json:"budgets"`
+	}](ctx, c, r)
+	return out.Budgets, err
+}
+
 // Spawn wakes an agent.
 func (c *Client) Spawn(ctx context.Context, agent protocol.AgentID) (protocol.Summary, error) {
 	r := onAgent("POST", agent, "/spawn")
@@ -285,6 +314,12 @@ func (c *Client) Stop(ctx context.Context, target protocol.Target) (protocol.Sum
 		Agent protocol.Summary `json:"agent"`
 	}](ctx, c, r)
 	return out.Agent, err
+}
+
+// Templates returns a page of the templates that the caller can reach.
+func (c *Client) Templates(ctx context.Context, page protocol.Page) (protocol.Templates, error) {
+	r := route("GET", "/v1/templates").paged("after", page.After, page.Limit)
+	return fetch[protocol.Templates](ctx, c, r)
 }
 
 // Timeline returns a page of a conversation as people read it.

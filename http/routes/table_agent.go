@@ -26,9 +26,14 @@ func agentOperations() []*Operation {
 		Description: "Creates the agent or replaces its whole definition, and wakes it. A running turn keeps the " +
 			"definition that it began with. An unknown key is not_supported; all other problems come together in one " +
 			"invalid_request.",
+		Params:  []Param{definitionMatchParam()},
 		Example: Example{exampleDefinition, exampleSnapshot},
 		Handler: Handle(func(c *Call, definition protocol.Definition) (protocol.Snapshot, error) {
-			return c.Scope.Define(c.Ctx, c.Target.Agent, definition)
+			etag, err := c.ifMatch()
+			if err != nil {
+				return protocol.Snapshot{}, err
+			}
+			return c.Scope.DefineIf(c.Ctx, c.Target.Agent, definition, etag)
 		}),
 	}, {
 		ID: "agent.read", Route: "GET A", Conversation: true,
@@ -47,14 +52,18 @@ func agentOperations() []*Operation {
 		Handler:     Act(func(c *Call) error { return c.Scope.Forget(c.Ctx, c.Target.Agent) }),
 	}, {
 		ID: "agent.definition", Route: "GET A/definition",
-		Role: protocol.Reader, Status: http.StatusOK,
+		Role: protocol.Reader, Status: http.StatusOK, Versioned: true,
 		GoDoc: "Definition returns an agent's definition as stored, with the tool patterns that match " +
 			"nothing now.",
 		Summary:     "Read an agent's definition",
 		Description: "Gives the definition as stored, with the tool patterns that match nothing now.",
 		Example:     Example{Response: `{"definition": ` + exampleDefinition + `, "missing": ["workers/*"]}`},
 		Handler: Give(func(c *Call) (protocol.DefinitionView, error) {
-			return c.Scope.Definition(c.Ctx, c.Target.Agent)
+			view, err := c.Scope.Definition(c.Ctx, c.Target.Agent)
+			if err == nil {
+				c.setETag(view.ETag)
+			}
+			return view, err
 		}),
 	}, {
 		ID: "agent.resolved", Route: "GET A/resolved",

@@ -14,16 +14,20 @@ import (
 )
 
 type agentCommands struct {
-	List   agentListCommand   `cmd:"" help:"List conversations."`
-	Show   agentShowCommand   `cmd:"" help:"Show what an agent is doing and waiting for, and its definition."`
-	Define agentDefineCommand `cmd:"" help:"Create an agent, or replace its whole definition."`
-	Ask    agentAskCommand    `cmd:"" help:"Send a message, and print the answer."`
-	Events agentEventsCommand `cmd:"" help:"Print or follow the event log."`
-	Runs   agentRunsCommand   `cmd:"" help:"List a conversation's runs, newest first, with what they cost."`
-	Move   agentMoveCommand   `cmd:"" help:"Move an agent to another node."`
-	Cancel agentCancelCommand `cmd:"" help:"End the running or parked turn."`
-	Stop   agentStopCommand   `cmd:"" help:"Cancel a running turn, and put the agent to sleep."`
-	Forget agentForgetCommand `cmd:"" help:"Delete an agent, with its history and logs."`
+	List          agentListCommand          `cmd:"" help:"List conversations."`
+	Show          agentShowCommand          `cmd:"" help:"Show what an agent is doing and waiting for, and its definition."`
+	Define        agentDefineCommand        `cmd:"" help:"Create an agent, or replace its whole definition."`
+	Patch         agentPatchCommand         `cmd:"" help:"Change some keys of a definition."`
+	Versions      agentVersionsCommand      `cmd:"" help:"List the last 20 versions of a definition."`
+	Restore       agentRestoreCommand       `cmd:"" help:"Go back to an earlier version of a definition."`
+	Conversations agentConversationsCommand `cmd:"" help:"List one agent's conversations."`
+	Ask           agentAskCommand           `cmd:"" help:"Send a message, and print the answer."`
+	Events        agentEventsCommand        `cmd:"" help:"Print or follow the event log."`
+	Runs          agentRunsCommand          `cmd:"" help:"List a conversation's runs, newest first, with what they cost."`
+	Move          agentMoveCommand          `cmd:"" help:"Move an agent to another node."`
+	Cancel        agentCancelCommand        `cmd:"" help:"End the running or parked turn."`
+	Stop          agentStopCommand          `cmd:"" help:"Cancel a running turn, and put the agent to sleep."`
+	Forget        agentForgetCommand        `cmd:"" help:"Delete an agent, with its history and logs."`
 }
 
 func (agentCommands) Help() string {
@@ -60,6 +64,14 @@ func allPages[T any](read func(protocol.Page) ([]T, *string, error)) ([]T, error
 	}
 }
 
+func allAgents(ctx context.Context, api *client.Client, query protocol.AgentQuery) ([]protocol.Summary, error) {
+	return allPages(func(page protocol.Page) ([]protocol.Summary, *string, error) {
+		query.Page = page
+		got, err := api.Agents(ctx, query)
+		return got.Agents, got.Next, err
+	})
+}
+
 func orZero[T any](p *T) T { return *cmp.Or(p, new(T)) }
 
 func dollars(usd float64) string { return fmt.Sprintf("$%.4f", usd) }
@@ -78,12 +90,8 @@ func (agentListCommand) Help() string {
 }
 
 func (c *agentListCommand) Run(ctx context.Context, term console, api *client.Client) error {
-	agents, err := allPages(func(page protocol.Page) ([]protocol.Summary, *string, error) {
-		got, err := api.Agents(ctx, protocol.AgentQuery{
-			Selection: protocol.Selection{Resources: c.Resource}, Page: page, Node: c.Node,
-			Status: protocol.Status(orZero(c.Status)),
-		})
-		return got.Agents, got.Next, err
+	agents, err := allAgents(ctx, api, protocol.AgentQuery{
+		Selection: protocol.Selection{Resources: c.Resource}, Node: c.Node, Status: protocol.Status(orZero(c.Status)),
 	})
 	if err != nil {
 		return err

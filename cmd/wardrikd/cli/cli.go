@@ -34,6 +34,10 @@ type commands struct {
 	Status     statusCommand     `cmd:"" help:"Say whether the cluster is well, and what is wrong."`
 	Node       nodeCommands      `cmd:"" help:"List, drain and remove nodes."`
 	Agent      agentCommands     `cmd:"" help:"Define, ask, inspect and control agents."`
+	Template   templateCommands  `cmd:"" help:"Save templates, and roll their versions out and back."`
+	Apply      applyCommand      `cmd:"" help:"Make the cluster match a folder of templates and agents."`
+	Usage      usageCommand      `cmd:"" help:"Sum tokens, cost and runs over a range of days."`
+	Budgets    budgetsCommand    `cmd:"" help:"Show how much of each shared budget is used."`
 	Chat       chatCommand       `cmd:"" help:"Talk with an agent, and decide its approvals."`
 	File       fileCommands      `cmd:"" help:"List, put and get the files of an agent's workspace."`
 	Approvals  approvalsCommand  `cmd:"" help:"List what waits for a person."`

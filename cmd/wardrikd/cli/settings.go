@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -14,8 +13,10 @@ import (
 )
 
 type settingsCommands struct {
-	Get   settingsGetCommand   `cmd:"" help:"Print Settings as YAML, with their version."`
-	Apply settingsApplyCommand `cmd:"" help:"Replace Settings with a file, on every node at once."`
+	Get      settingsGetCommand      `cmd:"" help:"Print Settings as YAML, with their version."`
+	Apply    settingsApplyCommand    `cmd:"" help:"Replace Settings with a file, on every node at once."`
+	Versions settingsVersionsCommand `cmd:"" help:"List the last 20 versions of Settings."`
+	Restore  settingsRestoreCommand  `cmd:"" help:"Go back to an earlier version of Settings."`
 }
 
 func (settingsCommands) Help() string {
@@ -106,10 +107,4 @@ func changedSections(before, after protocol.Settings) []string {
 	}
 	slices.Sort(changes)
 	return changes
-}
-
-func sections(settings protocol.Settings) (byKey map[string]json.RawMessage) {
-	text, _ := json.Marshal(settings) // they came as JSON
-	_ = json.Unmarshal(text, &byKey)
-	return byKey
 }

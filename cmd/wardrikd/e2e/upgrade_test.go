@@ -21,6 +21,7 @@ var newFeatures = []struct{ name, method, path, body string }{
 	{"waiting", "PUT", "/v1/agents/acme/new", `{"model": "test:echo", "retries": {"on_exhausted": "wait"}}`},
 	{"Gemini", "PUT", "/v1/agents/acme/new", `{"model": "google:gemini-2.5-flash"}`},
 	{"typed output", "POST", "/v1/agents/acme/old/messages", `{"content": "1", "output": {"schema": {}}}`},
+	{"templates", "PUT", "/v1/templates/acme/base", `{"model": "test:echo"}`},
 	{"Responses", "PUT", "/v1/deployment/settings",
 		`{"endpoints": {"local": {"api": "openai-responses", "base_url": "http://127.0.0.1:1"}}}`},
 	{"registered clients", "PUT", "/v1/deployment/settings",

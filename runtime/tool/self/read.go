@@ -41,7 +41,7 @@ func describe(r *rows.Reader, call source.Call) tool.Outcome {
 
 // readDefinition leaves out what a trigger's owner alone should know: its secret's name, and whom it runs as.
 func readDefinition(r *rows.Reader, call source.Call) (d protocol.Definition, err error) {
-	r.Load(call.Conversation.Agent.Definition(), &d)
+	d = r.Definition(call.Conversation.Agent).Definition
 	for i := range d.Triggers {
 		d.Triggers[i].Webhook, d.Triggers[i].RunAs = nil, ""
 	}
