@@ -32,6 +32,8 @@ func (s *step) saveDelegation() {
 	for _, post := range out.Posts {
 		if post.Message != nil && post.Message.Caller != nil {
 			s.Link(id, rows.At(post.To), post.Message.Caller)
+		} else if post.Report != nil {
+			s.Reported(id, post.Report.Call)
 		}
 	}
 	for _, stalled := range out.Stalled {

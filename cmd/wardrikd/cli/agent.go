@@ -155,6 +155,9 @@ func describeAgent(now protocol.Snapshot, view protocol.DefinitionView) []row {
 		{"Pending", now.Pending},
 		{"Spent today", dollars(now.SpentToday.USD) + ", " + count(now.SpentToday.Tokens, "token")},
 	}
+	if now.Parent != nil {
+		rows = append(rows, row{"Parent", describeParent(*now.Parent)})
+	}
 	for _, doing := range now.Activity.Doing {
 		what := strings.TrimSpace(shortType(doing.Type) + " " + orZero(doing.Tool).Name)
 		if !doing.Since.IsZero() {
@@ -164,6 +167,9 @@ func describeAgent(now protocol.Snapshot, view protocol.DefinitionView) []row {
 	}
 	for _, name := range slices.Sorted(maps.Keys(view.NextRuns)) {
 		rows = append(rows, row{"Next run", name + " at " + moment(view.NextRuns[name])})
+	}
+	for _, followUp := range view.FollowUps {
+		rows = append(rows, row{"Follow-up", followUp.Name + ": " + clip(followUp.Prompt, 60)})
 	}
 	if len(view.Missing) > 0 {
 		rows = append(rows, row{"Missing tools", strings.Join(view.Missing, ", ")})

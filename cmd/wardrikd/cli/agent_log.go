@@ -133,6 +133,7 @@ func (c *agentRunsCommand) Run(ctx context.Context, term console, api *client.Cl
 					dollars(float64(r.CostMicroUSD) / 1e6), orZero(r.Error).Message,
 				}
 			})
+		noteDelegation(term, page.Runs)
 		if all := page.Totals; all.Runs > 0 {
 			term.note("In all: %s, %d failed, %s, %s.", count(all.Runs, "run"), all.Failed,
 				count(all.InputTokens+all.OutputTokens, "token"), dollars(float64(all.CostMicroUSD)/1e6))

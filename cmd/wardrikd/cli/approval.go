@@ -44,6 +44,9 @@ func (c *approvalsCommand) Run(ctx context.Context, term console, api *client.Cl
 				if w.Interrupt.Name != "" {
 					request = w.Interrupt.Name + " " + safeJSON(w.Interrupt.Arguments)
 				}
+				if chain := w.Interrupt.Chain; len(chain) > 0 {
+					request += " for " + describeChain(chain)
+				}
 				short := clip(request, 80)
 				clipped = clipped || short != request
 				return row{w.Interrupt.ID, w.Agent.ID, w.Conversation, w.Interrupt.Reason, short}
@@ -68,6 +71,12 @@ func describeInterrupt(line func(string, ...any), interrupt protocol.Interrupt) 
 	line("Waiting: %s (%s)",
 		interrupt.ID, strings.Join(append([]string{string(interrupt.Reason)}, interrupt.Labels...), ", "))
 	line("  %s", interrupt.Message)
+	if interrupt.Agent != "" {
+		line("  Asked by %s", nameOf(protocol.Target{Agent: interrupt.Agent, Conversation: interrupt.Conversation}))
+	}
+	if len(interrupt.Chain) > 0 {
+		line("  For %s", describeChain(interrupt.Chain))
+	}
 	if interrupt.Name != "" {
 		line("  %s %s", interrupt.Name, safeJSON(interrupt.Arguments))
 	}

@@ -34,7 +34,7 @@ func TestDemo(t *testing.T) {
 			!strings.Contains(lines.Text(), "Ctrl-C"); {
 		}
 		contains(t, "the demo", strings.Join(strings.Fields(out.String()), " "), "kill -9", "is void",
-			"Refunds made: 0", "Refunds made: 1", "/ui/")
+			"hands the refund to acme/billing", "Refunds made: 0", "Refunds made: 1", "/ui/")
 		page, err := http.Get(regexp.MustCompile(`http://\S+/ui/`).FindString(out.String()))
 		check(t, err)
 		page.Body.Close()
@@ -85,8 +85,12 @@ func supportAgent() modeltest.Responder {
 		modeltest.Reply{Text: words + " and on.", Fault: modeltest.Stall},
 		modeltest.Reply{Text: "By van."},
 		modeltest.Reply{Calls: []modeltest.Call{{
+			Name: "subagents__billing", Arguments: `{"content": "Refund order A1: 40 dollars."}`,
+		}}},
+		modeltest.Reply{Calls: []modeltest.Call{{
 			Name: "workers__refund", Arguments: `{"order": "A1", "dollars": 40}`,
 		}}},
+		modeltest.Reply{Text: "It is paid back."},
 		modeltest.Reply{Text: "Done\x1b[2J."},
 	)
 }

@@ -40,6 +40,11 @@ func (tx *Tx) Unlink(parent Conversation, released []turn.Released) {
 	}
 }
 
+// Reported removes a child's side of a link, which a parent that has been forgotten never will.
+func (tx *Tx) Reported(child Conversation, call string) {
+	tx.Delete(child.Agent.farewellToParent(call))
+}
+
 // ShowInterrupts stores what a call's child waits on people for.
 func (tx *Tx) ShowInterrupts(parent Conversation, stalled turn.Stalled) {
 	if len(stalled.Interrupts) == 0 {

@@ -30,6 +30,7 @@ var rows = []row{
 	{"turns", turns},
 	{"latency", latency},
 	{"tools", tools},
+	{"subagent", subagent},
 	{"failover", failover},
 	{"waiting", waiting},
 	{"history", history},

@@ -33,10 +33,14 @@ func (d *demo) refund(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	worker.Go(func() { stop(d.clients["a"].Serve(ctx, shop.tool())) })
+	if err := d.defineBilling(ctx); err != nil {
+		return err
+	}
 	if err := d.awaitTools(ctx); err != nil {
 		return err
 	}
 	say("A worker, which is a Go function in this program, connects to node a and offers the tool refund.")
+	say("Only %s has that tool. %s is defined again, with billing as its subagent.", billingID, agentID)
 
 	if err := d.ask(ctx, "b", d.script.refund); err != nil {
 		return err
@@ -46,14 +50,14 @@ func (d *demo) refund(ctx context.Context) error {
 		return err
 	}
 	question := parked.Interrupts[0]
-	say("The model calls %s %s. That changes things, so the run parks. Refunds made: %d.",
-		question.Name, question.Arguments, shop.refunds.Load())
+	say("Triage hands the refund to %s, which calls %s %s. That changes things, so both runs park. Refunds made: %d.",
+		question.Agent, question.Name, question.Arguments, shop.refunds.Load())
 
 	from, to, err := d.moveAway(ctx, true)
 	if err != nil {
 		return err
 	}
-	say("The agent moves live from node %s to node %s, and the question goes with it.", from, to)
+	say("Triage moves live from node %s to node %s, and the question goes with it.", from, to)
 	say("A person approves through node c, and clicks twice:")
 	for range 2 {
 		if _, err := d.clients["c"].Approve(ctx, d.agent, question.ID, ""); err != nil {
@@ -67,9 +71,22 @@ func (d *demo) refund(ctx context.Context) error {
 	return nil
 }
 
+// defineBilling gives the shop's tool to an agent of its own, which triage can call.
+func (d *demo) defineBilling(ctx context.Context) error {
+	billing := protocol.Definition{Model: d.model, Instructions: billingInstructions, Tools: []string{"workers/*"}}
+	if _, err := d.clients["a"].Define(ctx, billingID, billing); err != nil {
+		return err
+	}
+	_, err := d.clients["a"].Define(ctx, agentID, protocol.Definition{
+		Model: d.model, Instructions: instructions,
+		Subagents: map[string]protocol.Subagent{"billing": {Agent: billingID, Description: "Pays back orders."}},
+	})
+	return err
+}
+
 func (d *demo) awaitTools(ctx context.Context) error {
 	for {
-		view, err := d.clients["a"].Definition(ctx, agentID)
+		view, err := d.clients["a"].Definition(ctx, billingID)
 		if err != nil || len(view.Missing) == 0 {
 			return err
 		}

@@ -5,8 +5,9 @@ const (
 	// echoPace makes the echo model stream word by word. The demo does not show it.
 	echoPace = "\n/slow 60"
 
-	instructions = "You are the support agent of a shop. Answer in plain text, in one paragraph. " +
-		"When asked for a refund, call the refund tool at once."
+	instructions = "You are the first line of a shop's support. Answer in plain text, in one paragraph. " +
+		"When asked for a refund, hand it to billing at once, with the order and the amount."
+	billingInstructions = "You do a shop's billing. When asked for a refund, call the refund tool at once."
 )
 
 // script is the messages that the demo sends.
@@ -25,6 +26,6 @@ func scriptFor(model string) script {
 		greeting: "Hello from the other side of the cluster." + echoPace,
 		long: "This answer is long enough to be cut off. The node that began it will not live to see its end, " +
 			"but the message is on a quorum's disks, so another node can finish the job." + echoPace,
-		refund: `/call workers__refund {"order": "A1", "dollars": 40}`,
+		refund: `/call subagents__billing {"content": "/call workers__refund {\"order\": \"A1\", \"dollars\": 40}"}`,
 	}
 }

@@ -10,7 +10,10 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-const agentID = "acme/support"
+const (
+	agentID   = "acme/triage"
+	billingID = "acme/billing"
+)
 
 type demo struct {
 	cluster *loopback.Cluster
@@ -33,7 +36,7 @@ func (d *demo) steps() []step {
 		{"Define an agent on one node, ask on a second, listen on a third", d.converse},
 		{"Move the agent", d.move},
 		{"Kill its node in the middle of an answer", d.kill},
-		{"Refund an order: once, and only when a person agrees", d.refund},
+		{"Hand a refund to another agent: once, and only when a person agrees", d.refund},
 	}
 }
 
@@ -54,7 +57,7 @@ func (d *demo) start(ctx context.Context) error {
 
 func (d *demo) converse(ctx context.Context) error {
 	d.agent = protocol.Target{Agent: agentID}
-	definition := protocol.Definition{Model: d.model, Instructions: instructions, Tools: []string{"workers/*"}}
+	definition := protocol.Definition{Model: d.model, Instructions: instructions}
 	if _, err := d.clients["a"].Define(ctx, agentID, definition); err != nil {
 		return err
 	}
