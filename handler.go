@@ -45,7 +45,7 @@ func newHandler(rt *runtime.Runtime, cfg Config) *handler {
 	if cfg.Authenticator != nil {
 		options.Authenticator = func(r *http.Request) (access.Grant, error) {
 			grant, err := cfg.Authenticator(r)
-			return access.Grant(grant), err
+			return access.Grant{Principal: grant.Principal, Roles: grant.Roles, Resources: grant.Resources}, err
 		}
 	}
 	h := &handler{api: httpapi.New(rt, options), idle: make(chan struct{})}

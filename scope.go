@@ -102,3 +102,8 @@ func (s *Scope) Backup(ctx context.Context, w io.Writer) error {
 func (s *Scope) Restore(ctx context.Context, r io.Reader) error {
 	return s.ops.Restore(ctx, r)
 }
+
+// ForgetConversation cancels a named conversation's work, and removes it with its log.
+func (s *Scope) ForgetConversation(ctx context.Context, target protocol.Target) error {
+	return s.ops.ForgetConversation(ctx, target)
+}

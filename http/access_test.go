@@ -45,6 +45,7 @@ func accessRules() map[string]rule {
 		"agent.reply":          {messenger, "A/conversations/talk/reply" + message, 200, 0},
 		"agent.cancel":         {messenger, "A/cancel", 202, 0},
 		"agent.clear":          {messenger, "A/conversation", 200, 0},
+		"agent.answer":         {reader, "A/messages/none", 404, 0},
 		"agent.events":         {reader, "A/events", 200, 0},
 		"agent.timeline":       {reader, "A/timeline", 200, 0},
 		"agent.runs":           {reader, "A/runs", 200, 0},
@@ -125,6 +126,7 @@ func TestEveryOperationAgainstEveryRole(t *testing.T) {
 	for _, role := range roles {
 		inside[role], outside[role] = a.as(role, "*"), a.as(role, "other/*")
 	}
+	chatter := a.person("acme/@maria", "*", protocol.Chatter)
 	stranger, revoked := a.caller, a.as(protocol.Owner, "*")
 	stranger.token = ""
 	a.want(200, "DELETE /v1/tokens/"+revoked.token[4:16], "")
@@ -152,6 +154,7 @@ func TestEveryOperationAgainstEveryRole(t *testing.T) {
 				t.Errorf("%s with no good token: got %d", op.ID, got.status)
 			}
 		}
+		a.checkChatter(chatter, op, rule, route, body)
 		for _, role := range roles {
 			may := slices.Contains([]protocol.Role{role, routes.Public, routes.AnyRole}, rule.role) ||
 				role == protocol.Owner
@@ -163,6 +166,9 @@ func TestEveryOperationAgainstEveryRole(t *testing.T) {
 				}
 			} else {
 				a.want(200, "PUT /v1/agents/acme/triage", echoAgent)
+			}
+			if status, ok := asOwnerOfAnotherOrg[op.ID]; ok && role == protocol.Owner {
+				out = status
 			}
 			got := outside[role].do(route, body)
 			leaks := got.status < 300 && rule.role != routes.Public &&

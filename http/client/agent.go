@@ -26,3 +26,10 @@ func (c *Client) SetTrigger(
 		onAgent(http.MethodPut, agent, "/triggers").named("name", trigger.Name, "").sending(trigger),
 	)
 }
+
+// ForgetConversation cancels a named conversation's work, and removes it with its log.
+func (c *Client) ForgetConversation(ctx context.Context, target protocol.Target) error {
+	r := onTarget(http.MethodDelete, target, "/conversation").onlyOnce()
+	r.with("forget", "true")
+	return c.do(ctx, r, nil)
+}

@@ -200,7 +200,9 @@ func (d *describer) responses(op *Operation) object {
 	if op.OtherGives != "" {
 		content = d.content(nil, op.OtherGives, "")
 	}
-	if op.OtherStatus != 0 {
+	if op.OtherStatus == http.StatusNoContent {
+		out[strconv.Itoa(op.OtherStatus)] = object{"description": http.StatusText(op.OtherStatus)}
+	} else if op.OtherStatus != 0 {
 		out[strconv.Itoa(op.OtherStatus)] = object{"description": http.StatusText(op.OtherStatus), "content": content}
 	}
 	return out

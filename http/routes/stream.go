@@ -30,10 +30,63 @@ func (c *Call) wantsStream() bool {
 // stream sends the events that open subscribes to. Its last line is a comment,
 // ": end" or ": error {...}", so that a client can tell why it closed.
 func (c *Call) stream(open func() (events, error)) error {
+	var all events
+	subscribe := func() (err error) {
+		all, err = open()
+		return err
+	}
+	return c.serveStream(subscribe, func(out *eventWriter) error { return out.copy(all) }, lastComment)
+}
+
+func lastComment(failure *protocol.Error) []byte {
+	if failure == nil {
+		return []byte(": end\n\n")
+	}
+	last := bytes.NewBufferString(": error ")
+	_ = encode(last, failure) // two strings always encode
+	return append(last.Bytes(), '\n')
+}
+
+// Chunks writes the frames of another protocol's stream. It stops with the first error that send returns.
+type Chunks func(send func(chunk any) error) error
+
+// StreamChunks serves a stream as OpenAI's API and the AI SDK frame it: each chunk as JSON, then the chunk for a
+// failure if there is one, and then [DONE].
+func (c *Call) StreamChunks(open func() (Chunks, error), failed func(*protocol.Error) any) error {
+	var chunks Chunks
+	subscribe := func() (err error) {
+		chunks, err = open()
+		return err
+	}
+	send := func(out *eventWriter) error {
+		return chunks(func(chunk any) error {
+			frame, err := dataFrame(chunk)
+			if err == nil && !out.write(frame) {
+				return context.Canceled
+			}
+			return err
+		})
+	}
+	return c.serveStream(subscribe, send, func(failure *protocol.Error) (last []byte) {
+		if failure != nil {
+			last, _ = dataFrame(failed(failure)) // strings always encode
+		}
+		return append(last, "data: [DONE]\n\n"...)
+	})
+}
+
+func dataFrame(value any) ([]byte, error) {
+	frame := bytes.NewBufferString("data: ")
+	err := encode(frame, value)
+	return append(frame.Bytes(), '\n'), err
+}
+
+// serveStream answers with open's error, or else with the frames of send and then that of last.
+func (c *Call) serveStream(open func() error, send func(*eventWriter) error, last func(*protocol.Error) []byte) error {
 	ctx, stop := context.WithCancelCause(c.Ctx)
 	defer stop(nil)
 	c.Ctx = ctx
-	all, err := open()
+	err := open()
 	c.share.leaveGate()
 	if err != nil {
 		return err
@@ -48,16 +101,15 @@ func (c *Call) stream(open func() (events, error)) error {
 	out := &eventWriter{host: c.host, w: c.HTTP.Response().Writer, stop: stop}
 	out.begin()
 	defer out.close()
-	err = out.copy(all)
+	err = send(out)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	last := bytes.NewBufferString(": end\n")
+	var failure *protocol.Error
 	if err != nil {
-		last = bytes.NewBufferString(": error ")
-		_ = encode(last, c.host.explain(c.HTTP, err)) // two strings always encode
+		failure = c.host.explain(c.HTTP, err)
 	}
-	out.write(append(last.Bytes(), '\n'))
+	out.write(last(failure))
 	return nil
 }
 

@@ -30,10 +30,11 @@ func deploymentOperations() []*Operation {
 	owner := []Param{{Name: "owner", Doc: "An org or a person: the deployment by default.", Example: "acme"}}
 	return []*Operation{{
 		ID: "tokens.create", Route: "POST /v1/tokens",
-		Role: Deployment, Status: http.StatusCreated, Urgency: Vital, Once: true,
-		GoDoc:       "CreateToken makes a token that is no wider and no longer-lived than the caller's.",
-		Summary:     "Make a token",
-		Description: "The token is never wider or longer-lived than the caller's. Its secret is shown this once.",
+		Role: protocol.Owner, Status: http.StatusCreated, Urgency: Vital, Once: true,
+		GoDoc:   "CreateToken makes a token that is no wider and no longer-lived than the caller's.",
+		Summary: "Make a token",
+		Description: "The token is never wider or longer-lived than the caller's. Its secret is shown this once. " +
+			"It takes owner on deployment, or on all of the org in which the token's principal and resources lie.",
 		Example: Example{`{"name": "shop", "roles": ["worker"], "resources": ["acme/agent/*"],
 			"expires_in": 2592000, "principal": "acme/@maria"}`,
 			`{"token": ` + exampleToken + `, "secret": "wrk_3f9a61c0d4e2_..."}`},
@@ -42,10 +43,10 @@ func deploymentOperations() []*Operation {
 		}),
 	}, {
 		ID: "tokens.list", Route: "GET /v1/tokens",
-		Role: Deployment, Status: http.StatusOK, Urgency: Vital,
+		Role: protocol.Owner, Status: http.StatusOK, Urgency: Vital,
 		GoDoc:       "Tokens lists the tokens, without their secrets.",
 		Summary:     "List tokens",
-		Description: "Gives no secret.",
+		Description: "Gives no secret. An org's owner gets the tokens that lie within that org.",
 		Example:     Example{Response: `{"tokens": [` + exampleToken + `]}`},
 		Handler: Give(func(c *Call) (tokenList, error) {
 			tokens, err := c.Scope.Tokens(c.Ctx)
@@ -53,7 +54,7 @@ func deploymentOperations() []*Operation {
 		}),
 	}, {
 		ID: "tokens.revoke", Route: "DELETE /v1/tokens/{token}",
-		Role: Deployment, Status: http.StatusOK, Urgency: Vital, Once: true,
+		Role: protocol.Owner, Status: http.StatusOK, Urgency: Vital, Once: true,
 		GoDoc:       "RevokeToken ends a token on every node, with its streams and sockets.",
 		Summary:     "Revoke a token",
 		Description: "Takes effect on every node at once, and ends the token's streams and sockets.",

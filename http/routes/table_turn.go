@@ -79,8 +79,14 @@ func turnOperations() []*Operation {
 		Summary: "Clear a conversation's history",
 		Description: "Empties the history and timeline; the log, the runs and the budget's meter stay. It is a " +
 			"conflict while running or parked.",
-		Example: Example{Response: exampleSnapshot},
-		Handler: Give(func(c *Call) (protocol.Snapshot, error) { return c.Scope.Clear(c.Ctx, c.Target) }),
+		Params: []Param{{
+			Name: "forget", Enum: []string{"true", "false"},
+			Doc: "With true, a named conversation is cancelled and removed, log included. " +
+				"That takes definer, and gives 204.",
+		}},
+		OtherStatus: http.StatusNoContent,
+		Example:     Example{Response: exampleSnapshot},
+		Handler:     clearOrForget(),
 	}, {
 		ID: "agent.events", Route: "GET A/events", Conversation: true,
 		Role: protocol.Reader, Status: http.StatusOK,

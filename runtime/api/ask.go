@@ -15,7 +15,6 @@ import (
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/plan"
-	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 const (
@@ -45,6 +44,9 @@ func (s *Scope) Reply(
 	if err = cmp.Or(err, s.svc.public(ctx, s.checkToken())); err != nil {
 		return protocol.Reply{}, err
 	}
+	if s.asChatter(protocol.Messenger) {
+		return s.chatterView().reply(*response.Reply), nil
+	}
 	return *response.Reply, nil
 }
 
@@ -53,7 +55,7 @@ func (s *Scope) ReplyEvents(
 	ctx context.Context, target protocol.Target, request protocol.ReplyRequest,
 ) (iter.Seq2[protocol.Event, error], error) {
 	wait, err := replyTimeout(request)
-	if err = cmp.Or(s.authorize(ctx, protocol.Reader, target), err); err != nil {
+	if err = cmp.Or(s.authorizeChat(ctx, protocol.Reader, target), err); err != nil {
 		return nil, err
 	}
 	response, err := s.ask(ctx, target, request.Ask, nil)
@@ -64,8 +66,7 @@ func (s *Scope) ReplyEvents(
 	if err != nil {
 		return nil, err
 	}
-	f.run, f.deadline = response.Reply.Run, time.Now().Add(wait)
-	f.until = func(head rows.Head) bool { return head.Ended(response.Number) || head.Waits() }
+	f.confine(response.Reply.Run, response.Number, time.Now().Add(wait))
 	return f.events(ctx), nil
 }
 
@@ -84,21 +85,24 @@ func (s *Scope) ask(
 ) (conversation.Response, error) {
 	texts, problems := textsOf(ask)
 	plan.CheckOutput(ask.Output, &problems)
-	if err := cmp.Or(s.authorize(ctx, protocol.Messenger, target), problems.Err(), s.svc.checkDiskSpace()); err != nil {
-		return conversation.Response{}, err
+	err := cmp.Or(s.authorizeChat(ctx, protocol.Messenger, target), problems.Err(), s.svc.checkDiskSpace())
+	if err != nil {
+		return conversation.Response{}, s.plainError(protocol.Messenger, err)
 	}
-	if err := s.requireFieldLevels(ctx, ask); err != nil {
+	if err := cmp.Or(s.requireFieldLevels(ctx, ask), s.checkSeed(ctx)); err != nil {
 		return conversation.Response{}, err
 	}
 	if ask.ID == "" {
 		ask.ID = "msg_" + hex.EncodeToString(randomBytes(12))
 	}
 	message := turn.Message{ID: ask.ID, Texts: texts, Sender: s.grant.Principal, Output: ask.Output}
-	request := conversation.Request{Op: conversation.Ask, Message: &message, Wait: wait}
+	message.Vouched = s.grant.Vouched
+	request := conversation.Request{Op: conversation.Ask, Message: &message, Wait: wait, Seed: s.seed}
 	if slices.ContainsFunc(ask.Parts, isAttachment) {
-		return s.askWithAttachments(ctx, target, ask.Parts, request)
+		response, err := s.askWithAttachments(ctx, target, ask.Parts, request)
+		return response, s.plainError(protocol.Messenger, err)
 	}
-	return s.route(ctx, target, request)
+	return s.routeChat(ctx, target, request)
 }
 
 func textsOf(ask protocol.Ask) (texts []string, problems protocol.Problems) {

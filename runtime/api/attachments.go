@@ -26,11 +26,12 @@ import (
 func (s *Scope) Attachment(
 	ctx context.Context, target protocol.Target, message string, n int,
 ) (protocol.Content, error) {
-	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (protocol.Content, error) {
+	return readChat(ctx, s, target, func(v view, c rows.Conversation) (protocol.Content, error) {
 		var attached []model.Attachment
 		v.Load(c.Attached(message), &attached)
 		i := slices.IndexFunc(attached, func(a model.Attachment) bool { return a.Index == n })
-		if i < 0 {
+		isToolResult := strings.HasPrefix(message, "call_")
+		if i < 0 || isToolResult && s.asChatter(protocol.Reader) {
 			return protocol.Content{}, protocol.Errorf(protocol.NotFound,
 				"there is no message %.64q with an attachment as its part %d", message, n)
 		}
@@ -88,7 +89,7 @@ func (s *Scope) askWithAttachments(
 		a.Data = nil
 	}
 	gathered.release()
-	return s.route(ctx, target, request)
+	return s.routeChat(ctx, target, request)
 }
 
 // gathering fills in a message from parts of which some are attachments.

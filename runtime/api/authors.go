@@ -23,7 +23,7 @@ const (
 
 func (s *Scope) author() rows.Author {
 	// A caller with no principal must not read as the release's unrecorded author.
-	return rows.Author{Principal: cmp.Or(s.grant.Principal, "unnamed"), Root: s.grant.IsRoot()}
+	return rows.Author{Principal: cmp.Or(s.grant.Account(), "unnamed"), Root: s.grant.IsRoot()}
 }
 
 // recordAuthor makes the caller the author of an agent's whole definition. Whatever writes a definition calls it.

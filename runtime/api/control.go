@@ -24,9 +24,10 @@ const (
 
 // Cancel ends the running or parked turn and, with dropQueue, the messages that wait behind it.
 func (s *Scope) Cancel(ctx context.Context, target protocol.Target, dropQueue bool) error {
-	_, err := s.command(ctx, protocol.Messenger, target, conversation.Request{
-		Op: conversation.Cancel, DropQueue: dropQueue,
-	})
+	if err := s.authorizeChat(ctx, protocol.Messenger, target); err != nil {
+		return err
+	}
+	_, err := s.routeChat(ctx, target, conversation.Request{Op: conversation.Cancel, DropQueue: dropQueue})
 	return err
 }
 

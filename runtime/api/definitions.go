@@ -221,7 +221,7 @@ func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offere
 			return found, nil
 		})
 	if err == nil {
-		asked := source.Query{Agent: found.agent, Definition: &found.Definition, Principal: s.grant.Principal}
+		asked := source.Query{Agent: found.agent, Definition: &found.Definition, Principal: s.grant.Account()}
 		found.tools, err = s.svc.sources.List(ctx, asked)
 	}
 	return found, s.svc.public(ctx, err)

@@ -16,8 +16,8 @@ func (s *Scope) Events(ctx context.Context, target protocol.Target, q protocol.E
 	if err != nil {
 		return protocol.Events{}, err
 	}
-	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (protocol.Events, error) {
-		return s.page(ctx, v, s.scanOf(v, c), filter)
+	return readChat(ctx, s, target, func(v view, c rows.Conversation) (protocol.Events, error) {
+		return s.page(ctx, v, s.scanOf(v, c), s.narrow(filter))
 	})
 }
 
@@ -60,6 +60,8 @@ type eventFilter struct {
 	limit int
 	types []protocol.EventType
 	back  bool
+	// chatter, unless nil, is all that the reader may see.
+	chatter *chatterView
 }
 
 func parseEventQuery(q protocol.EventQuery, known []protocol.EventType) (filter eventFilter, err error) {
@@ -78,5 +80,16 @@ func parseEventQuery(q protocol.EventQuery, known []protocol.EventType) (filter 
 }
 
 func (f eventFilter) wants(kind protocol.EventType) bool {
+	if f.chatter != nil && !f.chatter.shows(kind) {
+		return false
+	}
 	return len(f.types) == 0 || slices.Contains(f.types, kind) || kind == protocol.EventEventsDropped
+}
+
+// show gives an event that the filter wants as its reader may see it.
+func (f eventFilter) show(event protocol.Event) (protocol.Event, error) {
+	if f.chatter == nil {
+		return event, nil
+	}
+	return f.chatter.event(event)
 }

@@ -46,7 +46,13 @@ func (s *Scope) page(ctx context.Context, v view, scan *eventScan, filter eventF
 		}
 		page = scan.read(v, page.Next, filter.limit, filter.back, filter.wants)
 	}
-	return protocol.Events{Events: append([]protocol.Event{}, page.Events...), Next: page.Next.Encode()}, nil
+	shown := make([]protocol.Event, len(page.Events))
+	for i, event := range page.Events {
+		var err error
+		shown[i], err = filter.show(event)
+		v.Fail(err)
+	}
+	return protocol.Events{Events: shown, Next: page.Next.Encode()}, nil
 }
 
 // read reads one bounded stretch. If that has nothing for the reader, it skips to where there may be something.

@@ -22,7 +22,7 @@ var errStreamOver = errors.New("the stream is over")
 
 // Follow streams a conversation's events after a cursor, or else from the next.
 // Stored events come from this node's replica, so the stream outlives any owner.
-// It ends when the agent is forgotten.
+// It ends when the agent or the conversation is forgotten.
 func (s *Scope) Follow(
 	ctx context.Context, target protocol.Target, q protocol.EventQuery,
 ) (iter.Seq2[protocol.Event, error], error) {
@@ -52,11 +52,15 @@ func (s *Scope) subscribe(ctx context.Context, target protocol.Target, q protoco
 	if err != nil {
 		return nil, err
 	}
-	return readAgent(ctx, s, target, func(v view, c rows.Conversation) (*follower, error) {
-		f := s.newFollower(v, s.scanOf(v, c), filter, q)
-		f.conversation, f.activity = &c, v.FullHead(c).Activity()
-		return f, nil
+	return readChat(ctx, s, target, func(v view, c rows.Conversation) (*follower, error) {
+		return s.followConversation(v, c, filter, q), nil
 	})
+}
+
+func (s *Scope) followConversation(v view, c rows.Conversation, filter eventFilter, q protocol.EventQuery) *follower {
+	f, head := s.newFollower(v, s.scanOf(v, c), s.narrow(filter), q), v.FullHead(c)
+	f.conversation, f.activity, f.sequence = &c, head.Activity(), head.Sequence
+	return f
 }
 
 func (s *Scope) newFollower(v view, log *eventScan, filter eventFilter, q protocol.EventQuery) *follower {
@@ -82,6 +86,8 @@ type follower struct {
 
 	// conversation is nil when many agents are followed. Then there are no live events.
 	conversation *rows.Conversation
+	// sequence is the last head's. It falls only if the conversation is forgotten.
+	sequence uint64
 	// activity and reports are what the reader was last told.
 	activity protocol.Activity
 	reports  map[string]uint64
@@ -103,7 +109,7 @@ func (f *follower) events(parent context.Context) iter.Seq2[protocol.Event, erro
 		}
 		f.yield = yield
 		if err := f.stream(ctx); !errors.Is(err, errStreamOver) {
-			yield(protocol.Event{}, f.scope.svc.public(parent, err))
+			yield(protocol.Event{}, f.scope.plainError(protocol.Reader, f.scope.svc.public(parent, err)))
 		}
 	}
 }
@@ -150,8 +156,13 @@ func (f *follower) sendStored(ctx context.Context) (head rows.Head, more bool, e
 		}
 		if c := f.conversation; c != nil {
 			head = v.FullHead(*c)
-			if !v.Exists(c.Agent) {
+			if !v.Exists(c.Agent) || head.Sequence < f.sequence {
 				return eventlog.Page{}, errStreamOver
+			}
+			f.sequence = head.Sequence
+			// Another may have begun the conversation since a chatter opened its stream.
+			if err := f.scope.checkReach(*c, head); err != nil {
+				return eventlog.Page{}, err
 			}
 		}
 		return f.log.read(v, f.cursor, protocol.DefaultPageSize, false, func(kind protocol.EventType) bool {
@@ -214,6 +225,10 @@ func (f *follower) send(ctx context.Context, event protocol.Event) error {
 		}
 	}
 	if err := cmp.Or(context.Cause(ctx), f.scope.checkToken()); err != nil {
+		return err
+	}
+	event, err := f.filter.show(event)
+	if err != nil {
 		return err
 	}
 	if !f.yield(event, nil) {

@@ -66,12 +66,15 @@ func (s *Scope) Timeline(
 	}
 	var id rows.Conversation
 	var head rows.Head
-	timeline, err := readAgent(ctx, s, target, func(v view, c rows.Conversation) (protocol.Timeline, error) {
+	timeline, err := readChat(ctx, s, target, func(v view, c rows.Conversation) (protocol.Timeline, error) {
 		id, head = c, v.FullHead(c)
 		return v.timeline(c, head, before, limit), nil
 	})
 	if err == nil && head.Answering() != "" {
 		s.svc.addLiveText(ctx, &timeline, id, head)
+	}
+	if s.asChatter(protocol.Reader) {
+		timeline = s.chatterView().timeline(timeline)
 	}
 	return timeline, err
 }

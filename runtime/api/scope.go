@@ -23,6 +23,8 @@ type Scope struct {
 	// token holds while the caller's token stands. It is zero for a caller who has none.
 	token   fsm.Check
 	expires time.Time
+	// seed is set by Seeding.
+	seed *conversation.Seed
 }
 
 // As returns the operations of a caller whom the program vouches for.

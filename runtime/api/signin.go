@@ -8,6 +8,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -32,11 +33,11 @@ func (s *Scope) Authorization(
 		case question.Reason != protocol.NeedsSignIn:
 			return account, protocol.Errorf(protocol.Conflict, "interrupt %q waits for a decision, not for a sign-in",
 				interrupt)
-		case head.Run.Sender != s.grant.Principal && !s.grant.IsRoot():
+		case head.Run.Account() != s.grant.Account() && !s.grant.IsRoot():
 			return account, protocol.Errorf(protocol.Forbidden,
 				"this sign-in is for %s; only they or a root token get its link", head.Run.Sender)
 		}
-		account = oauth.Account{Principal: head.Run.Sender, Provider: question.Provider}
+		account = oauth.Account{Principal: head.Run.Account(), Provider: question.Provider}
 		connected = s.svc.signIns.Connected(v.Reader, account)
 		return account, nil
 	})
@@ -52,13 +53,14 @@ func (s *Scope) Authorization(
 		return nil
 	})
 	return protocol.Authorization{}, cmp.Or[error](err,
-		protocol.Errorf(protocol.Conflict, "%s has signed in, and the call is about to resume", account.Principal))
+		protocol.Errorf(protocol.Conflict, "%s has signed in, and the call is about to resume",
+			access.PrincipalOf(account.Principal)))
 }
 
 // Connections says, for each provider, whether the caller is signed in there.
 func (s *Scope) Connections(ctx context.Context) ([]protocol.Connection, error) {
 	return query(ctx, s, func(v view) (connections []protocol.Connection, _ error) {
-		for _, provider := range s.svc.signIns.Providers(v.Reader, s.grant.Principal) {
+		for _, provider := range s.svc.signIns.Providers(v.Reader, s.grant.Account()) {
 			connections = append(connections, s.connection(v, provider))
 		}
 		return connections, nil
@@ -110,7 +112,7 @@ func (s *Scope) authorizeSignInChange(ctx context.Context) error {
 }
 
 func (s *Scope) account(provider string) oauth.Account {
-	return oauth.Account{Principal: s.grant.Principal, Provider: provider}
+	return oauth.Account{Principal: s.grant.Account(), Provider: provider}
 }
 
 func (s *Scope) connection(v view, provider string) protocol.Connection {

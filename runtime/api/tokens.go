@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
@@ -57,7 +59,9 @@ func (svc *Service) Authenticate(ctx context.Context, secret string) (*Scope, er
 	}
 	return &Scope{
 		svc: svc, token: fsm.Check{Key: key, Revision: revision}, expires: token.Expires,
-		grant: access.Grant{Principal: token.Principal.ID, Roles: token.Roles, Resources: token.Resources},
+		grant: access.Grant{
+			Principal: token.Principal.ID, Roles: token.Roles, Resources: token.Resources, Vouched: token.Vouched,
+		},
 	}, nil
 }
 
@@ -71,18 +75,33 @@ func (svc *Service) MintRoot(ctx context.Context, name string) (secret string, e
 	return issued.Secret, err
 }
 
+// isOperator reports whether the caller manages every token, and not only those of its own orgs.
+func (s *Scope) isOperator() bool {
+	return s.grant.Has(protocol.Owner) && s.grant.Reaches(protocol.Deployment)
+}
+
+// authorizeTokens passes an operator, or the owner of an org.
+func (s *Scope) authorizeTokens(ctx context.Context) error {
+	if s.isOperator() || !s.grant.OwnsAnOrg() {
+		return s.authorizeOperator(ctx)
+	}
+	return cmp.Or(s.require(ctx, protocol.Owner), s.requireLevel(ctx, capability.Level2, "managing an org's tokens"))
+}
+
+func (s *Scope) manages(token protocol.Token) bool { return s.isOperator() || s.grant.Manages(token) }
+
 // CreateToken makes a token that is no wider, and lasts no longer, than the caller's.
 func (s *Scope) CreateToken(
 	ctx context.Context, request protocol.TokenRequest,
 ) (issued protocol.IssuedToken, err error) {
-	if err := s.authorizeOperator(ctx); err != nil {
+	if err := s.authorizeTokens(ctx); err != nil {
 		return issued, err
 	}
 	if err := checkTokenRequest(request).Err(); err != nil {
 		return issued, err
 	}
 	token := protocol.Token{
-		Name: request.Name, Principal: protocol.Ref{ID: s.grant.Principal},
+		Name: request.Name, Principal: protocol.Ref{ID: cmp.Or(request.Principal, s.grant.Principal)},
 		Roles: request.Roles, Resources: request.Resources, CreatedAt: stamp(),
 	}
 	token.Expires = token.CreatedAt.Add(defaultTokenLife)
@@ -90,13 +109,21 @@ func (s *Scope) CreateToken(
 		token.Expires = token.CreatedAt.Add(request.ExpiresIn.Duration())
 	}
 	outlives := !s.expires.IsZero() && token.Expires.After(s.expires)
-	renames := request.Principal != "" && request.Principal != s.grant.Principal
+	vouches := token.Principal.ID != s.grant.Principal && !s.grant.IsRoot()
+	token.Vouched = vouches || s.grant.Vouched
+	chats := slices.Contains(token.Roles, protocol.Chatter)
 	switch {
 	case !s.grant.Includes(access.Grant{Roles: token.Roles, Resources: token.Resources}):
 		err = protocol.Errorf(protocol.Forbidden, "resources: a token cannot reach more than its maker's %q",
 			s.grant.Resources)
-	case renames && !s.grant.IsRoot():
-		err = protocol.Errorf(protocol.Forbidden, "principal: only a root token may name another principal")
+	case vouches && !s.grant.Manages(token):
+		err = protocol.Errorf(protocol.Forbidden,
+			"principal: only a root token may name another principal, or an org's owner for a token within that org")
+	case !s.manages(token):
+		err = protocol.Errorf(protocol.Forbidden,
+			"principal, resources: they must lie within one org of the caller's, as acme/@maria and acme/* do")
+	case chats && !access.IsPerson(token.Principal.ID):
+		err = protocol.Errorf(protocol.InvalidRequest, "principal: a chatter's must be a person, such as acme/@maria")
 	case outlives && request.ExpiresIn != nil:
 		err = protocol.Errorf(protocol.Forbidden, "expires_in: a token cannot outlive its maker, which expires at %s",
 			s.expires.Format(time.RFC3339))
@@ -107,8 +134,10 @@ func (s *Scope) CreateToken(
 	if outlives {
 		token.Expires = s.expires
 	}
-	if renames {
-		token.Principal.ID = request.Principal
+	if chats || token.Vouched {
+		if err := s.requireLevel(ctx, capability.Level2, "a token for a chatter, or for an org's member,"); err != nil {
+			return issued, err
+		}
 	}
 	return s.mint(ctx, token)
 }
@@ -125,10 +154,12 @@ func checkTokenRequest(request protocol.TokenRequest) (problems protocol.Problem
 	}
 	known := []protocol.Role{
 		protocol.Reader, protocol.Messenger, protocol.Approver, protocol.Definer, protocol.Worker, protocol.Owner,
+		protocol.Chatter,
 	}
 	if len(request.Roles) == 0 || len(request.Roles) > len(known) ||
 		slices.ContainsFunc(request.Roles, func(r protocol.Role) bool { return !slices.Contains(known, r) }) {
-		problems.Addf("roles", "must list one or more of reader, messenger, approver, definer, worker and owner")
+		problems.Addf("roles",
+			"must list one or more of reader, messenger, approver, definer, worker, owner and chatter")
 	}
 	if len(request.Resources) == 0 || len(request.Resources) > maxTokenResources {
 		problems.Addf("resources", "must list 1 to %d patterns, such as acme/*", maxTokenResources)
@@ -161,9 +192,9 @@ func (s *Scope) mint(ctx context.Context, token protocol.Token) (issued protocol
 	return issued, nil
 }
 
-// Tokens lists the tokens that have not been revoked, oldest first.
+// Tokens lists the tokens that the caller manages and that have not been revoked, oldest first.
 func (s *Scope) Tokens(ctx context.Context) ([]protocol.Token, error) {
-	if err := s.authorizeOperator(ctx); err != nil {
+	if err := s.authorizeTokens(ctx); err != nil {
 		return nil, err
 	}
 	return query(ctx, s, func(v view) ([]protocol.Token, error) {
@@ -171,7 +202,9 @@ func (s *Scope) Tokens(ctx context.Context) ([]protocol.Token, error) {
 		v.Scan(fsm.Prefix(rows.Tokens), func(key string, row fsm.Row) bool {
 			var token rows.Token
 			v.Decode(key, row, &token)
-			tokens = append(tokens, token.Token)
+			if s.manages(token.Token) {
+				tokens = append(tokens, token.Token)
+			}
 			return true
 		})
 		slices.SortStableFunc(tokens, func(a, b protocol.Token) int { return a.CreatedAt.Compare(b.CreatedAt) })
@@ -182,7 +215,7 @@ func (s *Scope) Tokens(ctx context.Context) ([]protocol.Token, error) {
 // RevokeToken ends a token on every node, with its streams and sockets.
 func (s *Scope) RevokeToken(ctx context.Context, id string) (protocol.Token, error) {
 	var token rows.Token
-	if err := s.authorizeOperator(ctx); err != nil {
+	if err := s.authorizeTokens(ctx); err != nil {
 		return token.Token, err
 	}
 	// Someone may paste the whole token for its ID, so no answer repeats it.
@@ -191,7 +224,8 @@ func (s *Scope) RevokeToken(ctx context.Context, id string) (protocol.Token, err
 		return token.Token, s.refuse(ctx, missing)
 	}
 	_, err := s.transact(ctx, func(tx *rows.Tx) error {
-		if tx.Load(rows.Tokens+id, &token) == 0 {
+		if tx.Load(rows.Tokens+id, &token) == 0 || !s.manages(token.Token) {
+			token = rows.Token{}
 			return missing
 		}
 		tx.Delete(rows.Tokens + id)

@@ -112,7 +112,7 @@ func (s *Scope) checkTrigger(
 ) {
 	// Whoever writes the prompt or the instructions spends the principal's sign-ins, so only root may keep another's.
 	old, _ := trigger.Find(before, t.Name)
-	if as := trigger.Principal(id, t); as != id.Owner() && as != s.grant.Principal &&
+	if as := trigger.Principal(id, t); as != id.Owner() && as != s.grant.Account() &&
 		(as != old.RunAs || !s.grant.IsRoot()) {
 		problems.Addf(prefix+"run_as", "must be the agent's owner, %q, or the caller, %q", id.Owner(),
 			s.grant.Principal)

@@ -31,9 +31,12 @@ func (c *actor) ask(req *request) (Response, error) {
 		receipt = rows.Receipt{}
 		stored = s.loadReceipt(req.Message.ID, &receipt)
 		switch {
+		case req.Message.Source != "" && c.head.RefusesDeliveries() != nil:
+			return c.head.RefusesDeliveries()
 		case stored == 0 || s.now.Sub(receipt.At) > rows.RepeatWindow:
 			receipt = rows.Receipt{Digest: digest}
 			s.wakes, s.receipt, s.inputs = true, &receipt, []turn.Input{turn.Ask(*req.Message)}
+			s.open()
 			return s.admitAttachments(req)
 		case receipt.Digest != digest:
 			return protocol.Errorf(protocol.Conflict,
@@ -141,6 +144,18 @@ func (c *actor) completeReply(number uint64, reply *protocol.Reply, ended []turn
 		reply.Status, reply.Run = protocol.RunQueued, ""
 	}
 	return true
+}
+
+// Standing fills in reply with where message number stands, from the rows alone.
+func Standing(r *rows.Reader, id rows.Conversation, head rows.Head, number uint64, reply *protocol.Reply) {
+	switch {
+	case head.Ended(number):
+		recall(r, id, number, reply)
+	case number >= head.Started():
+		reply.Status, reply.Run, reply.Interrupts = protocol.RunQueued, "", head.Interrupts()
+	case len(head.Interrupts()) > 0:
+		reply.Status, reply.Interrupts = protocol.RunWaiting, head.Interrupts()
+	}
 }
 
 // recall fills in reply from a run that ended earlier. Its last event has the

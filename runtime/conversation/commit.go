@@ -33,6 +33,9 @@ func (c *actor) commit(req *request, build func(*step) error) (*step, error) {
 		OnExpired:      func(at fsm.Position) error { return c.afterExpiry(req, at) },
 		Build: func(tx *rows.Tx) error {
 			s = &step{Tx: tx, c: c, request: req, now: stepTime()}
+			if refusal := c.checkChatter(req); refusal != nil {
+				return refusal
+			}
 			if refusal := build(s); refusal != nil {
 				return refusal
 			}

@@ -131,6 +131,9 @@ func (s *step) saveDelivery(key string) {
 // askFor sends a trigger's message as its overlap allows, and returns the firing's status.
 func (s *step) askFor(t protocol.Trigger, message turn.Message) (status string, failure *protocol.Error) {
 	head := s.c.head
+	if refusal := head.RefusesDeliveries(); refusal != nil {
+		return firedFailed, refusal
+	}
 	// Even a firing that asks nothing wakes a queue that was stopped: else it would find it busy for ever.
 	s.wakes = head.Busy()
 	switch overlap := trigger.WithDefaults(t).Overlap; {

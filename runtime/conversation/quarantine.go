@@ -141,6 +141,12 @@ func (s *step) forgives() bool {
 
 // serveQuarantined answers the one request of an actor whose conversation is quarantined. It never runs the machine.
 func (c *actor) serveQuarantined(req *request) error {
+	if refusal := c.checkChatter(req); refusal != nil {
+		return c.conclude(req, Response{}, refusal)
+	}
+	if req.Op == Forget {
+		return c.forget(req)
+	}
 	if req.Op == Clear {
 		return c.conclude(req, Response{}, c.commitQuarantined(req, req.ID, func(tx *rows.Tx) error {
 			s := &step{Tx: tx, c: c, request: req, now: stepTime(), act: eventlog.Cleared}

@@ -27,6 +27,8 @@ const (
 	Receive Op = "receive"
 	// Fire offers a trigger's due time.
 	Fire Op = "fire"
+	// Forget removes a conversation for good. It needs capability level 2.
+	Forget Op = "forget"
 	// Collect has a conversation take what others have posted to it.
 	Collect Op = "collect"
 	// Attend has a conversation take up what failover, a move or a due time left for it.
@@ -42,6 +44,12 @@ type Request struct {
 	// Principal is who asks. Token, unless they have none, must still stand when the step commits.
 	Principal string    `json:"principal,omitempty"`
 	Token     fsm.Check `json:"token,omitzero"`
+	// Chatter means that the principal has only that role, and so reaches only some conversations.
+	Chatter bool `json:"chatter,omitempty"`
+	// Seed comes with an Ask that begins a conversation.
+	Seed *Seed `json:"seed,omitempty"`
+	// Admitted, unless nil, makes a Forget a Conflict if the conversation has not had exactly that many messages.
+	Admitted *uint64 `json:"admitted,omitempty"`
 
 	Message *turn.Message `json:"message,omitempty"`
 	// Blobs are the staged bytes of its attachments.

@@ -25,6 +25,8 @@ func (c *actor) serve(req *request) error {
 		err = c.receive(req)
 	case Fire:
 		err = c.fire(req)
+	case Forget:
+		return c.forget(req)
 	case Collect:
 		err = c.collect(req)
 	case Attend:

@@ -12,7 +12,7 @@ import (
 // noteSignIns tells the machine of those providers at which the run's sender has an account.
 func (s *step) noteSignIns(providers ...string) {
 	for _, provider := range providers {
-		account := oauth.Account{Principal: s.c.head.Run.Sender, Provider: provider}
+		account := oauth.Account{Principal: s.c.head.Run.Account(), Provider: provider}
 		if s.c.host.signIns.Connected(&s.Reader, account) {
 			s.wakes, s.inputs = true, append(s.inputs, turn.SignedIn{Provider: provider})
 		}

@@ -19,6 +19,7 @@ func (c *actor) toolCall(key string, call turn.Call) work {
 			Hurry: c.hurry, InTouch: h.awaitContact,
 		},
 		Conversation: c.id,
+		Account:      c.head.Run.Account(),
 		Definition:   &c.plan.Pin.Definition,
 		Owner:        h.self,
 		Progress:     func(p tool.Progress) { c.live.progress(call.ID, p) },

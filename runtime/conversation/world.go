@@ -18,7 +18,7 @@ var _ turn.World = (*step)(nil)
 func (s *step) NextPlan() *turn.Plan {
 	c := s.c
 	message := s.nextMessage()
-	s.sender = message.Sender
+	s.sender = message.Account()
 	s.next = s.planRun(s.sender)
 	if s.next != nil && message.Output != nil {
 		s.next = s.planned(c.host.plans.WithOutput(s.next, message.Output))

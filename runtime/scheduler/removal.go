@@ -41,7 +41,7 @@ func sweepForgotten(tx *rows.Tx) (more bool) {
 		}
 		// Only a head says where its conversation stands in the indexes, so those rows go with it.
 		tx.Heads(agent, fsm.Prefix(agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
-			unindex(tx, c, head)
+			tx.Unindex(c, head)
 			tx.Release(c, head.Reserved)
 			tx.Delete(c.Head())
 			conversations++
@@ -58,19 +58,6 @@ func sweepForgotten(tx *rows.Tx) (more bool) {
 		return !more
 	})
 	return more
-}
-
-func unindex(tx *rows.Tx, c rows.Conversation, head rows.Head) {
-	known := head.IndexKeys(c)
-	keys := known[:]
-	if head.Damaged {
-		keys = tx.SearchIndexes(c)
-	}
-	for _, key := range keys {
-		if key != "" {
-			tx.Delete(key)
-		}
-	}
 }
 
 // deleteFaults looks first, because few agents have any, and each deleted range slows the store's reads.

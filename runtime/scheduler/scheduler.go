@@ -79,6 +79,7 @@ func New(node *cluster.Node, router Router, settings Settings, log *slog.Logger)
 		node: node, store: node.Store(), router: router, settings: settings, log: log, client: notice.NewClient(),
 	}
 	s.Handle(rows.Timeouts, routing.AttendAtOnce, s.offerTimeout)
+	s.Handle(rows.Expiries, routing.AttendAtOnce, s.expireConversation)
 	s.Handle(rows.Posts, routing.AttendAtOnce, s.offerPost)
 	s.Handle(rows.Clocks, routing.AttendAtOnce, s.offerClock)
 	s.Handle(rows.Deliveries, routing.AttendAtOnce, s.expireDelivery)

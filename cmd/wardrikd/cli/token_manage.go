@@ -14,7 +14,7 @@ import (
 
 type tokenCreateCommand struct {
 	Name      string          `arg:"" help:"What it is for."`
-	Role      []protocol.Role `required:"" enum:"reader,messenger,approver,definer,worker,owner" placeholder:"ROLE" help:"What it may do: ${enum}."`
+	Role      []protocol.Role `required:"" enum:"reader,messenger,approver,definer,worker,owner,chatter" placeholder:"ROLE" help:"What it may do: ${enum}."`
 	Resource  []string        `required:"" placeholder:"PATTERN" help:"What it reaches, such as 'acme/*', 'acme/agent/triage' or '*'."`
 	ExpiresIn *lifetime       `placeholder:"TIME" help:"How long it lasts, such as 12h or 30d (default: 90d)."`
 	Principal string          `placeholder:"ID" help:"Whom it acts as, such as acme/@maria (default: the caller)."`

@@ -15,6 +15,8 @@ type Grant struct {
 	Principal string          `json:"principal"`
 	Roles     []protocol.Role `json:"roles"`
 	Resources []string        `json:"resources"`
+	// Vouched means that an org's owner named the principal.
+	Vouched bool `json:"vouched,omitempty"`
 }
 
 // Root may do everything, as the deployment.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -160,7 +161,7 @@ func (s *Service) conclude(ctx context.Context, begun flow, token *oauth2.Token,
 		if f.Connected {
 			s.saveGrant(tx, f.Account, newGrant(p, f.binding, token))
 			eventlog.AppendAct(tx, wall.Now(), eventlog.Connected, eventlog.Act{
-				By: protocol.Ref{ID: f.Principal}, Provider: f.Provider,
+				By: protocol.Ref{ID: access.PrincipalOf(f.Principal)}, Provider: f.Provider,
 			})
 		}
 		if failure == answeredWith(unknownClient) {

@@ -37,7 +37,7 @@ type Settings interface {
 	DeploymentSecrets(r *rows.Reader) func(name string) (string, error)
 }
 
-// Account is one principal at one provider.
+// Account is one principal at one provider. Principal is as access.Account gives it.
 type Account struct {
 	Principal string `json:"principal"`
 	Provider  string `json:"provider"`

@@ -24,6 +24,10 @@ func (in Delegated) apply(m *machine) error {
 		m.post(in.Caller.Failure("The call did not run: that conversation is answering another message."))
 		return nil
 	}
+	if refusal := m.RefusesDeliveries(); refusal != nil {
+		m.post(in.Caller.Failure("The call did not run: " + sentence(refusal.Message)))
+		return nil
+	}
 	return Ask(in).apply(m)
 }
 
@@ -56,6 +60,7 @@ func (msg Message) answers(call string) bool {
 // inherit gives a run that has just opened its place in a tree.
 func (r *Run) inherit(message Message) {
 	r.Caller, r.Depth, r.Parent = message.Caller, message.Depth, message.Caller.Parent()
+	r.Vouched = message.Vouched
 	if r.Caller != nil {
 		r.Trace, r.ParentSpan = r.Caller.Chain[0].Run, r.Caller.Span
 	}

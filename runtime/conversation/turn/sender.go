@@ -1,14 +1,19 @@
 package turn
 
 import (
+	"time"
+
 	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 )
 
 // Sender is all that a message inherits from whoever sent it. Its JSON is a stored format.
 type Sender struct {
 	// Principal is whose sign-ins the run uses. It is empty if it may use nobody's.
 	Principal string `json:"principal,omitempty"`
+	// Vouched means that an org's owner named the principal, which then has sign-ins of its own.
+	Vouched bool `json:"vouched,omitempty"`
 	// Caller is the call that waits for the answer, if a parent sent the message.
 	Caller *Caller `json:"caller,omitempty"`
 	// Depth counts the calls of subagents that led to the message.
@@ -45,12 +50,13 @@ func (c *Caller) Address() Address {
 // From returns the message as that sender's.
 func (msg Message) From(sender Sender) Message {
 	msg.Sender, msg.Caller, msg.Depth, msg.Outside = sender.Principal, sender.Caller, sender.Depth, sender.Outside
+	msg.Vouched = sender.Vouched
 	return msg
 }
 
 // Acting is the sender of what the current run sends in its turn.
 func (s State) Acting() Sender {
-	return Sender{Principal: s.Run.Sender, Depth: s.Run.Depth, Outside: s.Outside}
+	return Sender{Principal: s.Run.Sender, Vouched: s.Run.Vouched, Depth: s.Run.Depth, Outside: s.Outside}
 }
 
 // Began is who sent a conversation's first message: a principal, or a parent's call. It is zero if that was a
@@ -58,6 +64,10 @@ func (s State) Acting() Sender {
 type Began struct {
 	Principal string           `json:"principal,omitempty"`
 	Parent    *protocol.Parent `json:"parent,omitempty"`
+	// Chatter means that the principal had only that role.
+	Chatter bool `json:"chatter,omitempty"`
+	// Expires, unless zero, is when the conversation is removed.
+	Expires time.Time `json:"expires,omitzero"`
 }
 
 func (m *machine) noteBeginning(first Message) {
@@ -77,3 +87,9 @@ func (s State) Parent() *protocol.Parent {
 	}
 	return s.Began.Parent
 }
+
+// Account is the name that the sender's sign-ins are kept under.
+func (msg Message) Account() string { return access.Account(msg.Sender, msg.Vouched) }
+
+// Account is the name that the sender's sign-ins are kept under.
+func (r *Run) Account() string { return access.Account(r.Sender, r.Vouched) }

@@ -74,10 +74,11 @@ type Ended struct {
 type Run struct {
 	Record
 	Sender string `json:"sender,omitempty"`
-	// Caller and Depth are its message's.
-	Caller *Caller `json:"caller,omitempty"`
-	Depth  int     `json:"depth,omitempty"`
-	Tree   Tree    `json:"tree,omitzero"`
+	// Vouched, Caller and Depth are its message's.
+	Vouched bool    `json:"vouched,omitempty"`
+	Caller  *Caller `json:"caller,omitempty"`
+	Depth   int     `json:"depth,omitempty"`
+	Tree    Tree    `json:"tree,omitzero"`
 	// Wanted is when its message came, or was due, if that was before the run started.
 	Wanted time.Time `json:"wanted,omitzero"`
 	// Deadline is when its timeout passes. While Parked, Remaining holds the rest instead.
@@ -196,9 +197,10 @@ type Message struct {
 	Due time.Time `json:"due,omitzero"`
 	// Outside means that it holds outside content.
 	Outside bool `json:"outside,omitempty"`
-	// Caller and Depth, with Sender and Outside, are a Sender's: see From.
-	Caller *Caller `json:"caller,omitempty"`
-	Depth  int     `json:"depth,omitempty"`
+	// Vouched, Caller and Depth, with Sender and Outside, are a Sender's: see From.
+	Vouched bool    `json:"vouched,omitempty"`
+	Caller  *Caller `json:"caller,omitempty"`
+	Depth   int     `json:"depth,omitempty"`
 	// Output, if set, takes the place of the definition's in the plan that its run pins.
 	Output *protocol.Output `json:"output,omitempty"`
 	// Attachments stand among Texts, each at its Index.

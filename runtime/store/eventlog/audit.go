@@ -63,13 +63,15 @@ const (
 	BackedUp        protocol.EventType = "wardrik.backup.taken"
 	Restored        protocol.EventType = "wardrik.backup.restored"
 	Recovered       protocol.EventType = "wardrik.cluster.recovered"
+
+	ForgotConversation protocol.EventType = "wardrik.conversation.forgotten"
 )
 
 // ActTypes lists every event that the audit log can hold.
 func ActTypes() []protocol.EventType {
 	return []protocol.EventType{
 		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained,
-		Undrained, Removed, SavedTemplate, RolledOut, DeletedTemplate,
+		Undrained, Removed, ForgotConversation, SavedTemplate, RolledOut, DeletedTemplate,
 		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered, Connected, Disconnected,
 	}
 }

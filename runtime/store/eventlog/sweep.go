@@ -39,9 +39,9 @@ func Sweep(tx *rows.Tx, cutoff time.Time) (more bool) {
 		tx.Save(rows.AllSwept, markOf(Load(&tx.Reader, last, position), position, cutoff))
 	}
 	for c, position := range newest {
-		// A mark must not outlive a forgotten agent's other rows.
-		if tx.Exists(c.Agent) {
-			tx.Save(c.Swept(), markOf(Load(&tx.Reader, c, position), position, cutoff))
+		// A mark must not outlive the other rows of an agent or a conversation that was forgotten.
+		if batch := Load(&tx.Reader, c, position); len(batch.Records) > 0 && tx.Exists(c.Agent) {
+			tx.Save(c.Swept(), markOf(batch, position, cutoff))
 		}
 	}
 

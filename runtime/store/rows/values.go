@@ -56,7 +56,7 @@ func (h Head) IndexKeys(c Conversation) (keys [4]string) {
 		keys[2] = c.DueAt(expiry)
 	}
 	if len(h.SignIns()) > 0 {
-		keys[3] = Awaiting(h.Run.Sender) + c.Key()
+		keys[3] = Awaiting(h.Run.Account()) + c.Key()
 	}
 	return keys
 }

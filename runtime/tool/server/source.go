@@ -48,7 +48,7 @@ func (s Source) Call(ctx context.Context, call source.Call) source.Result {
 	if !call.AwaitStep(ctx) || !call.InTouch(ctx) {
 		return source.Result{Outcome: tool.CalledOff()}
 	}
-	v, err := s.visit(rows.NewReader(s.Store), call.Target.Agent, tool.SourceOf(call.Name), call.Principal)
+	v, err := s.visit(rows.NewReader(s.Store), call.Target.Agent, tool.SourceOf(call.Name), call.Account)
 	if err != nil {
 		return source.Result{Outcome: tool.Outcome{Fate: tool.NotSent, Text: err.Error()}}
 	}

@@ -42,7 +42,8 @@ type Drainer interface {
 type Query struct {
 	Agent      rows.Agent
 	Definition *protocol.Definition
-	Principal  string
+	// Principal is as access.Account gives it.
+	Principal string
 	// Source is the name under which the source is asked. The Registry sets it.
 	Source string
 	// Listing means that the tools are only shown, so a source need not wait for any that are expected back.
@@ -64,6 +65,8 @@ type Offer struct {
 type Call struct {
 	tool.Call
 	Conversation rows.Conversation
+	// Account is the name that the sender's sign-ins are kept under.
+	Account string
 	// Definition is the one that the run pinned.
 	Definition *protocol.Definition
 	// Owner is the incarnation that runs the conversation.
