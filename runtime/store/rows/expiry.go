@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// RepeatWindow is how long a message's ID is recognised.
-	RepeatWindow = 24 * time.Hour
 	// periodLife outlasts a budget's longest period, which is a month, in any time zone.
 	periodLife = 35 * day
 	// dayLife is how long an agent's spend on one day is kept.

@@ -31,6 +31,7 @@ func TestRowsExpireOnlyWhenNothingNeedsThem(t *testing.T) {
 			save(tx, agent.Definition(), protocol.Definition{}, true)
 			for name, firstKept := range map[string]uint64{"": 3, "cleared": 4, "repeated": 1} {
 				c, head := agent.Conversation(name), rows.Head{State: turn.State{Admitted: 5, FirstShown: 5}}
+				head.Totals.Runs = 5
 				if name == "" {
 					head.FirstShown = 3
 				}
