@@ -46,6 +46,7 @@ type series struct {
 func soak(ctx context.Context, o options, dir string) error {
 	// The default log would take most of an hour to reach its full length at this load.
 	cfg := lab.Config{Dir: dir, Flags: []string{"--snapshot-threshold=4096", "--trailing-logs=4096"}}
+	cfg.Env = []string{"FAULTS_REPEAT_WINDOW=30s"} // and receipts would take a day to begin to expire
 	return withRig(ctx, o, cfg, func(r *rig) error {
 		if err := r.work.StartSoak(o.clients); err != nil {
 			return err

@@ -19,6 +19,7 @@ type Config struct {
 	Binary, Dir string
 	Nodes       int
 	Flags       []string // further flags for every node
+	Env         []string // further variables for every node
 	// SmallDisks puts each node's data in memory, on a file system that can be filled.
 	SmallDisks bool
 }

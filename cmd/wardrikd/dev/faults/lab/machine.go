@@ -43,7 +43,7 @@ func (m *Machine) Start() error {
 		return nil
 	}
 	l := m.lab
-	env := []string{"WARDRIK_KEY=" + l.key, "FAULTS_CLOCK=" + m.clockFile()}
+	env := append([]string{"WARDRIK_KEY=" + l.key, "FAULTS_CLOCK=" + m.clockFile()}, l.Env...)
 	args := append([]string{
 		"serve", "--name", m.Name, "--data", m.data, "--bind", Address(m.Place).String(),
 		"--join", l.joinList(), fmt.Sprint("--expect=", l.Nodes),

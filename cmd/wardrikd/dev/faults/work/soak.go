@@ -20,7 +20,8 @@ const (
 	soakPace      = 3 * time.Second
 )
 
-// StartSoak starts clients that each use a new agent every few seconds, and then forget it. Nothing is recorded.
+// StartSoak starts clients that each keep one agent, and use it every few seconds. Now and then one also
+// uses a new agent, and forgets it. Nothing is recorded.
 func (w *Work) StartSoak(clients int) error {
 	w.soaking = true
 	if err := w.prepare(new(soakRetention.Hours() / 24)); err != nil {
@@ -28,18 +29,35 @@ func (w *Work) StartSoak(clients int) error {
 	}
 	for i := range clients {
 		w.spawn(&w.clients, fmt.Sprint("t", i), func(a *actor) {
+			kept := fmt.Sprint("kept", i)
+			a.establish(kept, ticker(i%2 == 0))
 			for a.pause(2 * soakPace) {
-				a.useAndForget("soak" + a.unique())
+				a.use(kept)
+				a.clear(kept) // a history stays until it is cleared
+				if a.chance(10) {
+					a.useAndForget("soak" + a.unique())
+				}
 			}
 		})
 	}
 	return nil
 }
 
-func (a *actor) useAndForget(agent string) {
-	d := talker(a.chance(50))
+func ticker(paid bool) protocol.Definition {
+	d := talker(paid)
 	d.Triggers = []protocol.Trigger{{Name: "tick", Every: "1s", Prompt: "tick", Overlap: "skip"}}
-	a.establish(agent, d)
+	return d
+}
+
+func (a *actor) use(agent string) {
+	for range 3 {
+		a.ask(agent)
+	}
+	a.seeThrough(agent)
+}
+
+func (a *actor) useAndForget(agent string) {
+	a.establish(agent, ticker(a.chance(50)))
 	// The stream ends when the agent is forgotten.
 	events, err := a.connect(a.IntN(a.lab.Nodes)).Follow(a.ctx, protocol.Target{Agent: protocol.AgentID(agent)},
 		protocol.EventQuery{})
@@ -52,10 +70,7 @@ func (a *actor) useAndForget(agent string) {
 			}
 		})
 	}
-	for range 3 {
-		a.ask(agent)
-	}
-	a.seeThrough(agent)
+	a.use(agent)
 	a.sendUntilAnswered(write(history.Op{Kind: "forget", Agent: agent}, http.MethodDelete, agentPath(agent, ""), nil))
 	a.mu.Lock()
 	defer a.mu.Unlock()
