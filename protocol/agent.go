@@ -22,6 +22,7 @@ type Summary struct {
 	Conversation string     `json:"conversation,omitempty" doc:"The conversation, unless it is the main one."`
 	Status       Status     `json:"status" enum:"idle,running,parked,asleep" doc:"What the conversation is doing."`
 	Pending      int        `json:"pending" doc:"How many messages wait behind the current one."`
+	Deferred     int        `json:"deferred,omitempty" doc:"How many of its calls await a result. It may sleep meanwhile."`
 	Node         *string    `json:"node" doc:"The node that it runs on, or null while it sleeps."`
 	NextRun      *time.Time `json:"next_run" doc:"When a trigger next fires, or null."`
 	SpentToday   Spend      `json:"spent_today" doc:"Since midnight UTC: the whole agent's spend or, in a list, this conversation's."`
@@ -75,7 +76,8 @@ const (
 	InDoubt       InterruptReason = "in_doubt"
 )
 
-// Interrupt is a question for a person. An approved call runs with exactly these arguments.
+// Interrupt is a question for a person. An approved call runs with exactly these arguments,
+// unless its Decision gives others.
 type Interrupt struct {
 	ID         string          `json:"id" doc:"What a decision names."`
 	Reason     InterruptReason `json:"reason" enum:"tool_approval,model_approval,authorization,in_doubt" doc:"Why the run waits."`
@@ -109,6 +111,8 @@ type Decision struct {
 	Decision Verdict `json:"decision" enum:"approve,reject,approved,rejected" doc:"approve or reject in a request; approved or rejected in an answer."`
 	Note     string  `json:"note,omitempty" doc:"Given to the model with an approved call's result."`
 	Reason   string  `json:"reason,omitempty" doc:"Given to the model in place of a rejected call's result."`
+	// Arguments is a pointer so that decisions can still be compared.
+	Arguments *json.RawMessage `json:"arguments,omitempty" level:"2" doc:"Replaces the arguments of a tool_approval that is approved."`
 }
 
 // Authorization is where a person signs in, and the code to enter there.

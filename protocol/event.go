@@ -124,13 +124,15 @@ type EventData struct {
 	Attempts int    `json:"attempts,omitempty" doc:"How many retries are allowed."`
 	WaitMS   *int64 `json:"wait_ms,omitempty" doc:"The pause before that retry, in milliseconds."`
 
-	Until time.Time `json:"until,omitzero" doc:"When a deferred call's result is due."`
+	Missing []string  `json:"missing,omitempty" doc:"The patterns that matched no tool as the run started."`
+	Until   time.Time `json:"until,omitzero" doc:"When a deferred call's result is due."`
 
-	Decision   Verdict  `json:"decision,omitempty" enum:"approved,rejected" doc:"What the person decided."`
-	Decided    *Decided `json:"decided,omitempty" doc:"Who denied the call."`
-	ResolvedBy *Ref     `json:"resolved_by,omitempty" doc:"Who decided."`
-	Reason     string   `json:"reason,omitempty" doc:"Why it was denied, rejected or stopped."`
-	Note       string   `json:"note,omitempty" doc:"What the approver added."`
+	Decision   Verdict          `json:"decision,omitempty" enum:"approved,rejected" doc:"What the person decided."`
+	Decided    *Decided         `json:"decided,omitempty" doc:"Who denied the call."`
+	ResolvedBy *Ref             `json:"resolved_by,omitempty" doc:"Who decided."`
+	Reason     string           `json:"reason,omitempty" doc:"Why it was denied, rejected or stopped."`
+	Arguments  *json.RawMessage `json:"arguments,omitempty" doc:"The arguments that the approver gave in place of the model's."`
+	Note       string           `json:"note,omitempty" doc:"What the approver added."`
 
 	// A cancelled run's counts of queued messages, and what cancelled it.
 	Dropped    *int   `json:"dropped,omitempty" doc:"The queued messages that the cancel dropped."`

@@ -37,6 +37,8 @@ type Nodes struct {
 	Quarantined int          `json:"quarantined,omitempty" doc:"How many conversations are set aside."`
 	Quarantines []Quarantine `json:"quarantines,omitempty" doc:"Up to 20 of them that the caller may read."`
 
+	MissingTools []MissingTools `json:"missing_tools,omitempty" doc:"Agents whose turns lately lacked tools that are still not on offer."`
+
 	Unattributed []AgentID `json:"unattributed,omitempty" doc:"Up to 100 agents whose triggers use a person's sign-ins, and whose definitions record no author."`
 }
 

@@ -101,6 +101,7 @@ type Step struct {
 	Name      string          `json:"name,omitempty" doc:"The tool."`
 	Status    string          `json:"status,omitempty" enum:"running,ok,error,denied" doc:"Where the call stands."`
 	Arguments json.RawMessage `json:"arguments,omitempty" doc:"The call's arguments, as an object."`
+	Until     time.Time       `json:"until,omitzero" doc:"When the result is due, while the call is deferred."`
 	Result    json.RawMessage `json:"result,omitempty" doc:"The call's result."`
 	Error     *Error          `json:"error,omitempty" doc:"Why the call failed."`
 

@@ -116,6 +116,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		},
 		Servers: server.Source{
 			Store: store, Settings: settings, Secrets: opener, SignIns: rt.signIns, Pool: rt.servers,
+			Held: rt.workers.Held(),
 		},
 	}
 
@@ -161,12 +162,14 @@ func (rt *Runtime) Handover(ctx context.Context) {
 	if !rt.node.InTouch() {
 		return
 	}
+	rt.workers.BeginShutdown()
 	if err := rt.node.Leave(ctx); err != nil {
 		rt.log.Warn("could not hand over; failover will resume this node's agents", "error", err)
 		return
 	}
 	var draining sync.WaitGroup
 	draining.Go(func() { rt.sources.Drain(ctx) })
+	draining.Go(func() { rt.workers.Held().Finish(ctx) })
 	rt.router.Handover(ctx)
 	draining.Wait()
 }

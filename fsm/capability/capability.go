@@ -27,6 +27,7 @@ const (
 	//   - the end of old runs, receipts, meters and tokens, and a barrier that adds no entry
 	//   - blobs: attachments, files of any bytes, and cold data in an object store
 	//   - a version of the workers' offers for each org
+	//   - calls that wait, tool_options, missing tools, and arguments that an approver changed
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

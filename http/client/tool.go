@@ -112,6 +112,13 @@ func (c *Call) SetCost(usd float64) {
 
 // result is the MCP result of a call that gave out or err.
 func (c *Call) result(out any, err error) object {
+	if errors.Is(err, ErrDeferred) {
+		meta := object{"deferred": true}
+		if cost := c.cost.Load(); cost != nil {
+			meta["costUsd"] = *cost
+		}
+		return object{"content": []object{}, "_meta": meta}
+	}
 	result := object{}
 	text, isText := out.(string)
 	if err == nil && !isText {

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"encoding/json"
 	"net/http"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -15,7 +16,8 @@ type decisions struct {
 }
 
 type approval struct {
-	Note string `json:"note,omitempty" doc:"Given to the model with the call's result."`
+	Note      string           `json:"note,omitempty" doc:"Given to the model with the call's result."`
+	Arguments *json.RawMessage `json:"arguments,omitempty" doc:"Replaces the arguments of a tool_approval."`
 }
 
 type denial struct {
@@ -152,10 +154,15 @@ func turnOperations() []*Operation {
 		Role: protocol.Approver, Status: http.StatusOK, Urgency: Vital,
 		GoDoc:       "Approve answers one interrupt. The model is given the note with the call's result.",
 		Summary:     "Approve an interrupt",
-		Description: "Is decide with one approval. What runs is exactly what the interrupt showed.",
+		Description: "Is decide with one approval. What runs is what the interrupt showed, or the arguments given.",
 		Example:     Example{`{"note": "Checked with the shop."}`, exampleApproved},
 		Handler: Handle(func(c *Call, body approval) (decisions, error) {
-			return decided(c.Scope.Approve(c.Ctx, c.Target, c.Path("interrupt"), body.Note))
+			if body.Arguments == nil {
+				return decided(c.Scope.Approve(c.Ctx, c.Target, c.Path("interrupt"), body.Note))
+			}
+			return decided(c.Scope.Decide(c.Ctx, c.Target, []protocol.Decision{
+				{ID: c.Path("interrupt"), Decision: protocol.Approve, Note: body.Note, Arguments: body.Arguments},
+			}))
 		}),
 	}, {
 		ID: "agent.deny", Route: "POST A/interrupts/{interrupt}/deny", Conversation: true,
@@ -181,9 +188,9 @@ func turnOperations() []*Operation {
 	}, {
 		ID: "agent.calls", Route: "GET A/calls", Conversation: true,
 		Role: protocol.Reader, Status: http.StatusOK,
-		GoDoc:       "Calls lists the tool calls in flight. It is NotFound while the agent sleeps.",
+		GoDoc:       "Calls lists the tool calls in flight or deferred. It is NotFound while the agent sleeps with none.",
 		Summary:     "List running tool calls",
-		Description: "Is not_found while the agent sleeps.",
+		Description: "Includes deferred calls. Is not_found while the agent sleeps with none.",
 		Example: Example{Response: `{"calls": [{"id": "call_7Hq2", "name": "workers/refund",
 			"elapsed_ms": 1200}]}`},
 		Handler: Give(func(c *Call) (callList, error) {

@@ -56,6 +56,11 @@ func (s *Scope) Decide(
 	if err := cmp.Or(s.authorize(ctx, protocol.Approver, target), problems.Err()); err != nil {
 		return nil, err
 	}
+	if err := s.requireFieldLevels(ctx, struct {
+		Decisions []protocol.Decision `json:"decisions"`
+	}{recorded}); err != nil {
+		return nil, err
+	}
 	if err := s.decideWhereAsked(ctx, target, recorded); err != nil {
 		return nil, err
 	}
@@ -91,6 +96,9 @@ func record(decisions []protocol.Decision) (recorded []protocol.Decision, proble
 		}
 		if max(len(decision.Note), len(decision.Reason)) > maxRemarkBytes {
 			problems.Addf(path, "a note or a reason is at most %d bytes", maxRemarkBytes)
+		}
+		if decision.Arguments != nil {
+			decision.Arguments = checkArguments(decision, path+".arguments", &problems)
 		}
 		recorded = append(recorded, decision)
 	}

@@ -99,6 +99,7 @@ func (v view) timeline(c rows.Conversation, head rows.Head, before uint64, limit
 			item := record.Item(entries)
 			if !head.Ended(number) {
 				item.Interrupts = head.Interrupts()
+				head.ShowCalls(item.Steps)
 			}
 			timeline.Items = append(timeline.Items, item)
 		default:

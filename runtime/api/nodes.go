@@ -35,6 +35,7 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 	}
 	nodes.Level, nodes.HeldBackBy = int(s.svc.node.Level()), s.svc.node.Roster().HoldingBack()
 	census := s.svc.census(ctx, survey.Members)
+	nodes.MissingTools = s.missingTools(ctx, census)
 	for i, member := range survey.Members {
 		awake := census[i]
 		nodes.Running += awake.Running

@@ -20,7 +20,7 @@ func (s *Scope) Read(ctx context.Context, target protocol.Target) (protocol.Snap
 func (s *Scope) Calls(ctx context.Context, target protocol.Target) ([]protocol.RunningCall, error) {
 	return readAgent(ctx, s, target, func(v view, c rows.Conversation) ([]protocol.RunningCall, error) {
 		head := v.Head(c)
-		if !s.svc.isActive(head) {
+		if !s.svc.isActive(head) && len(head.Awaited()) == 0 {
 			return nil, conversation.Asleep(target.Agent)
 		}
 		return head.RunningCalls(wall.Now()), nil
@@ -45,6 +45,7 @@ func (svc *Service) summary(v view, c rows.Conversation, head rows.Head) protoco
 		ID: c.Agent.ID, Conversation: c.Name, Status: protocol.Asleep, Pending: head.Pending(), NextRun: v.nextRun(c),
 		SpentToday: inDollars(v.SpentToday(c.Agent, wall.Now())), Parent: head.Parent(),
 	}
+	summary.Deferred = len(head.Deferred())
 	summary.Quarantine = v.quarantineCause(c, head)
 	if summary.Quarantine != "" {
 		return summary

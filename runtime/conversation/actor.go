@@ -86,10 +86,13 @@ type actor struct {
 	// hurry is closed while it is moving.
 	hurry chan struct{}
 	// preparing is set while the next run waits for servers to list their tools.
-	preparing  bool
-	lastActive time.Time
-	inputs     int64
-	rand       *rand.Rand
+	preparing bool
+	toolWait  toolWait
+	// repliesUntil is when the last of the waiters gives up.
+	repliesUntil time.Time
+	lastActive   time.Time
+	inputs       int64
+	rand         *rand.Rand
 }
 
 // imposed is the policies that one revision of Settings imposes on the agent.

@@ -67,6 +67,7 @@ func (c *actor) ask(req *request) (Response, error) {
 		err = c.readOwn(req, func(r *rows.Reader) { recall(r, c.id, receipt.Number, response.Reply) })
 	default:
 		response.waiter = c.waiterFor(receipt.Number, *response.Reply)
+		c.stayForReply(req.MaxWait())
 	}
 	return response, err
 }
@@ -142,6 +143,8 @@ func (c *actor) completeReply(number uint64, reply *protocol.Reply, ended []turn
 	reply.Status, reply.Interrupts = protocol.RunWaiting, c.head.Interrupts()
 	if number >= c.head.Started() {
 		reply.Status, reply.Run = protocol.RunQueued, ""
+	} else if !c.head.Parked() { // it awaits a result, and was put to sleep
+		reply.Status = protocol.RunRunning
 	}
 	return true
 }

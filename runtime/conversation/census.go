@@ -10,10 +10,13 @@ type Census struct {
 	Running int `json:"running"`
 	Idle    int `json:"idle"`
 	Parked  int `json:"parked"`
+	// Lacking are the agents whose turns there lately lacked a tool.
+	Lacking []protocol.AgentID `json:"lacking,omitempty"`
 }
 
 // Census counts the host's conversations.
 func (h *Host) Census() (count Census) {
+	count.Lacking = h.lacking.agents()
 	for _, c := range h.all() {
 		switch c.status.Load() {
 		case protocol.Running:

@@ -114,6 +114,7 @@ func (c *actor) install(s *step, position fsm.Position) error {
 	if s.forgives() {
 		c.fault = rows.Fault{}
 	}
+	c.releaseHandles(s)
 	c.history.update(c.head.State, s.out)
 	c.head, c.encodedHead, c.lastActive = s.head, s.encodedHead, wall.Now()
 	c.head.Revision = position

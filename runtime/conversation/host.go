@@ -73,6 +73,7 @@ type Host struct {
 	// workers counts every goroutine of every conversation.
 	workers sync.WaitGroup
 	dropped chan struct{}
+	lacking lacking
 	// route tells others of their posts, with a place in announcing for each.
 	route      Route
 	announcing chan struct{}

@@ -65,6 +65,9 @@ func refusing(err error) Response {
 }
 
 func (c *actor) idleAfter() time.Duration {
+	if run := c.head.Run; run != nil && run.Awaiting() && !run.Parked {
+		return c.idleWhileAwaiting()
+	}
 	if c.host.room.Crowded() {
 		return min(plan.IdleAfter(&c.definition.Definition), crowdedIdle)
 	}

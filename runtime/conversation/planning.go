@@ -71,7 +71,9 @@ func (c *actor) prepareIfNeeded(s *step) {
 	}
 	c.preparing = true
 	query := source.Query{Agent: c.id.Agent, Definition: new(c.definition.Definition), Principal: s.sender}
+	wait := s.pause
 	c.spawn(func() {
+		pause(c.ctx, wait)
 		c.host.sources.Prepare(c.ctx, query)
 		select {
 		case c.prepared <- struct{}{}:

@@ -59,6 +59,7 @@ type Request struct {
 	DropQueue bool                `json:"drop_queue,omitempty"`
 	Decisions []protocol.Decision `json:"decisions,omitempty"`
 	Call      string              `json:"call,omitempty"`
+	Result    *CallResult         `json:"result,omitempty"`
 	Move      protocol.Move       `json:"move,omitzero"`
 	Firing    *Firing             `json:"firing,omitempty"`
 	// Posted is where the post that a Collect is for was committed. Without it, the Collect takes all that are.

@@ -82,8 +82,11 @@ func (c *actor) operate(req *request) (Response, error) {
 				s.act, s.leave = eventlog.Stopped, &leave{reason: "stopped"}
 				s.inputs = []turn.Input{turn.Cancel{Resolution: "stopped", KeepParked: true}}
 			}
+		case Finish:
+			return s.takeResult(req)
 		case Kill, Measure:
-			if !c.owned() {
+			s.wakes = req.Op == Kill && c.awaits(req.Call)
+			if !c.owned() && !s.wakes {
 				return Asleep(c.id.Agent.ID)
 			}
 			if req.Op == Kill {

@@ -3,20 +3,24 @@ package conversation
 import (
 	"context"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
 )
 
-// toolCall reports the outcome even of a call that was called off, since a live move needs to know its fate.
-func (c *actor) toolCall(key string, call turn.Call) work {
+// sending is a call as its source is given it: to be sent or, if it awaits its result, to be checked on.
+func (c *actor) sending(call turn.Call) source.Call {
 	h, committed := c.host, c.head.Revision
 	sending := source.Call{
 		Call: tool.Call{
 			ID: call.ID, Name: call.Name, Arguments: call.Arguments, Relies: call.Hints, Approved: call.Approved,
 			Target: c.id.Target(), Run: c.head.Run.ID, Principal: c.head.Run.Sender,
-			Hurry: c.hurry, InTouch: h.awaitContact,
+			Timeout: c.plan.ToolOptions.Timeout(call.Name), MayWait: h.store.Level() >= capability.Level2,
+			Forbidden: h.forbidden(c.id.Agent.ID, c.head.ForPolicy(&c.plan.Plan, call)),
+			Hurry:     c.hurry, InTouch: h.awaitContact,
 		},
 		Conversation: c.id,
 		Account:      c.head.Run.Account(),
@@ -24,8 +28,18 @@ func (c *actor) toolCall(key string, call turn.Call) work {
 		Owner:        h.self,
 		Progress:     func(p tool.Progress) { c.live.progress(call.ID, p) },
 		AwaitStep:    func(ctx context.Context) bool { return h.awaitReplica(ctx, committed) },
+		Halting:      func() bool { return h.halting(c.id.Agent.ID) },
 		AwaitLog:     h.awaitLog,
 	}
+	if wait := call.Wait; wait != nil {
+		sending.Handle, sending.Waited = wait.Handle, wall.Now().Sub(wait.Since)
+	}
+	return sending
+}
+
+// toolCall reports the outcome even of a call that was called off, since a live move needs to know its fate.
+func (c *actor) toolCall(key string, call turn.Call) work {
+	h, sending := c.host, c.sending(call)
 	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
 		result := h.sources.Call(ctx, sending)
 		if result.Release != nil {

@@ -27,7 +27,7 @@ func (s *step) NextPlan() *turn.Plan {
 		s.unprepared = true
 		return nil
 	}
-	return &s.next.Plan
+	return s.withRequiredTools(&s.next.Plan)
 }
 
 // nextMessage is the one whose run the step would start.

@@ -31,6 +31,7 @@ func (c *checker) require(ok bool, path, rule string) {
 func CheckDefinition(d protocol.Definition) protocol.Problems {
 	var c checker
 	c.models(d)
+	c.toolOptions(d)
 	template.CheckVars(d.Vars, &c.Problems)
 	CheckOutput(d.Output, &c.Problems)
 	for i, pattern := range d.Tools {

@@ -1,6 +1,8 @@
 package tool
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -29,4 +31,35 @@ func (o Options) Timeout(name string) time.Duration {
 		}
 	}
 	return timeout
+}
+
+// Required lists, in order, the patterns that a turn needs a tool for.
+func (o Options) Required() (patterns []string) {
+	for pattern, options := range o {
+		if options.Required {
+			patterns = append(patterns, pattern)
+		}
+	}
+	slices.Sort(patterns)
+	return patterns
+}
+
+// Patience is how long a turn waits for all of these patterns to match a tool: the shortest of their timeouts.
+func (o Options) Patience(patterns []string) time.Duration {
+	shortest := protocol.MaxToolTimeout
+	for _, pattern := range patterns {
+		shortest = min(shortest, cmp.Or(o.Timeout(pattern), DefaultTimeout))
+	}
+	return shortest
+}
+
+// Unmatched returns the patterns that match none of a run's tools. Those of a server that
+// waits for a sign-in do not count, since its tools are not known yet.
+func Unmatched(patterns []string, tools []Spec) []string {
+	_, missing := Select(patterns, tools)
+	return slices.DeleteFunc(missing, func(pattern string) bool {
+		return slices.ContainsFunc(tools, func(spec Spec) bool {
+			return spec.Hints.Connects && SourceOf(spec.Name) == SourceOf(pattern)
+		})
+	})
 }

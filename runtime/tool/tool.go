@@ -68,6 +68,12 @@ type Call struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Secrets are those that the tool was given, which its result must not repeat.
 	Secrets []string `json:"-"`
+	// MayWait means that the cluster's level lets its outcome be Awaiting.
+	MayWait bool `json:"may_wait,omitempty"`
+	// Forbidden, unless nil, reports whether Settings denies it by now. It is for a call that has had to wait.
+	Forbidden func() bool `json:"-"`
+	// Leaving, unless nil, is called as it is handed to its tool.
+	Leaving func() `json:"-"`
 	// Hurry, once closed, ends a wait for a worker as NotSent. It does nothing to a call that has left.
 	Hurry <-chan struct{} `json:"-"`
 	// InTouch waits until the node may still send for the conversation, and reports whether it may.
@@ -84,6 +90,7 @@ const (
 	Changed    Fate = "changed"      // it was not sent, because a hint that it relied on is gone
 	MayHaveRun Fate = "may_have_run" // it was sent, and no answer came
 	Awaiting   Fate = "awaiting"     // it arrived, and its result comes later
+	Withheld   Fate = "withheld"     // it was not sent, because it was Forbidden
 )
 
 // Outcome is the end of one sending.
@@ -118,6 +125,8 @@ type Outcome struct {
 	Within time.Duration `json:"within,omitempty"`
 	// CheckAfter, if set, is when the source is to be asked how the work stands. Otherwise the result is brought.
 	CheckAfter *time.Duration `json:"check_after,omitempty"`
+	// Running means that the tool has not answered at all: a node holds the call open.
+	Running bool `json:"running,omitempty"`
 	// Receiver is the principal of the worker that has the call.
 	Receiver string `json:"receiver,omitempty"`
 }

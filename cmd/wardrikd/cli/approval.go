@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -114,18 +115,27 @@ func (a decisionArgs) decide(
 
 type approveCommand struct {
 	decisionArgs
-	Note string `placeholder:"TEXT" help:"What the model is told with the result."`
+	Note      string  `placeholder:"TEXT" help:"What the model is told with the result."`
+	Arguments *string `placeholder:"JSON" help:"A JSON object to run the call with, in place of all of its arguments."`
 	clientFlags
 }
 
 func (approveCommand) Help() string {
-	return `It runs with exactly the arguments that 'approvals --full' shows.
+	return `It runs with exactly the arguments that 'approvals --full' shows, unless you give others.
 
-	wardrikd approve ID --note "Checked with finance."`
+	wardrikd approve ID --note "Checked with finance."
+	wardrikd approve ID --arguments '{"order": "A1", "amount": 90}'`
 }
 
 func (c *approveCommand) Run(ctx context.Context, term console, api *client.Client) error {
-	return c.decide(ctx, term, api, protocol.Decision{Decision: protocol.Approve, Note: c.Note}, "Approved")
+	decision := protocol.Decision{Decision: protocol.Approve, Note: c.Note}
+	if c.Arguments != nil {
+		if !json.Valid([]byte(*c.Arguments)) {
+			return failure(exitUsage, `--arguments: must be a JSON object, such as '{"amount": 90}'`)
+		}
+		decision.Arguments = new(json.RawMessage(*c.Arguments))
+	}
+	return c.decide(ctx, term, api, decision, "Approved")
 }
 
 type denyCommand struct {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -52,6 +53,16 @@ func (c *chat) takeDecision(ctx context.Context, interrupt protocol.Interrupt) e
 		case word == "n" || word == "no":
 			_, err = c.api.Deny(ctx, c.target, interrupt.ID, reason)
 			return err
+		case word == "edit" && json.Valid([]byte(reason)):
+			_, err = c.api.Decide(ctx, c.target, []protocol.Decision{
+				{ID: interrupt.ID, Decision: protocol.Approve, Arguments: new(json.RawMessage(reason))},
+			})
+			if protocol.TypeOf(err) != protocol.InvalidRequest {
+				return err
+			}
+			c.term.note("[%v]", err)
+		case interrupt.Reason == protocol.ToolApproval:
+			c.term.note(`[to approve with other arguments, type edit and all of them, as in: edit {"amount": 90}]`)
 		}
 	}
 }

@@ -63,6 +63,10 @@ func diagnose(cluster protocol.Nodes) diagnosis {
 		d.note("The cluster stays at capability level %d, without the newer features, until you upgrade or remove %s.",
 			cluster.Level, strings.Join(cluster.HeldBackBy, ", "))
 	}
+	for _, lacking := range cluster.MissingTools {
+		d.problem("The turns of %s lack %s. Start its worker or server, or change its definition.",
+			lacking.Agent, strings.Join(lacking.Patterns, ", "))
+	}
 	d.checkKeys(cluster)
 	d.checkQuarantines(cluster)
 	for _, agent := range cluster.Unattributed {

@@ -8,30 +8,30 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
-
-// checkAgainAfter is the pause after a check that could not be made.
-const checkAgainAfter = 5 * time.Second
 
 // Wait is the state of a call that has arrived, and whose result comes later. It needs nothing in
 // flight, so the conversation can sleep, move and fail over without putting the call in doubt.
 //
 // A source enters it with an outcome whose fate is tool.Awaiting. Resolved ends it, and so does the outcome of a check.
 type Wait struct {
-	// Since is when the call was sent. At Until it is settled by its hints, as a lost call is.
+	// Since is when the wait began. At Until it is settled by its hints, as a lost call is.
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
 	// Handle is the source's own name for the work.
 	Handle string `json:"handle,omitempty"`
+	// Running means that the tool has not answered at all: a node holds the call open.
+	Running bool `json:"running,omitempty"`
 	// CheckAt is when to ask the source how the work stands. It is zero if the result will be brought.
 	CheckAt time.Time `json:"check_at,omitzero"`
 	// Checks numbers each asking. While one is in flight, the call's Sent is set.
 	Checks int `json:"checks,omitempty"`
 }
 
-// await makes a call wait for its result. sent is when the sending, or the check, began.
-func (m *machine) await(call *Call, sent time.Time, outcome tool.Outcome) {
+// await makes a call wait for its result. A first wait counts from since.
+func (m *machine) await(call *Call, since time.Time, outcome tool.Outcome) {
 	if m.Level < capability.Level2 {
 		m.doubt(call, "it deferred its result, which needs every node of the cluster to be upgraded", 0)
 		return
@@ -41,14 +41,19 @@ func (m *machine) await(call *Call, sent time.Time, outcome tool.Outcome) {
 		wait = *call.Wait
 	} else {
 		limit := cmp.Or(m.Plan.ToolOptions.Timeout(call.Name), outcome.Within, tool.DefaultTimeout)
-		wait = Wait{Since: sent, Until: sent.Add(limit)}
+		wait = Wait{Since: since, Until: since.Add(limit)}
 	}
-	wait.Handle, wait.CheckAt = outcome.Handle, time.Time{}
+	wait.Handle, wait.Running, wait.CheckAt = outcome.Handle, outcome.Running, time.Time{}
 	if outcome.CheckAfter != nil {
 		wait.CheckAt = m.Now.Add(*outcome.CheckAfter)
 	}
-	if call.Wait == nil {
-		m.emit(protocol.EventToolCallDeferred, call.subject(), protocol.EventData{Tool: call.tool(), Until: wait.Until})
+	if !wait.Running && (call.Wait == nil || call.Wait.Running) {
+		data := protocol.EventData{Tool: call.tool(), Until: wait.Until}
+		if outcome.CostMicroUSD != nil {
+			data.Cost = &protocol.Cost{MicroUSD: *outcome.CostMicroUSD, Source: "tool"}
+			m.charge(model.Usage{}, data.Cost)
+		}
+		m.emit(protocol.EventToolCallDeferred, call.subject(), data)
 	}
 	call.Wait, call.Receiver = &wait, cmp.Or(outcome.Receiver, call.Receiver)
 	call.Hints.Outside = call.Hints.Outside || outcome.Outside
@@ -144,6 +149,11 @@ func (s State) Awaited() (calls []Call) {
 	return calls
 }
 
+// Deferred lists those of them that their tools have deferred.
+func (s State) Deferred() []Call {
+	return slices.DeleteFunc(s.Awaited(), func(c Call) bool { return c.Wait.Running })
+}
+
 // Call returns the current run's call with that ID, if it has no result yet.
 func (s State) Call(id string) (Call, bool) {
 	if s.Run == nil || s.Run.call(id) == nil {
@@ -174,4 +184,17 @@ func (s State) waitTimes() (times []time.Time) {
 		times = append(times, s.Run.Deadline)
 	}
 	return times
+}
+
+// ShowCalls adds to the current run's steps on the timeline what only the state knows of its calls.
+func (s State) ShowCalls(steps []protocol.Step) {
+	for i := range steps {
+		call, _ := s.Call(steps[i].ID)
+		if call.awaits() && !call.Wait.Running {
+			steps[i].Until = call.Wait.Until
+		}
+		if call.Amended != nil {
+			steps[i].Arguments = call.Amended
+		}
+	}
 }

@@ -153,18 +153,17 @@ func (in CallEnded) apply(m *machine) error {
 	if call == nil || !call.inFlight() || call.Sends != in.Send {
 		return nil
 	}
-	sent := call.Sent
 	call.Sent = time.Time{}
 	outcome := in.Outcome
 	if call.awaits() && (outcome.Fate == tool.NotSent || outcome.Fate == tool.Changed) {
-		// Only the check did not leave. The work goes on.
-		outcome = tool.Outcome{Fate: tool.Awaiting, Handle: call.Wait.Handle, CheckAfter: new(checkAgainAfter)}
+		call.Wait = nil // it was held, and never arrived after all
 	}
 	switch outcome.Fate {
 	case tool.Answered:
 		m.takeAnswer(call, outcome)
 	case tool.Awaiting:
-		m.await(call, sent, outcome)
+		m.await(call, m.Now, outcome)
+	case tool.Withheld: // it is cleared again, so sendCalls puts it to Settings
 	case tool.NotSent:
 		// While holding, it was called off for a move, and the next owner sends it.
 		if outcome.SignIn != "" {

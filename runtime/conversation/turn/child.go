@@ -45,7 +45,7 @@ type Withdraw struct {
 
 func (in Withdraw) apply(m *machine) error {
 	if m.Run == nil && m.Pending() > 0 && m.World.Queued(m.Started()).answers(in.Call) {
-		m.openRun(m.dequeue())
+		m.openRun(m.dequeue(), nil)
 	}
 	if m.Run == nil || m.Run.Parent == nil || m.Run.Parent.Call != in.Call {
 		return nil

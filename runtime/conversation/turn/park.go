@@ -103,12 +103,15 @@ func (in Decide) apply(m *machine) error {
 					"interrupt %q waits for a sign-in, which no approval replaces; "+
 						"get the link from its authorization route, or deny it", decision.ID)
 			}
+			if err := m.checkAmendment(waiting[i], decision); err != nil {
+				return err
+			}
 			waiting = slices.Delete(waiting, i, i+1)
 			fresh = append(fresh, decision)
 			continue
 		}
 		switch recorded := m.World.Decided(decision.ID); recorded {
-		case decision.Decision:
+		case recordedVerdict(decision):
 		case "":
 			return protocol.Errorf(protocol.Conflict, "interrupt %q is not waiting for a decision", decision.ID)
 		default:
@@ -154,6 +157,9 @@ func (m *machine) resolve(decisions []protocol.Decision, principal, by string) {
 				call.ApprovedAfterRestore = m.Rewound
 			}
 			call.Approved, call.Note = true, d.Note
+			if d.Arguments != nil {
+				call.Arguments, call.Amended = *d.Arguments, *d.Arguments
+			}
 		}
 	}
 }
@@ -161,8 +167,9 @@ func (m *machine) resolve(decisions []protocol.Decision, principal, by string) {
 func (m *machine) recordDecision(d protocol.Decision, principal string) {
 	m.emit(protocol.EventInterruptResolved, "interrupts/"+d.ID, protocol.EventData{
 		Interrupt: &protocol.Ref{ID: d.ID}, Decision: d.Decision, Reason: d.Reason, Note: d.Note,
-		ResolvedBy: &protocol.Ref{ID: principal},
+		ResolvedBy: &protocol.Ref{ID: principal}, Arguments: d.Arguments,
 	})
+	d.Decision = recordedVerdict(d)
 	m.out.Verdicts = append(m.out.Verdicts, d)
 }
 

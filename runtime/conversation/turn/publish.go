@@ -84,7 +84,9 @@ func (s State) Activity() protocol.Activity {
 	}
 	for _, call := range run.Calls {
 		named := &protocol.Tool{Name: call.Name, Call: protocol.ToolCall{ID: call.ID}}
-		if wait := call.Wait; wait != nil {
+		if wait := call.Wait; wait != nil && wait.Running {
+			add(protocol.Doing{Type: protocol.EventToolCallStarted, Since: wait.Since, Tool: named})
+		} else if wait != nil {
 			add(protocol.Doing{Type: protocol.EventToolCallDeferred, Since: wait.Since, Until: wait.Until, Tool: named})
 		} else if call.inFlight() {
 			add(protocol.Doing{Type: protocol.EventToolCallStarted, Since: call.Sent, Tool: named})
@@ -158,6 +160,9 @@ func (r Record) Item(entries []Entry) protocol.Item {
 			step := &item.Steps[stepOfCall[part.CallID]]
 			step.Result, step.Error = entry.Result.publish(part.Text)
 			step.Status = entry.Result.status()
+			if entry.Result.Amended != nil {
+				step.Arguments = entry.Result.Amended
+			}
 			step.Attachments = publishAttachments(entry.Parts)
 		}
 	}

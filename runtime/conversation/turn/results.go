@@ -62,6 +62,10 @@ func (m *machine) settle(call *Call, outcome tool.Outcome, kind protocol.ErrorTy
 		result.Length = new(len(outcome.Text))
 		text += "\n\n" + outcome.Beside
 	}
+	if call.Amended != nil {
+		result.Length, result.Amended = new(len(outcome.Text)), call.Amended
+		text += call.amendment()
+	}
 	if call.Note != "" {
 		result.Length = new(len(outcome.Text))
 		text += "\n\nNote from the person who approved this call: " + call.Note

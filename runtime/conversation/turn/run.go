@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model"
 )
@@ -16,6 +17,7 @@ const (
 	BudgetExhausted  protocol.ErrorType = "budget_exhausted"
 	TooLarge         protocol.ErrorType = "too_large"
 	EmptyAnswer      protocol.ErrorType = "empty_answer"
+	ToolsUnavailable protocol.ErrorType = "tools_unavailable"
 	InvalidOutput    protocol.ErrorType = "invalid_output"
 )
 
@@ -80,7 +82,7 @@ func (in Cancel) apply(m *machine) error {
 		m.Run.dropChecks()
 	}
 	for in.DropQueue && m.Run == nil && m.Pending() > 0 {
-		m.openRun(m.dequeue())
+		m.openRun(m.dequeue(), nil)
 		cancel(0)
 	}
 	return nil
@@ -118,7 +120,7 @@ func (m *machine) startRun() {
 	}
 	m.Plan, m.out.Plan = plan, plan
 	message := m.dequeue()
-	m.openRun(message)
+	m.openRun(message, plan.Missing)
 	m.Run.Model, m.Run.Template = plan.Models[0].Name, plan.Template
 	if plan.Timeout > 0 {
 		m.Run.Deadline = m.Now.Add(plan.Timeout)
@@ -141,7 +143,7 @@ func (m *machine) dequeue() Message {
 	return m.World.Queued(m.Started())
 }
 
-func (m *machine) openRun(message Message) {
+func (m *machine) openRun(message Message, missing []string) {
 	m.Totals.Runs++
 	m.Totals.LastAt = new(m.Now)
 	m.Run = &Run{Sender: message.Sender, Record: Record{
@@ -153,7 +155,10 @@ func (m *machine) openRun(message Message) {
 	if wanted := cmp.Or(message.Due, message.At); wanted.Before(m.Now) {
 		m.Run.Wanted = wanted
 	}
-	m.emitRun(protocol.EventRunStarted, protocol.EventData{})
+	if m.Level < capability.Level2 {
+		missing = nil
+	}
+	m.emitRun(protocol.EventRunStarted, protocol.EventData{Missing: missing})
 }
 
 func (m *machine) emitRun(kind protocol.EventType, data protocol.EventData) {

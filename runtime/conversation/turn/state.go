@@ -166,6 +166,8 @@ type Call struct {
 	// Child is set while it awaits a subagent.
 	Child *Child `json:"child,omitempty"`
 
+	// Amended are the arguments that an approver gave in place of the model's.
+	Amended json.RawMessage `json:"amended,omitempty"`
 	// Receiver is the principal of the worker that deferred it.
 	Receiver string `json:"receiver,omitempty"`
 	// Overdue means that the result of its last sending did not come in time.
@@ -222,6 +224,8 @@ type Entry struct {
 type Result struct {
 	Error  protocol.ErrorType `json:"error,omitempty"`
 	Denied bool               `json:"denied,omitempty"`
+	// Amended are the arguments that the call had, if an approver changed them.
+	Amended json.RawMessage `json:"amended,omitempty"`
 	// Structured means that the first Length bytes of the text are JSON.
 	Structured bool `json:"structured,omitempty"`
 	// Length is how much of the text is the result, when an approver's note follows it.
@@ -253,6 +257,8 @@ type Plan struct {
 	Output *tool.Output // nil if any text will do
 
 	ToolOptions tool.Options
+	// Missing are the definition's patterns that match none of Tools, and Unavailable the required ones that do not.
+	Missing, Unavailable []string
 }
 
 // Exhaustion is what a run does once no model has a retry left. By default it asks a person.
@@ -291,6 +297,9 @@ func (r *Run) Recall(answer Entry) {
 	for _, part := range answer.Parts {
 		if call := r.call(part.CallID); call != nil {
 			call.Arguments = part.Arguments
+			if call.Amended != nil {
+				call.Arguments = call.Amended
+			}
 		}
 	}
 }

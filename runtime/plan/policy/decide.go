@@ -14,6 +14,7 @@ type Call struct {
 	Arguments json.RawMessage
 	Changes   bool // it is a worker's or server's tool without readOnlyHint
 	Outside   bool // the conversation holds outside content
+	Final     bool // nobody will be asked about it, so a deny that may apply does
 }
 
 // Effect is what happens to a call. A greater one is stricter.
@@ -79,6 +80,9 @@ func (l layer) decide(call Call, args *value) verdict {
 	if denied == yes {
 		why := fmt.Sprintf("The policy denies %s.", denying.about(call))
 		return verdict{effect: Deny, own: denying.Message, why: why}
+	}
+	if denied == unknown && call.Final {
+		return verdict{effect: Deny, why: denying.doubt(call)}
 	}
 	switch asking, asked := l.ask.match(call.Name, args); asked {
 	case yes:

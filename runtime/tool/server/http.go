@@ -58,17 +58,26 @@ func defaultClient() *http.Client {
 type httpTransport struct{ *transport.StreamableHTTP }
 
 func dialHTTP(config protocol.Server, base *http.Client) (httpTransport, error) {
-	client := &http.Client{
-		Transport:     roundTripper{base: base.Transport, headers: config.Headers},
-		CheckRedirect: followWithinOrigin,
-	}
-	inner, err := transport.NewStreamableHTTP(config.URL,
-		transport.WithHTTPBasicClient(client),
-		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // its lines quote the URL
-		transport.WithHTTPMaxMessageBytes(session.MaxMessageBytes),
+	return newHTTP(config.URL, roundTripper{base: base.Transport, headers: config.Headers},
 		transport.WithContinuousListening(),                                //nolint:staticcheck // for list_changed
 		transport.WithContinuousListeningBackoff(time.Second, time.Minute), //nolint:staticcheck // the same
 	)
+}
+
+// joinHTTP returns a transport for a session that is open already. Closing it leaves the session open.
+func joinHTTP(config protocol.Server, base *http.Client, id string) (httpTransport, error) {
+	return newHTTP(config.URL, roundTripper{base: base.Transport, headers: config.Headers, guest: true},
+		transport.WithSession(id), //nolint:staticcheck // for the revisions that have sessions
+	)
+}
+
+func newHTTP(url string, trip roundTripper, options ...transport.StreamableHTTPCOption) (httpTransport, error) {
+	client := &http.Client{Transport: trip, CheckRedirect: followWithinOrigin}
+	inner, err := transport.NewStreamableHTTP(url, append(options,
+		transport.WithHTTPBasicClient(client),
+		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // its lines quote the URL
+		transport.WithHTTPMaxMessageBytes(session.MaxMessageBytes),
+	)...)
 	if err != nil {
 		return httpTransport{}, errors.New("its url is not valid")
 	}
@@ -260,9 +269,14 @@ func (t *tracker) record(d delivery) {
 type roundTripper struct {
 	base    http.RoundTripper
 	headers map[string]string
+	// guest keeps that DELETE from being sent.
+	guest bool
 }
 
 func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
+	if r.guest && request.Method == http.MethodDelete {
+		return nil, errors.New("the session is not this transport's to end")
+	}
 	response, err := r.send(request)
 	if err == nil && strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream") {
 		response.Body = joinEvents(response.Body)

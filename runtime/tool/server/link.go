@@ -125,9 +125,13 @@ func (s *server) open(l *link) (err error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(s.life, s.pool.limits.list, errTimedOut)
 	defer cancel()
-	l.session, err = session.Open(ctx, t, session.Options{
-		Source: s.name, Logger: s.log, CallTimeout: s.pool.limits.call,
-		ListChanged: s.listChanged, Redact: s.redactor.Replace,
-	})
+	l.session, err = session.Open(ctx, t, s.sessionOptions())
 	return err
+}
+
+func (s *server) sessionOptions() session.Options {
+	return session.Options{
+		Source: s.name, Logger: s.log, CallTimeout: s.pool.limits.call, Tasks: true,
+		ListChanged: s.listChanged, Redact: s.redactor.Replace,
+	}
 }

@@ -125,7 +125,7 @@ func (p *Pool) Call(
 		outcome = session.Failed(s.explain(err))
 		outcome.Unauthorized = errors.Is(err, ErrUnauthorized)
 	}
-	outcome.Outside = !config.Trusted && (outcome.Fate == tool.Answered || quotesServer)
+	outcome.Outside = !config.Trusted && (outcome.Fate == tool.Answered || outcome.Fate == tool.Awaiting || quotesServer)
 	return outcome
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/tool/held"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
 )
 
@@ -24,6 +25,7 @@ type Source struct {
 	Secrets  secrets.Opener
 	SignIns  *oauth.Service
 	Pool     *Pool
+	Held     *held.Keeper
 }
 
 // Offer is pending until the server has been asked for its tools. One that cannot be reached has none for now.
@@ -45,6 +47,9 @@ func (s Source) Prepare(ctx context.Context, q source.Query) {
 
 // Call leaves from this node, so it first makes sure of the node's Settings, and that it still owns the conversation.
 func (s Source) Call(ctx context.Context, call source.Call) source.Result {
+	if call.Handle != "" {
+		return source.Result{Outcome: s.check(ctx, call)}
+	}
 	if !call.AwaitStep(ctx) || !call.InTouch(ctx) {
 		return source.Result{Outcome: tool.CalledOff()}
 	}
@@ -52,7 +57,41 @@ func (s Source) Call(ctx context.Context, call source.Call) source.Result {
 	if err != nil {
 		return source.Result{Outcome: tool.Outcome{Fate: tool.NotSent, Text: err.Error()}}
 	}
-	return source.Result{Outcome: v.call(ctx, call)}
+	send := func(ctx context.Context, sent tool.Call, progress func(tool.Progress)) tool.Outcome {
+		call.Call, call.Progress = sent, progress
+		return v.call(ctx, call)
+	}
+	return source.Result{Outcome: s.Held.Run(ctx, call.Call, call.Progress, send)}
+}
+
+// check asks how a call stands that is held, or has become a task.
+func (s Source) check(ctx context.Context, call source.Call) tool.Outcome {
+	if held.Is(call.Handle) {
+		return s.Held.Follow(ctx, call)
+	}
+	if !call.AwaitStep(ctx) {
+		return pollLater(call.Handle)
+	}
+	v, err := s.visit(rows.NewReader(s.Store), call.Target.Agent, tool.SourceOf(call.Name), call.Principal)
+	if err != nil {
+		return tool.Outcome{Fate: tool.MayHaveRun, Text: err.Error()}
+	}
+	return v.poll(ctx, call)
+}
+
+// Release calls off a held call, or cancels a task that has not ended.
+func (s Source) Release(ctx context.Context, call source.Call, ended bool) {
+	if held.Is(call.Handle) {
+		s.Held.Release(ctx, call)
+		return
+	}
+	v, err := s.visit(rows.NewReader(s.Store), call.Target.Agent, tool.SourceOf(call.Name), call.Principal)
+	if err == nil && !ended {
+		v.withAccount(ctx, func(config protocol.Server) bool {
+			s.Pool.CancelTask(ctx, v.name, config, call.Handle)
+			return false
+		})
+	}
 }
 
 // visit is one principal's use of one server.

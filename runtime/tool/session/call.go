@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,6 +32,7 @@ type callParams struct {
 	Arguments json.RawMessage `json:"arguments"`
 	Meta      callMeta        `json:"_meta"`
 	State     *string         `json:"requestState,omitempty"`
+	Task      *taskRequest    `json:"task,omitempty"`
 }
 
 type callMeta struct {
@@ -57,13 +59,20 @@ func (e timeoutError) Error() string { return fmt.Sprintf("timed out after %v", 
 // Call sends call once, and returns the tool's answer or why there is none.
 // progress may be nil. It must not block, and is not called once Call has returned.
 func (s *Session) Call(ctx context.Context, call tool.Call, progress func(tool.Progress)) (tool.Outcome, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.opts.CallTimeout, timeoutError(s.opts.CallTimeout))
+	timeout := cmp.Or(call.Timeout, s.opts.CallTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
 	defer cancel()
 	if progress != nil {
 		defer s.watch(call.ID, progress)()
 	}
 	params := paramsOf(call)
 	params.Meta.envelope = s.envelope
+	if s.opts.Tasks && call.MayWait {
+		s.allowTask(&params, call, timeout)
+	}
+	if call.Leaving != nil {
+		call.Leaving()
+	}
 	result, err := s.finish(ctx, params)
 	if refusal, ok := errors.AsType[*PeerError](err); ok {
 		return answered(errorText([]string{refusal.Message}, []byte(refusal.Data)), true), nil
@@ -72,6 +81,14 @@ func (s *Session) Call(ctx context.Context, call tool.Call, progress func(tool.P
 	}
 	secrets := newHider(call.Secrets)
 	result.Content, result.Structured = secrets.inJSON(result.Content), secrets.inJSON(result.Structured)
+	switch {
+	case result.task != nil:
+		return Task{ID: result.task.ID, Session: s.ID()}.await(result.task), nil
+	case call.MayWait && result.defers():
+		return tool.Outcome{Fate: tool.Awaiting, CostMicroUSD: result.cost()}, nil
+	case result.defers():
+		return tool.Outcome{}, errors.New("it deferred its result, which needs every node of the cluster to be upgraded")
+	}
 	return result.outcome(s.opts.Redact), nil
 }
 
@@ -84,6 +101,11 @@ func (s *Session) finish(ctx context.Context, params callParams) (*result, error
 			return nil, errors.New("it could not be continued: " + Failed(err).Text)
 		} else if err != nil {
 			return nil, err
+		}
+		if params.Task != nil || params.Meta.declaresTasks() {
+			if task := createdTask(raw); task != nil {
+				return &result{task: task}, nil
+			}
 		}
 		result, err := parseResult(raw)
 		if err != nil || !result.continues() {

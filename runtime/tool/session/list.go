@@ -44,12 +44,15 @@ type listedTool struct {
 		Idempotent bool `json:"idempotentHint"`
 		OpenWorld  bool `json:"openWorldHint"`
 	} `json:"annotations"`
+	Execution struct {
+		TaskSupport string `json:"taskSupport"`
+	} `json:"execution"`
 }
 
 // Tools lists the peer's tools, sorted by name. Those that are unusable, or
 // past the bounds on a list, are skipped and logged.
 func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) {
-	list := listing{Options: s.opts, names: map[string]bool{}}
+	list := listing{Options: s.opts, names: map[string]bool{}, taskSupport: map[string]string{}}
 	var cursor string
 	for pages := 1; ; pages++ {
 		raw, err := s.request(ctx, mcp.MethodToolsList, listParams{Cursor: cursor, Meta: s.envelope})
@@ -77,6 +80,9 @@ func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) {
 	if s.statelessHTTP() {
 		s.listed.Store(new(slices.Clone(list.specs)))
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.taskSupport = list.taskSupport
 	return list.specs, nil
 }
 
@@ -87,6 +93,8 @@ type listing struct {
 	names   map[string]bool
 	bytes   int
 	skipped int
+	// taskSupport has what the tools that say so make of tasks.
+	taskSupport map[string]string
 }
 
 // addPage reports whether there was room to consider every tool.
@@ -131,6 +139,9 @@ func (l *listing) add(listed listedTool) error {
 	hints := listed.Annotations
 	l.names[listed.Name] = true
 	l.bytes += size
+	if support := listed.Execution.TaskSupport; support == "required" || support == "optional" {
+		l.taskSupport[l.Source+"/"+listed.Name] = support
+	}
 	l.specs = append(l.specs, tool.Spec{
 		Name: l.Source + "/" + listed.Name, Description: description, Schema: schema,
 		Hints: tool.Hints{ReadOnly: hints.ReadOnly, Idempotent: hints.Idempotent, Outside: hints.OpenWorld},

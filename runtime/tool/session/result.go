@@ -29,6 +29,9 @@ type result struct {
 	Type      mcp.ResultType  `json:"resultType"`
 	State     *string         `json:"requestState"`
 	Questions json.RawMessage `json:"inputRequests"`
+
+	// task is set, and nothing else, if the peer answered with one.
+	task *taskState
 }
 
 func parseResult(raw json.RawMessage) (*result, error) {

@@ -26,10 +26,10 @@ import (
 )
 
 const (
-	// Revision is the revision of MCP that Wardrik asks for in a handshake.
+	// Revision is the revision of MCP that Wardrik asks a worker for in a handshake.
 	Revision = mcp.ProtocolVersion20250618
-	// CallTimeout is how long a tool has to answer.
-	CallTimeout = time.Minute
+	// CallTimeout is how long a tool has to answer, unless its call has a Timeout.
+	CallTimeout = tool.DefaultTimeout
 	// MaxMessageBytes bounds one message from a peer.
 	MaxMessageBytes = 32 << 20
 
@@ -50,6 +50,7 @@ func NotSent(err error) error { return fmt.Errorf("%w: %w", ErrNotSent, err) }
 
 // PeerError is a refusal in the peer's own words.
 type PeerError struct {
+	Code    int
 	Message string
 	Data    string // JSON, or ""
 }
@@ -63,6 +64,8 @@ type Options struct {
 	Source      string // the first part of its tools' real names
 	Logger      *slog.Logger
 	CallTimeout time.Duration
+	// Tasks lets the peer answer a call that MayWait with a task.
+	Tasks bool
 	// ListChanged is called when the peer says that its tools have changed. It must not block.
 	ListChanged func()
 	// Redact, if set, hides secrets in the peer's errors before they are cut or quoted.
@@ -76,18 +79,29 @@ type Session struct {
 	lastID    atomic.Int64
 	envelope  envelope                    // zero unless the revision is the stateless one
 	listed    atomic.Pointer[[]tool.Spec] // the last list, where headers depend on it
+	hasTasks  bool                        // whether the handshake declared them
 	life      context.Context
 	end       context.CancelFunc
 
-	mu         sync.Mutex
-	watchers   map[string]*watcher // by progress token
-	closed     bool
-	background sync.WaitGroup
+	mu          sync.Mutex
+	watchers    map[string]*watcher // by progress token
+	taskSupport map[string]string   // by real name, as last listed; nil until then
+	closed      bool
+	background  sync.WaitGroup
 }
 
 // Open makes the handshake over t, whose requests must fail with ErrNotSent
 // where that is certain. The session owns t, which is closed if Open fails.
 func Open(ctx context.Context, t transport.BidirectionalInterface, opts Options) (*Session, error) {
+	s := newSession(t, opts)
+	if err := s.negotiate(ctx); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("initialize: %w", err)
+	}
+	return s, nil
+}
+
+func newSession(t transport.BidirectionalInterface, opts Options) *Session {
 	if opts.Redact == nil {
 		opts.Redact = func(text string) string { return text }
 	}
@@ -96,11 +110,7 @@ func Open(ctx context.Context, t transport.BidirectionalInterface, opts Options)
 	s.lastID.Store(1) // the handshake's
 	t.SetNotificationHandler(s.notified)
 	t.SetRequestHandler(answerPeer)
-	if err := s.negotiate(ctx); err != nil {
-		s.Close()
-		return nil, fmt.Errorf("initialize: %w", err)
-	}
-	return s, nil
+	return s
 }
 
 // negotiate tries the handshake first. A stateless peer must refuse that at once, whereas
@@ -123,7 +133,12 @@ func (s *Session) handshake(ctx context.Context) error {
 	var request mcp.InitializeRequest
 	request.Params.ClientInfo = clientInfo
 	watched := &refusalWatch{BidirectionalInterface: s.transport}
-	_, err := client.NewClient(watched, client.WithProtocolVersion(Revision)).Initialize(ctx, request)
+	revision := Revision
+	if s.opts.Tasks {
+		revision = TasksRevision
+	}
+	peer, err := client.NewClient(watched, client.WithProtocolVersion(revision)).Initialize(ctx, request)
+	s.hasTasks = s.opts.Tasks && err == nil && peer.Capabilities.Tasks != nil
 	if _, unknown := errors.AsType[mcp.UnsupportedProtocolVersionError](err); unknown && !watched.refused {
 		// Listing and calling tools are alike in every revision that has a handshake.
 		return s.notify(ctx, mcp.MethodNotificationInitialized, nil)
@@ -183,6 +198,7 @@ func (s *Session) request(ctx context.Context, method mcp.MCPMethod, params any)
 	case response.Error != nil:
 		data, _ := json.Marshal(response.Error.Data) // it was decoded from JSON
 		return nil, &PeerError{
+			Code:    response.Error.Code,
 			Message: s.opts.Redact(response.Error.Message), Data: s.opts.Redact(string(compact(data))),
 		}
 	}

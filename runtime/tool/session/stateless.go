@@ -29,7 +29,7 @@ const (
 type envelope struct {
 	Revision     string              `json:"io.modelcontextprotocol/protocolVersion,omitempty"`
 	Client       *mcp.Implementation `json:"io.modelcontextprotocol/clientInfo,omitempty"`
-	Capabilities *struct{}           `json:"io.modelcontextprotocol/clientCapabilities,omitempty"`
+	Capabilities *capabilities       `json:"io.modelcontextprotocol/clientCapabilities,omitempty"`
 }
 
 func (s *Session) stateless() bool { return s.envelope.Revision != "" }
@@ -42,7 +42,7 @@ func (s *Session) statelessHTTP() bool {
 
 // discover opens the session in the stateless revision.
 func (s *Session) discover(ctx context.Context) error {
-	s.envelope = envelope{Revision: StatelessRevision, Client: &clientInfo, Capabilities: &struct{}{}}
+	s.envelope = envelope{Revision: StatelessRevision, Client: &clientInfo, Capabilities: &capabilities{}}
 	if connection, ok := s.transport.(transport.HTTPConnection); ok {
 		connection.SetProtocolVersion(StatelessRevision)
 	}
@@ -86,9 +86,13 @@ func (s *Session) listen() {
 	}
 }
 
-// Prepare learns what Call needs to know: over stateless HTTP, which arguments a tool wants in headers too.
+// Prepare learns what Call needs to know: which tools take tasks or, over stateless HTTP, which
+// arguments a tool wants in headers too.
 func (s *Session) Prepare(ctx context.Context) error {
-	if !s.statelessHTTP() || s.listed.Load() != nil {
+	s.mu.Lock()
+	listed := s.taskSupport != nil
+	s.mu.Unlock()
+	if listed || !s.statelessHTTP() && !s.hasTasks {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.opts.CallTimeout)
@@ -106,6 +110,9 @@ func (s *Session) headers(method mcp.MCPMethod, params any) http.Header {
 	mirrored := mcp.StandardHeaders(StatelessRevision, method, encoded)
 	if call, isCall := params.(callParams); isCall {
 		maps.Copy(mirrored, mcp.GenerateParamHeaders(&mcp.Tool{RawInputSchema: s.schemaOf(call.Name)}, encoded))
+	}
+	if task, isTask := params.(taskParams); isTask {
+		mirrored[mcp.HeaderName], _ = mcp.EncodeHeaderValue(task.ID) // so that a gateway finds the server that has it
 	}
 	header := http.Header{}
 	for name, value := range mirrored {

@@ -126,13 +126,9 @@ func (g *Registry) List(ctx context.Context, q Query) (Tools, error) {
 	return tools, tx.Err()
 }
 
-// Call sends a call once, to the kind of source that offered its tool, whatever Settings has named since.
+// Call sends a call once, or checks on it.
 func (g *Registry) Call(ctx context.Context, call Call) Result {
-	name := tool.SourceOf(call.Name)
-	if own := g.Builtin[name]; own != nil && (call.Relies.Builtin || tool.Reserved(name)) {
-		return own.Call(ctx, call)
-	}
-	return g.Servers.Call(ctx, call)
+	return g.sourceOf(call).Call(ctx, call)
 }
 
 // Drain lets the sources finish their calls before the node leaves.

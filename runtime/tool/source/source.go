@@ -71,6 +71,12 @@ type Call struct {
 	Definition *protocol.Definition
 	// Owner is the incarnation that runs the conversation.
 	Owner cluster.Member
+	// Handle, if set, makes this a check on a call that is Awaiting, and no sending. A check that
+	// learns nothing is Awaiting again. Waited is how long the call has been.
+	Handle string
+	Waited time.Duration
+	// Halting reports whether the node is stopping with no other to take the conversation.
+	Halting func() bool
 	// Progress does not block. It must not be called once Source.Call has returned.
 	Progress func(tool.Progress)
 	// AwaitStep waits until the replica holds the step that sent the call, and AwaitLog until it holds

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -54,18 +53,4 @@ func (h *Hub) Expects(agent protocol.AgentID, offered []tool.Spec) bool {
 	lost := func(f *fleet) bool { return !slices.ContainsFunc(f.socketRefs, alive) && lacks(f.resources, f.list) }
 	return slices.ContainsFunc(c.fleets, lost) ||
 		slices.ContainsFunc(c.absences, func(a absence) bool { return !a.over() && lacks(a.resources, a.list) })
-}
-
-// AwaitExpected returns once nothing more is expected for agent, or ctx ends.
-func (h *Hub) AwaitExpected(ctx context.Context, agent protocol.AgentID) {
-	for {
-		if offered, _, err := h.Offered(agent); err != nil || !h.Expects(agent, offered) {
-			return
-		}
-		select {
-		case <-time.After(returnPoll):
-		case <-ctx.Done():
-			return
-		}
-	}
 }

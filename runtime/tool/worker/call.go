@@ -8,6 +8,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/tool/held"
 	"github.com/wardrikd/wardrik/runtime/tool/session"
 )
 
@@ -41,7 +42,7 @@ func (h *Hub) Call(
 	ctx context.Context, from cluster.Member, call tool.Call, progress func(tool.Progress),
 ) tool.Outcome {
 	start := time.Now()
-	r := h.offer(ctx, from, call, progress)
+	r := h.offer(ctx, from, call, nil, progress)
 	if r.Declined == "" {
 		return r.Outcome
 	}
@@ -67,15 +68,20 @@ func (h *Hub) Call(
 		case <-h.life.Done():
 			return session.Failed(session.NotSent(errStopping))
 		}
-		r = h.offer(ctx, from, call, progress)
+		r = h.offer(ctx, from, call, call.Forbidden, progress)
 	}
 	return r.Outcome
 }
 
 // offer tries each socket in turn, until one does not decline the call.
-func (h *Hub) offer(ctx context.Context, from cluster.Member, call tool.Call, progress func(tool.Progress)) reply {
+// forbidden, unless nil, is asked after the offers are read, so it knows of any deny that is older than they are.
+func (h *Hub) offer(
+	ctx context.Context, from cluster.Member, call tool.Call, forbidden func() bool, progress func(tool.Progress),
+) reply {
 	o, err := h.offering(call)
 	switch {
+	case forbidden != nil && forbidden():
+		return reply{Outcome: tool.Outcome{Fate: tool.Withheld}}
 	case err != nil:
 		return declined(err)
 	case h.fenced(from):
@@ -105,7 +111,7 @@ func (h *Hub) onSocket(id uint64, use func(*socket) reply) reply {
 	if s == nil {
 		return declined(errHungUp)
 	}
-	if h.draining() {
+	if h.draining() && !s.outstaysDrain() {
 		return declined(errDraining)
 	}
 	if err := s.begin(); err != nil {
@@ -115,18 +121,49 @@ func (h *Hub) onSocket(id uint64, use func(*socket) reply) reply {
 	return use(s)
 }
 
-// send puts a call on one of this node's sockets.
+// send puts a call on one of this node's sockets, and holds it if it is long.
 func (h *Hub) send(
+	ctx context.Context, from cluster.Member, s *socket, call tool.Call, progress func(tool.Progress),
+) reply {
+	if !held.Long(call) {
+		return h.exchange(ctx, from, s, call, progress)
+	}
+	var last reply
+	outcome := h.held.Run(ctx, call, progress,
+		func(ctx context.Context, call tool.Call, progress func(tool.Progress)) tool.Outcome {
+			s.beginLong()
+			defer s.finishLong()
+			last = h.exchange(ctx, from, s, call, progress)
+			if last.Declined != "" {
+				return tool.Outcome{Fate: tool.NotSent, Text: last.Declined}
+			}
+			return last.Outcome
+		})
+	if outcome.Running {
+		outcome.Receiver = s.grant.Principal
+		return reply{Outcome: outcome}
+	}
+	return reply{Outcome: outcome, Declined: last.Declined}
+}
+
+// exchange writes a call to a socket, and waits for its answer.
+func (h *Hub) exchange(
 	ctx context.Context, from cluster.Member, s *socket, call tool.Call, progress func(tool.Progress),
 ) reply {
 	var hints tool.Hints
 	outcome, err := s.session.Call(session.WithGate(ctx, func() (err error) {
 		hints, err = h.checkBeforeSend(from, s, call)
+		if err == nil {
+			h.receivers.add(call.ID, s.grant.Principal)
+		}
 		return err
 	}), call, progress)
 	switch {
 	case err == nil:
 		outcome.Outside = hints.Outside
+		if outcome.Fate == tool.Awaiting {
+			outcome.Receiver = s.grant.Principal
+		}
 	case errors.Is(err, errChanged):
 		outcome = session.Changed(call)
 	case errors.Is(err, errFenced):

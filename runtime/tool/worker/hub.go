@@ -21,6 +21,7 @@ import (
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/tool/held"
 	"github.com/wardrikd/wardrik/runtime/tool/session"
 )
 
@@ -65,6 +66,11 @@ type Hub struct {
 	relays   sync.Map   // from a relay's number to its *relay
 	relayIDs atomic.Uint64
 	drains   atomic.Int32 // calls of Drain under way
+	stopping atomic.Bool
+	aged     atomic.Uint64 // see ageRows
+
+	held      *held.Keeper
+	receivers receivers
 
 	mu         sync.Mutex
 	sockets    map[uint64]*socket
@@ -80,9 +86,19 @@ func newHub(node *cluster.Node, log *slog.Logger, limits limits) *Hub {
 	h.catalog.Store(newCatalog(0))
 	node.Handle(methodCall, h.handleCall)
 	node.Handle(methodProgress, h.handleProgress)
+	node.Handle(methodReceiver, h.handleReceiver)
+	h.held = held.New(node)
+	h.aged.Store(uint64(node.Store().Applied()))
 	h.tasks.Go(h.publish)
+	h.tasks.Go(h.ageRows)
 	return h
 }
+
+// Held is the node's keeper of long calls. It is closed with the hub.
+func (h *Hub) Held() *held.Keeper { return h.held }
+
+// BeginShutdown says that the sockets cannot stay, even for their long calls.
+func (h *Hub) BeginShutdown() { h.stopping.Store(true) }
 
 // Close closes the sockets with code 1012 and waits for them. Called before
 // the node stops, it also withdraws their offers.
@@ -94,6 +110,7 @@ func (h *Hub) Close() {
 		s.end(errStopping)
 	}
 	h.tasks.Wait()
+	h.held.Close()
 }
 
 // Accepting reports whether Serve would take another socket.
@@ -105,13 +122,14 @@ func (h *Hub) Accepting() bool {
 
 // Drain closes each socket with code 1012 once it has no call in flight, so
 // that its worker connects to another node. It waits for that until ctx ends,
-// and a minute at most, and then closes the rest.
+// and a minute at most, and then closes the rest. A socket with a long call
+// stays in use until that ends, unless the node is stopping.
 func (h *Hub) Drain(ctx context.Context) {
 	h.drains.Add(1)
 	defer h.drains.Add(-1)
 	ctx, cancel := context.WithTimeout(ctx, h.limits.drain)
 	defer cancel()
-	sockets := h.openSockets()
+	sockets := slices.DeleteFunc(h.openSockets(), (*socket).outstaysDrain)
 	for _, s := range sockets {
 		s.endWhenIdle(errDraining)
 	}

@@ -32,6 +32,7 @@ type socket struct {
 	grant   access.Grant
 	log     *slog.Logger
 	session *session.Session // set before list is
+	opened  time.Time
 	relist  chan struct{}
 	request context.Context // Serve's
 	life    context.Context // its cause decides the close code
@@ -42,6 +43,7 @@ type socket struct {
 	changes int   // how often the worker has said that its tools changed
 	listed  int   // that count, as the last listing began
 	calls   int
+	long    int   // of those calls
 	leaving error // if set, the socket takes no new call and ends after its last
 }
 
@@ -49,7 +51,7 @@ type socket struct {
 // it. The code is 1008 if ctx ended with an unauthorized *protocol.Error as its
 // cause. The error is nil if either side simply chose to close.
 func (h *Hub) Serve(ctx context.Context, conn *websocket.Conn, grant access.Grant) error {
-	s := &socket{hub: h, conn: conn, grant: grant, request: ctx, relist: make(chan struct{}, 1)}
+	s := &socket{hub: h, conn: conn, grant: grant, opened: time.Now(), request: ctx, relist: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancelCause(ctx)
 	defer s.end(nil)
 	var err error
@@ -204,6 +206,31 @@ func (s *socket) finish() {
 	if s.calls--; s.calls == 0 && s.leaving != nil {
 		s.end(s.leaving)
 	}
+}
+
+// beginLong takes a further place for a long call, which outlasts the request that brought it.
+func (s *socket) beginLong() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls++
+	s.long++
+}
+
+func (s *socket) finishLong() {
+	s.mu.Lock()
+	s.long--
+	last := s.long == 0
+	s.mu.Unlock()
+	if last && s.hub.draining() {
+		s.endWhenIdle(errDraining)
+	}
+	s.finish()
+}
+
+func (s *socket) outstaysDrain() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.long > 0 && !s.hub.stopping.Load()
 }
 
 // tools returns the socket's list, and whether the worker has said nothing of a newer one.
