@@ -9,7 +9,8 @@ import (
 
 // refusals are the statuses, besides 503, that each operation may rightly get from a node.
 var refusals = map[history.Kind][]int{
-	history.Decide: {http.StatusConflict}, // another client, or a cancel, came first
+	history.Decide: {http.StatusConflict},                      // another client, or a cancel, came first
+	history.Finish: {http.StatusConflict, http.StatusNotFound}, // the call was cancelled or given up first
 	history.Read:   {http.StatusNotFound},
 	history.Use:    {http.StatusUnauthorized},
 	history.Revoke: {http.StatusNotFound}, // an earlier try took effect

@@ -73,6 +73,9 @@ func readCalls(agent history.Agent, into map[subject]*call) {
 	}
 	about := map[string]string{} // by interrupt, its call
 	for _, e := range agent.Log {
+		if e.Delegates { // no worker runs it
+			continue
+		}
 		switch e.Type {
 		case protocol.EventRunInterrupted:
 			for interrupt, id := range e.Interrupts {

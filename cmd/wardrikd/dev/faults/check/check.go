@@ -29,6 +29,8 @@ var checks = []struct {
 	{"replicas", replicas},
 	{"runs", runs},
 	{"calls", calls},
+	{"delegation", delegation},
+	{"results", results},
 	{"clocks", clocks},
 	{"spend", spend},
 	{"readers", readers},

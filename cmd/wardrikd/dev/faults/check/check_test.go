@@ -95,6 +95,7 @@ func TestASoundHistoryPasses(t *testing.T) {
 
 func TestEachCheckCanFail(t *testing.T) {
 	type H = *history.History
+	type A = *history.Agent
 	event := func(h H, sequence int) *history.Event { return &h.Agents[0].Log[sequence-1] }
 	again := func(h H, sequence int) { h.Agents[0].Log = append(h.Agents[0].Log, *event(h, sequence)) }
 	cases := []struct {
@@ -131,6 +132,16 @@ func TestEachCheckCanFail(t *testing.T) {
 		{"calls", "before its approval", func(h H) { h.Executions[1].At = 27 }},
 		{"calls", "said not to have run", func(h H) { event(h, 9).Status = "not_run" }},
 		{"calls", "said to have run", func(h H) { h.Executions = nil }},
+		{"delegation", "child never began", inTree(func(_ H, _, child A) { child.Log = nil })},
+		{"delegation", "child began twice", inTree(func(_ H, _, child A) { child.Log = append(child.Log, child.Log...) })},
+		{"delegation", "child never ended", inTree(func(_ H, _, child A) { child.Log = child.Log[:4] })},
+		{"delegation", "failure as an answer", inTree(func(_ H, _, child A) { child.Log[4].Type = protocol.EventRunFailed })},
+		{"delegation", "answer as a failure", inTree(func(_ H, parent, _ A) { parent.Log[4].Status = "tool_error" })},
+		{"delegation", "cost lost", inTree(func(_ H, parent, _ A) { parent.Delegated.Tokens = 0 })},
+		{"delegation", "cost twice", inTree(func(_ H, parent, _ A) { parent.Delegated.MicroUSD *= 2 })},
+		{"results", "lost", inTree(func(_ H, _, child A) { child.Log[3].Status = "in_doubt" })},
+		{"results", "twice", inTree(func(_ H, _, child A) { child.Log = append(child.Log, child.Log[3]) })},
+		{"results", "refused", inTree(func(h H, _, _ A) { h.Ops[len(h.Ops)-1].Outcome = history.Refused })},
 		{"clocks", "time lost", func(h H) { event(h, 19).Missed = 1 }},
 		{"clocks", "time used twice", func(h H) { h.Clocks[0].To = time.Unix(12, 0) }},
 		{"clocks", "message unasked", func(h H) { event(h, 20).Status = "busy" }},

@@ -16,7 +16,7 @@ var deliveryID = regexp.MustCompile(`delivery-\d+`)
 func messages(h *history.History, fail report) {
 	for kind, identify := range map[history.Kind]func(history.Event) string{
 		history.Ask: func(e history.Event) string {
-			if strings.HasPrefix(e.ID, "msg_") { // a trigger's
+			if strings.HasPrefix(e.ID, "msg_") || strings.HasPrefix(e.ID, "call_") { // a trigger's, or a parent's
 				return ""
 			}
 			return e.ID

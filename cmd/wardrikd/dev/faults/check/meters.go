@@ -64,7 +64,13 @@ func spend(h *history.History, fail report) {
 		for _, run := range agent.Runs {
 			ofRuns = ofRuns.Plus(run)
 		}
-		if ofRuns != ofEvents || agent.Totals != ofRuns || agent.Meter != nil && *agent.Meter != ofRuns {
+		metered := ofRuns
+		for _, other := range h.Agents {
+			if id, conversation := history.Split(other.ID); id == agent.ID && conversation != "" {
+				metered = metered.Plus(other.Totals)
+			}
+		}
+		if ofRuns != ofEvents || agent.Totals != ofRuns || agent.Meter != nil && *agent.Meter != metered {
 			fail("%s spent %v by its runs, %v by its events, %v by its totals and %v by its meter",
 				agent.ID, ofRuns, ofEvents, agent.Totals, agent.Meter)
 		}

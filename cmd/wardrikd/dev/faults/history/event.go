@@ -27,8 +27,11 @@ type Event struct {
 	Messages []string `json:",omitempty"`
 	// Interrupts has the call that each is about, or "" for one that is about the model.
 	Interrupts map[string]string `json:",omitempty"`
-	Missed     int               `json:",omitempty"`
-	Spend      Spend             `json:",omitzero"`
+	// Tool is a call's, and Delegates means that it is a subagent.
+	Tool      string `json:",omitempty"`
+	Delegates bool   `json:",omitempty"`
+	Missed    int    `json:",omitempty"`
+	Spend     Spend  `json:",omitzero"`
 }
 
 var missedTimes = regexp.MustCompile(`^due times missed: (\d+)`)
@@ -46,6 +49,9 @@ func Reduce(event protocol.Event) (Event, error) {
 	}
 	if data.Message != nil {
 		e.Text = data.Message.Text()
+	}
+	if data.Tool != nil {
+		e.Tool, e.Delegates = data.Tool.Name, strings.HasPrefix(data.Tool.Name, "subagents/")
 	}
 	if data.Run != nil {
 		e.Messages = data.Run.MessageIDs

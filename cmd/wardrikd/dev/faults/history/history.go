@@ -5,6 +5,7 @@
 package history
 
 import (
+	"strings"
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -30,6 +31,7 @@ const (
 	Deliver Kind = "deliver" // Key is the delivery's ID, which is also in its body
 	Decide  Kind = "decide"  // Key is the interrupt, and Value the verdict as events spell it
 	Cancel  Kind = "cancel"
+	Finish  Kind = "finish"  // Key is the deferred call
 	Define  Kind = "define"  // Value is the instructions
 	Read    Kind = "read"    // Value is the instructions that were read, or empty for no agent
 	Mint    Kind = "mint"    // Key is the token's name, which no other request has
@@ -90,16 +92,35 @@ type Clock struct {
 	First, Last int // the sequences of the events between the readings
 }
 
-// Agent is what the cluster says of an agent once all is quiet.
+// DeferredTool is the tool whose results come later.
+const DeferredTool = "workers/export"
+
+// Name is how a history names a conversation: by its agent alone, if it is the main one.
+func Name(agent, conversation string) string {
+	if conversation == "" {
+		return agent
+	}
+	return agent + "#" + conversation
+}
+
+// Split reads a Name.
+func Split(name string) (agent, conversation string) {
+	agent, conversation, _ = strings.Cut(name, "#")
+	return agent, conversation
+}
+
+// Agent is what the cluster says of a conversation once all is quiet.
 type Agent struct {
-	ID     string
-	Budget int64 // in tokens, or zero
-	Log    []Event
-	Copies map[string][]uint64 // by node, the digest of each event in its log
-	Runs   []Spend
-	Totals Spend
-	Meter  *Spend // today's, unless the log goes back to another day
-	Busy   bool
+	ID        string // a Name
+	Parent    string // whose call began it, if any
+	Budget    int64  // in tokens, or zero
+	Log       []Event
+	Copies    map[string][]uint64 // by node, the digest of each event in its log
+	Runs      []Spend             // without what their subagents used, whose sum is Delegated
+	Delegated Spend
+	Totals    Spend
+	Meter     *Spend // today's, unless the log goes back to another day
+	Busy      bool
 }
 
 // Spend is what was used.

@@ -15,6 +15,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/faults/history"
@@ -46,7 +47,22 @@ func write(op history.Op, method, path string, body any) request {
 	return request{Op: op, method: method, path: path, body: body}
 }
 
-func agentPath(agent, suffix string) string { return "/v1/agents/" + agent + suffix }
+// agentPath takes a history.Name, and a suffix that may have a query.
+func agentPath(name, suffix string) string {
+	agent, conversation := history.Split(name)
+	path := "/v1/agents/" + agent + suffix
+	if conversation == "" {
+		return path
+	}
+	return withQuery(path, "conversation="+conversation)
+}
+
+func withQuery(path, query string) string {
+	if strings.Contains(path, "?") {
+		return path + "&" + query
+	}
+	return path + "?" + query
+}
 
 // exchange sends r to one node, once, and returns it with its outcome.
 func (w *Work) exchange(ctx context.Context, node *lab.Machine, r request) history.Op {

@@ -32,7 +32,11 @@ func (w *Work) collect(ctx context.Context) ([]history.Agent, error) {
 	if err := reading.Wait(); err != nil {
 		return nil, err
 	}
-	return agents, w.collectClocks(ctx)
+	children, err := w.collectChildren(ctx, agents)
+	if err != nil {
+		return nil, err
+	}
+	return append(agents, children...), w.collectClocks(ctx)
 }
 
 // patiently outlasts an election that the load brings about. It leaves answer alone if there is no such agent.
@@ -51,7 +55,7 @@ func (w *Work) patiently(ctx context.Context, node *lab.Machine, path string, an
 func (w *Work) eachEvent(ctx context.Context, node *lab.Machine, path string, take func(protocol.Event) error) error {
 	for after := ""; ; {
 		var page protocol.Events
-		if err := w.patiently(ctx, node, path+"?limit=500"+after, &page); err != nil || len(page.Events) == 0 {
+		if err := w.patiently(ctx, node, withQuery(path, "limit=500"+after), &page); err != nil || len(page.Events) == 0 {
 			return err
 		}
 		for _, event := range page.Events {
@@ -107,8 +111,13 @@ func (w *Work) collectRuns(ctx context.Context, node *lab.Machine, agent *histor
 			return err
 		}
 		for _, run := range page.Runs {
-			agent.Runs = append(agent.Runs,
-				history.Spend{Tokens: run.InputTokens + run.OutputTokens, MicroUSD: run.CostMicroUSD})
+			part := run.Delegated
+			delegated := history.Spend{Tokens: part.InputTokens + part.OutputTokens, MicroUSD: part.CostMicroUSD}
+			agent.Delegated = agent.Delegated.Plus(delegated)
+			agent.Runs = append(agent.Runs, history.Spend{
+				Tokens:   run.InputTokens + run.OutputTokens - delegated.Tokens,
+				MicroUSD: run.CostMicroUSD - delegated.MicroUSD,
+			})
 		}
 		agent.Totals = history.Spend{
 			Tokens: page.Totals.InputTokens + page.Totals.OutputTokens, MicroUSD: page.Totals.CostMicroUSD,

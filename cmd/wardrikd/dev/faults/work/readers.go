@@ -65,7 +65,10 @@ func (r *reader) take(event protocol.Event) {
 	if event.Sequence == "" {
 		return
 	}
-	seen := history.Seen{Agent: string(event.Agent), Sequence: history.Sequence(event), Digest: history.Digest(event)}
+	seen := history.Seen{
+		Agent:    history.Name(string(event.Agent), event.Conversation),
+		Sequence: history.Sequence(event), Digest: history.Digest(event),
+	}
 	if event.Type == protocol.EventMessageCompleted && r.stream.Agent != "" {
 		seen.Deltas = new(r.deltas[event.Subject])
 		delete(r.deltas, event.Subject)

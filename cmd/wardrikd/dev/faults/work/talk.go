@@ -3,6 +3,7 @@
 package work
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"time"
@@ -57,7 +58,7 @@ func (a *actor) talk(agent string, paid bool) {
 func talker(paid bool) protocol.Definition {
 	d := protocol.Definition{
 		Model: echoModel, Tools: []string{"workers/*"},
-		Policy: &protocol.Policy{Allow: protocol.Rules{{Pattern: "workers/reserve"}}},
+		Policy: &protocol.Policy{Allow: protocol.Rules{{Pattern: "workers/reserve"}, {Pattern: history.DeferredTool}}},
 	}
 	if paid {
 		d.Model, d.Policy.Budget = fakeModel, &protocol.Budget{Tokens: new(int64(budget)), Per: "total"}
@@ -88,11 +89,13 @@ func (a *actor) define(agent string, d protocol.Definition) request {
 		agentPath(agent, ""), d)
 }
 
-// ask sends a message until it is acknowledged, and now and then once more.
-func (a *actor) ask(agent string) {
+func (a *actor) ask(agent string) { a.send(agent, prompts[a.IntN(len(prompts))]) }
+
+// send sends a message until it is acknowledged, and now and then once more.
+func (a *actor) send(agent, prompt string) {
 	id := a.unique()
 	message, route := protocol.ReplyRequest{Ask: protocol.Ask{
-		ID: id, Content: fmt.Sprint(prompts[a.IntN(len(prompts))], "\n", id),
+		ID: id, Content: fmt.Sprint(prompt, "\n", id),
 	}}, "/messages"
 	if a.chance(20) {
 		message.Timeout, route = new(protocol.Seconds(1)), "/reply"
@@ -117,7 +120,7 @@ func (a *actor) seeThrough(agent string) (done bool) {
 			return a.ctx.Err() == nil
 		}
 		for _, interrupt := range now.Interrupts {
-			a.decide(agent, interrupt.ID)
+			a.decide(agent, interrupt)
 			wait = 5 * time.Millisecond
 		}
 	}
@@ -129,13 +132,14 @@ func busy(now protocol.Snapshot) bool {
 }
 
 // decide sends one verdict until it is answered, and now and then once more.
-func (a *actor) decide(agent, interrupt string) {
+func (a *actor) decide(agent string, interrupt protocol.Interrupt) {
 	verdict, route := protocol.Approved, "/approve"
 	if a.chance(15) {
 		verdict, route = protocol.Rejected, "/deny"
 	}
-	op := history.Op{Kind: history.Decide, Agent: agent, Key: interrupt, Value: string(verdict)}
-	r := write(op, http.MethodPost, agentPath(agent, "/interrupts/"+interrupt+route), nil)
+	asker := cmp.Or(history.Name(string(interrupt.Agent), interrupt.Conversation), agent)
+	op := history.Op{Kind: history.Decide, Agent: asker, Key: interrupt.ID, Value: string(verdict)}
+	r := write(op, http.MethodPost, agentPath(agent, "/interrupts/"+interrupt.ID+route), nil)
 	a.sendUntilAnswered(r)
 	if a.chance(20) {
 		a.try(r)

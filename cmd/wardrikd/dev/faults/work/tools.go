@@ -5,6 +5,7 @@ package work
 import (
 	"context"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"time"
 
@@ -35,20 +36,31 @@ func (a *actor) serveTools(first int) {
 		return client.NewTool(name, "Counts its executions.", func(ctx context.Context, _ struct{}) (string, error) {
 			call := client.CallOf(ctx)
 			ran := history.Execution{
-				Agent: string(call.Target.Agent), Call: call.IdempotencyKey, Tool: name, Once: len(hints) == 0,
-				At: a.recorder.Now(),
+				Agent: history.Name(string(call.Target.Agent), call.Target.Conversation),
+				Call:  call.IdempotencyKey, Tool: name, Once: len(hints) == 0, At: a.recorder.Now(),
 			}
 			if !a.soaking {
 				a.recorder.With(func(h *history.History) { h.Executions = append(h.Executions, ran) })
 			}
 			call.SetCost(0.000007)
 			lab.Sleep(ctx, rand.N(40*time.Millisecond))
+			if "workers/"+name == history.DeferredTool {
+				a.spawn(&a.servants, "finisher", func(a *actor) { a.finish(ran) })
+				return "", client.ErrDeferred
+			}
 			return "done", nil
 		}, hints...)
 	}
 	err := a.connect(first).Serve(a.ctx, tool("refund"), tool("lookup", client.ReadOnly),
-		tool("reserve", client.Idempotent))
+		tool("reserve", client.Idempotent), tool("export", client.Idempotent))
 	a.gaveUp(err)
+}
+
+// finish posts a deferred call's result through any node, at times before the deferral has been committed.
+func (a *actor) finish(ran history.Execution) {
+	lab.Sleep(a.ctx, rand.N[time.Duration](2)*rand.N(500*time.Millisecond))
+	a.sendUntilAnswered(write(history.Op{Kind: history.Finish, Agent: ran.Agent, Key: ran.Call}, http.MethodPost,
+		agentPath(ran.Agent, "/calls/"+ran.Call+"/result"), client.ResultOf("done", nil)))
 }
 
 // gaveUp records that the Go client stopped trying, which no fault should make it do.

@@ -85,6 +85,7 @@ func (w *Work) Start(talkers int) error {
 		w.spawn(&w.clients, fmt.Sprint("d", i), (*actor).defineAndRead)
 	}
 	for i := range 2 {
+		w.spawn(&w.clients, fmt.Sprint("l", i), func(a *actor) { a.lead(fmt.Sprint("lead", i)) })
 		w.spawn(&w.clients, fmt.Sprint("k", i), (*actor).watchClocks)
 		w.spawn(&w.clients, fmt.Sprint("s", i), (*actor).storeSecrets)
 	}
