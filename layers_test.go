@@ -64,7 +64,9 @@ var rules = []rule{
 }
 
 // sharedByTools are the packages beneath runtime/tool that are not a kind of tool.
-var sharedByTools = []string{"runtime/tool/session", "runtime/tool/source", "runtime/tool/tooltest"}
+var sharedByTools = []string{
+	"runtime/tool/held", "runtime/tool/session", "runtime/tool/source", "runtime/tool/tooltest",
+}
 
 func matches(pattern, pkg string) bool {
 	if parent, ok := strings.CutSuffix(pattern, "/..."); ok {

@@ -20,6 +20,11 @@ func (s *Scope) AllEvents(
 	return s.ops.AllEvents(ctx, selection, query)
 }
 
+// Answer says where the run of an earlier message stands, with its answer if it has one.
+func (s *Scope) Answer(ctx context.Context, target protocol.Target, message string) (protocol.Reply, error) {
+	return s.ops.Answer(ctx, target, message)
+}
+
 // Approve answers one interrupt. The model is given the note with the call's result.
 func (s *Scope) Approve(
 	ctx context.Context, target protocol.Target, interrupt, note string,
@@ -30,6 +35,13 @@ func (s *Scope) Approve(
 // Ask sends a message, and returns once a quorum has it on disk.
 func (s *Scope) Ask(ctx context.Context, target protocol.Target, ask protocol.Ask) (protocol.Accepted, error) {
 	return s.ops.Ask(ctx, target, ask)
+}
+
+// Attachment returns the bytes of a message's part n, counted from 0, or of a tool call's attachment n.
+func (s *Scope) Attachment(
+	ctx context.Context, target protocol.Target, message string, n int,
+) (protocol.Content, error) {
+	return s.ops.Attachment(ctx, target, message, n)
 }
 
 // Audit returns a page of who defined, moved, stopped, forgot, minted, revoked or changed what.
@@ -49,7 +61,7 @@ func (s *Scope) Caller(ctx context.Context) (protocol.Caller, error) {
 	return s.ops.Caller(ctx)
 }
 
-// Calls lists the tool calls in flight. It is NotFound while the agent sleeps.
+// Calls lists the tool calls in flight or deferred. It is NotFound while the agent sleeps with none.
 func (s *Scope) Calls(ctx context.Context, target protocol.Target) ([]protocol.RunningCall, error) {
 	return s.ops.Calls(ctx, target)
 }
@@ -157,6 +169,11 @@ func (s *Scope) Events(
 // Files lists an agent's own files: all of them, unless the page has a limit.
 func (s *Scope) Files(ctx context.Context, agent protocol.AgentID, page protocol.Page) (protocol.Files, error) {
 	return s.ops.Files(ctx, agent, page)
+}
+
+// Finish gives a deferred call its result. call is its IdempotencyKey. A repeat changes nothing.
+func (s *Scope) Finish(ctx context.Context, target protocol.Target, call string, result protocol.CallResult) error {
+	return s.ops.Finish(ctx, target, call, result)
 }
 
 // Forget removes everything that an agent has, logs included, and ends its streams.

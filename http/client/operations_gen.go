@@ -16,6 +16,12 @@ func (c *Client) AllEvents(
 	return fetch[protocol.Events](ctx, c, r)
 }
 
+// Answer says where the run of an earlier message stands, with its answer if it has one.
+func (c *Client) Answer(ctx context.Context, target protocol.Target, message string) (protocol.Reply, error) {
+	r := onTarget("GET", target, "/messages").named("message", message, "")
+	return fetch[protocol.Reply](ctx, c, r)
+}
+
 // Approve answers one interrupt. The model is given the note with the call's result.
 func (c *Client) Approve(
 	ctx context.Context, target protocol.Target, interrupt, note string,
@@ -48,7 +54,7 @@ func (c *Client) Caller(ctx context.Context) (protocol.Caller, error) {
 	return fetch[protocol.Caller](ctx, c, r)
 }
 
-// Calls lists the tool calls in flight. It is NotFound while the agent sleeps.
+// Calls lists the tool calls in flight or deferred. It is NotFound while the agent sleeps with none.
 func (c *Client) Calls(ctx context.Context, target protocol.Target) ([]protocol.RunningCall, error) {
 	r := onTarget("GET", target, "/calls")
 	out, err := fetch[struct {
@@ -168,6 +174,12 @@ func (c *Client) Events(
 func (c *Client) Files(ctx context.Context, agent protocol.AgentID, page protocol.Page) (protocol.Files, error) {
 	r := onAgent("GET", agent, "/files").paged("after", page.After, page.Limit)
 	return fetch[protocol.Files](ctx, c, r)
+}
+
+// Finish gives a deferred call its result. call is its IdempotencyKey. A repeat changes nothing.
+func (c *Client) Finish(ctx context.Context, target protocol.Target, call string, result protocol.CallResult) error {
+	r := onTarget("POST", target, "/calls").named("call", call, "/result").sending(result)
+	return c.do(ctx, r, nil)
 }
 
 // Forget removes everything that an agent has, logs included, and ends its streams.

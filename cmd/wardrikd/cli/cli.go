@@ -43,6 +43,7 @@ type commands struct {
 	Approvals  approvalsCommand  `cmd:"" help:"List what waits for a person."`
 	Approve    approveCommand    `cmd:"" help:"Let a waiting call run."`
 	Deny       denyCommand       `cmd:"" help:"Reject a waiting call."`
+	Finish     finishCommand     `cmd:"" help:"Post the result of a deferred call."`
 	Model      modelCommands     `cmd:"" help:"Check that a model works."`
 	Secret     secretCommands    `cmd:"" help:"Set, list and delete secrets."`
 	Settings   settingsCommands  `cmd:"" help:"Read and replace the cluster's Settings."`

@@ -33,6 +33,7 @@ var rows = []row{
 	{"subagent", subagent},
 	{"failover", failover},
 	{"waiting", waiting},
+	{"awaiting", awaiting},
 	{"history", history},
 	{"token", token},
 	{"move", move},

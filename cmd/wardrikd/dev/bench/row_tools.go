@@ -37,14 +37,18 @@ func tools(ctx context.Context, b *bench) error {
 
 // startWorker connects one worker to one node, and returns once its tool is on offer.
 func (r *rig) startWorker(ctx context.Context) (stop func(), _ error) {
+	return r.serveTool(ctx, func(context.Context, struct{}) (string, error) { return answer, nil })
+}
+
+// serveTool is startWorker for a tool that does as act does.
+func (r *rig) serveTool(
+	ctx context.Context, act func(context.Context, struct{}) (string, error),
+) (stop func(), _ error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		cancel(r.admin.Serve(ctx,
-			client.NewTool("act", "Answers at once.", func(context.Context, struct{}) (string, error) {
-				return answer, nil
-			})))
+		cancel(r.admin.Serve(ctx, client.NewTool("act", "Answers at once.", act)))
 	}()
 	stop = func() {
 		cancel(nil)
