@@ -46,6 +46,9 @@ func (c *Command) Add(key string, deltas ...int64) { c.write(opAdd, key, encodeC
 // HasWrites reports whether the command is more than checks.
 func (c *Command) HasWrites() bool { return len(c.writes) > 0 }
 
+// WriteBytes is the size of its writes in the log.
+func (c *Command) WriteBytes() int { return len(c.writes) }
+
 // usualWritesSize is room for most commands, which would otherwise be copied at each doubling.
 const usualWritesSize = 3 << 10
 

@@ -125,9 +125,20 @@ func testLargeWrites(t *testing.T, a *testAPI, control *admit.Control) {
 	leave := must.Get(control.LogBytes.Enter(t.Context(), "flood", math.MaxInt32))(t)
 	a.shed("POST"+floodAgent+"/conversations/w/messages", largeMessage, "large writes")
 	a.shed("PUT"+floodAgent+"/files/large", largeMessage, "large writes")
+	binary := strings.Repeat("\xff", 300<<10)
+	uploaded := make(chan error, 1)
+	go func() {
+		_, err := a.nodes[0].runtime.As(access.Root()).PutFile(t.Context(), "flood/a", "blob", []byte(binary), "")
+		uploaded <- err
+	}()
+	must.Get(a.nodes[0].runtime.As(access.Root()).PutFile(t.Context(), "quiet/a", "blob", []byte(binary), ""))(t)
 	a.want(200, "POST"+floodAgent+"/conversations/w/reply", hello).has("'completed'")
 	a.want(200, "POST"+quietAgent+"/reply", largeMessage).has("'completed'")
+	if len(uploaded) > 0 {
+		t.Error("an upload went past its org's share")
+	}
 	leave()
+	must.Get(0, <-uploaded)(t)
 	a.want(204, "PUT"+floodAgent+"/files/large", largeMessage)
 	clustertest.Eventually(t, "the lane is empty", func() bool { return control.LogBytes.Used() == 0 })
 }

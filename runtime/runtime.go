@@ -102,6 +102,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	}
 
 	admission := newAdmission(store, limits)
+	blobs.Share = admission.LogBytes.Enter
 	rt.workers = worker.New(node, cfg.Logger)
 	rt.servers = server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger})
 	fileWriters := workspace.NewTurnstile()

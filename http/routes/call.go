@@ -41,7 +41,7 @@ func (c *Call) Body() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return data, c.awaitTurn(len(data))
+	return data, c.awaitTurn()
 }
 
 // readBody takes memory as bytes arrive, not as they are promised.

@@ -31,11 +31,10 @@ const (
 
 // share is what a call holds of its org's share of the node.
 type share struct {
-	node     *runtime.Runtime
-	org      string
-	open     bool
-	bytes    int64
-	leaveLog func() // nil unless it is in the gate
+	node         *runtime.Runtime
+	org          string
+	open, inGate bool
+	bytes        int64
 }
 
 // takeShare counts the call among the open requests. Whatever it returns, release must follow.
@@ -60,27 +59,18 @@ func (c *Call) takeShare() error {
 }
 
 // awaitTurn comes after the body has arrived, and leaveGate before the answer is sent, so a slow client holds no place.
-func (c *Call) awaitTurn(bodyBytes int) error {
+func (c *Call) awaitTurn() error {
 	if c.Op.Urgency != Normal {
 		return nil
 	}
-	control := c.share.node.Admission()
-	leaveLog, err := control.EnterLog(c.Ctx, c.share.org, bodyBytes)
-	if err != nil {
-		return err
-	}
-	if err := control.Operations.Enter(c.Ctx, c.share.org); err != nil {
-		leaveLog()
-		return err
-	}
-	c.share.leaveLog = leaveLog
-	return nil
+	err := c.share.node.Admission().Operations.Enter(c.Ctx, c.share.org)
+	c.share.inGate = err == nil
+	return err
 }
 
 func (s *share) leaveGate() {
-	if s.leaveLog != nil {
-		s.leaveLog()
-		s.leaveLog = nil
+	if s.inGate {
+		s.inGate = false
 		s.node.Admission().Operations.Leave(s.org)
 	}
 }

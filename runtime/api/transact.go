@@ -16,7 +16,7 @@ import (
 // the caller's token still stands. If build refuses, only its reads are checked:
 // so a refusal is never decided on an old replica either.
 func (s *Scope) transact(ctx context.Context, build func(tx *rows.Tx) error) (fsm.Position, error) {
-	position, err := store.Commit(ctx, s.svc.node, store.Transaction{
+	position, err := store.Commit(ctx, sharedLog{s.svc.node, s.svc.admission}, store.Transaction{
 		Guards:     []store.Guard{{Check: s.token, Err: conversation.Revoked()}},
 		Build:      build,
 		OnConflict: s.checkToken,

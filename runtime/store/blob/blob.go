@@ -46,6 +46,9 @@ type Node interface {
 
 // Store is one node's way to the cluster's blobs. It is safe for concurrent use.
 type Store struct {
+	// Share, if set before the first use, waits until an org may send the log that many bytes.
+	Share func(ctx context.Context, org string, bytes int64) (leave func(), err error)
+
 	node    Node
 	vault   *vault.Vault
 	buckets Buckets
@@ -114,18 +117,32 @@ func (s *Store) writeChunks(ctx context.Context, upload rows.Upload, data []byte
 		if err != nil {
 			return err
 		}
-		select {
-		case s.writing <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		pending, err = s.extend(ctx, upload, pending, func(tx *rows.Tx) { tx.Put(upload.Chunk(n), chunk) })
-		<-s.writing
+		pending, err = s.writeChunk(ctx, upload, pending, n, chunk)
 	}
 	if err != nil {
 		return err
 	}
 	return s.node.Await(ctx, pending)
+}
+
+// writeChunk waits for its org's share first, so that one org's uploads do not queue ahead of another's.
+func (s *Store) writeChunk(
+	ctx context.Context, upload rows.Upload, pending fsm.Position, n int, chunk []byte,
+) (fsm.Position, error) {
+	if s.Share != nil {
+		leave, err := s.Share(ctx, upload.Agent().Org(), int64(len(chunk)))
+		if err != nil {
+			return 0, err
+		}
+		defer leave()
+	}
+	select {
+	case s.writing <- struct{}{}:
+		defer func() { <-s.writing }()
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	return s.extend(ctx, upload, pending, func(tx *rows.Tx) { tx.Put(upload.Chunk(n), chunk) })
 }
 
 // extend commits a step of an upload, and puts off its deadline. pending is the position of the step before. The

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
 )
 
 // The rows of blobs that lie under no agent.
@@ -37,6 +38,9 @@ type Upload struct{ Key, ID string }
 
 // Chunks starts the upload's chunks.
 func (u Upload) Chunks() string { return u.Key + uploadMark + u.ID }
+
+// Agent is whose the upload is.
+func (u Upload) Agent() protocol.AgentID { return ParseConversation(u.Key[len("a"):]).Agent.ID }
 
 // Chunk holds a piece of the bytes.
 func (u Upload) Chunk(n int) string { return u.Chunks() + number(uint64(n)) }
