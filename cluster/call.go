@@ -118,6 +118,8 @@ func (n *Node) ownHandler(method string) Handler {
 		return inJSON(n.serveRemove)
 	case methodLastWrite:
 		return inJSON(n.serveLastWrite)
+	case methodHash:
+		return inJSON(n.serveHash)
 	case methodSurvey:
 		return inJSON(n.serveSurvey)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 const resendPause = 20 * time.Millisecond
@@ -131,13 +132,25 @@ func (n *Node) blocked(ctx context.Context, term *leaderTerm) error {
 	return nil
 }
 
+// stamp is the time for a new entry.
+func (n *Node) stamp() time.Time {
+	if n.cfg.Tuning.Now != nil {
+		return n.cfg.Tuning.Now()
+	}
+	return n.store.Now()
+}
+
+func (n *Node) encodeEntry(commands [][]byte) []byte {
+	entry := fsm.EncodeEntry(n.stamp(), commands)
+	if n.Level() < capability.Level2 {
+		return entry
+	}
+	return fsm.SealEntry(entry)
+}
+
 // appendEntry commits one entry through the local Raft, which must be the leader.
 func (n *Node) appendEntry(commands [][]byte) (receipt, error) {
-	now := n.store.Now
-	if n.cfg.Tuning.Now != nil {
-		now = n.cfg.Tuning.Now
-	}
-	future := n.raft.Apply(fsm.EncodeEntry(now(), commands), 0)
+	future := n.raft.Apply(n.encodeEntry(commands), 0)
 	if err := future.Error(); err != nil {
 		return receipt{}, err
 	}

@@ -42,6 +42,7 @@ type Tuning struct {
 	TrailingLogs      uint64           // entries kept behind a snapshot
 	MinFreeDisk       uint64           // bytes below which the node is low on disk
 	ReplaceAfter      time.Duration    // silence after which a voter's vote may go to another member
+	ScrubInterval     time.Duration    // between scrubs of the files, and between comparisons of the state
 	Dial              channel.DialFunc // opens every connection of the node channel
 	Now               func() time.Time // replaces the clock by which a leader stamps entries
 	MaxLevel          capability.Level // has the node pass for a build that supports no higher level
@@ -73,6 +74,7 @@ func (c *Config) normalize() error {
 	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.Tuning.MinFreeDisk = cmp.Or(c.Tuning.MinFreeDisk, defaultMinFreeDisk)
+	c.Tuning.ScrubInterval = cmp.Or(c.Tuning.ScrubInterval, scrubInterval())
 	c.Tuning.MaxLevel = cmp.Or(c.Tuning.MaxLevel, capability.Newest)
 	c.Tuning.ReplaceAfter = cmp.Or(c.Tuning.ReplaceAfter, defaultReplaceAfter)
 	return nil

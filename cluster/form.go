@@ -87,7 +87,7 @@ func (n *Node) form() {
 
 // tryToForm takes one step towards having a cluster, and returns what is still awaited.
 func (n *Node) tryToForm() string {
-	if len(n.cfg.Join) == 0 && n.cfg.Expect <= 1 {
+	if len(n.cfg.Join) == 0 && n.cfg.Expect <= 1 && !n.isRebuilding() {
 		n.bootstrap(nil)
 		return ""
 	}
@@ -101,6 +101,9 @@ func (n *Node) tryToForm() string {
 	if i := slices.IndexFunc(peers, current); i >= 0 {
 		n.adopt(peers[i].Cluster, nil)
 		return ""
+	}
+	if n.isRebuilding() { // it had a cluster, and an empty one must not take its place
+		return n.rebuildProblem()
 	}
 	names, expect, first := map[string]bool{n.self.Name: true}, n.cfg.Expect, true
 	for _, c := range peers {
@@ -160,7 +163,8 @@ func (n *Node) servePledge(_ context.Context, p pledge) (bool, error) {
 	defer f.mu.Unlock()
 	bound := f.pledge.Founder != p.Founder && time.Since(f.pledgedAt) < pledgeTime
 	uninformed := f.seeds == nil && len(n.cfg.Join) > 0 // its own seeds may yet show it a cluster
-	if f.identity.Cluster != "" || bound || uninformed || seesCluster && p.Founder != n.self.ID {
+	if f.identity.Cluster != "" || bound || uninformed || n.isRebuilding() ||
+		seesCluster && p.Founder != n.self.ID {
 		return false, nil
 	}
 	f.pledge, f.pledgedAt = p, time.Now()

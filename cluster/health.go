@@ -34,6 +34,7 @@ type Health struct {
 	Leader       string // the name of the last one known
 	AppliedIndex uint64
 	PeersInTouch int
+	Damage       string // what is damaged and not yet repaired, in words
 	Problem      string // "" when the node is ready; otherwise the reason, in words
 }
 
@@ -42,7 +43,7 @@ func (n *Node) Health() Health {
 	roster := n.Roster()
 	h := Health{
 		Name: n.self.Name, Role: n.role(n.self.ID), Leader: n.nameOf(n.lastLeader()),
-		AppliedIndex: n.store.Applied().Index(),
+		AppliedIndex: n.store.Applied().Index(), Damage: n.Damage(),
 	}
 	for _, m := range roster.members {
 		if m.ID != n.self.ID && n.reachable(m.ID) {
@@ -57,6 +58,8 @@ func (n *Node) problem(roster *Roster, peers int) string {
 	switch {
 	case n.ctx.Err() != nil:
 		return "the node has stopped"
+	case n.isRebuilding() && (!n.InTouch() || roster.own == nil):
+		return n.rebuildProblem()
 	case n.InTouch() && roster.own == nil:
 		return "joining the cluster"
 	case n.InTouch() && roster.own.member().Draining:
@@ -107,6 +110,7 @@ type MemberReport struct {
 	Lag            uint64 // in entries behind the leader
 	FreeDisk       uint64 // in bytes
 	LowOnDisk      bool
+	Damaged        bool     `json:",omitempty"`
 	CommandVersion int      // the highest capability level that it supports, under the name that every release sends
 	KeyIDs         []string // the first seals
 }
@@ -143,6 +147,7 @@ func (n *Node) serveSurvey(ctx context.Context, _ struct{}) (Survey, error) {
 			Member: m, Status: n.status(m), Role: n.role(m.ID), AppliedIndex: p.applied.Index(), FreeDisk: p.freeDisk,
 			LowOnDisk: p.lowOnDisk, CommandVersion: int(roster.byID[m.ID].Level), KeyIDs: roster.byID[m.ID].KeyIDs,
 		}
+		report.Damaged = p.damaged
 		if p.applied < written.LastWrite {
 			report.Lag = own.applied.Index() - min(own.applied.Index(), report.AppliedIndex)
 		}

@@ -1,20 +1,25 @@
 package cluster
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/wardrikd/wardrik/fsm"
 )
 
 const (
 	identityFile   = "node.json"
 	identityFormat = 1
+	stateDir       = "state"
 	logFile        = "raft.db"
 )
 
@@ -53,9 +58,9 @@ func readIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && !hasLog:
 	case err != nil:
-		return id, fmt.Errorf("read this node's identity: %w", err)
-	case json.Unmarshal(data, &id) != nil:
-		return id, fmt.Errorf("%s is damaged: empty the data directory and join the cluster again", path)
+		return id, fsm.Damaged(path, err)
+	case json.Unmarshal(data, &id) != nil || !checksumHolds(data):
+		return id, fsm.Damaged(path, errors.New("it is not as it was written"))
 	case id.Format != identityFormat:
 		return id, fmt.Errorf("%s has format version %d, which this release does not know: run a newer wardrikd",
 			path, id.Format)
@@ -73,10 +78,21 @@ func readIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
 func checkLogPresent(dir string) error {
 	_, identityErr := os.Stat(filepath.Join(dir, identityFile))
 	if _, err := os.Stat(filepath.Join(dir, logFile)); identityErr == nil && errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s has lost its %s: put it back, or empty the data directory and join the cluster again",
-			dir, logFile)
+		return fsm.Damaged(dir, fmt.Errorf("it has lost its %s", logFile))
 	}
 	return nil
+}
+
+// The file's first field is a checksum of all that follows it. The first release neither writes it nor minds it.
+const checksumField = `{"checksum":"%08x",`
+
+func withChecksum(rest []byte) []byte {
+	return append(fmt.Appendf(nil, checksumField, crc32.ChecksumIEEE(rest)), rest...)
+}
+
+func checksumHolds(data []byte) bool {
+	_, rest, _ := bytes.Cut(data, []byte(","))
+	return !bytes.HasPrefix(data, []byte(`{"checksum"`)) || bytes.Equal(data, withChecksum(rest))
 }
 
 func (id identity) save(dir string) error {
@@ -86,7 +102,7 @@ func (id identity) save(dir string) error {
 	}
 	path := filepath.Join(dir, identityFile)
 	for _, step := range []func() error{
-		func() error { return os.WriteFile(path+".new", append(data, '\n'), 0o600) },
+		func() error { return os.WriteFile(path+".new", withChecksum(append(data[1:], '\n')), 0o600) },
 		func() error { return syncPath(path + ".new") },
 		func() error { return os.Rename(path+".new", path) },
 		func() error { return syncPath(dir) },

@@ -127,6 +127,11 @@ func (n *Node) adoptLevel(level capability.Level) error {
 	if err := n.store.RaiseLevel(level); err != nil {
 		return err
 	}
+	if n.Level() >= capability.Level2 {
+		if err := n.raftLog.Protect(); err != nil {
+			n.log.Warn("give the log checksums", "error", err) // the next change of the roster tries again
+		}
+	}
 	if level > known && n.self.Starts > 1 {
 		n.log.Info("the cluster's capability level has risen: older releases can no longer run in it", "capability",
 			level)

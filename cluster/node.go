@@ -68,6 +68,7 @@ type Node struct {
 	leaving       atomic.Bool
 	counters      counters
 	recentCommits recentCommits
+	damage        damageState
 
 	ctx       context.Context // ends when the node closes or fails
 	cancel    context.CancelCauseFunc
@@ -92,6 +93,7 @@ func (n *Node) Start() {
 	}
 	for _, task := range []func(){
 		n.followRoster, n.monitor, n.catchUp, n.hurryCommits, n.contactSeeds, n.form, n.keepIncarnation, n.keepSeats,
+		n.scrub, n.requestHashes, n.compareHashes, n.finishRebuild,
 		n.watchDisk, n.reclaimSpace, n.yieldWhenLow,
 	} {
 		n.tasks.Go(task)
@@ -104,6 +106,9 @@ func (n *Node) Failed() <-chan error { return n.failed }
 func (n *Node) fail(err error) {
 	n.failOnce.Do(func() {
 		if n.ctx.Err() == nil {
+			if errors.Is(err, fsm.ErrDamaged) {
+				err = n.failDamaged(err)
+			}
 			n.failed <- err
 			n.cancel(errors.Join(ErrClosed, err))
 		}

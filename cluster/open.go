@@ -1,13 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -32,7 +33,7 @@ func Open(cfg Config) (*Node, error) {
 	n.term.Store(newLeaderTerm(n.ctx, "", false))
 	n.sequencer, n.forwarder = newBatcher(n.appendEntry), newBatcher(n.forward)
 	n.handlers, n.operatorHandlers = map[string]Handler{}, map[string]Handler{}
-	for _, step := range []func() error{n.openDisk, n.openNetwork, n.openRaft, n.rebuildRoster} {
+	for _, step := range []func() error{n.openOrRebuild, n.openNetwork, n.openRaft, n.rebuildRoster} {
 		if err := step(); err != nil {
 			n.cancel(ErrClosed)
 			return nil, errors.Join(err, n.release())
@@ -49,8 +50,13 @@ type disk struct {
 
 // open reports whether Raft has stored anything. Call close whatever it returns.
 func (d *disk) open(dir string, opts fsm.Options) (hasLog bool, err error) {
-	d.store, err = fsm.Open(filepath.Join(dir, "state"), opts)
-	if errors.Is(err, fsm.ErrLocked) {
+	if reason, noted := readNote(dir); noted {
+		return false, notedDamage(reason)
+	}
+	d.store, err = fsm.Open(filepath.Join(dir, stateDir), opts)
+	if errors.Is(err, fsm.ErrDamaged) {
+		return false, err
+	} else if errors.Is(err, fsm.ErrLocked) {
 		return false, fmt.Errorf(
 			"another process is using the data directory %s: stop it, or give this node its own --data", dir)
 	} else if err != nil {
@@ -67,7 +73,20 @@ func (d *disk) open(dir string, opts fsm.Options) (hasLog bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("read Raft log: %w", err)
 	}
-	return hasLog, nil
+	return hasLog, d.verifyLog(dir)
+}
+
+// verifyLog proves that the snapshot and the log together hold all that the node has acknowledged.
+func (d *disk) verifyLog(dir string) error {
+	snapshots := d.store.Snapshots()
+	if err := d.raftLog.Verify(snapshots, func(int) error { return nil }); err != nil {
+		return err
+	}
+	tail, err := d.raftLog.Tail(snapshots)
+	if err == nil && tail.Index == 0 && d.store.Applied() != 0 {
+		return fsm.Damaged(dir, errors.New("it has state, but neither a log nor a snapshot"))
+	}
+	return err
 }
 
 func (d *disk) close() (err error) {
@@ -82,10 +101,16 @@ func (d *disk) close() (err error) {
 
 func (n *Node) openDisk() error {
 	dir := n.cfg.Dir
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fmt.Errorf("create the data directory: %w", err)
+	// Until the directory is open, damage fails only this attempt, and not the node.
+	var opened atomic.Bool
+	var early atomic.Pointer[error]
+	onFatal := func(err error) {
+		early.CompareAndSwap(nil, &err)
+		if opened.Load() {
+			n.fail(err)
+		}
 	}
-	hasLog, err := n.open(dir, fsm.Options{Logger: n.log, OnFatal: n.fail})
+	hasLog, err := n.open(dir, fsm.Options{Logger: n.log, OnFatal: onFatal})
 	if err != nil {
 		return err
 	}
@@ -95,6 +120,13 @@ func (n *Node) openDisk() error {
 	n.formation.identity, err = claimIdentity(dir, hasLog, n.cfg.Keys.IDs())
 	if err != nil {
 		return err
+	}
+	if _, err := readRoster(n.store, n.cfg.Tuning.MaxLevel); err != nil {
+		return *cmp.Or(early.Load(), &err)
+	}
+	opened.Store(true)
+	if failure := early.Load(); failure != nil {
+		n.fail(*failure)
 	}
 	n.measureDisk()
 	return nil
@@ -159,7 +191,8 @@ func (n *Node) locate(id string) string {
 func (n *Node) openRaft() (err error) {
 	n.raft, err = consensus.Start(consensus.Config{
 		ID: n.self.ID, Log: n.raftLog, FSM: n.store, Snapshots: n.store.Snapshots(), Logger: n.log,
-		EmptyEntry:        func() []byte { return fsm.EncodeEntry(n.store.Now(), nil) },
+		EmptyEntry: func() []byte { return n.encodeEntry(nil) },
+		CheckEntry: fsm.CheckEntry, OnDamage: n.stopForDamage,
 		SnapshotThreshold: n.cfg.Tuning.SnapshotThreshold, TrailingLogs: n.cfg.Tuning.TrailingLogs,
 		Network: consensus.Network{Dial: n.channel.DialRaft, Incoming: n.channel.RaftConns()},
 	})

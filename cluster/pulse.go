@@ -18,17 +18,20 @@ type pulse struct {
 	freeDisk  uint64
 	inTouch   bool
 	lowOnDisk bool
+	damaged   bool
 }
 
 const (
 	pulseInTouch = 1 << iota
 	pulseLowOnDisk
+	pulseDamaged
 )
 
 func (n *Node) pulse() pulse {
 	free := n.freeDisk.Load()
 	return pulse{
 		applied: n.store.Applied(), freeDisk: free, inTouch: n.InTouch(), lowOnDisk: free < n.cfg.Tuning.MinFreeDisk,
+		damaged: n.Damage() != "",
 	}
 }
 
@@ -40,6 +43,9 @@ func (p pulse) encode() []byte {
 	if p.lowOnDisk {
 		flags |= pulseLowOnDisk
 	}
+	if p.damaged {
+		flags |= pulseDamaged
+	}
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{flags}, uint64(p.applied)), p.freeDisk)
 }
 
@@ -48,7 +54,7 @@ func decodePulse(b []byte) pulse {
 		return pulse{}
 	}
 	return pulse{
-		inTouch: b[0]&pulseInTouch != 0, lowOnDisk: b[0]&pulseLowOnDisk != 0,
+		inTouch: b[0]&pulseInTouch != 0, lowOnDisk: b[0]&pulseLowOnDisk != 0, damaged: b[0]&pulseDamaged != 0,
 		applied: fsm.Position(binary.BigEndian.Uint64(b[1:])), freeDisk: binary.BigEndian.Uint64(b[9:]),
 	}
 }

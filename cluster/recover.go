@@ -35,6 +35,9 @@ func OpenSurvivor(dir string, keys keyring.Keyring, log *slog.Logger) (*Survivor
 	}
 	s := &Survivor{dir: dir}
 	if err := s.load(keys, log); err != nil {
+		if errors.Is(err, fsm.ErrDamaged) {
+			err = fmt.Errorf("%w: recover on another node, or restore a backup", err)
+		}
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil

@@ -38,6 +38,12 @@ type Stats struct {
 	FreeDisk          uint64
 	LowOnDisk         bool
 	Store             fsm.Stats
+
+	// Damaged holds from when damage is found until the node has been rebuilt.
+	Damaged bool
+	// Scrubs counts the passes over the files that found nothing. HashComparisons counts the times that a majority of
+	// voters had one hash of the state, and HashMismatches those that this replica's was another, or none had one.
+	Scrubs, HashComparisons, HashMismatches uint64
 }
 
 // A Histogram has the shape that Prometheus takes.
@@ -100,6 +106,8 @@ func (n *Node) Stats() Stats {
 		Members:       len(members), FailuresTolerated: n.failuresTolerated(""),
 		GossipMembers: len(n.gossip.Peers()) + 1,
 		FreeDisk:      n.freeDisk.Load(), LowOnDisk: n.LowOnDisk(), Store: store,
+		Damaged: n.Damage() != "", Scrubs: n.damage.scrubs.Load(),
+		HashComparisons: n.damage.comparisons.Load(), HashMismatches: n.damage.mismatches.Load(),
 	}
 	s.LiveMembers = len(slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Incarnation == 0 }))
 	for _, votes := range n.raft.Seats() {

@@ -15,14 +15,25 @@ func (s *Store) Apply(log *raft.Log) any { return s.ApplyBatch([]*raft.Log{log})
 // ApplyBatch applies committed entries atomically, and answers each with an *[EntryResult]. A store that is closed
 // or has failed applies nothing, and answers each with an error.
 func (s *Store) ApplyBatch(logs []*raft.Log) []any {
-	answers := make([]any, len(logs))
-	results, err := s.apply(logs)
-	for i := range answers {
-		if err != nil {
-			answers[i] = err
-		} else {
-			answers[i] = &results[i]
+	answers := make([]any, 0, len(logs))
+	for start, i := 0, 0; i < len(logs); i++ {
+		// A batch ends where a hash is asked for, so that each replica can show the state as it is there.
+		wantsHash := asksForHash(logs[i])
+		if !wantsHash && i < len(logs)-1 {
+			continue
 		}
+		results, err := s.apply(logs[start : i+1])
+		for j := range i + 1 - start {
+			if err != nil {
+				answers = append(answers, err)
+			} else {
+				answers = append(answers, &results[j])
+			}
+		}
+		if wantsHash && err == nil {
+			s.offerView(logs[i].Index)
+		}
+		start = i + 1
 	}
 	return answers
 }
@@ -43,7 +54,7 @@ func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
 	for i, log := range logs {
 		results[i].Results, err = a.applyEntry(log)
 		if err != nil {
-			return nil, s.fail(fmt.Errorf("apply log entry %d: %w", log.Index, err))
+			return nil, s.fail(fmt.Errorf("apply log entry %d: %w", log.Index, s.blameDatabase(err)))
 		}
 		results[i].LastWrite = a.lastWrite
 	}

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync/atomic"
@@ -86,9 +87,15 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		MaxManifestFileSize: maxManifestSize,
 		Logger:              pebbleLogger{s},
 		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) { s.log.Error("state database", "error", err.Error()) },
+			BackgroundError: func(err error) {
+				if damage := s.blameDatabase(err); errors.Is(damage, ErrDamaged) {
+					_ = s.fail(damage)
+				} else {
+					s.log.Error("state database", "error", err.Error())
+				}
+			},
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
-				_ = s.fail(fmt.Errorf("%s is corrupt; empty this node's data directory and join it again", info.Path))
+				_ = s.fail(Damaged(info.Path, info.Details))
 			},
 		},
 	}

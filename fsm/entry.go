@@ -2,19 +2,32 @@ package fsm
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"time"
 
+	"github.com/hashicorp/raft"
 	"github.com/klauspost/compress/s2"
 )
 
 // An entry is version(1) stamp(8, Unix milliseconds), and then one S2 block of uvarint(count) field(command)...
 // Commands repeat their keys and their texts, so this leaves about a third to send, sync and keep.
+//
+// From level 2 it is wrapped, where it is proposed, as version(1) flags(1) entry checksum(4).
 const (
-	entryVersion = 1
+	entryVersion  = 1
+	sealedVersion = 2
+	sealSize      = 2 + crc32.Size
+	flagHash      = 1
 	// maxEntryBody is far more than a leader puts in one entry.
 	maxEntryBody = 4 * MaxCommandSize
+)
+
+var (
+	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
+	errChecksum = errors.New("the checksum does not match")
 )
 
 // entry is a checked view of encoded bytes.
@@ -38,11 +51,43 @@ func EncodeEntry(stamp time.Time, commands [][]byte) []byte {
 	return slices.Concat(header, s2.Encode(nil, body))
 }
 
+// SealEntry gives an entry a checksum, which every replica verifies as it stores the entry and as it applies it.
+func SealEntry(entry []byte) []byte { return seal(entry, 0) }
+
+// EncodeHashRequest makes a sealed barrier at which each replica offers a view: see [Store.HashRequests].
+func EncodeHashRequest(stamp time.Time) []byte { return seal(EncodeEntry(stamp, nil), flagHash) }
+
+func seal(entry []byte, flags byte) []byte {
+	sealed := append(append(make([]byte, 0, len(entry)+sealSize), sealedVersion, flags), entry...)
+	return binary.BigEndian.AppendUint32(sealed, crc32.Checksum(sealed, castagnoli))
+}
+
+func isSealed(data []byte) bool { return len(data) > sealSize && data[0] == sealedVersion }
+
+func asksForHash(log *raft.Log) bool {
+	return log.Type == raft.LogCommand && isSealed(log.Data) && log.Data[1]&flagHash != 0
+}
+
+// CheckEntry verifies an entry's checksum, if it has one.
+func CheckEntry(data []byte) error {
+	end := len(data) - crc32.Size
+	if isSealed(data) && crc32.Checksum(data[:end], castagnoli) != binary.BigEndian.Uint32(data[end:]) {
+		return errChecksum
+	}
+	return nil
+}
+
 // UnpackEntry returns an entry's stamp, and its commands as they were before compression.
 func UnpackEntry(data []byte) (stamp int64, body []byte, err error) {
+	if err := CheckEntry(data); err != nil {
+		return 0, nil, Damaged("the entry", err)
+	}
+	if isSealed(data) {
+		data = data[2 : len(data)-crc32.Size]
+	}
 	d := decoder{rest: data}
 	if v := d.byte(); !d.broken && v != entryVersion {
-		return 0, nil, unknownVersion("the entry", int(v), entryVersion)
+		return 0, nil, unknownVersion("the entry", int(v), sealedVersion)
 	}
 	stamp = int64(d.uint64())
 	if size, err := s2.DecodedLen(d.rest); err != nil || d.broken || size > maxEntryBody {

@@ -50,13 +50,19 @@ func Open(dir string, opts Options) (*Store, error) {
 		watches: newWatchSet(),
 		views:   map[*View]struct{}{},
 		stopped: make(chan struct{}),
+
+		hashRequests: make(chan *View, 1),
 	}
 	if err := s.lockDirectory(); err != nil {
 		return nil, fmt.Errorf("open state in %s: %w", dir, err)
 	}
 	s.cache = pebble.NewCache(cacheSize())
 	if err := s.load(); err != nil {
+		s.stop(err)
 		s.Close()
+		if errors.Is(err, ErrDamaged) {
+			return nil, err
+		}
 		return nil, fmt.Errorf("open state in %s: %w", dir, err)
 	}
 	return s, nil
@@ -84,7 +90,7 @@ func (s *Store) load() error {
 	if err := s.loadSnapshots(); err != nil {
 		return err
 	}
-	return s.catchUpWithSnapshot()
+	return Damaged("the snapshot in "+s.dir.path, s.catchUpWithSnapshot())
 }
 
 // loadDatabase opens the database that the marker names, and removes those that a crash left beside it.
@@ -95,7 +101,7 @@ func (s *Store) loadDatabase() error {
 	}
 	db, err := s.openDatabase(cmp.Or(current, newDatabaseName()), current != "")
 	if err != nil {
-		return err
+		return Damaged("the database in "+s.dir.path, err)
 	}
 	s.install(db)
 	// Setting the marker even when it is unchanged makes it durable: the last process may have been killed between
@@ -133,7 +139,9 @@ func (s *Store) Close() error {
 			v.Close()
 		}
 		if db != nil {
-			s.closeErr = flushBeforeClose(db)
+			if !errors.Is(s.stopErr, ErrDamaged) {
+				s.closeErr = flushBeforeClose(db)
+			}
 			db.release()
 		}
 		s.inUse.Wait()

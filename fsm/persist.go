@@ -1,9 +1,11 @@
 package fsm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/hashicorp/raft"
 )
 
@@ -47,7 +49,26 @@ func (s *Store) checkpoint(into directory) (Position, error) {
 	if err := s.flush(db); err != nil {
 		return 0, err
 	}
-	return reached, db.Checkpoint(into.path)
+	if err := db.Checkpoint(into.path); err != nil {
+		return 0, s.failIfDamaged(s.blameDatabase(err))
+	}
+	return reached, s.failIfDamaged(Damaged("the database in "+s.dir.path, s.tryCheckpoint(into, reached)))
+}
+
+// tryCheckpoint opens a checkpoint as a receiver would. Pebble copies its manifest from the disk, and an open database
+// never reads that, so it can be damaged unnoticed.
+func (s *Store) tryCheckpoint(dir directory, promised Position) error {
+	opts := s.pebbleOptions()
+	opts.ReadOnly, opts.EventListener = true, nil
+	db, err := pebble.Open(dir.path, opts)
+	if err != nil {
+		return err
+	}
+	p, err := readProgress(db)
+	if err == nil && p.applied < promised {
+		err = fmt.Errorf("its files reach %v, short of %v", p.applied, promised)
+	}
+	return cmp.Or(err, db.Close(), dir.fs.Remove(dir.join("LOCK")))
 }
 
 // flush makes all that db holds durable, unless the store stops first.

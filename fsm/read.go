@@ -3,7 +3,6 @@ package fsm
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -46,27 +45,6 @@ func (s *Store) Scan(r Range, visit func(key string, row Row) (more bool)) error
 	}
 	defer db.release()
 	return scan(db.DB, r, visit)
-}
-
-// Hash reads the whole state and returns its position and SHA-256. Replicas at one position have one hash.
-func (s *Store) Hash() (Position, [32]byte, error) {
-	v := s.View()
-	defer v.Close()
-	if err := v.acquire(); err != nil {
-		return 0, [32]byte{}, err
-	}
-	defer v.users.release()
-	h := sha256.New()
-	var row []byte
-	err := eachStored(v.snapshot, nil, func(key, stored []byte) error {
-		row = appendField(appendField(row[:0], key), stored)
-		h.Write(row)
-		return nil
-	})
-	if err != nil {
-		return 0, [32]byte{}, fmt.Errorf("hash state: %w", err)
-	}
-	return v.position, [32]byte(h.Sum(nil)), nil
 }
 
 func get(from pebble.Reader, key string) (row Row, err error) {

@@ -97,6 +97,10 @@ func (s *Store) copySnapshot(snapshot io.ReadCloser, into directory) (Position, 
 
 func (s *Store) receive(stream io.Reader, into directory) (Position, error) {
 	at, err := unpackStream(stream, into)
+	if err == nil {
+		// The stream's checksum shows only that this is what the sender read.
+		err = s.checkFiles(into, fullSpeed)
+	}
 	if err != nil {
 		return 0, s.failOnUnknownVersion(fmt.Errorf("receive snapshot: %w", err))
 	}
@@ -122,7 +126,7 @@ func linkCheckpoint(from, into directory) error {
 	}
 	for _, name := range names {
 		place := vfs.Copy
-		if strings.HasSuffix(name, ".sst") {
+		if strings.HasSuffix(name, tableSuffix) {
 			place = vfs.LinkOrCopy
 		}
 		if err := place(from.fs, from.join(name), into.join(name)); err != nil {

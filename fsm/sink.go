@@ -108,6 +108,10 @@ func (k *sink) writeMeta() error {
 		return err
 	}
 	k.meta.Raft.Size = stream.size
+	k.meta.Checksum, err = k.meta.sum(k.checkpoint())
+	if err != nil {
+		return err
+	}
 	meta, err := json.Marshal(k.meta)
 	if err != nil {
 		return err

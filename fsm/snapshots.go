@@ -30,6 +30,7 @@ type snapshotMeta struct {
 	// sees, or less, by entries applied while the snapshot was being taken.
 	Position Position          `json:"position"`
 	Raft     raft.SnapshotMeta `json:"raft"`
+	Checksum uint32            `json:"checksum,omitempty"` // the first release neither writes it nor minds it
 }
 
 // snapshotStore keeps snapshots as checkpoints, whether they were taken here or received. IDs sort by Raft index.
@@ -71,7 +72,7 @@ func (s *Store) loadSnapshots() error {
 		} else if isSnapshotID(name) {
 			meta, err := readSnapshotMeta(ss.dir.sub(name))
 			if err != nil {
-				return fmt.Errorf("read snapshot %s: %w", name, err)
+				return err
 			}
 			ss.kept[name], ss.newest = &keptSnapshot{snapshotMeta: meta}, name
 		}
@@ -88,17 +89,21 @@ func isSnapshotID(name string) bool {
 	return err == nil
 }
 
+// readSnapshotMeta also verifies all of the snapshot but the contents of its tables.
 func readSnapshotMeta(dir directory) (meta snapshotMeta, err error) {
 	f, err := dir.fs.Open(dir.join(metaFile))
 	if err != nil {
-		return meta, err
+		return meta, Damaged(dir.path, err)
 	}
 	defer f.Close()
 	err = json.NewDecoder(f).Decode(&meta)
+	if damage := meta.verify(dir.sub(checkpointDir)); damage != nil {
+		return meta, Damaged(dir.path, damage)
+	}
 	if meta.Version != snapshotVersion && (err == nil || meta.Version != 0) {
 		err = unknownVersion("the snapshot", meta.Version, snapshotVersion)
 	}
-	return meta, err
+	return meta, Damaged(dir.path, err)
 }
 
 // Create implements [raft.SnapshotStore].
@@ -137,7 +142,8 @@ func (ss *snapshotStore) newestMeta() (snapshotMeta, bool) {
 	return ss.kept[ss.newest].snapshotMeta, true
 }
 
-// Open implements [raft.SnapshotStore]. The snapshot's files stay until the reader is closed.
+// Open implements [raft.SnapshotStore]. The snapshot's files stay until the reader is closed. Each is verified
+// before it is sent, and damage stops the store.
 func (ss *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, ok := ss.pin(id)
 	if !ok {
@@ -146,19 +152,27 @@ func (ss *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, err
 	r := &snapshotReader{
 		checkpoint: ss.dir.sub(id).sub(checkpointDir),
 		position:   meta.Position,
-		unpin:      sync.OnceFunc(func() { ss.update(func() { ss.kept[id].readers-- }) }),
+		unpin:      sync.OnceFunc(func() { ss.unpin(id) }),
 	}
 	var err error
 	r.streamReader, err = newStreamReader(r.checkpoint, meta.Position)
 	if err == nil && r.size != meta.Raft.Size {
 		err = fmt.Errorf("it has %d bytes, and had %d when it was made", r.size, meta.Raft.Size)
 	}
+	if err == nil {
+		err = meta.verify(r.checkpoint)
+	}
 	if err != nil {
 		r.unpin()
-		return nil, nil, fmt.Errorf("open snapshot %s: %w", id, err)
+		return nil, nil, ss.store.failIfDamaged(Damaged(r.checkpoint.path, err))
+	}
+	for _, file := range r.files {
+		file.check = func() error { return ss.store.failIfDamaged(ss.store.checkFile(file.dir, file.name)) }
 	}
 	return &meta.Raft, r, nil
 }
+
+func (ss *snapshotStore) unpin(id string) { ss.update(func() { ss.kept[id].readers-- }) }
 
 func (ss *snapshotStore) pin(id string) (snapshotMeta, bool) {
 	ss.mu.Lock()

@@ -27,7 +27,9 @@ type Store struct {
 	snapshots *snapshotStore
 	clock     logClock
 	restores  atomic.Uint64
-	deleted   atomic.Uint64 // about how many bytes ranges have removed since the last purge
+
+	hashRequests chan *View    // holds one
+	deleted      atomic.Uint64 // about how many bytes ranges have removed since the last purge
 
 	level   atomic.Int64 // never ahead of the directory's marker
 	raising sync.Mutex

@@ -84,13 +84,19 @@ func (r *streamReader) close() {
 
 // lazyFile is open only from its first read to its last.
 type lazyFile struct {
-	dir  directory
-	name string
-	file io.ReadCloser
+	dir   directory
+	name  string
+	file  io.ReadCloser
+	check func() error // if set, comes before the first read
 }
 
 func (f *lazyFile) Read(p []byte) (int, error) {
 	if f.file == nil {
+		if f.check != nil {
+			if err := f.check(); err != nil {
+				return 0, err
+			}
+		}
 		file, err := f.dir.fs.Open(f.dir.join(f.name))
 		if err != nil {
 			return 0, err
@@ -133,7 +139,7 @@ func unpackStream(stream io.Reader, into directory) (Position, error) {
 		return 0, err
 	}
 	if !bytes.Equal(tail, sum.Sum(nil)) {
-		return 0, errors.New("the checksum does not match")
+		return 0, errChecksum
 	}
 	return at, into.sync()
 }

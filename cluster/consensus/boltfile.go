@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
-	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 )
@@ -19,21 +19,23 @@ const (
 )
 
 // A boltFile is a Bolt store whose file can be replaced by a copy. Bolt never shrinks a file, and its free pages keep
-// what they held.
+// what they held. It reports damage where Bolt would crash or return the wrong bytes.
 type boltFile struct {
 	options raftboltdb.Options
 	mu      sync.RWMutex // held for writing only to replace the file
 	store   *raftboltdb.BoltStore
+	pages   boltPages
+
+	panicked atomic.Pointer[error] // after which Bolt may still hold its locks
 }
 
 func openBoltFile(options raftboltdb.Options) (*boltFile, error) {
-	store, err := raftboltdb.New(options)
-	if err != nil {
+	f := &boltFile{options: options}
+	if err := f.open(); err != nil {
 		return nil, err
 	}
-	f := &boltFile{options: options, store: store}
 	if err := f.removeCopy(); err != nil { // a crash may have left one
-		return nil, errors.Join(err, store.Close())
+		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
@@ -49,7 +51,13 @@ func (f *boltFile) shrink() error {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := f.store.Close(); err != nil {
+	if earlier := f.panicked.Load(); earlier != nil {
+		return *earlier
+	}
+	if err := f.pages.checkTree(); err != nil {
+		return f.damaged(err)
+	}
+	if err := errors.Join(f.store.Close(), f.pages.Close()); err != nil {
 		return err
 	}
 	copyErr := f.copy()
@@ -60,11 +68,9 @@ func (f *boltFile) shrink() error {
 	if err := syncDirectory(filepath.Dir(f.options.Path)); err != nil {
 		return errors.Join(ErrLogClosed, copyErr, err)
 	}
-	reopened, err := raftboltdb.New(f.options)
-	if err != nil {
+	if err := f.open(); err != nil {
 		return errors.Join(ErrLogClosed, copyErr, err)
 	}
-	f.store = reopened
 	return errors.Join(copyErr, f.removeCopy())
 }
 
@@ -95,64 +101,4 @@ func syncDirectory(path string) error {
 	}
 	defer dir.Close()
 	return dir.Sync()
-}
-
-func (f *boltFile) FirstIndex() (uint64, error) {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.FirstIndex()
-}
-
-func (f *boltFile) LastIndex() (uint64, error) {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.LastIndex()
-}
-
-func (f *boltFile) GetLog(index uint64, into *raft.Log) error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.GetLog(index, into)
-}
-
-func (f *boltFile) StoreLogs(entries []*raft.Log) error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.StoreLogs(entries)
-}
-
-func (f *boltFile) DeleteRange(from, to uint64) error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.DeleteRange(from, to)
-}
-
-func (f *boltFile) Get(key []byte) ([]byte, error) {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.Get(key)
-}
-
-func (f *boltFile) Set(key, value []byte) error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.Set(key, value)
-}
-
-func (f *boltFile) GetUint64(key []byte) (uint64, error) {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.GetUint64(key)
-}
-
-func (f *boltFile) SetUint64(key []byte, value uint64) error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.SetUint64(key, value)
-}
-
-func (f *boltFile) Close() error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.store.Close()
 }

@@ -25,14 +25,14 @@ const (
 )
 
 // compact takes snapshots, and so cuts the log, until the group stops.
-func (g *Group) compact(snapshotIndex uint64) {
+func (g *Group) compact(covered uint64) {
 	for g.sleep(compactInterval) {
 		catchingUp, looping := g.transport.transfers()
 		if looping {
 			g.outgrowTail()
 		}
 		last, size := g.LastIndex(), g.cfg.Log.appended.Load()
-		entries := last - min(last, snapshotIndex)
+		entries := last - min(last, covered)
 		due := entries >= g.cfg.SnapshotThreshold || size >= snapshotBytes
 		if !looping && (!due || catchingUp && size < heldBytes) {
 			continue
@@ -43,7 +43,7 @@ func (g *Group) compact(snapshotIndex uint64) {
 		})
 		// Raft logs a failure itself.
 		if err := g.Snapshot().Error(); err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
-			snapshotIndex = last
+			covered = last
 			g.cfg.Log.appended.Add(-size)
 		} else {
 			g.sleep(time.Second)

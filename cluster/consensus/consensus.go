@@ -38,6 +38,10 @@ type Config struct {
 	Network    Network
 	Logger     *slog.Logger
 
+	CheckEntry func(data []byte) error // if set, must pass each command before it is stored
+	// OnDamage is called once, perhaps from inside Raft, and must stop the FSM from applying before it returns.
+	OnDamage func(error)
+
 	SnapshotThreshold, TrailingLogs uint64 // in entries; 0 for the defaults
 }
 
@@ -45,6 +49,7 @@ type Config struct {
 type Group struct {
 	*raft.Raft
 	cfg       Config
+	log       *guardedLog
 	transport *transport
 	reloading sync.Mutex
 	compactor sync.WaitGroup
@@ -59,23 +64,25 @@ func Start(cfg Config) (*Group, error) {
 	if err := cfg.Log.dropSuperseded(cfg.Snapshots); err != nil {
 		return nil, fmt.Errorf("check Raft log: %w", err)
 	}
-	cache, err := raft.NewLogCache(128, cfg.Log)
+	log := &guardedLog{Log: cfg.Log, cfg: &cfg}
+	cache, err := raft.NewLogCache(128, log)
 	if err != nil {
 		return nil, err
 	}
 	g := &Group{
-		cfg: cfg, started: make(chan struct{}), stopping: make(chan struct{}), transportClosed: make(chan struct{}),
+		cfg: cfg, log: log,
+		started: make(chan struct{}), stopping: make(chan struct{}), transportClosed: make(chan struct{}),
 	}
 	logger := newRaftLogger(cfg.Logger)
 	g.transport = newTransport(g, logger)
-	g.Raft, err = raft.NewRaft(raftConfig(cfg, logger), cfg.FSM, cache, cfg.Log, cfg.Snapshots, g.transport)
+	g.Raft, err = raft.NewRaft(raftConfig(cfg, logger), cfg.FSM, cache, log, cfg.Snapshots, g.transport)
 	if err != nil {
 		g.transport.Close()
 		return nil, fmt.Errorf("start Raft: %w", err)
 	}
 	close(g.started)
-	snapshotIndex := g.AppliedIndex() // nothing past the snapshot is applied before there is a leader
-	g.compactor.Go(func() { g.compact(snapshotIndex) })
+	covered := g.AppliedIndex() // nothing past the snapshot is applied before there is a leader
+	g.compactor.Go(func() { g.compact(covered) })
 	return g, nil
 }
 

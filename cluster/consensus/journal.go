@@ -1,15 +1,17 @@
 package consensus
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
+
+	"github.com/wardrikd/wardrik/fsm"
 )
 
 // A journal is a file of a fixed size: a random salt, and then a record for each entry.
@@ -18,17 +20,26 @@ import (
 //
 // Each checksum continues from the one before, and the first from the salt. So the records end at the first that
 // fails, and a new salt empties the file.
+//
+// In a protected log the file ends with a mark, index(8) checksum(4): an entry that the log is known to have synced.
+// Records that end short of it were damaged, and any beyond it were torn by a crash. The mark is written after each
+// sync and reaches the disk with the next, so an append still takes one.
 const (
-	journalVersion = 1
-	journalSize    = 1 << 20
-	checksumSize   = 4
-	recordOverhead = checksumSize + 3*8 + 1 + 2*4
+	journalVersion   = 1
+	protectedVersion = 2
+	markAt           = journalSize - 8 - checksumSize
+	journalSize      = 1 << 20
+	checksumSize     = 4
+	recordOverhead   = checksumSize + 3*8 + 1 + 2*4
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 type journal struct {
+	fs       vfs.FS
+	path     string
 	file     vfs.File
+	mark     uint64
 	end      int
 	checksum uint32
 	buffer   []byte
@@ -58,21 +69,55 @@ func createJournal(fs vfs.FS, path string) error {
 	return dir.Sync()
 }
 
-// openJournal returns the entries that the file holds. The journal must be emptied before it is appended to.
-func openJournal(fs vfs.FS, path string) (*journal, []*raft.Log, error) {
-	if _, err := fs.Stat(path); err != nil {
-		return nil, nil, err
-	}
-	file, err := fs.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
+// journalContent is what the file holds.
+type journalContent struct {
+	salt    uint32
+	entries []*raft.Log
+	mark    uint64
+	marked  bool // whether the mark is sound
+}
+
+// read goes by the file's name, so that it misses a file that has been deleted.
+func (j *journal) read() (journalContent, error) {
+	file, err := j.fs.Open(j.path)
 	if err != nil {
-		return nil, nil, err
+		return journalContent{}, fsm.Damaged(j.path, err)
 	}
-	content := make([]byte, journalSize)
+	defer file.Close()
+	be, content := binary.BigEndian, make([]byte, journalSize)
 	if _, err := io.ReadFull(file, content); err != nil {
-		file.Close()
-		return nil, nil, fmt.Errorf("read %s: %w", path, err)
+		return journalContent{}, fsm.Damaged(j.path, err)
 	}
-	return &journal{file: file}, decodeRecords(content[checksumSize:], binary.BigEndian.Uint32(content)), nil
+	salt, mark := be.Uint32(content), be.Uint64(content[markAt:])
+	return journalContent{
+		salt: salt, entries: decodeRecords(content[checksumSize:], salt),
+		mark: mark, marked: bytes.Equal(content[markAt:], encodeMark(mark)),
+	}, nil
+}
+
+func encodeMark(index uint64) []byte {
+	mark := encodeNumber(index)
+	return binary.BigEndian.AppendUint32(mark, crc32.Checksum(mark, castagnoli))
+}
+
+// setMark is for an index that is synced already.
+func (j *journal) setMark(index uint64) error {
+	j.mark = max(j.mark, index) // it may be on the disk, even if the write fails
+	_, err := j.file.WriteAt(encodeMark(index), markAt)
+	return err
+}
+
+// syncMark is the only way to lower the mark.
+func (j *journal) syncMark(index uint64) error {
+	if err := j.setMark(index); err != nil {
+		return err
+	}
+	if err := j.file.SyncData(); err != nil {
+		j.end = journalSize
+		return err
+	}
+	j.mark = index
+	return nil
 }
 
 func decodeRecords(rest []byte, checksum uint32) (entries []*raft.Log) {
@@ -102,7 +147,7 @@ func (j *journal) fits(entries []*raft.Log) bool {
 	for _, entry := range entries {
 		end += recordOverhead + len(entry.Extensions) + len(entry.Data)
 	}
-	return end <= journalSize
+	return end <= markAt
 }
 
 // append writes and syncs entries that fit.

@@ -10,6 +10,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
+
+	"github.com/wardrikd/wardrik/fsm"
 )
 
 // deleteChunk is the most entries dropped in one transaction, which a full journal must wait for.
@@ -29,7 +31,9 @@ type Log struct {
 // OpenLog opens or creates the log at path.
 func OpenLog(path string) (*Log, error) {
 	s, err := openStore(vfs.Default, path)
-	if err != nil {
+	if errors.Is(err, fsm.ErrDamaged) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("open Raft log: %w", err)
 	}
 	// The journal holds what Bolt's file does, and the directory may be one that others can read.

@@ -36,7 +36,7 @@ func (g *Group) Purge(through uint64) error {
 	if first != 0 && first <= through {
 		return fmt.Errorf("the log still begins at entry %d, and should begin after %d", first, through)
 	}
-	return g.cfg.Log.purge()
+	return g.log.unlessDamaged(g.cfg.Log.purge)
 }
 
 func (s *store) purge() error {
@@ -55,8 +55,8 @@ func (s *store) purge() error {
 func (j *journal) wipe() error {
 	const page = 4096 // see createJournal
 	zeros := make([]byte, page)
-	for at := j.end; at < journalSize; at += page - at%page {
-		if _, err := j.file.WriteAt(zeros[at%page:], int64(at)); err != nil {
+	for at := j.end; at < markAt; at += page - at%page {
+		if _, err := j.file.WriteAt(zeros[:min(page-at%page, markAt-at)], int64(at)); err != nil {
 			return err
 		}
 	}

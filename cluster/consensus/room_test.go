@@ -4,23 +4,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
-
-	"github.com/hashicorp/raft"
 )
-
-// fullForAWhile refuses so many writes.
-type fullForAWhile struct {
-	raft.StableStore
-	refusals int
-}
-
-func (f *fullForAWhile) SetUint64(key []byte, value uint64) error {
-	f.refusals--
-	if f.refusals >= 0 {
-		return syscall.ENOSPC
-	}
-	return f.StableStore.SetUint64(key, value)
-}
 
 func TestATermWaitsForRoomOnTheDisk(t *testing.T) {
 	log, err := OpenLog(filepath.Join(t.TempDir(), "raft.db"))
@@ -28,9 +12,15 @@ func TestATermWaitsForRoomOnTheDisk(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	log.StableStore = &fullForAWhile{log.StableStore, 2}
-	key := []byte("CurrentTerm")
-	if err := log.SetUint64(key, 7); err != nil {
+	key, refusals := []byte("CurrentTerm"), 2
+	err = log.awaitRoom(func() error {
+		refusals--
+		if refusals >= 0 {
+			return syscall.ENOSPC
+		}
+		return log.store.SetUint64(key, 7)
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
 	if term, err := log.GetUint64(key); term != 7 {

@@ -21,12 +21,12 @@ var journalKey = []byte("JournalVersion")
 // A store keeps Raft's entries in Bolt, and the newest of them in a journal. An append to Bolt rewrites several
 // pages and syncs twice; one to the journal is a write and a sync. Entries move to Bolt when the journal is full.
 type store struct {
-	raft.StableStore
 	bolt *boltFile
 
-	// writing is held to change the journal or the tail, and mu as well to change the tail.
+	// writing is held to change the journal, the term, the vote or the tail, and mu as well to change the tail.
 	writing sync.Mutex
 	journal *journal
+	stable  stableValues // nil until the log is protected
 	mu      sync.Mutex
 	tail    []*raft.Log // what the journal holds: consecutive entries, after all that are in Bolt
 }
@@ -46,39 +46,75 @@ func openStore(fs vfs.FS, path string) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{StableStore: bolt, bolt: bolt}
-	if err := s.recoverJournal(fs, path+journalSuffix); err != nil {
+	s := &store{bolt: bolt, journal: &journal{fs: fs, path: path + journalSuffix}}
+	if err := s.recoverJournal(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *store) recoverJournal(fs vfs.FS, path string) error {
-	version, err := s.GetUint64(journalKey)
-	switch {
-	case errors.Is(err, raftboltdb.ErrKeyNotFound):
-		err = createJournal(fs, path)
-		if err == nil {
-			err = s.SetUint64(journalKey, journalVersion)
-		}
-	case err == nil && version != journalVersion:
-		err = fmt.Errorf("%s has format version %d, which this build does not know: run a newer wardrikd", path,
-			version)
-	}
+// recoverJournal changes nothing unless the log is sound.
+func (s *store) recoverJournal() error {
+	version, err := s.journalVersion()
 	if err != nil {
 		return err
 	}
-	s.journal, s.tail, err = openJournal(fs, path)
+	j := s.journal
+	content, err := j.read()
 	if err != nil {
-		return fmt.Errorf("its newest entries are lost; empty this node's data directory and join it again: %w", err)
+		return err
 	}
+	if version == protectedVersion {
+		if err := s.checkMark(content); err != nil {
+			return err
+		}
+		j.mark = content.mark
+		s.stable, err = s.readStable()
+		if err != nil {
+			return err
+		}
+	}
+	j.file, err = j.fs.OpenReadWrite(j.path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	s.tail = content.entries
 	return s.drain()
+}
+
+// journalVersion creates the journal of a new log.
+func (s *store) journalVersion() (uint64, error) {
+	version, err := s.number(s.bolt.Get(journalKey))
+	switch {
+	case errors.Is(err, raftboltdb.ErrKeyNotFound):
+		if content, err := s.journal.read(); err == nil && content.salt != 0 {
+			return 0, s.bolt.damaged(errors.New("it knows nothing of its journal"))
+		}
+		if err := createJournal(s.journal.fs, s.journal.path); err != nil {
+			return 0, err
+		}
+		return journalVersion, s.bolt.Set(journalKey, encodeNumber(journalVersion))
+	case err == nil && version != journalVersion && version != protectedVersion:
+		// A newer format comes with a higher capability level, for which the directory has been refused by now.
+		return 0, s.bolt.damaged(fmt.Errorf("it claims format version %d", version))
+	}
+	return version, err
 }
 
 // StoreLogs appends entries and syncs them.
 func (s *store) StoreLogs(entries []*raft.Log) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if err := s.append(entries); err != nil {
+		return err
+	}
+	if s.protected() && len(entries) > 0 {
+		_ = s.journal.setMark(entries[len(entries)-1].Index) // the entries are stored, and an older mark is still true
+	}
+	return nil
+}
+
+func (s *store) append(entries []*raft.Log) error {
 	follows := len(s.tail) == 0 || len(entries) == 0 || entries[0].Index == s.tail[len(s.tail)-1].Index+1
 	if !follows || !s.journal.fits(entries) {
 		// Emptying comes first: if it failed later, Bolt would hold entries that Raft takes for lost.
@@ -86,7 +122,7 @@ func (s *store) StoreLogs(entries []*raft.Log) error {
 			return err
 		}
 		if !s.journal.fits(entries) {
-			return s.bolt.StoreLogs(entries)
+			return s.bolt.storeLogs(entries, s.protected())
 		}
 	}
 	if err := s.journal.append(entries); err != nil {
@@ -99,7 +135,7 @@ func (s *store) StoreLogs(entries []*raft.Log) error {
 // drain moves the tail to Bolt. A crash between its two steps only has the tail stored again.
 func (s *store) drain() error {
 	if len(s.tail) > 0 {
-		if err := s.bolt.StoreLogs(s.tail); err != nil {
+		if err := s.bolt.storeLogs(s.tail, s.protected()); err != nil {
 			return err
 		}
 	}
@@ -155,10 +191,17 @@ func (s *store) deleteAtOnce(from, to uint64) error {
 	return s.bolt.DeleteRange(from, to)
 }
 
-// drainThrough makes sure that a restart finds no entry up to index in the journal.
+// drainThrough makes sure that a restart finds no entry up to index in the journal, and does not expect one.
 func (s *store) drainThrough(index uint64) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if s.protected() && s.journal.mark != 0 && index >= s.journal.mark {
+		// The mark may go only when Bolt has all that it vouches for.
+		if err := s.drain(); err != nil {
+			return err
+		}
+		return s.journal.syncMark(0)
+	}
 	if s.journal.end < journalSize && (len(s.tail) == 0 || index < s.tail[0].Index) {
 		return nil
 	}
@@ -167,7 +210,7 @@ func (s *store) drainThrough(index uint64) error {
 
 // Close leaves the journal for the next start to read.
 func (s *store) Close() error {
-	if s.journal == nil {
+	if s.journal.file == nil {
 		return s.bolt.Close()
 	}
 	return errors.Join(s.journal.file.Close(), s.bolt.Close())

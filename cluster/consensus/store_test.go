@@ -6,11 +6,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
+
+	"github.com/wardrikd/wardrik/fsm"
 )
 
 // outage is a store whose journal is on a disk that can lose power, beside the entries that it should hold.
@@ -94,7 +95,10 @@ func TestTheLogOutlastsPowerLoss(t *testing.T) {
 		}
 		makeDurable(t, o.fs, filepath.Dir(o.path))
 		o.open()
-		for range 150 {
+		for step := range 150 {
+			if step == 30 {
+				check(t, o.Protect())
+			}
 			switch choice, cut := o.rand.IntN(10), o.rand.IntN(len(o.want)+1); {
 			case choice < 2:
 				o.losePower()
@@ -130,7 +134,7 @@ func TestALogWithoutItsJournalIsRefused(t *testing.T) {
 	log, err := OpenLog(path)
 	check(t, err)
 	check(t, errors.Join(log.Close(), os.Remove(path+".journal")))
-	if _, err := OpenLog(path); err == nil || !strings.Contains(err.Error(), "newest entries are lost") {
+	if _, err := OpenLog(path); !errors.Is(err, fsm.ErrDamaged) {
 		t.Fatalf("opening it gave %v", err)
 	}
 }

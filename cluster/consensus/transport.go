@@ -50,6 +50,9 @@ func (t *transport) AppendEntries(
 	id raft.ServerID, addr raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
 	t.awaitDisk()
+	if damage := t.group.log.damage.Load(); damage != nil { // the request may hold what stood in for a damaged entry
+		return *damage
+	}
 	err := t.NetworkTransport.AppendEntries(id, addr, req, resp)
 	switch heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0; {
 	case heartbeat && err == nil:

@@ -28,6 +28,7 @@ const (
 	//   - blobs: attachments, files of any bytes, and cold data in an object store
 	//   - a version of the workers' offers for each org
 	//   - calls that wait, tool_options, missing tools, and arguments that an approver changed
+	//   - checksums on entries, the term and the vote, the journal's mark, and comparing hashes of the state
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.
