@@ -55,6 +55,12 @@ func (n *Node) isRebuilding() bool { return n.damage.rebuilding.Load() != nil }
 // canRebuild reports whether the node has been told where to find others.
 func (c *Config) canRebuild() bool { return len(c.Join) > 0 && c.Expect != 1 }
 
+// hasPeers also counts the members that a running node knows of. They find it again by their own --join.
+func (n *Node) hasPeers() bool {
+	roster := n.Roster()
+	return n.cfg.canRebuild() || roster != nil && len(roster.members) > 1
+}
+
 func noPeersToRebuildFrom(damage error) error {
 	return fmt.Errorf("%w: if the cluster has other nodes, start this one with --join and no --expect, and it "+
 		"rebuilds itself from them; if not, restore a backup into an empty --data directory", damage)
@@ -68,7 +74,7 @@ func (n *Node) openOrRebuild() error {
 	}
 	err := n.openDisk()
 	if errors.Is(err, fsm.ErrDamaged) {
-		if !n.cfg.canRebuild() {
+		if _, noted := readNote(dir); !noted && !n.cfg.canRebuild() {
 			return noPeersToRebuildFrom(err)
 		}
 		_ = n.close() // the files are of no further use
@@ -185,7 +191,7 @@ func (n *Node) finishRebuild() {
 
 // failDamaged stops the node for damage, and has its next start rebuild it.
 func (n *Node) failDamaged(damage error) error {
-	if !n.cfg.canRebuild() {
+	if !n.hasPeers() {
 		return noPeersToRebuildFrom(damage)
 	}
 	if err := writeNote(n.cfg.Dir, damage); err != nil {

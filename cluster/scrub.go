@@ -85,7 +85,7 @@ func (n *Node) retireWhenSpared(damage error) {
 	n.log.Error("this node is damaged, and rebuilds itself once the others have a quorum without it; if it has no "+
 		"others, take a backup now and restore it into an empty directory", "damage", damage)
 	for sleep(n.ctx, turnTime, nil) {
-		if n.cfg.canRebuild() && n.canBeSpared() {
+		if n.canBeSpared() {
 			n.raft.CutOff(damage)
 		}
 	}
