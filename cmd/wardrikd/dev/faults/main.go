@@ -27,6 +27,7 @@ type options struct {
 	nodes, clients      int
 	duration, soak      time.Duration
 	count, writes       int
+	dense               bool
 	keep                bool
 }
 
@@ -40,6 +41,7 @@ func main() {
 	flag.IntVar(&o.clients, "clients", 15, "how many clients talk to agents")
 	flag.StringVar(&o.faults, "faults", "all,-long-partition",
 		"which to inflict, or with - to leave out: all, "+strings.Join(nemesis.Names(), ", "))
+	flag.BoolVar(&o.dense, "dense", false, "shorter faults, closer together, under lighter work")
 	flag.DurationVar(&o.duration, "duration", time.Minute, "go on for at least this long")
 	flag.IntVar(&o.count, "count", 0, "and until this many faults have been inflicted")
 	flag.IntVar(&o.writes, "writes", 0, "and until this many writes have been acknowledged")

@@ -18,12 +18,8 @@ import (
 	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/faults/nemesis"
 )
 
-const (
-	// writesBetween are acknowledged before the next episode, so that each finds work in flight.
-	writesBetween = 100
-	// shownOfEach bounds how many violations of one check are printed.
-	shownOfEach = 3
-)
+// shownOfEach bounds how many violations of one check are printed.
+const shownOfEach = 3
 
 // trial is one run under faults.
 func trial(ctx context.Context, o options, kinds []nemesis.Kind, dir string) error {
@@ -32,9 +28,16 @@ func trial(ctx context.Context, o options, kinds []nemesis.Kind, dir string) err
 		Dir: dir, SmallDisks: slices.ContainsFunc(kinds, func(k nemesis.Kind) bool { return k.Name == "disk" }),
 		// A short log makes snapshots common.
 		Flags: []string{"--snapshot-threshold=512", "--trailing-logs=128"},
+		Env:   []string{"FAULTS_SCRUB=1s"},
+	}
+	pace := nemesis.Pace{WritesBetween: 100, Haste: 1}
+	if o.dense {
+		pace = nemesis.Pace{WritesBetween: 10, Haste: 3}
+		cfg.Flags = []string{"--snapshot-threshold=64", "--trailing-logs=16"}
 	}
 	return withRig(ctx, o, cfg, func(r *rig) (err error) {
-		n := nemesis.New(ctx, r.lab, r.work, r.note)
+		r.work.Light = o.dense
+		n := nemesis.New(ctx, r.lab, r.work, pace, r.note)
 		stalled := torment(ctx, o, kinds, r, n)
 		r.work.Close()
 		if stalled != nil {
@@ -63,7 +66,7 @@ func torment(ctx context.Context, o options, kinds []nemesis.Kind, r *rig, n *ne
 		if time.Since(began) >= o.duration && n.Total() >= o.count && r.work.Writes() >= o.writes {
 			break
 		}
-		if err := n.Play(episode, writesBetween); err != nil {
+		if err := n.Play(episode); err != nil {
 			return err
 		}
 	}

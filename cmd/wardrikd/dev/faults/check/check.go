@@ -24,6 +24,8 @@ var checks = []struct {
 }{
 	{"messages", messages},
 	{"decisions", decisions},
+	{"order", order},
+	{"cancels", cancels},
 	{"acts", acts},
 	{"logs", logs},
 	{"replicas", replicas},

@@ -30,8 +30,8 @@ const (
 	Ask     Kind = "ask"     // Key is the message's ID
 	Deliver Kind = "deliver" // Key is the delivery's ID, which is also in its body
 	Decide  Kind = "decide"  // Key is the interrupt, and Value the verdict as events spell it
-	Cancel  Kind = "cancel"
 	Finish  Kind = "finish"  // Key is the deferred call
+	Cancel  Kind = "cancel"  // Key, if any, is an interrupt that the client had seen the run wait on
 	Define  Kind = "define"  // Value is the instructions
 	Read    Kind = "read"    // Value is the instructions that were read, or empty for no agent
 	Mint    Kind = "mint"    // Key is the token's name, which no other request has

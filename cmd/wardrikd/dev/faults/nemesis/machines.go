@@ -29,6 +29,11 @@ func (n *Nemesis) killAll(*rand.Rand) (string, func() error, error) {
 }
 
 func killed(machines ...*lab.Machine) (string, func() error, error) {
+	killAtOnce(machines)
+	return names(machines), func() error { return start(machines) }, nil
+}
+
+func killAtOnce(machines []*lab.Machine) {
 	// Stopping them first makes the deaths simultaneous.
 	for _, m := range machines {
 		m.Signal(syscall.SIGSTOP)
@@ -36,12 +41,13 @@ func killed(machines ...*lab.Machine) (string, func() error, error) {
 	for _, m := range machines {
 		m.Kill()
 	}
-	return names(machines), func() (err error) {
-		for _, m := range machines {
-			err = errors.Join(err, m.Start())
-		}
-		return err
-	}, nil
+}
+
+func start(machines []*lab.Machine) (err error) {
+	for _, m := range machines {
+		err = errors.Join(err, m.Start())
+	}
+	return err
 }
 
 // stop is SIGTERM. The node is started again once it has handed over and exited.

@@ -42,7 +42,7 @@ func (n *Nemesis) killInstalling(r *rand.Rand) (what string, undo func() error, 
 		err = m.Wipe()
 	} else {
 		// Each write is an entry at least, or nearly. The log that the others keep is far shorter.
-		goal := n.work.Writes() + 400
+		goal := n.work.Writes() + 4*n.pace.WritesBetween
 		until(n, 10*time.Second, func() bool { return n.work.Writes() >= goal })
 	}
 	defer n.lab.Router.Inflict(lab.Harm{Links: links(members[1:], members[:1]), Delay: 10 * time.Millisecond})()

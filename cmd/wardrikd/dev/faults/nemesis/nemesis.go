@@ -26,13 +26,23 @@ type Nemesis struct {
 	lab  *lab.Lab
 	work *work.Work
 	note func(format string, args ...any)
+	pace Pace
 
-	furthest time.Duration // that any clock has been ahead
+	furthest time.Duration  // that any clock has been ahead
+	damaged  []*lab.Machine // and not yet known to be sound
+}
+
+// Pace is how closely faults follow each other.
+type Pace struct {
+	// WritesBetween are acknowledged before the next episode, so that each finds work in flight.
+	WritesBetween int
+	// Haste divides how much longer than its shortest a fault lasts, and the time between those of an episode.
+	Haste time.Duration
 }
 
 // New returns a nemesis that tells note all that it does.
-func New(ctx context.Context, l *lab.Lab, w *work.Work, note func(string, ...any)) *Nemesis {
-	return &Nemesis{Counts: map[string]int{}, ctx: ctx, lab: l, work: w, note: note}
+func New(ctx context.Context, l *lab.Lab, w *work.Work, pace Pace, note func(string, ...any)) *Nemesis {
+	return &Nemesis{Counts: map[string]int{}, ctx: ctx, lab: l, work: w, pace: pace, note: note}
 }
 
 // Total is how many faults have been inflicted.
@@ -49,8 +59,8 @@ type step struct {
 	do func() error
 }
 
-// Play inflicts an episode's faults and undoes them. It returns once the cluster has acknowledged so many more writes.
-func (n *Nemesis) Play(episode []Fault, writes int) error {
+// Play inflicts an episode's faults and undoes them. It returns once the cluster has acknowledged more writes.
+func (n *Nemesis) Play(episode []Fault) error {
 	if episode[0].opens {
 		if err := n.awaitWhole(); err != nil {
 			return err
@@ -58,12 +68,12 @@ func (n *Nemesis) Play(episode []Fault, writes int) error {
 	}
 	var steps []step
 	for _, f := range episode {
-		steps = append(steps, step{time.Now().Add(f.After), func() error {
+		steps = append(steps, step{time.Now().Add(f.After / n.pace.Haste), func() error {
 			what, undo, err := f.inflict(n, rand.New(rand.NewPCG(f.Seed, 0)))
 			n.note("%s: %s", f.Name, what)
 			if undo != nil {
 				n.Counts[f.Name]++
-				steps = append(steps, step{time.Now().Add(f.Hold), func() error {
+				steps = append(steps, step{time.Now().Add(f.shortest + (f.Hold-f.shortest)/n.pace.Haste), func() error {
 					n.note("%s ends: %s", f.Name, what)
 					return undo()
 				}})
@@ -83,6 +93,7 @@ func (n *Nemesis) Play(episode []Fault, writes int) error {
 			return err
 		}
 	}
+	writes := n.pace.WritesBetween
 	goal := n.work.Writes() + writes
 	return n.await("writes to be acknowledged again", func() error {
 		if short := goal - n.work.Writes(); short > 0 {
@@ -104,6 +115,9 @@ func (n *Nemesis) Finish() error {
 }
 
 func (n *Nemesis) awaitWhole() error {
+	if err := n.awaitSound(); err != nil {
+		return err
+	}
 	return n.await("the cluster to be whole", func() error { return n.work.Whole(n.ctx) })
 }
 

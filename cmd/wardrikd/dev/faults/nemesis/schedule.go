@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/faults/lab"
 )
 
 // Kind is a way to do harm.
@@ -51,6 +53,10 @@ var kinds = []Kind{
 	{"wipe", 1, instant, time.Second, true, (*Nemesis).wipe},
 	{"membership", 1, instant, time.Second, true, (*Nemesis).joinOrRemove},
 	{"install", 1, instant, 500 * time.Millisecond, true, (*Nemesis).killInstalling},
+	{"flip", 3, instant, 3 * time.Second, true, damaging(lab.FlipBit)},
+	{"truncate", 1, instant, 3 * time.Second, true, damaging(lab.Truncate)},
+	{"delete", 1, instant, 3 * time.Second, true, damaging(lab.Delete)},
+	{"only-copies", 1, 2 * time.Second, 4 * time.Second, true, (*Nemesis).damageOnlyCopies},
 }
 
 // Names lists every kind.

@@ -148,6 +148,9 @@ func (a *actor) chance(percent int) bool { return a.IntN(100) < percent }
 
 // pause waits for up to longest, and reports whether the work goes on.
 func (a *actor) pause(longest time.Duration) bool {
+	if a.Light && longest < time.Second {
+		longest = min(15*longest, time.Second)
+	}
 	return lab.Sleep(a.ctx, time.Duration(a.Int64N(int64(longest))))
 }
 

@@ -33,6 +33,9 @@ var prompts = []string{
 func (a *actor) talk(agent string, paid bool) {
 	a.establish(agent, talker(paid))
 	for a.ctx.Err() == nil {
+		if a.Light {
+			a.pause(time.Second)
+		}
 		for range 1 + a.IntN(3) {
 			a.ask(agent)
 		}
@@ -120,6 +123,11 @@ func (a *actor) seeThrough(agent string) (done bool) {
 			return a.ctx.Err() == nil
 		}
 		for _, interrupt := range now.Interrupts {
+			if a.chance(10) { // the decision that follows must then be refused
+				op := history.Op{Kind: history.Cancel, Agent: agent, Key: interrupt.ID}
+				a.try(write(op, http.MethodPost, agentPath(agent, "/cancel"), nil))
+				a.pause(300 * time.Millisecond)
+			}
 			a.decide(agent, interrupt)
 			wait = 5 * time.Millisecond
 		}

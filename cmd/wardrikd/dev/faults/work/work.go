@@ -21,6 +21,8 @@ import (
 // Work is everything that uses the cluster.
 type Work struct {
 	Provider *Provider
+	// Light has clients rest for longer between requests. Set it before Start.
+	Light bool
 
 	seed     uint64
 	lab      *lab.Lab
