@@ -72,6 +72,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refuses new work for want of disk space."
 
+      - alert: WardrikDamaged
+        expr: wardrik_damaged == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has a damaged file, and has not been rebuilt."
+
       - alert: WardrikMixedVersions
         expr: count by (job) (count by (job, version) (wardrik_build_info)) > 1
         for: 1h

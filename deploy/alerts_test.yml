@@ -114,6 +114,16 @@ tests:
           - {labels: '{alertname="WardrikDiskFilling"}', value: 1}
           - {labels: '{alertname="WardrikDiskFull"}', value: 1}
 
+  - name: damage that is not repaired
+    interval: 1m
+    input_series:
+      - {series: 'wardrik_damaged{job="wardrik", instance="a"}', values: 1x20}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="WardrikDamaged"}', value: 1}
+
   - name: an upgrade left half done
     interval: 1m
     input_series:

@@ -15,6 +15,7 @@ type Node struct {
 
 	FreeDisk       uint64   `json:"free_disk" doc:"The bytes free in its data directory's file system, when it was last heard from."`
 	LowOnDisk      bool     `json:"low_on_disk" doc:"Whether it has so little free that it refuses new work."`
+	Damaged        bool     `json:"damaged,omitempty" doc:"Whether it has found damage on its disk, and is not yet rebuilt."`
 	CommandVersion int      `json:"command_version" doc:"The same as level, under its earlier name."`
 	Level          int      `json:"level" doc:"The highest capability level that it supports."`
 	KeyIDs         []string `json:"key_ids" doc:"The IDs of the keys in its WARDRIK_KEY. The first seals."`
@@ -46,6 +47,7 @@ type Nodes struct {
 type Readiness struct {
 	Ready        bool   `json:"ready" doc:"Whether it is caught up, in touch with a quorum and not draining."`
 	Reason       string `json:"reason,omitempty" doc:"Why it is not ready."`
+	Damage       string `json:"damage,omitempty" doc:"What is damaged on its disk, until it has been rebuilt."`
 	Name         string `json:"name" doc:"The node's name."`
 	Role         string `json:"role" doc:"Its part in Raft."`
 	Leader       string `json:"leader" doc:"The last leader that it knew."`

@@ -46,8 +46,8 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 			HTTP: member.HTTP, RPC: member.RPC, Version: member.Version, AppliedIndex: member.AppliedIndex,
 			Lag:      member.Lag,
 			FreeDisk: member.FreeDisk, LowOnDisk: member.LowOnDisk, CommandVersion: member.CommandVersion,
-			KeyIDs: member.KeyIDs,
-			Level:  member.CommandVersion,
+			KeyIDs: member.KeyIDs, Damaged: member.Damaged,
+			Level: member.CommandVersion,
 		})
 		if member.Name == survey.Leader {
 			nodes.SealedByOlderKey, err = peek(s.svc, func(v view) (int, error) {

@@ -97,6 +97,6 @@ func (svc *Service) Readiness() protocol.Readiness {
 	health := svc.node.Health()
 	return protocol.Readiness{
 		Ready: health.Problem == "", Reason: health.Problem, Name: health.Name, Role: string(health.Role),
-		Leader: health.Leader, AppliedIndex: health.AppliedIndex, Peers: health.PeersInTouch,
+		Leader: health.Leader, AppliedIndex: health.AppliedIndex, Peers: health.PeersInTouch, Damage: health.Damage,
 	}
 }

@@ -71,6 +71,10 @@ func (s scrape) members(f Figures) {
 func (s scrape) store(f Figures) {
 	s.gauge("disk_free_bytes", "Free space on the data directory's disk.", float64(f.FreeDisk))
 	s.gauge("disk_low", "1 while new work is refused for want of disk space.", truth(f.LowOnDisk))
+	s.gauge("damaged", "1 from when the node finds damage on its disk until it has been rebuilt.", truth(f.Damaged))
+	s.counter("scrubs_total", "Passes over the node's files that found no damage.", f.Scrubs)
+	s.counter("state_comparisons_total", "Times that the state was compared with a majority's.", f.HashComparisons)
+	s.counter("state_mismatches_total", "Times that the state differed, or no majority agreed.", f.HashMismatches)
 	s.gauge("store_bytes", "The size of the node's database, without Raft's log.", float64(f.Store.DiskBytes))
 	s.counter("store_snapshots_total", "Snapshots taken or received.", f.Store.Snapshots)
 	s.counter("store_restores_total", "Times that the store was replaced by a snapshot.", f.Store.Restores)

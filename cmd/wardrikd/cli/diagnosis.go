@@ -86,6 +86,10 @@ func (d *diagnosis) checkNode(n protocol.Node) {
 	case "draining":
 		d.note("%s is draining, and takes no agents until it restarts or, if it was drained, until `wardrikd node undrain %[1]s`.", n.Name)
 	}
+	if n.Damaged {
+		d.problem("%s has a damaged file, which its log names. It rebuilds itself once the others have a quorum without "+
+			"it. If they never can, take a backup now, and restore it into empty directories.", n.Name)
+	}
 	if n.LowOnDisk {
 		d.problem("%s has only %s of disk free, and refuses new work. Free some, or grow the disk.", n.Name, byteSize(n.FreeDisk))
 	}

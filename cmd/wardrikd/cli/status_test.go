@@ -89,6 +89,7 @@ func TestDiagnosis(t *testing.T) {
 		{func(c *cluster) { c.Nodes[1].Status, c.FailuresTolerated = "dead", 0 }, 2, "b is down"},
 		{func(c *cluster) { c.Nodes[1].Status = "suspect" }, 1, "b has stopped answering"},
 		{func(c *cluster) { c.Nodes[1].Status = "draining" }, 0, "node undrain b"},
+		{func(c *cluster) { c.Nodes[2].Damaged = true }, 1, "c has a damaged file"},
 		{func(c *cluster) { c.Nodes[2].LowOnDisk, c.Nodes[2].FreeDisk = true, 100<<20 }, 1, "c has only 100.0MiB"},
 		{func(c *cluster) { c.Nodes[2].Lag = 9000 }, 1, "c is 9000 entries behind"},
 		{func(c *cluster) { c.Nodes[2].Version = "v2" }, 0, "v1 on a, b; v2 on c"},

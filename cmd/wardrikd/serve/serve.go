@@ -56,14 +56,10 @@ func (c *Flags) alone() bool { return len(c.Join) == 0 && c.Expect == 0 }
 // Greeter is called when a node that started alone is ready at url.
 type Greeter func(ctx context.Context, node *wardrik.Node, dir DataDir, url string) error
 
-// Serve runs a node until it fails or ctx ends.
-func (c *Flags) Serve(ctx context.Context, log io.Writer, greet Greeter) error {
+// serveOnce opens the node and its listeners, and closes them when it stops.
+func (c *Flags) serveOnce(ctx context.Context, cfg wardrik.Config, greet Greeter) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
-	}
-	cfg, err := c.config(log)
-	if err != nil {
-		return err
 	}
 	listener, err := listenHTTP(cfg.HTTP, c.TLSCert, c.TLSKey)
 	if err != nil {
