@@ -30,7 +30,8 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 func errorType(_ any, err error) protocol.ErrorType { return protocol.TypeOf(err) }
 
 func TestTheClientHasEveryOperationOfAScope(t *testing.T) {
-	withoutClient := map[string]bool{"ServeWorker": true, "Metrics": true, "MayProfile": true}
+	withoutClient := map[string]bool{"ServeWorker": true, "Metrics": true, "MayProfile": true,
+		"EditDefinition": true}
 	for want := range reflect.ValueOf(&api.Scope{}).Methods() {
 		got := reflect.ValueOf(&client.Client{}).MethodByName(want.Name)
 		if !withoutClient[want.Name] &&

@@ -66,7 +66,7 @@ func TestFleetRoutes(t *testing.T) {
 	}
 	patching.Wait()
 	versions := must.Get(c.DefinitionVersions(t.Context(), "acme/triage"))(t)
-	if newest := versions[0]; len(versions) != 20 || newest.Version.Version != 22 || len(newest.Definition.Vars) != 22 {
+	if newest := versions[0]; len(versions) != 20 || newest.Version != 22 || len(newest.Definition.Vars) != 22 {
 		t.Errorf("%d versions, the newest of which is %+v", len(versions), newest)
 	}
 }

@@ -45,8 +45,8 @@ type TemplateRef struct {
 	Version int        `json:"version" doc:"The version."`
 }
 
-// Version says who saved one version of a document, and when.
-type Version struct {
+// Saved says who saved one version of a document, and when.
+type Saved struct {
 	Version int       `json:"version" doc:"Its number, from 1."`
 	By      *Ref      `json:"by,omitempty" doc:"Who saved it, unless that was before versions were kept."`
 	At      time.Time `json:"at,omitzero" doc:"When it was saved, likewise."`
@@ -54,13 +54,13 @@ type Version struct {
 
 // DefinitionVersion is an agent's definition as it once was, or is.
 type DefinitionVersion struct {
-	Version
+	Saved
 	Definition Definition `json:"definition" doc:"The definition."`
 }
 
 // SettingsVersion is Settings as they once were, or are.
 type SettingsVersion struct {
-	Version
+	Saved
 	Settings Settings `json:"settings" doc:"The document."`
 }
 
@@ -90,7 +90,7 @@ type Template struct {
 	TemplateSummary
 	Version    int           `json:"version" doc:"The version that is shown."`
 	Definition Definition    `json:"definition" doc:"That version's definition."`
-	Versions   []Version     `json:"versions" doc:"The versions that are kept, oldest first."`
+	Versions   []Saved       `json:"versions" doc:"The versions that are kept, oldest first."`
 	Comparison []VersionRuns `json:"comparison,omitempty" doc:"During a rollout: the live version, then the other."`
 }
 

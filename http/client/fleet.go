@@ -21,7 +21,7 @@ func (c *Client) PutTemplate(
 	ctx context.Context, id protocol.TemplateID, definition protocol.Definition, draft bool,
 ) (version int, err error) {
 	r := onTemplate(http.MethodPut, id, "").with("draft", strconv.FormatBool(draft)).sending(definition).onlyOnce()
-	saved, err := fetch[protocol.Version](ctx, c, r)
+	saved, err := fetch[protocol.Saved](ctx, c, r)
 	return saved.Version, err
 }
 

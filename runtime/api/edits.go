@@ -64,7 +64,7 @@ func (s *Scope) DefinitionVersions(ctx context.Context, agent protocol.AgentID) 
 			saved := v.Versions(c.Agent.DefinitionHistory())
 			versions := make([]protocol.DefinitionVersion, len(saved))
 			for i := range saved {
-				versions[i].Version = saved[i].Version
+				versions[i].Saved = saved[i].Saved
 				v.Fail(json.Unmarshal(saved[i].Document, &versions[i].Definition))
 			}
 			return versions, nil
@@ -80,7 +80,7 @@ func (s *Scope) SettingsVersions(ctx context.Context) ([]protocol.SettingsVersio
 		saved := v.Versions(rows.SettingsHistory())
 		versions := make([]protocol.SettingsVersion, len(saved))
 		for i := range saved {
-			versions[i].Version = saved[i].Version
+			versions[i].Saved = saved[i].Saved
 			v.Fail(json.Unmarshal(saved[i].Document, &versions[i].Settings))
 		}
 		return versions, nil

@@ -81,6 +81,7 @@ func TestFleet(t *testing.T) {
 		{"a template's writer is an author", writerIsAnAuthor},
 		{"a crowd passes a shared cap by one call", crowdUnderSharedCap},
 		{"forgetting keeps imposed spend and usage", forgettingKeepsSpend},
+		{"an approval grants a shared budget again", sharedBudgetAsks},
 		{"reservations end", reservationsEnd}, // it kills a node
 	} {
 		m.Case(c.name, func(s *runtimetest.Fixture) { c.run(fleet{s}) })
@@ -285,6 +286,25 @@ func forgettingKeepsSpend(s fleet) {
 	s.Equal("two days, in pages", fmt.Sprint(runs), "[2 2 2 2 2 2 2 2 2]")
 	s.EditRows(func(tx *rows.Tx, _ rows.Conversation) { tx.EraseUsage(s.Org) })
 	s.Equal("rows after an erasure", len(report(protocol.UsageQuery{}).Rows), 0)
+}
+
+func sharedBudgetAsks(s fleet) {
+	s.Provide(runtimetest.Costing100(modeltest.Echo))
+	s.impose(protocol.Budget{Tokens: new(int64(200)), Per: "month"}, true)
+	first, second := s.member("a", protocol.Definition{Model: s.Model}), s.member("b", protocol.Definition{Model: s.Model})
+	first.turn()
+	second.turn()
+	first.Send("hello")
+	first.Approve(first.Parks(protocol.ModelApproval)[0])
+	first.Completes()
+	second.turn()
+	s.Equal("exhausted", s.sharedBudget().Exhausted, true)
+
+	s.Target = first.Target
+	for days, tokens := range []int64{400, 0} {
+		s.EditRows(func(tx *rows.Tx, _ rows.Conversation) { tx.SweepUsage(time.Now().AddDate(0, 0, 40*days)) })
+		s.Equal("the meter after a sweep", s.sharedBudget().Spent.Tokens, tokens)
+	}
 }
 
 func reservationsEnd(s fleet) {

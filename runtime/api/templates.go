@@ -72,7 +72,7 @@ func (s *Scope) PutTemplate(
 		version = head.Latest
 		ref := protocol.TemplateRef{ID: id, Version: version}
 		saved := rows.TemplateVersion{Root: s.grant.IsRoot(), Subagents: children}
-		saved.Version = protocol.Version{Version: version, By: &protocol.Ref{ID: s.grant.Principal}, At: savedAt()}
+		saved.Saved = protocol.Saved{Version: version, By: &protocol.Ref{ID: s.grant.Principal}, At: savedAt()}
 		saved.Definition = d
 		tx.Save(rows.TemplateVersionKey(ref), saved)
 		tx.Save(rows.TemplateKey(id), head)
@@ -101,7 +101,7 @@ func pruneVersions(tx *rows.Tx, id protocol.TemplateID, head rows.Template) {
 	oldest := protocol.TemplateRef{ID: id, Version: max(head.Latest-keptTemplateVersions+1, 0)}
 	tx.Scan(fsm.Range{From: rows.TemplateVersions(id), To: rows.TemplateVersionKey(oldest)},
 		func(key string, row fsm.Row) bool {
-			var old protocol.Version
+			var old protocol.Saved
 			tx.Decode(key, row, &old)
 			if old.Version != head.Live && (head.Canary == nil || old.Version != head.Canary.Version) {
 				tx.DeleteTemplateVersion(protocol.TemplateRef{ID: id, Version: old.Version})
@@ -191,7 +191,7 @@ func (s *Scope) Template(ctx context.Context, id protocol.TemplateID, version in
 		found.TemplateSummary, found.Comparison = summarizeTemplate(v.Reader, id, head), v.compare(id, head)
 		found.Version, found.Definition = ref.Version, saved.Definition
 		v.Scan(fsm.Prefix(rows.TemplateVersions(id)), func(key string, row fsm.Row) bool {
-			var each protocol.Version
+			var each protocol.Saved
 			v.Decode(key, row, &each)
 			found.Versions = append(found.Versions, each)
 			return true

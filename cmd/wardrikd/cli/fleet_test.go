@@ -30,7 +30,7 @@ func TestFleetCommands(t *testing.T) {
 	sh.ok("apply", dir).shows("already matches")
 	sh.exits(exitUsage, "apply", dir, "--prune").says("acme/stray has no file")
 	sh.ok("apply", dir, "--prune", "--yes").shows("delete agent acme/stray", "Made 1 change.")
-	sh.ok("usage", "--by", "agent", "--csv").shows("agent,runs,tokens,usd\n'=other/kept,1,", "\nacme/stray,1,")
+	sh.ok("usage", "--by", "agent", "--csv").shows("agent,runs,tokens,usd '=other/kept,1,", " acme/stray,1,")
 
 	sh.typing("vars: {who: B}\nsubagents: null\n").ok("agent", "patch", "acme/a", "-")
 	sh.ok("apply", dir, "--dry-run").shows("update agent acme/a", "-   who: B", "+   who: A")

@@ -10,10 +10,10 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-func versionRow(v protocol.Version) row { return row{v.Version, orZero(v.By).ID, moment(v.At)} }
+func versionRow(v protocol.Saved) row { return row{v.Version, orZero(v.By).ID, moment(v.At)} }
 
 // listVersions takes them newest first, and shows the keys in which each differs from the one before it.
-func listVersions[V any](term console, versions []V, split func(V) (protocol.Version, any)) {
+func listVersions[V any](term console, versions []V, split func(V) (protocol.Saved, any)) {
 	var rows []row
 	for i := range versions {
 		version, document := split(versions[i])
@@ -73,8 +73,8 @@ func (c *agentVersionsCommand) Run(ctx context.Context, term console, api *clien
 		return err
 	}
 	return term.result(fields{"versions": versions}, func() {
-		listVersions(term, versions, func(v protocol.DefinitionVersion) (protocol.Version, any) {
-			return v.Version, v.Definition
+		listVersions(term, versions, func(v protocol.DefinitionVersion) (protocol.Saved, any) {
+			return v.Saved, v.Definition
 		})
 	})
 }
@@ -90,7 +90,7 @@ func (c *agentRestoreCommand) Run(ctx context.Context, term console, api *client
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(versions, func(v protocol.DefinitionVersion) bool { return v.Version.Version == c.Version })
+	i := slices.IndexFunc(versions, func(v protocol.DefinitionVersion) bool { return v.Version == c.Version })
 	if i < 0 {
 		return c.notKept()
 	}
@@ -109,8 +109,8 @@ func (c *settingsVersionsCommand) Run(ctx context.Context, term console, api *cl
 		return err
 	}
 	return term.result(fields{"versions": versions}, func() {
-		listVersions(term, versions, func(v protocol.SettingsVersion) (protocol.Version, any) {
-			return v.Version, v.Settings
+		listVersions(term, versions, func(v protocol.SettingsVersion) (protocol.Saved, any) {
+			return v.Saved, v.Settings
 		})
 	})
 }
@@ -125,7 +125,7 @@ func (c *settingsRestoreCommand) Run(ctx context.Context, term console, api *cli
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(versions, func(v protocol.SettingsVersion) bool { return v.Version.Version == c.Version })
+	i := slices.IndexFunc(versions, func(v protocol.SettingsVersion) bool { return v.Version == c.Version })
 	if i < 0 {
 		return c.notKept()
 	}

@@ -23,7 +23,7 @@ func (a Agent) DefinitionHistory() History { return History{a.Definition(), a.De
 // SettingsHistory is that of Settings.
 func SettingsHistory() History { return History{Settings, settingsHistory} }
 
-// current holds the protocol.Version of the document.
+// current holds the protocol.Saved of the document.
 func (h History) current() string { return h.prefix + "m" }
 
 // earlier holds a SavedVersion.
@@ -31,15 +31,15 @@ func (h History) earlier(version int) string { return h.prefix + "v" + number(ui
 
 // SavedVersion is one version of a document.
 type SavedVersion struct {
-	protocol.Version
+	protocol.Saved
 	Document json.RawMessage `json:"document"`
 }
 
 // currentVersion has the number 0 if there is no document, and 1 for one from before versions were kept.
 func (r *Reader) currentVersion(h History) (saved SavedVersion) {
 	if row := r.Get(h.document); row.Revision != 0 {
-		saved = SavedVersion{Version: protocol.Version{Version: 1}, Document: row.Value}
-		r.Load(h.current(), &saved.Version)
+		saved = SavedVersion{Saved: protocol.Saved{Version: 1}, Document: row.Value}
+		r.Load(h.current(), &saved.Saved)
 	}
 	return saved
 }
@@ -50,14 +50,14 @@ func (tx *Tx) RecordVersion(h History, encoded []byte, by string, at time.Time) 
 	if bytes.Equal(old.Document, encoded) {
 		return
 	}
-	next := old.Version.Version + 1
+	next := old.Version + 1
 	if next > 1 {
 		tx.Save(h.earlier(next-1), old)
 	}
 	if next > KeptVersions {
 		tx.Delete(h.earlier(next - KeptVersions))
 	}
-	tx.Save(h.current(), protocol.Version{Version: next, By: &protocol.Ref{ID: by}, At: at})
+	tx.Save(h.current(), protocol.Saved{Version: next, By: &protocol.Ref{ID: by}, At: at})
 }
 
 // Versions returns those that are kept, newest first.
@@ -66,7 +66,7 @@ func (r *Reader) Versions(h History) (versions []SavedVersion) {
 	if current.Document == nil {
 		return nil
 	}
-	r.Scan(fsm.Range{From: h.earlier(0), To: h.earlier(current.Version.Version)}, func(key string, row fsm.Row) bool {
+	r.Scan(fsm.Range{From: h.earlier(0), To: h.earlier(current.Version)}, func(key string, row fsm.Row) bool {
 		var saved SavedVersion
 		r.Decode(key, row, &saved)
 		versions = append(versions, saved)

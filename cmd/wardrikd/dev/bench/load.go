@@ -129,6 +129,10 @@ func (r *rig) medians(ctx context.Context, w work, clients int) (result, error) 
 		}
 		return err
 	})
+	return medianOf(runs), err
+}
+
+func medianOf(runs []result) result {
 	return result{
 		rate: median(runs, func(r result) float64 { return r.rate }),
 		cpu:  median(runs, func(r result) time.Duration { return r.cpu }),
@@ -136,7 +140,7 @@ func (r *rig) medians(ctx context.Context, w work, clients int) (result, error) 
 			p50: median(runs, func(r result) time.Duration { return r.p50 }),
 			p99: median(runs, func(r result) time.Duration { return r.p99 }),
 		},
-	}, err
+	}
 }
 
 // together runs clients that are spread over the nodes. The first error ends them all.

@@ -43,6 +43,8 @@ var rows = []row{
 	{"overload", overload},
 	{"neighbours", neighbours},
 	{"sleeping", sleeping},
+	{"rollout", rollout},
+	{"fleet", fleet},
 	{"steady", steady},
 }
 

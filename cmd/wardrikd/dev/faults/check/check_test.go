@@ -78,6 +78,7 @@ func sound() *history.History {
 		Clocks: []history.Clock{{
 			Agent: "a", From: time.Unix(10, 0), To: time.Unix(13, 0), First: 1, Last: len(log),
 		}},
+		Shared:   []history.SharedBudget{{Agents: []string{"a"}, Tokens: 1, Spent: paid}},
 		Audit:    []history.Act{{Type: "wardrik.secret.set", Name: "S"}},
 		Replicas: []history.Replica{{Node: "n1", Index: 9, Hash: "x"}, {Node: "n2", Index: 9, Hash: "x"}},
 		Agents: []history.Agent{{
@@ -151,6 +152,9 @@ func TestEachCheckCanFail(t *testing.T) {
 		{"spend", "runs", func(h H) { h.Agents[0].Runs = nil }},
 		{"spend", "totals", func(h H) { h.Agents[0].Totals.Tokens++ }},
 		{"spend", "meter", func(h H) { h.Agents[0].Meter.MicroUSD++ }},
+		{"spend", "shared meter", func(h H) { h.Shared[0].Spent.Tokens++ }},
+		{"spend", "left reserved", func(h H) { h.Shared[0].Reserved = 1 }},
+		{"spend", "over a shared budget", func(h H) { h.Shared[0].Tokens = 0 }},
 		{"spend", "over budget", func(h H) { h.Agents[0].Budget = 100 }},
 		{"readers", "gap", func(h H) { h.Streams[0].Events = slices.Delete(h.Streams[0].Events, 2, 3) }},
 		{"readers", "repeat", func(h H) {

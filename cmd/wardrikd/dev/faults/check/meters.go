@@ -45,6 +45,7 @@ func timesUsed(log []history.Event, clock history.Clock) (used int) {
 
 // spend: the events, the runs, their totals and the meter agree, and no model call starts on a spent budget.
 func spend(h *history.History, fail report) {
+	sharedSpend(h, fail)
 	for _, agent := range h.Agents {
 		var ofEvents, ofRuns history.Spend
 		allowed, gates := agent.Budget, map[string]bool{}

@@ -18,6 +18,7 @@ type History struct {
 	Streams    []Stream
 	Clocks     []Clock
 	Agents     []Agent
+	Shared     []SharedBudget
 	Audit      []Act
 	Replicas   []Replica
 }

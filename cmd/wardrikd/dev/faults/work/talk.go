@@ -84,7 +84,7 @@ func (a *actor) define(agent string, d protocol.Definition) request {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.budgets[agent] = 0
-	if d.Model == fakeModel {
+	if d.Policy != nil && d.Policy.Budget != nil {
 		a.budgets[agent] = budget
 	}
 	d.Instructions, d.IdleTimeout = a.unique(), new(protocol.Limit(1))

@@ -83,6 +83,9 @@ func (w *Work) Start(talkers int) error {
 		}
 	}
 	w.read("")
+	for i := range sharers {
+		w.spawn(&w.clients, fmt.Sprint("p", i), func(a *actor) { a.share(sharer(i)) })
+	}
 	for i := range 3 {
 		w.spawn(&w.clients, fmt.Sprint("d", i), (*actor).defineAndRead)
 	}
@@ -103,6 +106,7 @@ func (w *Work) prepare(retentionDays *float64) error {
 	settings := protocol.Settings{
 		Endpoints:     map[string]protocol.Endpoint{"fake": {API: "openai", BaseURL: w.Provider.url}},
 		Prices:        map[string]protocol.Price{fakeModel: {Input: new(3.0), Output: new(15.0), Window: 1 << 20}},
+		Imposed:       sharedCap(),
 		RetentionDays: retentionDays,
 	}
 	var head struct{ Cursor protocol.Cursor }
