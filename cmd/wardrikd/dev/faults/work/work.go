@@ -73,6 +73,10 @@ func (w *Work) Start(talkers int) error {
 	if err := w.prepare(nil); err != nil {
 		return err
 	}
+	var survey protocol.Nodes
+	if err := w.patiently(w.clients.ctx, w.lab.Members()[0], "/v1/deployment/nodes", &survey); err != nil {
+		return err
+	}
 	// One agent in four has two clients.
 	agents := talkers - talkers/5
 	for i := range talkers {
@@ -90,7 +94,9 @@ func (w *Work) Start(talkers int) error {
 		w.spawn(&w.clients, fmt.Sprint("d", i), (*actor).defineAndRead)
 	}
 	for i := range 2 {
-		w.spawn(&w.clients, fmt.Sprint("l", i), func(a *actor) { a.lead(fmt.Sprint("lead", i)) })
+		if survey.Level >= 2 { // so that the suite also runs against the first release
+			w.spawn(&w.clients, fmt.Sprint("l", i), func(a *actor) { a.lead(fmt.Sprint("lead", i)) })
+		}
 		w.spawn(&w.clients, fmt.Sprint("k", i), (*actor).watchClocks)
 		w.spawn(&w.clients, fmt.Sprint("s", i), (*actor).storeSecrets)
 	}
