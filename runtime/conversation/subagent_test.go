@@ -136,9 +136,10 @@ func TestSubagents(t *testing.T) {
 			Agents: []protocol.AgentID{billing.Target.Agent, middle.Target.Agent, s.Target.Agent},
 		}
 		inbox := must.Get(s.Ops().Interrupts(s.Ctx, selection, protocol.Page{}))(s.T).Interrupts
-		if len(inbox) != 1 || len(inbox[0].Interrupt.Chain) != 2 || inbox[0].Interrupt.Chain[0].Agent != s.Target.Agent {
+		if len(inbox) != 1 || len(inbox[0].Interrupt.Chain) != 2 {
 			s.T.Fatalf("the inbox has %+v", inbox)
 		}
+		s.Equal("the chain's root", inbox[0].Interrupt.Chain[0].Agent, s.Target.Agent)
 		_, err := actingAs(s, s.Target.Agent.Resource(), protocol.Approver).Approve(s.Ctx, s.Target, asked.ID, "")
 		s.Refused(err, protocol.Forbidden, "billing")
 		s.Approve(asked)
@@ -148,10 +149,12 @@ func TestSubagents(t *testing.T) {
 	})
 
 	m.Case("the end of a parent cancels its children", func(s *runtimetest.Fixture) {
+		s = s.Beside("C1")
 		billing := family(s)
 		for _, end := range []func(call string) error{
 			func(string) error { return s.Ops().Cancel(s.Ctx, s.Target, false) },
 			func(call string) error { return s.Ops().Kill(s.Ctx, s.Target, call) },
+			func(string) error { return s.Ops().ForgetConversation(s.Ctx, s.Target) },
 			func(string) error { return s.Ops().Forget(s.Ctx, s.Target.Agent) },
 		} {
 			s.Send(handTo("child", runtimetest.RefundOf("A1")))
@@ -177,13 +180,19 @@ func TestSubagents(t *testing.T) {
 		s.OK(s.Ops().Cancel(s.Ctx, child.Target, false))
 		s.Completes("was cancelled")
 
+		s.Send(handTo("child", runtimetest.Endless))
+		child = calledBy(s, billing, 1)
+		child.AwaitLogged(protocol.EventMessageStarted, 1)
+		s.OK(s.Ops().ForgetConversation(s.Ctx, child.Target))
+		s.Completes("was cancelled")
+
 		billing.DefineAgent(`{"timeout": 0.05}`)
 		s.Send(handTo("child", runtimetest.Endless))
 		s.Completes("failed: deadline_exceeded")
 
 		billing.DefineAgent(`{}`)
 		s.Send(handTo("child", runtimetest.Endless))
-		calledBy(s, billing, 2)
+		calledBy(s, billing, 3)
 		s.OK(s.Ops().Forget(s.Ctx, billing.Target.Agent))
 		s.Completes("was forgotten before it answered")
 		s.Equal("errors", runsOf(s).Runs[0].ToolErrors, 1)
@@ -192,6 +201,19 @@ func TestSubagents(t *testing.T) {
 		s.Send(handTo("child", "hello"))
 		s.Completes("must be defined again")
 		s.Equal("missing", must.Get(s.Ops().Definition(s.Ctx, s.Target.Agent))(s.T).Missing, "[subagents/child]")
+	})
+
+	m.Case("a call's timeout cancels its child, and nobody else can answer it", func(s *runtimetest.Fixture) {
+		billing := family(s)
+		s.Send(handTo("child", runtimetest.Endless))
+		call := calledBy(s, billing, 0).Target.Conversation
+		s.Refused(s.Ops().Finish(s.Ctx, s.Target, call, protocol.CallResult{Structured: []byte(`{}`)}), protocol.Conflict)
+		s.OK(s.Ops().Cancel(s.Ctx, s.Target, false))
+
+		s.DefineAgent(calling(billing, `, "tool_options": {"subagents/*": {"timeout": 0.1}}`))
+		s.Send(handTo("child", runtimetest.Endless))
+		s.Completes("gave no answer within")
+		calledBy(s, billing, 1).AwaitLogged(protocol.EventRunCancelled, 1)
 	})
 
 	m.Case("a cost counts in the parent's run and both budgets, and once in totals", func(s *runtimetest.Fixture) {
@@ -283,7 +305,8 @@ func TestSubagents(t *testing.T) {
 		s.Refused(s.TryDefine(calling(agentBeside(s, "nobody"), "")), protocol.InvalidRequest, "subagents.child.agent")
 		s.Refused(s.TryDefine(`{"subagents": {"a b": {"agent": "x"}}}`), protocol.InvalidRequest, "letters")
 		s.Refused(s.TryDefine(`{"subagents": {"a": {}}}`), protocol.InvalidRequest, "subagents.a.agent")
-		d := protocol.Definition{Model: s.Model, Subagents: map[string]protocol.Subagent{"b": {Agent: billing.Target.Agent}}}
+		entries := map[string]protocol.Subagent{"b": {Agent: billing.Target.Agent}}
+		d := protocol.Definition{Model: s.Model, Subagents: entries}
 		for _, caller := range []*api.Scope{
 			actingAs(s, s.Target.Agent.Resource(), protocol.Definer, protocol.Messenger),
 			actingAs(s, s.Org+"/*", protocol.Definer),

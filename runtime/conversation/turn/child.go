@@ -119,7 +119,8 @@ func (m *machine) report(ended Ended) *Report {
 	case !report.Failed:
 		report.Text, _ = tool.Cut(ended.Text)
 	case run.Error != nil:
-		report.Text = sentence(brief(fmt.Sprintf("The subagent failed: %s: %s", run.Error.Type, run.Error.Message))) + caveat
+		why := fmt.Sprintf("The subagent failed: %s: %s", run.Error.Type, run.Error.Message)
+		report.Text = sentence(brief(why)) + caveat
 	default:
 		report.Text = "The subagent was cancelled." + caveat
 	}

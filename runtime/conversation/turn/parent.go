@@ -74,7 +74,7 @@ func (m *machine) delegate(call *Call) {
 	sender := m.Acting()
 	sender.Caller, sender.Depth = caller, sender.Depth+1
 	if to.Target.Agent.Org() != self.Target.Agent.Org() {
-		sender.Principal = ""
+		sender.Principal, sender.Vouched = "", false
 	}
 	// Due lets the child tell that it works for a message from before a restore.
 	message := Message{

@@ -34,7 +34,10 @@ func At(address turn.Address) Conversation {
 }
 
 // Mailbox holds a Post. With no name it is the prefix of them all, which sort in order for each sender.
-func (c Conversation) Mailbox(name string) string { return c.row("i", name) }
+// It is apart from the conversation's other rows, so that forgetting those loses no post that its sender counts on.
+func (c Conversation) Mailbox(name string) string {
+	return c.Agent.Prefix() + "i" + c.Name + "\x00" + name
+}
 
 // PostDue is a post's key in the index.
 func (c Conversation) PostDue(name string, post Post) string {
@@ -50,7 +53,8 @@ func postName(from Conversation, after fsm.Position, rest string) string {
 // Post sends what one step posts. after is the revision of its sender's head before it.
 func (tx *Tx) Post(from Conversation, after fsm.Position, now time.Time, posts []turn.Post) {
 	for i, post := range posts {
-		tx.post(postName(from, after, fmt.Sprintf("%04x", i)), Post{Post: post, Queued: now.Add(postGrace)})
+		// The command's ID tells apart the steps that leave the head as it is.
+		tx.post(postName(from, after, fmt.Sprintf("%x%04x", tx.ID[:], i)), Post{Post: post, Queued: now.Add(postGrace)})
 	}
 }
 

@@ -51,7 +51,7 @@ func (s Source) Offer(*rows.Tx, source.Query) source.Offer {
 	reads := tool.Hints{ReadOnly: true, Traits: tool.Traits{ShortName: true, Dated: true}}
 	writes := tool.Hints{Traits: tool.Traits{ShortName: true, Dated: true, InStep: true, Serial: true}}
 	return source.Offer{Revision: 1, Specs: []tool.Spec{
-		spec(read, reads, "Returns who you are, the time, what you spent today and this conversation's follow-ups.", ""),
+		spec(read, reads, "Returns who you are, the time, today's spend and this conversation's follow-ups.", ""),
 		spec(definitionRead, reads, "Returns your definition: instructions, model, tools and triggers.", ""),
 		spec(schedule, writes, "Schedules a follow-up: a message that you are sent in this conversation later.",
 			`"prompt"`, timeProperties, nameProperty),

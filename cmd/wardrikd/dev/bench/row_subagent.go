@@ -33,6 +33,6 @@ func subagent(ctx context.Context, b *bench) error {
 	b.print(loaded[0].line("Plain turns, 64 clients", ""))
 	b.print(loaded[1].line("Turns with a subagent, 64 clients", ""))
 	b.print(line{what: "Their CPU, in plain turns", value: ratio(loaded[1].cpu, loaded[0].cpu), target: "3×"})
-	b.print(line{what: "Their p50 for one client, in plain turns", value: ratio(alone[1].p50, alone[0].p50), target: "3×"})
+	b.print(line{what: "Their p50 alone, in plain turns", value: ratio(alone[1].p50, alone[0].p50), target: "3×"})
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/faults/history"
 	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/faults/lab"
@@ -38,7 +37,8 @@ func (a *actor) lead(agent string) {
 		a.send(agent, tasks[a.IntN(len(tasks))])
 		switch roll := a.IntN(100); {
 		case roll < 12:
-			a.try(write(history.Op{Kind: history.Cancel, Agent: agent}, http.MethodPost, agentPath(agent, "/cancel"), nil))
+			op := history.Op{Kind: history.Cancel, Agent: agent}
+			a.try(write(op, http.MethodPost, agentPath(agent, "/cancel"), nil))
 		case roll < 36:
 			// Moving the helper places its next conversations, and takes along those at work.
 			moved := []string{agent, helper}[a.IntN(2)]
@@ -78,7 +78,7 @@ func (w *Work) hasEnded(ctx context.Context, id string) error {
 	if err := w.fetch(ctx, w.lab.Members()[0], agentPath(id, "/runs"), &page); err != nil {
 		return err
 	}
-	if len(page.Runs) == 0 || slices.ContainsFunc(page.Runs, func(r protocol.Run) bool { return r.FinishedAt.IsZero() }) {
+	if len(page.Runs) == 0 || page.Runs[0].FinishedAt.IsZero() {
 		return errors.New("its run has not ended")
 	}
 	return nil
