@@ -42,7 +42,9 @@ func (c *actor) ask(req *request) (Response, error) {
 			return protocol.Errorf(protocol.Conflict,
 				"id: %q was already sent with other content; give each message its own", req.Message.ID)
 		default:
-			s.wakes = receipt.Number >= c.head.Started()
+			// A run that awaits a subagent or a result sleeps after a failover, and a Reply must go on waiting for it.
+			awaited := req.Wait != nil && !c.head.Ended(receipt.Number) && !c.head.Parked()
+			s.wakes = receipt.Number >= c.head.Started() || awaited
 		}
 		return nil
 	})

@@ -99,8 +99,8 @@ func (m *machine) tendWaits() {
 		switch call := m.Run.call(id); {
 		case call.Wait == nil:
 		case call.Child != nil && reached(call.Wait.Until, m.Now):
-			why := fmt.Sprintf("the subagent gave no answer within %s, and is cancelled", call.Wait.Until.Sub(call.Wait.Since))
-			m.abort(call, DeadlineExceeded, why)
+			limit := call.Wait.Until.Sub(call.Wait.Since)
+			m.abort(call, DeadlineExceeded, fmt.Sprintf("the subagent gave no answer within %s", limit))
 		case reached(call.Wait.Until, m.Now):
 			call.Overdue = true
 			why := fmt.Sprintf("no result came within %s", call.Wait.Until.Sub(call.Wait.Since))

@@ -13,10 +13,11 @@
 //	    t conv. \0 trigger     a trigger's next time
 //	    r trigger \0 id        a webhook's delivery, for trigger.RepeatWindow
 //	    s trigger              a follow-up that it scheduled for itself
+//	    i conv. \0 name        a post that waits for that conversation
 //	    u                      the lives of its subagents
 //	    b call                 what to post if it is forgotten while that call awaits a subagent
 //	    h conversation         a conversation's head
-//	    c conversation \0      the rest of it: events, history, queue, runs, mailbox…
+//	    c conversation \0      the rest of it: events, history, queue, runs…
 //	        a message          the attachments of a message or a tool call
 //	        b…                 its blobs: attachments, and segments of cold rows
 //	B u|o|h                  uploads under way, objects' sealed pointers, and backups' holds on them
