@@ -198,7 +198,7 @@ type offeredDefinition struct {
 	base       *protocol.TemplateRef
 	settings   *config.Settings
 	agent      rows.Agent
-	authors    rows.Authors
+	senders    map[string]string // by trigger
 	tools      source.Tools
 	workspaces map[protocol.AgentID]string
 	lostMounts []string
@@ -210,10 +210,10 @@ func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offere
 	found, err := readAgent(ctx, s, protocol.Target{Agent: id},
 		func(v view, c rows.Conversation) (found offeredDefinition, _ error) {
 			found.agent = c.Agent
-			v.Load(c.Agent.Authors(), &found.authors)
 			found.etag = versionOf(v.Load(c.Agent.Definition(), &found.own))
 			resolved := v.Resolve(id, found.own)
 			found.Definition, found.base = resolved.Definition, resolved.Base
+			found.senders = v.senders(c.Agent, &resolved)
 			found.settings, found.nextRuns = s.svc.settings.Read(v.Reader), v.nextRuns(c.Agent)
 			found.workspaces, found.lostMounts = workspacesOf(v, c.Agent, found.Definition)
 			found.lostMounts = append(found.lostMounts, subagent.Lost(v.Reader, c.Agent)...)

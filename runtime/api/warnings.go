@@ -8,6 +8,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
 	"github.com/wardrikd/wardrik/runtime/plan/trigger"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
 // warnings lists what is valid in a definition, but is unlikely to do what its author meant.
@@ -28,11 +29,22 @@ func (d offeredDefinition) warnings() (warnings protocol.Problems) {
 		}
 	}
 	for i, t := range d.Triggers {
-		meant, sender := trigger.Principal(d.agent.ID, t), d.authors.Sender(d.agent.ID, t)
+		meant, sender := trigger.Principal(d.agent.ID, t), d.senders[t.Name]
 		if sender != meant {
 			warnings.Addf(fmt.Sprintf("triggers[%d]", i), "runs as %s, without the sign-ins of %s, "+
-				"until they or a root token write the definition", sender, meant)
+				"until they or a root token write the definition and any template", sender, meant)
 		}
 	}
 	return warnings
+}
+
+// senders says who sends each trigger's messages.
+func (v view) senders(agent rows.Agent, d *rows.Definition) map[string]string {
+	var authors rows.Authors
+	v.Load(agent.Authors(), &authors)
+	senders := map[string]string{}
+	for _, t := range d.Triggers {
+		senders[t.Name] = d.Sender(agent.ID, authors.Sender(agent.ID, t))
+	}
+	return senders
 }
