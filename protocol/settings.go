@@ -11,6 +11,7 @@ type Settings struct {
 	Servers       map[string]Server       `json:"servers,omitempty" doc:"MCP servers, by the name that tool patterns use."`
 	Notify        map[string]NotifyTarget `json:"notify,omitempty" doc:"Places to post notices, by name."`
 	OAuth         *OAuth                  `json:"oauth,omitempty" doc:"Sign-ins."`
+	ObjectStore   *ObjectStore            `json:"object_store,omitempty" level:"2" doc:"A bucket for blobs and cold data."`
 	RetentionDays *float64                `json:"retention_days,omitempty" doc:"How long events are kept: 30 by default, and may be a fraction."`
 }
 

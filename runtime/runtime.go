@@ -28,6 +28,8 @@ import (
 	"github.com/wardrikd/wardrik/runtime/scheduler"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
 	"github.com/wardrikd/wardrik/runtime/store/blob"
+	"github.com/wardrikd/wardrik/runtime/store/bucket"
+	"github.com/wardrikd/wardrik/runtime/store/cold"
 	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
@@ -68,6 +70,7 @@ type Runtime struct {
 	signIns   *oauth.Service
 	workers   *worker.Hub
 	servers   *server.Pool
+	buckets   *bucket.Finder
 	sources   *source.Registry
 	router    *routing.Router
 	scheduler *scheduler.Scheduler
@@ -95,7 +98,8 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	rt.signIns = oauth.New(node, opener.Vault, deployment, cfg.Logger)
 	rt.signIns.Lifetime = cmp.Or(cfg.Tuning.SignInLifetime, rt.signIns.Lifetime)
 	limits := cmp.Or(cfg.Limits, admit.ForProcess())
-	blobs := blob.New(node, opener.Vault, blob.NoBuckets, cfg.Logger)
+	rt.buckets = bucket.NewFinder(store, deployment)
+	blobs := blob.New(node, opener.Vault, rt.buckets.Bucket, cfg.Logger)
 	models := &gateway.Gateway{
 		Blobs: blobs, Room: admit.NewQuota("attachments", limits.BodyBytes),
 		Store: store, Settings: settings, Secrets: opener, Getenv: cfg.Getenv, Providers: cfg.Providers,
@@ -131,6 +135,8 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	rt.scheduler.Handle(rows.SignInFlows, notice.AtOnce, rt.signIns.Attend)
 	rt.scheduler.KeepSealed(cfg.Keys)
 	rt.scheduler.Every(time.Second, blobs.Sweep())
+	mover := &cold.Mover{Node: node, Blobs: blobs, Settings: settings, Log: cfg.Logger}
+	rt.scheduler.Every(time.Second, mover.Run)
 	rt.Service = api.New(rt.ctx, api.Config{
 		Node:        node,
 		Keys:        cfg.Keys,
@@ -182,4 +188,5 @@ func (rt *Runtime) Close() {
 	rt.signIns.Close()
 	rt.workers.Close()
 	rt.servers.Close()
+	rt.buckets.Close()
 }

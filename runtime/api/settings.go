@@ -46,6 +46,9 @@ func (s *Scope) PutSettings(
 		if ifVersion != "" && ifVersion != versionOf(tx.Get(rows.Settings).Revision) {
 			return protocol.Errorf(protocol.Conflict, "Settings have changed since that version; read them again")
 		}
+		if err := s.svc.checkBucketKept(tx, document); err != nil {
+			return err
+		}
 		s.replace(tx, rows.Settings, rows.SettingsHistory(), encoded)
 		s.audit(tx, eventlog.ChangedSettings, eventlog.Act{})
 		return nil

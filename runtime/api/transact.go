@@ -8,6 +8,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store"
+	"github.com/wardrikd/wardrik/runtime/store/cold"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -31,7 +32,7 @@ func (s *Scope) audit(tx *rows.Tx, kind protocol.EventType, act eventlog.Act) {
 	eventlog.AppendAct(tx, wall.Now(), kind, act)
 }
 
-// view is a consistent reading of the replica.
+// view is a consistent reading of the replica, and of the rows that have gone cold.
 type view struct {
 	*rows.Reader
 	position fsm.Position
@@ -41,7 +42,7 @@ type view struct {
 func peek[T any](svc *Service, read func(view) (T, error)) (T, error) {
 	snapshot := svc.store.View()
 	defer snapshot.Close()
-	v := view{Reader: rows.NewReader(snapshot), position: snapshot.Position()}
+	v := view{Reader: rows.NewReader(cold.Through(svc.ctx, svc.blobs, snapshot)), position: snapshot.Position()}
 	result, err := read(v)
 	if v.Err() != nil {
 		err = v.Err()

@@ -9,11 +9,17 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/store"
+	"github.com/wardrikd/wardrik/runtime/store/cold"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 )
 
 // serve carries out a request. It returns only errors that end the conversation's goroutine.
 func (c *actor) serve(req *request) error {
+	if req.Op.bringsMessage() && !c.owned() {
+		if err := cold.Warm(c.ctx, c.log(req), c.host.blobs, c.id, c.head.Context.From); err != nil {
+			return c.conclude(req, Response{}, err)
+		}
+	}
 	var response Response
 	var err error
 	switch req.Op {

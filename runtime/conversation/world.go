@@ -9,6 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/model/price"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
 	"github.com/wardrikd/wardrik/runtime/plan/settings"
+	"github.com/wardrikd/wardrik/runtime/store/cold"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -115,7 +116,7 @@ func (c *actor) readOwn(req *request, read func(*rows.Reader)) error {
 	}
 	view := c.host.store.View()
 	defer view.Close()
-	r := rows.NewReader(view)
+	r := rows.NewReader(cold.Through(c.ctx, c.host.blobs, view))
 	if r.Get(c.id.Head()).Revision != c.head.Revision {
 		r.Fail(errNotOwner)
 	}

@@ -32,6 +32,7 @@ func TestTheLeaderResealsEverySealedRow(t *testing.T) {
 	// More than one command's worth, under each prefix.
 	const each = 300
 	tx := rows.NewTx(n.Store(), n.Store().NewID())
+	tx.Save(rows.BackupHolds, n.Store().Now().AddDate(1, 0, 0)) // or pointers of no blob would be swept
 	for _, prefix := range rows.SealedPrefixes() {
 		for i := range each {
 			key := fmt.Sprint(prefix, "owner\x00", i)

@@ -25,6 +25,8 @@ var newFeatures = []struct{ name, method, path, body string }{
 	{"templates", "PUT", "/v1/templates/acme/base", `{"model": "test:echo"}`},
 	{"Responses", "PUT", "/v1/deployment/settings",
 		`{"endpoints": {"local": {"api": "openai-responses", "base_url": "http://127.0.0.1:1"}}}`},
+	{"attachments", "POST", "/v1/agents/acme/old/messages",
+		`{"parts": [{"type": "blob", "mime_type": "text/plain", "content": "aGk="}]}`},
 	{"registered clients", "PUT", "/v1/deployment/settings",
 		`{"oauth": {"providers": {"local": {"issuer": "http://127.0.0.1:1", "flow": "device"}}}}`},
 }

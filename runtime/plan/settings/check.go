@@ -30,6 +30,9 @@ func Check(s protocol.Settings) protocol.Problems {
 	if s.OAuth != nil {
 		c.oauth(*s.OAuth)
 	}
+	if s.ObjectStore != nil {
+		c.objectStore(*s.ObjectStore)
+	}
 	if s.RetentionDays != nil && (*s.RetentionDays <= 0 || Retention(s) <= 0) {
 		c.Addf("retention_days", "must be more than 0")
 	}

@@ -230,6 +230,12 @@ func (s *Store) Load(ctx context.Context, key string) ([]byte, error) {
 	return s.Read(ctx, rows.NewReader(view), key)
 }
 
+// HasSegments is false only if no view that is open on this replica has a segment.
+func (s *Store) HasSegments() bool {
+	row, err := s.node.Store().Get(rows.AnySegments)
+	return err != nil || row.Revision != 0
+}
+
 // Bytes is the size of the blobs under a prefix that holds nothing else, such as a conversation's Blobs.
 func Bytes(r *rows.Reader, prefix string) (total int64) {
 	r.Blobs(fsm.Prefix(prefix), func(_ string, blob rows.Blob) bool {

@@ -29,9 +29,6 @@ type Bucket interface {
 // Buckets returns the bucket that Settings names now, or ErrNoBucket.
 type Buckets func() (Bucket, error)
 
-// NoBuckets is the Buckets of a cluster that never has one.
-func NoBuckets() (Bucket, error) { return nil, ErrNoBucket }
-
 // The ways in which an object cannot be had.
 var (
 	ErrNoBucket   = errors.New("there is no object_store in Settings")
@@ -124,6 +121,7 @@ func (s *Store) writeObject(ctx context.Context, bucket Bucket, upload rows.Uplo
 			tx.Fail(ErrNoBucket)
 		}
 		tx.PutSealed(s.vault, upload.Pointer(), plain)
+		tx.Put(rows.NewestObject, nil)
 	})
 	if err != nil {
 		return err
@@ -177,22 +175,24 @@ func lost(name, how string) error {
 	return protocol.Errorf(protocol.Internal, "the object %s %s; put it back from a copy of the bucket", name, how)
 }
 
-// MoveToBucket makes an object of a blob that is in chunks, and reports whether there was one to make.
-func (s *Store) MoveToBucket(ctx context.Context, key string, blob rows.Blob) (moved bool, err error) {
+// MoveToBucket makes an object of a blob that is in chunks. It does nothing to one that is an object.
+func (s *Store) MoveToBucket(ctx context.Context, key string, blob rows.Blob) error {
 	chunked := rows.Upload{Key: key, ID: blob.Upload}
 	if row, err := s.node.Store().Get(chunked.Pointer()); err != nil || row.Revision != 0 {
-		return false, err
+		return err
 	}
 	data, err := s.Load(ctx, key)
-	if err != nil {
-		return false, err
+	if protocol.TypeOf(err) == protocol.NotFound {
+		return nil
+	} else if err != nil {
+		return err
 	}
 	staged, err := s.StageObject(ctx, key, data)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer s.Discard(ctx, staged)
-	return true, s.commit(ctx, func(tx *rows.Tx) {
+	return s.commit(ctx, func(tx *rows.Tx) {
 		var current rows.Blob
 		tx.Load(key, &current)
 		if current != blob || current.Digest != staged.Blob.Digest {
@@ -202,6 +202,26 @@ func (s *Store) MoveToBucket(ctx context.Context, key string, blob rows.Blob) (m
 			tx.DeletePrefix(chunked.Chunks())
 		}
 	})
+}
+
+// NeedsBucket reports whether any blob is, or is about to be, an object. If none is, tx checks that this still holds.
+func NeedsBucket(tx *rows.Tx) (needed bool) {
+	tx.Get(rows.NewestObject)
+	tx.Scan(fsm.Prefix(rows.Objects), func(key string, _ fsm.Row) bool {
+		needed = inUse(&tx.Reader, rows.ParseUpload(key))
+		return !needed
+	})
+	return needed
+}
+
+// inUse reports whether an upload is pending or kept. It only ever goes from the first to the second.
+func inUse(r *rows.Reader, upload rows.Upload) bool {
+	if r.Get(upload.Pending()).Revision != 0 {
+		return true
+	}
+	var blob rows.Blob
+	r.Load(upload.Key, &blob)
+	return blob.Upload == upload.ID
 }
 
 // HasObjects reports whether the bucket may hold an object of a blob under a prefix, such as an agent's.

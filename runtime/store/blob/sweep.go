@@ -62,17 +62,9 @@ func (s *Store) sweepPointers(ctx context.Context, after string) (next string, e
 	if holds, err := rows.FirstKeys(s.node.Store(), fsm.Prefix(rows.BackupHolds), 1); err != nil || len(holds) > 0 {
 		return after, err
 	}
-	bucket, err := s.buckets()
-	if err != nil {
-		return after, err
-	}
 	var deleted []string
 	for key, sealed := range unused {
-		p, openErr := s.openPointer(rows.ParseUpload(key), sealed)
-		if openErr != nil { // its key is lost, and with it the content
-			p.Name = s.folder() + rows.ParseUpload(key).ID
-		}
-		if err = bucket.Delete(ctx, p.Name); err != nil {
+		if err = s.deleteObject(ctx, rows.ParseUpload(key), sealed); err != nil {
 			break
 		}
 		deleted = append(deleted, key)
@@ -84,6 +76,20 @@ func (s *Store) sweepPointers(ctx context.Context, after string) (next string, e
 	}))
 }
 
+func (s *Store) deleteObject(ctx context.Context, upload rows.Upload, sealed []byte) error {
+	bucket, err := s.buckets()
+	if errors.Is(err, ErrNoBucket) { // the object is out of reach, and without its pointer nobody can read it
+		return nil
+	} else if err != nil {
+		return err
+	}
+	p, err := s.openPointer(upload, sealed)
+	if err != nil { // its key is lost
+		p.Name = s.folder() + upload.ID
+	}
+	return bucket.Delete(ctx, p.Name)
+}
+
 // findUnused returns pointers whose upload is neither pending nor kept. Such an upload never becomes either, so an old
 // replica's word is good enough.
 func (s *Store) findUnused(after string) (sealed map[string][]byte, next string, err error) {
@@ -92,10 +98,7 @@ func (s *Store) findUnused(after string) (sealed map[string][]byte, next string,
 	r, seen := rows.NewReader(view), 0
 	sealed = map[string][]byte{}
 	r.Scan(fsm.Prefix(rows.Objects).After(after), func(key string, row fsm.Row) bool {
-		upload := rows.ParseUpload(key)
-		var blob rows.Blob
-		r.Load(upload.Key, &blob)
-		if blob.Upload != upload.ID && r.Get(upload.Pending()).Revision == 0 {
+		if !inUse(r, rows.ParseUpload(key)) {
 			sealed[key] = row.Value
 		}
 		seen++

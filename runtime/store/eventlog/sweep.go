@@ -40,8 +40,10 @@ func Sweep(tx *rows.Tx, cutoff time.Time) (more bool) {
 	}
 	for c, position := range newest {
 		// A mark must not outlive the other rows of an agent or a conversation that was forgotten.
-		if batch := Load(&tx.Reader, c, position); len(batch.Records) > 0 && tx.Exists(c.Agent) {
+		batch := Load(&tx.Reader, c, position)
+		if (len(batch.Records) > 0 || inSegment(tx, c, position)) && tx.Exists(c.Agent) {
 			tx.Save(c.Swept(), markOf(batch, position, cutoff))
+			DeleteSegments(tx, c, position)
 		}
 	}
 
@@ -84,5 +86,5 @@ func sweepLog(tx *rows.Tx, prefix, swept string, old func(fsm.Position, []byte) 
 }
 
 func markOf(batch Batch, position fsm.Position, at time.Time) sweptMark {
-	return sweptMark{Position: position, Events: uint32(len(batch.Records)), At: at}
+	return sweptMark{Position: position, Events: eventsIn(batch), At: at}
 }

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,6 +18,10 @@ const (
 	BackupHolds = Blobs + "h"
 	// Objects has the sealed pointer of each object in the bucket, by its Upload.
 	Objects = Blobs + "o"
+	// AnySegments is present once a segment has been made. Until then no reader need look for one.
+	AnySegments = Blobs + "s"
+	// NewestObject is written with each new pointer, so that a command can check that there has been none.
+	NewestObject = Blobs + "w"
 	// Uploads has a time for each Upload that is not kept yet. After it, the upload is abandoned.
 	Uploads = Blobs + "u"
 )
@@ -92,6 +97,12 @@ func (c Conversation) Segments(s Series) string { return c.Blobs() + string(s) }
 // Segment holds the Blob of the segment that ends with the row of that number.
 func (c Conversation) Segment(s Series, last uint64) string {
 	return fmt.Sprintf("%s%016x", c.Segments(s), last)
+}
+
+// SegmentEnd reads the number in a key that Segment made.
+func SegmentEnd(key string) fsm.Position {
+	last, _ := strconv.ParseUint(key[len(key)-2*numberSize:], 16, 64) // Segment wrote it
+	return fsm.Position(last)
 }
 
 // ParseSeries reports whether key is, or starts, the key of a row in a series.

@@ -146,6 +146,9 @@ func (e Expiry) run(tx *Tx, c Conversation) func(string, fsm.Row) bool {
 		if row.Revision > e.Swept || !decodes(row, &record) {
 			return false
 		}
+		if _, anyCold := r.FirstKey(fsm.Prefix(c.Segments(RunSeries))); anyCold { // those are older, and go first
+			return false
+		}
 		if head == nil {
 			head = new(r.Head(c))
 		}

@@ -21,6 +21,7 @@
 //	        a message          the attachments of a message or a tool call
 //	        b…                 its blobs: attachments, and segments of cold rows
 //	B u|o|h                  uploads under way, objects' sealed pointers, and backups' holds on them
+//	B s|w                    whether there have been segments, and the newest object's revision
 //	E position               the index of all events, in commit order
 //	L position, M            the audit log, and its newest swept act
 //	I conversation           the index of conversations with interrupts

@@ -42,6 +42,7 @@ var rows = []row{
 	{"five", five},
 	{"overload", overload},
 	{"neighbours", neighbours},
+	{"cold", cold},
 	{"sleeping", sleeping},
 	{"rollout", rollout},
 	{"fleet", fleet},
