@@ -113,7 +113,7 @@ func TestChatters(t *testing.T) {
 	t.Log("no trigger delivers into her conversation, and she cannot take a trigger's")
 	a.want(204, "PUT /v1/secrets/HOOK?owner=acme", `{"value": "0123456789abcdef0123456789abcdef"}`)
 	a.want(200, "PUT "+support+"/triggers/hook", `{"ask_in": "c2", "prompt": "HIDDEN", "webhook": {"secret": "${HOOK}"}}`)
-	a.want(409, "POST /v1/hooks/acme/support/hook?token=0123456789abcdef0123456789abcdef", "{}")
+	a.want(403, "POST /v1/hooks/acme/support/hook?token=0123456789abcdef0123456789abcdef", "{}")
 	a.want(200, "PUT "+support+"/triggers/daily", `{"ask_in": "daily", "prompt": "HIDDEN", "every": "1d"}`)
 	maria.want(404, "POST "+chat+"daily/messages", `{"content": "mine"}`)
 

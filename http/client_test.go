@@ -31,7 +31,10 @@ func errorType(_ any, err error) protocol.ErrorType { return protocol.TypeOf(err
 
 func TestTheClientHasEveryOperationOfAScope(t *testing.T) {
 	withoutClient := map[string]bool{"ServeWorker": true, "Metrics": true, "MayProfile": true,
-		"EditDefinition": true}
+		"EditDefinition": true,
+		// These serve the protocols of package compat.
+		"Addressable": true, "AnswerEvents": true, "Answering": true, "Seeding": true,
+		"Has": true, "Principal": true, "Reaches": true}
 	for want := range reflect.ValueOf(&api.Scope{}).Methods() {
 		got := reflect.ValueOf(&client.Client{}).MethodByName(want.Name)
 		if !withoutClient[want.Name] &&

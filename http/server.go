@@ -17,6 +17,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/wardrikd/wardrik/http/compat"
 	"github.com/wardrikd/wardrik/http/routes"
 	"github.com/wardrikd/wardrik/http/ui"
 	"github.com/wardrikd/wardrik/protocol"
@@ -79,6 +80,7 @@ func New(rt *runtime.Runtime, opts Options) http.Handler {
 	table := routes.Table()
 	s.host.Document(table, opts.Version)
 	s.mount(table)
+	s.mount(compat.Operations(table, s, opts.Version))
 	return s
 }
 

@@ -159,6 +159,16 @@ type Mount struct {
 	Mode  string  `json:"mode,omitempty" enum:"read,write" doc:"What may be done to them."`
 }
 
+// UnmarshalJSON implements json.Unmarshaler. A mount may be written as just its agent's ID.
+func (m *Mount) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte(`"`)) {
+		*m = Mount{}
+		return json.Unmarshal(data, &m.Agent)
+	}
+	type fields Mount
+	return json.Unmarshal(data, (*fields)(m))
+}
+
 // Trigger starts turns by the clock or from a webhook. It has one of Every, At and Webhook.
 type Trigger struct {
 	Name     string   `json:"name,omitempty" doc:"Unique among the agent's triggers."`

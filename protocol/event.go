@@ -67,6 +67,7 @@ type Event struct {
 	Source          string          `json:"source" doc:"The cluster and agent, as a wardrik:// URI."`
 	Subject         string          `json:"subject" doc:"What it is about, such as runs/ID or messages/ID."`
 	DataContentType string          `json:"datacontenttype" doc:"Always application/json."`
+	DataSchema      string          `json:"dataschema,omitempty" doc:"Names the shape of data: urn:wardrik:schema: and the type."`
 	Agent           AgentID         `json:"agent,omitempty" doc:"The agent's ID."`
 	Conversation    string          `json:"conversation,omitempty" doc:"The conversation, unless it is the main one."`
 	Sequence        string          `json:"sequence,omitempty" doc:"Its place in its log: 12 digits, from 1, without gaps. Only stored events have one."`
@@ -126,6 +127,8 @@ type EventData struct {
 
 	Missing []string  `json:"missing,omitempty" doc:"The patterns that matched no tool as the run started."`
 	Until   time.Time `json:"until,omitzero" doc:"When a deferred call's result is due."`
+
+	Replayed *bool `json:"replayed,omitempty" doc:"Always false: a finished call is never run or reported again."`
 
 	Decision   Verdict          `json:"decision,omitempty" enum:"approved,rejected" doc:"What the person decided."`
 	Decided    *Decided         `json:"decided,omitempty" doc:"Who denied the call."`

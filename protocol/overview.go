@@ -8,7 +8,7 @@ import (
 // Caller is who sent a request, and what they may do.
 type Caller struct {
 	Principal Ref      `json:"principal" doc:"Whom the caller acts as."`
-	Roles     []Role   `json:"roles" enum:"reader,messenger,approver,definer,worker,owner" doc:"What the caller may do."`
+	Roles     []Role   `json:"roles" enum:"reader,messenger,approver,definer,worker,owner,chatter" doc:"What the caller may do."`
 	Resources []string `json:"resources" doc:"Patterns of the resources that the caller reaches."`
 	Token     *Token   `json:"token,omitempty" doc:"The caller's token, unless the application vouches for them."`
 }

@@ -122,7 +122,7 @@ func (d *describer) operation(op *Operation, path string, named bool) object {
 func (d *describer) parameters(op *Operation, path string, named bool) []object {
 	out := []object{}
 	for _, match := range d.pathParam.FindAllStringSubmatch(path, -1) {
-		described := op.pathParam(match[1]).describe("path")
+		described := op.PathParam(match[1]).describe("path")
 		described["required"] = true
 		out = append(out, described)
 	}
@@ -140,8 +140,8 @@ func (d *describer) parameters(op *Operation, path string, named bool) []object 
 	return out
 }
 
-// pathParam describes a segment of the route: as the row does, or else as one that many routes share.
-func (op *Operation) pathParam(name string) Param {
+// PathParam describes a segment of the route: as the row does, or else as one that many routes share.
+func (op *Operation) PathParam(name string) Param {
 	for _, p := range op.Params {
 		if p.InPath && p.Name == name {
 			return p
@@ -164,7 +164,14 @@ func (op *Operation) pathParam(name string) Param {
 	return Param{Name: name, Doc: about[0], Example: about[1]}
 }
 
-func (p Param) describe(in string) object {
+// Schema is the JSON Schema of the parameter's value, with its description.
+func (p Param) Schema() map[string]any {
+	schema := p.schema()
+	schema["description"] = p.Doc
+	return schema
+}
+
+func (p Param) schema() object {
 	schema := object{"type": "string"}
 	switch {
 	case p.Name == "limit":
@@ -174,7 +181,11 @@ func (p Param) describe(in string) object {
 	case p.Enum != nil:
 		schema["enum"] = p.Enum
 	}
-	out := object{"name": p.Name, "in": in, "description": p.Doc, "schema": schema}
+	return schema
+}
+
+func (p Param) describe(in string) object {
+	out := object{"name": p.Name, "in": in, "description": p.Doc, "schema": p.schema()}
 	if p.Example != nil {
 		out["example"] = p.Example
 	}

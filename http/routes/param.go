@@ -81,8 +81,8 @@ func selectionParams() []Param {
 	}
 }
 
-// queryParams returns all that the operation takes in its query.
-func (op *Operation) queryParams() []Param {
+// QueryParams returns all that the operation takes in its query.
+func (op *Operation) QueryParams() []Param {
 	params := slices.DeleteFunc(slices.Clone(op.Params), func(p Param) bool { return p.Header || p.InPath })
 	if op.Conversation {
 		params = append(params, conversationParam())
@@ -111,7 +111,7 @@ func (c *Call) readQuery(raw string, problems *protocol.Problems) {
 	if err != nil {
 		problems.Addf("query", "%v; percent-encode each value", err)
 	}
-	params := c.Op.queryParams()
+	params := c.Op.QueryParams()
 	for _, name := range slices.Sorted(maps.Keys(c.Query)) {
 		if i := slices.IndexFunc(params, func(p Param) bool { return p.Name == name }); i >= 0 {
 			params[i].check(c.Query[name], problems)

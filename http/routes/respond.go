@@ -139,6 +139,9 @@ func encode(out *bytes.Buffer, v any) error {
 	return nil
 }
 
+// SendJSON answers with a body in another protocol's shape.
+func (c *Call) SendJSON(status int, body any) error { return c.host.sendJSON(c.HTTP, status, body) }
+
 // Send answers with a body that is ready, under the Content-Type that the handler has set.
 func (c *Call) Send(status int, body []byte) { c.host.send(c.HTTP, status, body) }
 

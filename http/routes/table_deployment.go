@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/wardrikd/wardrik/http/shape"
@@ -154,9 +155,13 @@ func deploymentOperations() []*Operation {
 		GoDoc:       "Audit returns a page of who defined, moved, stopped, forgot, minted, revoked or changed what.",
 		Summary:     "Read the audit log",
 		Description: "Says who defined, moved, stopped, forgot, minted, revoked or changed what.",
-		Params:      eventParams(),
+		Params:      append(eventParams(), Param{Name: "starting_after", Doc: "Another name for after."}),
 		Example:     Example{Response: `{"events": [], "next": "` + exampleCursor + `"}`},
-		Handler:     Give(func(c *Call) (protocol.Events, error) { return c.Scope.Audit(c.Ctx, c.eventQuery()) }),
+		Handler: Give(func(c *Call) (protocol.Events, error) {
+			query := c.eventQuery()
+			query.After = cmp.Or(query.After, protocol.Cursor(c.Query.Get("starting_after")))
+			return c.Scope.Audit(c.Ctx, query)
+		}),
 	}, {
 		ID: "node.health", Route: "GET /healthz",
 		Role: Public, Status: http.StatusOK, Urgency: Vital,

@@ -91,7 +91,7 @@ func customOf(t reflect.Type) *Shape {
 		return either(Of[float64](), &Shape{kind: text, word: "infinity"})
 	case reflect.TypeFor[protocol.Compaction]():
 		return either(structOf(t), Of[bool]())
-	case reflect.TypeFor[protocol.Policy]():
+	case reflect.TypeFor[protocol.Policy](), reflect.TypeFor[protocol.Mount]():
 		return either(structOf(t), name)
 	case reflect.TypeFor[protocol.Rules]():
 		return either(Of[[]string](), Of[map[string]string]())

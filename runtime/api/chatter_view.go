@@ -47,7 +47,7 @@ func (cv chatterView) event(e protocol.Event) (protocol.Event, error) {
 	return protocol.Event{
 		SpecVersion: e.SpecVersion, ID: e.ID, Time: e.Time, Type: e.Type, Source: e.Source, Subject: e.Subject,
 		DataContentType: e.DataContentType, Agent: e.Agent, Conversation: e.Conversation, Sequence: e.Sequence,
-		TraceParent: e.TraceParent, Cursor: e.Cursor, Data: encoded,
+		DataSchema: e.DataSchema, TraceParent: e.TraceParent, Cursor: e.Cursor, Data: encoded,
 	}, err
 }
 

@@ -28,7 +28,7 @@ func CheckDefinition(d protocol.Definition) protocol.Problems {
 	problems := plan.CheckDefinition(d)
 	workspace.CheckMounts(d.Workspace, &problems)
 	subagent.Check(d.Subagents, &problems)
-	trigger.CheckAll(d.Triggers, "triggers", &problems)
+	trigger.CheckAll(trigger.Named(d.Triggers), "triggers", &problems)
 	notice.Check(d.Notify, &problems)
 	return problems
 }
@@ -45,6 +45,7 @@ func (s *Scope) DefineIf(
 	ctx context.Context, id protocol.AgentID, own protocol.Definition, etag string,
 ) (snapshot protocol.Snapshot, err error) {
 	own = template.Normalize(own)
+	own.Triggers = trigger.Named(own.Triggers)
 	main := protocol.Target{Agent: id}
 	if err := s.authorize(ctx, protocol.Definer, main); err != nil {
 		return snapshot, err
@@ -177,7 +178,7 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 			}
 		}
 	}
-	for _, source := range tool.Sources(found.Tools) {
+	for _, source := range found.sources() {
 		server := protocol.ResolvedServer{Name: source, Server: source, Tools: []string{}}
 		for _, spec := range found.tools.Specs {
 			if name, ok := strings.CutPrefix(spec.Name, source+"/"); ok {
@@ -204,6 +205,17 @@ type offeredDefinition struct {
 	lostMounts []string
 	nextRuns   map[string]time.Time
 	followUps  []protocol.Trigger
+}
+
+// sources lists those that the definition names, and those whose tools it has by the pattern for all.
+func (d offeredDefinition) sources() []string {
+	patterns := slices.DeleteFunc(slices.Clone(d.Tools), func(pattern string) bool { return pattern == tool.All })
+	if len(patterns) < len(d.Tools) {
+		for _, spec := range d.tools.Specs {
+			patterns = append(patterns, spec.Name)
+		}
+	}
+	return tool.Sources(patterns)
 }
 
 func (s *Scope) readDefinition(ctx context.Context, id protocol.AgentID) (offeredDefinition, error) {

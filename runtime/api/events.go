@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
@@ -66,7 +67,9 @@ type eventFilter struct {
 
 func parseEventQuery(q protocol.EventQuery, known []protocol.EventType) (filter eventFilter, err error) {
 	for _, kind := range q.Types {
-		if !slices.Contains(known, kind) {
+		// The Elixir original has events of steps, and its clients ask for them.
+		neverSent := strings.HasPrefix(string(kind), "wardrik.step.")
+		if !slices.Contains(known, kind) && !neverSent {
 			return filter, protocol.Errorf(protocol.InvalidRequest,
 				"types: there is no event %.80q; give full names, such as %s", kind, known[0])
 		}

@@ -3,12 +3,14 @@ package api
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/plan/settings"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
+	"github.com/wardrikd/wardrik/runtime/tool"
 )
 
 // requireLevel refuses a feature until the cluster has the level that added it. It comes after authorization, since
@@ -45,5 +47,9 @@ func (s *Scope) requireDefinitionLevel(ctx context.Context, d protocol.Definitio
 	if err != nil {
 		return err
 	}
-	return s.requireFieldLevels(ctx, d, capability.Use{Path: "model", Level: level})
+	uses := []capability.Use{{Path: "model", Level: level}}
+	if slices.Contains(d.Tools, tool.All) {
+		uses = append(uses, capability.Use{Path: "tools", Level: capability.Level2})
+	}
+	return s.requireFieldLevels(ctx, d, uses...)
 }

@@ -30,6 +30,15 @@ type Scope struct {
 // As returns the operations of a caller whom the program vouches for.
 func (svc *Service) As(grant access.Grant) *Scope { return &Scope{svc: svc, grant: grant} }
 
+// Principal is whom the caller acts as.
+func (s *Scope) Principal() string { return s.grant.Principal }
+
+// Has reports whether the caller has a role. It is for choosing what to offer: each operation makes its own checks.
+func (s *Scope) Has(role protocol.Role) bool { return s.grant.Has(role) }
+
+// Reaches is Has for a resource.
+func (s *Scope) Reaches(resource string) bool { return s.grant.Reaches(resource) }
+
 // authorize checks a role on an agent. One beyond the caller's reach does not exist for them.
 func (s *Scope) authorize(ctx context.Context, role protocol.Role, target protocol.Target) error {
 	if err := target.Validate(); err != nil {

@@ -36,7 +36,7 @@ func CheckDefinition(d protocol.Definition) protocol.Problems {
 	CheckOutput(d.Output, &c.Problems)
 	for i, pattern := range d.Tools {
 		source, name, _ := strings.Cut(tool.Expand(pattern), "/")
-		c.require(source != "" && name != "" && !strings.Contains(source, "*"),
+		c.require(pattern == tool.All || source != "" && name != "" && !strings.Contains(source, "*"),
 			fmt.Sprintf("tools[%d]", i), "must be workers/*, <server>/*, <server>/<tool> or files")
 	}
 	if d.Policy != nil {

@@ -11,6 +11,10 @@ import (
 	"github.com/wardrikd/wardrik/runtime/model"
 )
 
+// All is the pattern for every tool that an agent may use: the workers', its files' and those of the servers that
+// Settings permits it. It needs capability level 2.
+const All = "*"
+
 // Sources lists, once each and in order, the sources that patterns name.
 func Sources(patterns []string) (sources []string) {
 	for _, pattern := range patterns {

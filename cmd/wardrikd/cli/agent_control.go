@@ -68,6 +68,7 @@ func (c *agentStopCommand) Run(ctx context.Context, term console, api *client.Cl
 
 type agentForgetCommand struct {
 	agentArg
+	Conversation string `placeholder:"NAME" help:"Forget only this conversation."`
 	yesFlag
 	clientFlags
 }
@@ -78,11 +79,22 @@ func (agentForgetCommand) Help() string {
 	wardrikd agent forget acme/triage --yes`
 }
 
+func (c *agentForgetCommand) forgetConversation(ctx context.Context, term console, api *client.Client) error {
+	err := c.confirm(ctx, term, "Forget the conversation %s of %s? This cannot be undone.", c.Conversation, c.Agent)
+	if err != nil {
+		return err
+	}
+	return api.ForgetConversation(ctx, protocol.Target{Agent: c.Agent, Conversation: c.Conversation})
+}
+
 func (c *agentForgetCommand) Run(ctx context.Context, term console, api *client.Client) error {
 	// Nobody should be asked about an agent that is not there. A definer need not be a reader.
 	_, err := api.Read(ctx, protocol.Target{Agent: c.Agent})
 	if err != nil && protocol.TypeOf(err) != protocol.Forbidden {
 		return err
+	}
+	if c.Conversation != "" {
+		return c.forgetConversation(ctx, term, api)
 	}
 	if err := c.confirm(ctx, term, "Forget %s, with all of its conversations, events and files? This cannot be undone.",
 		c.Agent); err != nil {

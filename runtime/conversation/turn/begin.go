@@ -41,5 +41,5 @@ func (s State) RefusesDeliveries() *protocol.Error {
 	if !s.Began.Chatter {
 		return nil
 	}
-	return protocol.Errorf(protocol.Conflict, "a chatter began this conversation, so only callers may send to it")
+	return protocol.Errorf(protocol.Forbidden, "a chatter began this conversation, so only callers may send to it")
 }

@@ -82,6 +82,22 @@ func CheckAll(triggers []protocol.Trigger, path string, problems *protocol.Probl
 	}
 }
 
+// Named returns the triggers with a name for each that has none: trigger-1 for the first in the list, and so on.
+func Named(triggers []protocol.Trigger) []protocol.Trigger {
+	if len(triggers) > protocol.MaxTriggers {
+		return triggers
+	}
+	named := slices.Clone(triggers)
+	for i := range named {
+		for n := i + 1; named[i].Name == ""; n++ {
+			if name := fmt.Sprintf("trigger-%d", n); Index(named, name) < 0 {
+				named[i].Name = name
+			}
+		}
+	}
+	return named
+}
+
 // Check adds every problem of t, under path, which may be empty. Whether its
 // secret exists and who may set run_as are for the caller to check.
 func Check(t protocol.Trigger, path string, problems *protocol.Problems) {

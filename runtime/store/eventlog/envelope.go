@@ -37,7 +37,8 @@ func (s Source) Event(record Record, at time.Time, id string, cursor Cursor) pro
 	event := protocol.Event{
 		SpecVersion: "1.0", ID: id, Time: at, Type: record.Type,
 		Source: "wardrik://" + s.Cluster + "/" + path, Subject: record.Subject, DataContentType: "application/json",
-		Agent: s.Agent, Conversation: s.Conversation, Data: record.Data, Cursor: cursor.Encode(),
+		DataSchema: "urn:wardrik:schema:" + string(record.Type),
+		Agent:      s.Agent, Conversation: s.Conversation, Data: record.Data, Cursor: cursor.Encode(),
 	}
 	if event.Subject == "" {
 		event.Subject = path

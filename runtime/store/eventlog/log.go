@@ -17,16 +17,30 @@ func Append(tx *rows.Tx, c rows.Conversation, at time.Time, first uint64, events
 	}
 	batch := Batch{At: at, First: first, Records: make([]Record, len(events))}
 	for i, event := range events {
-		var data any = &event.Data
-		if event.Type == protocol.EventMessageCompleted {
-			data = withCost{&event.Data, event.Data.Cost}
-		}
-		encoded, err := rows.Encode(data)
+		encoded, err := rows.Encode(spellOut(event.Type, &event.Data))
 		tx.Fail(err)
 		batch.Records[i] = Record{Type: event.Type, Subject: event.Subject, Run: event.Run, Data: encoded}
 	}
 	tx.Append(c.Events(), batch.Encode())
 	tx.Append(rows.AllEvents, rows.IndexEntry(c, at))
+}
+
+// spellOut gives an event's data the keys that its type always has, even when they are empty.
+func spellOut(kind protocol.EventType, data *protocol.EventData) any {
+	switch kind {
+	case protocol.EventMessageCompleted:
+		return withCost{data, data.Cost}
+	case protocol.EventToolCallDenied:
+		return withReason{data, data.Reason}
+	case protocol.EventToolCallCompleted:
+		data.Replayed = new(false)
+	}
+	return data
+}
+
+type withReason struct {
+	*protocol.EventData
+	Reason string `json:"reason"`
 }
 
 // withCost spells an unpriced call's cost as null.

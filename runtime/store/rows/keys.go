@@ -25,7 +25,7 @@
 //	E position               the index of all events, in commit order
 //	L position, M            the audit log, and its newest swept act
 //	I conversation           the index of conversations with interrupts
-//	D queue \0 time subject  the index of due times, with the outboxes of notices
+//	D queue \0 time subject  the index of due times, with notices' outboxes and conversations' expiries
 //	N incarnation w|h conv.  work in a node's hands, and handed to it
 //	N incarnation r|s pool   its reservations in shared budgets, and their sum
 //	G agent \0 generation    a forgotten agent, whose rows wait to be swept

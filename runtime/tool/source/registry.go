@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
@@ -58,7 +59,7 @@ type use struct {
 }
 
 func (g *Registry) uses(r *rows.Reader, q Query) (uses []use) {
-	for _, name := range tool.Sources(q.Definition.Tools) {
+	for _, name := range g.namedBy(r, q) {
 		q.Source = name
 		if own := g.Builtin[name]; own != nil && !g.isServer(r, name) {
 			uses = append(uses, use{Source: own, query: q, builtin: true})
@@ -73,6 +74,27 @@ func (g *Registry) uses(r *rows.Reader, q Query) (uses []use) {
 		}
 	}
 	return uses
+}
+
+// namedBy lists the sources that a definition's patterns name.
+func (g *Registry) namedBy(r *rows.Reader, q Query) []string {
+	patterns := q.Definition.Tools
+	if !slices.Contains(patterns, tool.All) {
+		return tool.Sources(patterns)
+	}
+	names := slices.DeleteFunc(tool.Sources(patterns), func(name string) bool { return name == tool.All })
+	for name := range g.Builtin {
+		if tool.Reserved(name) {
+			names = append(names, name)
+		}
+	}
+	for name, server := range g.Settings.MCPServers(r) {
+		if access.Permits(server.Resources, q.Agent.ID) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (g *Registry) isServer(r *rows.Reader, name string) bool {

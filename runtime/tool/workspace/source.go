@@ -22,7 +22,9 @@ type Source struct {
 }
 
 // UsedBy reports whether a definition names any of the tools.
-func UsedBy(d protocol.Definition) bool { return slices.Contains(tool.Sources(d.Tools), tool.Files) }
+func UsedBy(d protocol.Definition) bool {
+	return slices.Contains(d.Tools, tool.All) || slices.Contains(tool.Sources(d.Tools), tool.Files)
+}
 
 // Offer is the same for every agent.
 func (Source) Offer(*rows.Tx, source.Query) source.Offer { return source.Offer{Specs: Tools()} }
