@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/api"
@@ -72,6 +73,21 @@ func TestCallsThatWait(t *testing.T) {
 		s.Refused(own.Finish(s.Ctx, s.Target, call, textResult("none")), protocol.Conflict, "another result")
 		s.Completes("1,204 rows")
 		s.Ran("export")
+	})
+	m.Case("a streamed reply outlasts the sleep", func(s *runtimetest.Fixture) {
+		call := deferExport(s, takesDays, tooltest.Tool{})
+		var last protocol.EventType
+		for event, err := range must.Get(s.Ops().ReplyEvents(s.Ctx, s.Target, s.Last))(s.T) {
+			s.OK(err)
+			if last = event.Type; last == protocol.EventToolCallDeferred {
+				putToSleep(s)
+				finish := time.AfterFunc(300*time.Millisecond, func() {
+					_ = s.Ops().Finish(s.Ctx, s.Target, call, textResult("done"))
+				})
+				defer finish.Stop()
+			}
+		}
+		s.Equal("the last event", last, protocol.EventRunCompleted)
 	})
 	m.Case("the result may come before the deferral", func(s *runtimetest.Fixture) {
 		posted := make(chan error, 1)
