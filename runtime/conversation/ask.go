@@ -145,8 +145,6 @@ func (c *actor) completeReply(number uint64, reply *protocol.Reply, ended []turn
 	reply.Status, reply.Interrupts = protocol.RunWaiting, c.head.Interrupts()
 	if number >= c.head.Started() {
 		reply.Status, reply.Run = protocol.RunQueued, ""
-	} else if !c.head.Parked() { // it awaits a result, and was put to sleep
-		reply.Status = protocol.RunRunning
 	}
 	return true
 }

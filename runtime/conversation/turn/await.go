@@ -79,7 +79,10 @@ func (in Resolved) apply(m *machine) error {
 			ID: q.ID, Decision: protocol.Rejected, Reason: "its result has come, so it need not run again",
 		}, "result")
 	}
-	m.open(call)
+	if !call.Open { // it was in doubt. The run parks again if it has other questions.
+		m.unpark()
+		m.open(call)
+	}
 	m.takeAnswer(call, in.Outcome)
 	return nil
 }

@@ -42,7 +42,8 @@ func (h Head) AwakeStatus() protocol.Status {
 }
 
 // Waits reports whether the conversation goes no further until someone acts: it is parked or asleep.
-func (h Head) Waits() bool { return h.Parked() || h.Owner == 0 }
+// One that sleeps while it awaits a result goes on by itself.
+func (h Head) Waits() bool { return h.Parked() || h.Owner == 0 && len(h.Awaited()) == 0 }
 
 // IndexKeys is the head's key in each index, or "" where it has none.
 func (h Head) IndexKeys(c Conversation) (keys [4]string) {
