@@ -113,7 +113,7 @@ func (d *describer) operation(op *Operation, path string, named bool) object {
 	if op.Role == Public {
 		out["security"] = []object{}
 	}
-	if content := d.content(op.Request, op.Takes, op.Example.Request); content != nil {
+	if content := withOtherTypes(d.content(op.Request, op.Takes, op.Example.Request), op); content != nil {
 		out["requestBody"] = object{"content": content}
 	}
 	return out
@@ -192,9 +192,20 @@ func (p Param) describe(in string) object {
 	return out
 }
 
+// withOtherTypes adds the further media types that the operation's body may have, if there is a body.
+func withOtherTypes(content object, op *Operation) object {
+	if content == nil {
+		return nil
+	}
+	for _, mediaType := range op.OtherTypes {
+		content[mediaType] = object{"schema": object{"type": "string", "format": "binary"}}
+	}
+	return content
+}
+
 func (d *describer) responses(op *Operation) object {
 	success := object{"description": http.StatusText(op.Status)}
-	content := d.content(op.Response, op.Gives, op.Example.Response)
+	content := withOtherTypes(d.content(op.Response, op.Gives, op.Example.Response), op)
 	if content != nil {
 		success["content"] = content
 	}

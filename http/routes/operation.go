@@ -54,6 +54,7 @@ type Example struct{ Request, Response string }
 type Handler struct {
 	Request, Response *shape.Shape // nil without a JSON body
 	Takes, Gives      string       // the media type of a body that is not JSON
+	OtherTypes        []string     // that such a body may also have
 	Streams           bool         // whether Accept can ask for events instead
 	Avoids429         bool         // whether its clients give up on any 4xx, and so get a 503 instead
 	Unbuilt           bool

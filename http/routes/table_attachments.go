@@ -39,6 +39,9 @@ func (c *Call) sendContent(content protocol.Content) error {
 	return nil
 }
 
+// binaryTypes are those that sendContent gives beside text.
+func binaryTypes() []string { return append(media.ViewableTypes(), media.Binary) }
+
 func init() { register(attachmentOperations) }
 
 func attachmentOperations() []*Operation {
@@ -53,7 +56,7 @@ func attachmentOperations() []*Operation {
 			{Name: "message", InPath: true, Doc: "The ID of a message, or of a tool call."},
 			{Name: "n", InPath: true, Doc: "Its place, from 0, in the message's parts or the call's attachments."},
 		},
-		Handler: Handler{Gives: media.Binary, Serve: serveAttachment},
+		Handler: Handler{Gives: textType, OtherTypes: binaryTypes(), Serve: serveAttachment},
 	}}
 }
 

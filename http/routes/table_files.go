@@ -37,7 +37,7 @@ func fileOperations() []*Operation {
 		Description: "Gives its bytes as a download, whatever its name. An image or a PDF has its own type, any " +
 			"text is text/plain, and the rest is application/octet-stream.",
 		Versioned: true,
-		Handler:   Handler{Gives: media.Binary, Serve: serveFile},
+		Handler:   Handler{Gives: textType, OtherTypes: binaryTypes(), Serve: serveFile},
 	}, {
 		ID: "files.write", Route: "PUT A/files/{path}",
 		Role: protocol.Definer, Status: http.StatusNoContent,
@@ -45,7 +45,9 @@ func fileOperations() []*Operation {
 		Summary:     "Write a file",
 		Description: "Creates or replaces it with the body, which is any bytes up to 32 MB whatever its Content-Type.",
 		Params:      ifMatch, Versioned: true,
-		Handler: Handler{Takes: media.Binary, MaxBody: protocol.MaxUploadBytes, Serve: putFile},
+		Handler: Handler{
+			Takes: textType, OtherTypes: []string{media.Binary}, MaxBody: protocol.MaxUploadBytes, Serve: putFile,
+		},
 	}, {
 		ID: "files.delete", Route: "DELETE A/files/{path}",
 		Role: protocol.Definer, Status: http.StatusNoContent,

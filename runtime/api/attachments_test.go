@@ -89,7 +89,7 @@ func TestAttachments(t *testing.T) {
 	})
 
 	suite.CaseInEveryFormat("a tool's picture reaches the model", func(s *runtimetest.Fixture) {
-		read := modeltest.Call{Name: "files__read_file", Arguments: `{"path":"a.png"}`}
+		read := modeltest.Call{Name: "read_file", Arguments: `{"path":"a.png"}`}
 		s.Provide(func(req modeltest.Request) modeltest.Reply {
 			if len(req.Messages) == 1 {
 				return modeltest.Reply{Calls: []modeltest.Call{read, read}}

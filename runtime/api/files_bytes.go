@@ -36,7 +36,8 @@ func (s *Scope) PutFile(
 	write := func(tx *rows.Tx, agent rows.Agent) error {
 		return workspace.Write(tx, agent, path, string(data), false)
 	}
-	if !workspace.FitsRow(data) {
+	asReleased := s.svc.node.Level() < capability.Level2 && workspace.IsShortText(data)
+	if !asReleased && !workspace.FitsRow(data) {
 		upload, err := s.stageFile(ctx, id, path, data, ifVersion)
 		if err != nil {
 			return "", err

@@ -81,6 +81,9 @@ func Describe(name, claimed string, data []byte) (model.Attachment, error) {
 	return a, nil
 }
 
+// ViewableTypes lists the types that are Viewable.
+func ViewableTypes() []string { return slices.Clone(signed) }
+
 // Viewable reports whether some provider takes an attachment of this type as it is.
 func Viewable(mimeType string) bool { return slices.Contains(signed, mimeType) }
 

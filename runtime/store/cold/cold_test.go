@@ -9,7 +9,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/modeltest"
@@ -199,9 +198,14 @@ func TestColdData(t *testing.T) {
 		s.OK(s.Ops().Backup(s.Ctx, &backup))
 		bucket.Kill()
 		defer bucket.Revive()
-		sameKeys := func(c *cluster.Config) { c.Keys = s.Running()[0].Config.Keys }
 		restored := *s.Fixture
-		restored.Cluster = runtimetest.Start(s.T, 1, runtimetest.Options{Cluster: sameKeys})
+		restored.Cluster = runtimetest.Start(s.T, 1, runtimetest.Options{})
+		n := restored.Nodes[0]
+		restored.Stop(n)
+		restored.Wipe(n)
+		n.Config.Keys = s.Keys
+		restored.Run(n)
+		restored.WaitReady()
 		s.OK(restored.Ops().Restore(s.Ctx, &backup))
 		restored.Configure(func(document *protocol.Settings) { document.ObjectStore = nil })
 		(&story{Fixture: &restored, before: s.before}).readsAsBefore()

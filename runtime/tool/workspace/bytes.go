@@ -10,8 +10,13 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
-// FitsRow reports whether a file's bytes are short text. Any others are a blob.
-func FitsRow(data []byte) bool { return len(data) <= protocol.MaxFileBytes && media.IsText(data) }
+// FitsRow reports whether a file's bytes are short plain text. Any others are a blob.
+func FitsRow(data []byte) bool {
+	return IsShortText(data) && media.Detect(data) == media.PlainText // a PDF can be all ASCII
+}
+
+// IsShortText reports whether Write takes these bytes.
+func IsShortText(data []byte) bool { return len(data) <= protocol.MaxFileBytes && media.IsText(data) }
 
 // TypeOf is the media type that a file's bytes were found to have.
 func TypeOf(file rows.File) string { return cmp.Or(file.MIMEType, media.PlainText) }
