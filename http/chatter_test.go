@@ -73,8 +73,11 @@ func TestChatters(t *testing.T) {
 	a.want(200, "PUT "+support, `{"model": "test:echo", "instructions": "HIDDEN", "tools": ["self/*"],
 		"policy": {"ask": ["self/self_schedule"]}}`)
 	org := a.person("acme/@admin", "acme/*", protocol.Owner)
-	maria, jon := org.person("acme/@maria", "acme/*", protocol.Chatter), org.person("acme/@jon", "acme/*", protocol.Chatter)
-	hidden := []string{"self_schedule", "tool_call\"", "test:echo", "cost", "usage", "tokens", "node", "arguments", "sender"}
+	maria := org.person("acme/@maria", "acme/*", protocol.Chatter)
+	jon := org.person("acme/@jon", "acme/*", protocol.Chatter)
+	hidden := []string{
+		"self_schedule", "tool_call\"", "test:echo", "cost", "usage", "tokens", "node", "arguments", "sender",
+	}
 
 	t.Log("a chatter sees the words and how the run stands")
 	call := `{"id": "m1", "content": "/call self_schedule {\"prompt\": \"x\", \"every\": \"1d\"}"}`
@@ -95,7 +98,8 @@ func TestChatters(t *testing.T) {
 	jon.want(404, "GET "+chat+"c1/timeline", "")
 	jon.want(404, "POST "+support+"/reply", `{"content": "hi"}`)
 	maria.want(202, "POST "+chat+"c1/cancel", "")
-	maria.want(200, "POST "+chat+"c1/reply", `{"content": "hello"}`, acceptEvents).has("'delta':'hello'").lacks(hidden...)
+	maria.want(200, "POST "+chat+"c1/reply", `{"content": "hello"}`, acceptEvents).
+		has("'delta':'hello'").lacks(hidden...)
 
 	t.Log("even on a stream that was opened before it began")
 	early := jon.open("GET "+chat+"c2/events", nil, acceptEvents)
@@ -112,7 +116,8 @@ func TestChatters(t *testing.T) {
 
 	t.Log("no trigger delivers into her conversation, and she cannot take a trigger's")
 	a.want(204, "PUT /v1/secrets/HOOK?owner=acme", `{"value": "0123456789abcdef0123456789abcdef"}`)
-	a.want(200, "PUT "+support+"/triggers/hook", `{"ask_in": "c2", "prompt": "HIDDEN", "webhook": {"secret": "${HOOK}"}}`)
+	a.want(200, "PUT "+support+"/triggers/hook",
+		`{"ask_in": "c2", "prompt": "HIDDEN", "webhook": {"secret": "${HOOK}"}}`)
 	a.want(403, "POST /v1/hooks/acme/support/hook?token=0123456789abcdef0123456789abcdef", "{}")
 	a.want(200, "PUT "+support+"/triggers/daily", `{"ask_in": "daily", "prompt": "HIDDEN", "every": "1d"}`)
 	maria.want(404, "POST "+chat+"daily/messages", `{"content": "mine"}`)
@@ -122,9 +127,11 @@ func TestChatters(t *testing.T) {
 	org.want(200, "GET /v1/tokens", "").has("acme/@jon", "'vouched':true").lacks("other/", "deployment")
 	org.want(404, "DELETE /v1/tokens/"+outsider.token[4:16], "")
 	org.want(404, "DELETE /v1/tokens/"+a.token[4:16], "")
-	org.want(403, "POST /v1/tokens", `{"name": "t", "principal": "other/@eve", "roles": ["reader"], "resources": ["acme/*"]}`)
+	org.want(403, "POST /v1/tokens",
+		`{"name": "t", "principal": "other/@eve", "roles": ["reader"], "resources": ["acme/*"]}`)
 	org.want(403, "POST /v1/tokens", `{"name": "t", "roles": ["reader"], "resources": ["acme*"]}`)
-	org.want(400, "POST /v1/tokens", `{"name": "t", "principal": "acme", "roles": ["chatter"], "resources": ["acme/*"]}`)
+	org.want(400, "POST /v1/tokens",
+		`{"name": "t", "principal": "acme", "roles": ["chatter"], "resources": ["acme/*"]}`)
 	a.person("acme/@ann", "acme/agent/*", protocol.Owner).want(404, "GET /v1/tokens", "")
 	org.want(200, "DELETE /v1/tokens/"+jon.token[4:16], "")
 	jon.want(401, "GET "+chat+"c3/timeline", "")
@@ -140,7 +147,8 @@ func TestForgettingAConversation(t *testing.T) {
 	const chat = "/v1/agents/acme/triage/conversations/"
 	a.want(200, "PUT /v1/agents/acme/triage", echoAgent)
 	a.want(200, "POST "+chat+"kept/reply", `{"content": "stays"}`)
-	stream := a.open("POST "+chat+"gone/reply", strings.NewReader(`{"content": "/slow 60000\nsecret words"}`), acceptEvents)
+	stream := a.open("POST "+chat+"gone/reply",
+		strings.NewReader(`{"content": "/slow 60000\nsecret words"}`), acceptEvents)
 	defer stream.Body.Close()
 	lines := bufio.NewScanner(stream.Body)
 	for lines.Scan() && !strings.Contains(lines.Text(), "message.delta") {

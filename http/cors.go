@@ -24,7 +24,8 @@ func (s *server) answerCORS(w http.ResponseWriter, r *http.Request) bool {
 		return false
 	}
 	if r.Method != http.MethodOptions || r.Header.Get("Access-Control-Request-Method") == "" {
-		header.Set("Access-Control-Expose-Headers", "Request-Id, Retry-After, ETag, Wardrik-Conversation, X-Should-Retry")
+		header.Set("Access-Control-Expose-Headers",
+			"Request-Id, Retry-After, ETag, Wardrik-Conversation, X-Should-Retry")
 		return false
 	}
 	header.Set("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")

@@ -19,7 +19,8 @@ func TestWhatTheOriginalsClientsExpect(t *testing.T) {
 	a.want(200, "GET "+agent+"/resolved", "").has("write_file").lacks("self_read", `"name":"*"`)
 
 	a.want(200, "POST "+agent+"/reply", `{"content": "/call list_files {}"}`)
-	waiting := a.want(200, "POST "+agent+"/reply", `{"content": "/call write_file {\"path\": \"a\", \"content\": \"b\"}"}`)
+	waiting := a.want(200, "POST "+agent+"/reply",
+		`{"content": "/call write_file {\"path\": \"a\", \"content\": \"b\"}"}`)
 	for _, interrupt := range decoded[protocol.Reply](waiting).Interrupts {
 		a.want(200, "POST "+agent+"/interrupts/"+interrupt.ID+"/deny", "")
 	}

@@ -41,7 +41,8 @@ for (const [era, mode] of Object.entries({ handshake: "legacy", stateless: { pin
     assert.deepEqual(await names(client), ["ask"]);
     const content = "/slow 100\none two";
     const reports = [];
-    const first = await client.callTool({ name: "ask", arguments: { content } }, { onprogress: (p) => reports.push(p) });
+    const onprogress = (report) => reports.push(report);
+    const first = await client.callTool({ name: "ask", arguments: { content } }, { onprogress });
     const { message: id, conversation } = first.structuredContent;
     assert.equal(first.content[0].text, content);
     assert.ok(reports[0].message.includes(id));

@@ -13,8 +13,8 @@ test("agents are models", async () => {
 });
 
 test("a stream joins to a completion, with usage", async () => {
-  const stream = client.chat.completions.stream({ ...say("/slow 5\none two"), stream_options: { include_usage: true } });
-  const completion = await stream.finalChatCompletion();
+  const request = { ...say("/slow 5\none two"), stream_options: { include_usage: true } };
+  const completion = await client.chat.completions.stream(request).finalChatCompletion();
   assert.equal(completion.choices[0].message.content, "/slow 5\none two");
   assert.equal(completion.choices[0].finish_reason, "stop");
   assert.ok(completion.usage.total_tokens > 0);

@@ -38,7 +38,7 @@ func (g Grant) Manages(token protocol.Token) bool {
 func (g Grant) Account() string { return Account(g.Principal, g.Vouched) }
 
 // vouchedMark has a control character, so no principal ends in it.
-const vouchedMark = "\tvouched"
+const vouchedMark = "\t(vouched)"
 
 // Account is the name that a principal's sign-ins are kept under. One that an org's owner vouched for has sign-ins
 // of its own, since the owner could have named any colleague.

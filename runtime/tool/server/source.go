@@ -72,7 +72,7 @@ func (s Source) check(ctx context.Context, call source.Call) tool.Outcome {
 	if !call.AwaitStep(ctx) {
 		return pollLater(call.Handle)
 	}
-	v, err := s.visit(rows.NewReader(s.Store), call.Target.Agent, tool.SourceOf(call.Name), call.Principal)
+	v, err := s.visit(rows.NewReader(s.Store), call.Target.Agent, tool.SourceOf(call.Name), call.Account)
 	if err != nil {
 		return tool.Outcome{Fate: tool.MayHaveRun, Text: err.Error()}
 	}
@@ -85,7 +85,7 @@ func (s Source) Release(ctx context.Context, call source.Call, ended bool) {
 		s.Held.Release(ctx, call)
 		return
 	}
-	v, err := s.visit(rows.NewReader(s.Store), call.Target.Agent, tool.SourceOf(call.Name), call.Principal)
+	v, err := s.visit(rows.NewReader(s.Store), call.Target.Agent, tool.SourceOf(call.Name), call.Account)
 	if err == nil && !ended {
 		v.withAccount(ctx, func(config protocol.Server) bool {
 			s.Pool.CancelTask(ctx, v.name, config, call.Handle)
