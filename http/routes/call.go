@@ -61,6 +61,8 @@ func (c *Call) readBody() ([]byte, error) {
 		return nil, c.tooLarge()
 	case protocol.TypeOf(err) == protocol.Unavailable:
 		c.share.releaseBytes()
+		// A client that sends again at once would keep the node busy with bodies to throw away.
+		c.share.node.Admission().HoldOff(c.Ctx)
 		c.discardBody()
 		return nil, err
 	case errors.Is(err, os.ErrDeadlineExceeded):
@@ -92,6 +94,13 @@ func (c *Call) decode(s *shape.Shape, into any) error {
 	data, err := c.Body()
 	if err != nil {
 		return err
+	}
+	if len(data) > SmallBody {
+		pacer := c.share.node.Admission().Pace(c.share.org)
+		defer pacer.Pause()
+		if err := pacer.Proceed(c.Ctx); err != nil {
+			return err
+		}
 	}
 	err = s.Decode(data, into)
 	if definition, ok := into.(*protocol.Definition); ok {

@@ -3,6 +3,7 @@ package admit
 import (
 	"context"
 	"runtime"
+	"time"
 )
 
 const (
@@ -35,6 +36,14 @@ func (c *Control) EnterLog(ctx context.Context, org string, bytes int) (leave fu
 	ctx, cancel := context.WithTimeoutCause(ctx, largePatience*c.patience, tooMany("large writes"))
 	defer cancel()
 	return c.LogBytes.Enter(ctx, org, int64(bytes))
+}
+
+// HoldOff delays a refusal that would otherwise be instant, for as long as one at a Gate takes.
+func (c *Control) HoldOff(ctx context.Context) {
+	select {
+	case <-time.After(c.patience):
+	case <-ctx.Done():
+	}
 }
 
 // TakeSocket counts a worker's socket against its org and its token. Unless it fails, call release once.

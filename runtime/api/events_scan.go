@@ -35,10 +35,15 @@ func (s *Scope) scanAll(v view, sel selector) *eventScan {
 }
 
 // page reads on past what the filter leaves out, so that it is empty only at the end of the log.
-// Beyond the first stretch, it does so on its org's share of the cores.
+// It does so on its org's share of the cores, except for the first stretch of one conversation's log.
 func (s *Scope) page(ctx context.Context, v view, scan *eventScan, filter eventFilter) (protocol.Events, error) {
 	pacer := s.svc.admission.Pace(scan.org)
 	defer pacer.Pause()
+	if scan.Source.Agent == "" {
+		if err := pacer.Proceed(ctx); err != nil {
+			return protocol.Events{}, err
+		}
+	}
 	page := scan.read(v, filter.after, filter.limit, filter.back, filter.wants)
 	for page.More && len(page.Events) == 0 && v.Err() == nil {
 		if err := pacer.Proceed(ctx); err != nil {

@@ -87,7 +87,7 @@ func TestAQuietOrgsEventsCostNoScanOfEveryones(t *testing.T) {
 	v := replica.view(steps)
 	hourAgo := time.Now().Add(-time.Hour)
 	if !eventlog.OthersActive(v.Reader, "quiet", hourAgo) || eventlog.OthersActive(v.Reader, "busy", hourAgo) ||
-		eventlog.OthersActive(v.Reader, "quiet", time.Now().Add(time.Hour)) || replica.visited > 200 {
+		eventlog.OthersActive(v.Reader, "quiet", time.Now().Add(time.Hour)) || replica.visited > 1100 {
 		t.Errorf("other orgs' activity was misjudged, or took %d rows", replica.visited)
 	}
 }

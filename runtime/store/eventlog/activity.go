@@ -8,7 +8,7 @@ import (
 )
 
 // recentSteps bounds how far OthersActive looks back.
-const recentSteps = 128
+const recentSteps = 1024
 
 // OthersActive reports whether a conversation of another org, on any node, has taken a step since then.
 func OthersActive(r *rows.Reader, org string, since time.Time) (active bool) {
