@@ -54,6 +54,12 @@ func (n neighbour) measure(ctx context.Context, b *bench) error {
 		return err
 	}
 	defer r.close()
+	// Without a worker, the quiet org's runs could wait for one.
+	stop, err := r.startWorker(ctx)
+	defer stop()
+	if err != nil {
+		return err
+	}
 	clients := b.count(n.clients)
 	usual, err := r.beside(ctx, clients, wellBehaved)
 	if err != nil {
