@@ -188,7 +188,8 @@ func turnOperations() []*Operation {
 	}, {
 		ID: "agent.calls", Route: "GET A/calls", Conversation: true,
 		Role: protocol.Reader, Status: http.StatusOK,
-		GoDoc:       "Calls lists the tool calls in flight or deferred. It is NotFound while the agent sleeps with none.",
+		GoDoc: "Calls lists the tool calls in flight or deferred. " +
+			"It is NotFound while the agent sleeps with none.",
 		Summary:     "List running tool calls",
 		Description: "Includes deferred calls. Is not_found while the agent sleeps with none.",
 		Example: Example{Response: `{"calls": [{"id": "call_7Hq2", "name": "workers/refund",

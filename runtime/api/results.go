@@ -29,7 +29,8 @@ func (s *Scope) Finish(ctx context.Context, target protocol.Target, call string,
 	encoded, _ := json.Marshal(outcome) // it always encodes
 	digest := sha256.Sum256(encoded)
 	posted := conversation.CallResult{
-		Outcome: outcome, Digest: base64.RawURLEncoding.EncodeToString(digest[:15]), ByOwner: s.grant.Has(protocol.Owner),
+		Outcome: outcome, Digest: base64.RawURLEncoding.EncodeToString(digest[:15]),
+		ByOwner: s.grant.Has(protocol.Owner),
 	}
 	_, err = s.route(ctx, target, conversation.Request{Op: conversation.Finish, Call: call, Result: &posted})
 	if kind := protocol.TypeOf(err); kind != protocol.Conflict && kind != protocol.Forbidden {

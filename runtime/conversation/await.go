@@ -52,7 +52,7 @@ func (s *step) takeResult(req *request) error {
 	case tool.TraitsOf(call.Name, call.Hints) != tool.Traits{}:
 		return protocol.Errorf(protocol.Conflict, "call: %q is one of Wardrik's own tools, and takes no result", id)
 	case call.Overdue || call.Wait != nil && !call.TakesResult(s.now):
-		return protocol.Errorf(protocol.Conflict, "call: the result of %q is too late, since its timeout has passed", id)
+		return protocol.Errorf(protocol.Conflict, "call: the result of %q is too late: its timeout has passed", id)
 	case !call.TakesResult(s.now) || unclaimed && !call.Doubtful:
 		return protocol.Errorf(protocol.Conflict, "call: %q has not been sent out", id)
 	case !result.ByOwner && (req.Principal == "" || !slices.Contains(receivers, req.Principal)):
@@ -133,7 +133,8 @@ func (h *Host) release(call source.Call, ended bool) {
 	})
 }
 
-// forbidden returns a test of whether Settings, as the replica has it by then, denies a call. It is not for concurrent use.
+// forbidden returns a test of whether Settings, as the replica has it by then, denies a call.
+// It is not for concurrent use.
 func (h *Host) forbidden(agent protocol.AgentID, call policy.Call) func() bool {
 	var known imposed
 	return func() bool {

@@ -30,7 +30,8 @@ func (m *machine) checkAmendment(q Question, d protocol.Decision) error {
 		decision, refused = m.World.Forbids(call)
 	}
 	if refused {
-		return protocol.Errorf(protocol.InvalidRequest, "arguments: the policy refuses them. %s", brief(decision.Message))
+		return protocol.Errorf(protocol.InvalidRequest,
+			"arguments: the policy refuses them. %s", brief(decision.Message))
 	}
 	return nil
 }

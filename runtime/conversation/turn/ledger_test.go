@@ -65,8 +65,15 @@ func (l *ledger) record(out turn.Output) {
 	state := out.State
 	l.require(state.Pending() == len(l.waiting) && state.Parked() == l.parked && (state.Run == nil) == (l.run == ""),
 		"the status agrees with the log", state)
-	l.require(len(state.Effects()) <= turn.MaxParallelCalls, "at most 8 calls are in flight", len(state.Effects()))
-	l.require(!l.parked || len(state.Effects()) == 0 && len(state.Interrupts()) > 0, "a parked run waits for people alone", state.Run)
+	isCheck := func(e turn.Effect) bool { return e.Call != nil && e.Call.Wait != nil }
+	sent := slices.DeleteFunc(state.Effects(), isCheck)
+	l.require(len(sent) <= turn.MaxParallelCalls, "at most 8 calls are in flight", len(sent))
+	l.require(len(state.Effects()) == 0 || state.Busy(), "nothing is in flight in a conversation that may sleep", state.Run)
+	l.require(state.Busy() || len(state.Awaited()) == 0 || !state.Expiry().IsZero(), "a wait has an alarm", state.Run)
+	if l.parked {
+		l.require(len(l.open) == len(state.Awaited()), "only calls that await are open while parked", l.open)
+	}
+	l.require(!l.parked || len(sent) == 0 && len(state.Interrupts()) > 0, "a parked run waits for people alone", state.Run)
 }
 
 // plus adds what an event says was used.
@@ -110,7 +117,6 @@ func (l *ledger) event(e turn.Event) {
 		delete(l.open, e.Subject)
 	case protocol.EventRunInterrupted, protocol.EventRunResumed:
 		l.require(l.parked == (e.Type == protocol.EventRunResumed), "a run parks and resumes in turn", e)
-		l.require(len(l.open) == 0, "nothing is open while parked", l.open)
 		l.parked = !l.parked
 		for _, interrupt := range e.Data.Interrupts {
 			l.require(!l.resolved[interrupt.ID], "an interrupt's ID is never used again", interrupt)

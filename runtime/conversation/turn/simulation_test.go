@@ -42,8 +42,8 @@ func TestSimulation(t *testing.T) {
 			}
 		})
 	}
-	// Eighteen types of event and three reasons to park are all that the machine has.
-	if ran >= 100 && len(seen) != 18+3 {
+	// Nineteen types of event and three reasons to park are all that the machine has.
+	if ran >= 100 && len(seen) != 19+3 {
 		t.Errorf("the seeds reached only %v", seen)
 	}
 }
@@ -168,6 +168,8 @@ func (s *simulation) redefine() {
 // move does one random thing. Alarms ring late, so that inputs can overtake them.
 func (s *simulation) move() {
 	switch n := s.rand.IntN(100); {
+	case n < 4 && s.head.Run != nil && len(s.head.Run.Calls) > 0:
+		s.postResult()
 	case n < 55:
 		s.progress(true)
 	case n < 59:
@@ -249,7 +251,7 @@ func (s *simulation) finish(effect turn.Effect, faults bool) {
 		input = ended
 	}
 	s.feed(input)
-	s.stale = append(s.stale, input)
+	s.noteStale(input)
 }
 
 func (s *simulation) modelEnded(modelCall *turn.ModelCall, faults bool) turn.ModelEnded {
@@ -292,6 +294,11 @@ func (s *simulation) callEnded(call *turn.Call, faults bool) turn.CallEnded {
 	if faults && s.oneIn(2) {
 		outcome.Fate = pick(s, tool.MayHaveRun, tool.MayHaveRun, tool.NotSent, tool.Changed)
 	}
+	if faults && s.oneIn(4) {
+		outcome = s.awaiting()
+	} else if call.Wait != nil && outcome.Fate != tool.Answered {
+		outcome.Fate = tool.MayHaveRun // it has arrived
+	}
 	switch outcome.Fate {
 	case tool.Answered:
 		outcome.CostMicroUSD = new(s.rand.Int64N(100))
@@ -307,7 +314,7 @@ func (s *simulation) callEnded(call *turn.Call, faults bool) turn.CallEnded {
 func (s *simulation) watch(effect turn.Effect) {
 	s.ledger.require(!s.holding, "a holding conversation starts nothing", effect.Key)
 	call := effect.Call
-	if call == nil {
+	if call == nil || call.Wait != nil { // a check sends nothing
 		return
 	}
 	if s.calls[call.ID] == nil {
@@ -340,7 +347,7 @@ func (s *simulation) try(input turn.Input, refusal protocol.ErrorType) {
 	}
 	for _, effect := range before {
 		if !slices.ContainsFunc(s.head.Effects(), func(e turn.Effect) bool { return e.Key == effect.Key }) {
-			s.stale = append(s.stale, lateOutcome(effect))
+			s.noteStale(lateOutcome(effect))
 		}
 	}
 	if s.last != nil && s.oneIn(10) {

@@ -50,7 +50,7 @@ func parse(handle string) (holder fsm.Position, number uint64, err error) {
 }
 
 func lost() tool.Outcome {
-	return tool.Outcome{Fate: tool.MayHaveRun, IsError: true, Text: "the node that had it stopped before an answer came"}
+	return tool.Outcome{Fate: tool.MayHaveRun, IsError: true, Text: "its node stopped before an answer came"}
 }
 
 // Follow waits for the outcome of the held call that call.Handle names. If it is called off, or its

@@ -125,7 +125,8 @@ func (p *Pool) Call(
 		outcome = session.Failed(s.explain(err))
 		outcome.Unauthorized = errors.Is(err, ErrUnauthorized)
 	}
-	outcome.Outside = !config.Trusted && (outcome.Fate == tool.Answered || outcome.Fate == tool.Awaiting || quotesServer)
+	arrived := outcome.Fate == tool.Answered || outcome.Fate == tool.Awaiting
+	outcome.Outside = !config.Trusted && (arrived || quotesServer)
 	return outcome
 }
 

@@ -87,7 +87,7 @@ func (s *Session) Call(ctx context.Context, call tool.Call, progress func(tool.P
 	case call.MayWait && result.defers():
 		return tool.Outcome{Fate: tool.Awaiting, CostMicroUSD: result.cost()}, nil
 	case result.defers():
-		return tool.Outcome{}, errors.New("it deferred its result, which needs every node of the cluster to be upgraded")
+		return tool.Outcome{}, errors.New("it deferred its result, which needs every node to be upgraded")
 	}
 	return result.outcome(s.opts.Redact), nil
 }
