@@ -61,8 +61,11 @@ func torment(ctx context.Context, o options, kinds []nemesis.Kind, r *rig, n *ne
 	if err := r.work.Start(o.clients); err != nil {
 		return err
 	}
-	began := time.Now()
-	for episode := range nemesis.Schedule(o.seed, kinds) {
+	began, schedule := time.Now(), nemesis.Schedule
+	if o.dense {
+		schedule = nemesis.DenseSchedule
+	}
+	for episode := range schedule(o.seed, kinds) {
 		if time.Since(began) >= o.duration && n.Total() >= o.count && r.work.Writes() >= o.writes {
 			break
 		}

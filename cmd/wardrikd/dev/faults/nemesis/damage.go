@@ -3,6 +3,7 @@
 package nemesis
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -73,7 +74,9 @@ func (n *Nemesis) damageOnlyCopies(r *rand.Rand) (string, func() error, error) {
 func (n *Nemesis) awaitSound() error {
 	for _, m := range n.damaged {
 		err := n.await(m.Name+" to be sound", func() error {
-			metrics, err := n.work.Metrics(n.ctx, m)
+			ctx, cancel := context.WithTimeout(n.ctx, time.Second) // a node that is down may have to be started first
+			defer cancel()
+			metrics, err := n.work.Metrics(ctx, m)
 			if scrubs, known := metrics["wardrik_scrubs_total"]; known && (scrubs == 0 || metrics["wardrik_damaged"] > 0) {
 				return errors.New("it is damaged, or has yet to scrub its files")
 			}

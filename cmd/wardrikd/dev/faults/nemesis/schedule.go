@@ -120,6 +120,37 @@ func Schedule(seed uint64, chosen []Kind) iter.Seq[[]Fault] {
 	}
 }
 
+// DenseSchedule is Schedule with twice as many of the faults that need no whole cluster, and episodes of up to six.
+// Most of a run's time goes in waiting between episodes.
+func DenseSchedule(seed uint64, chosen []Kind) iter.Seq[[]Fault] {
+	const largest = 6
+	chosen = slices.Clone(chosen)
+	for i := range chosen {
+		if !chosen[i].opens {
+			chosen[i].weight *= 2
+		}
+	}
+	return func(yield func([]Fault) bool) {
+		var joined []Fault
+		for episode := range Schedule(seed, chosen) {
+			if len(joined) > 0 && (episode[0].opens || len(joined)+len(episode) > largest) {
+				if !yield(joined) {
+					return
+				}
+				joined = nil
+			}
+			var offset time.Duration
+			if len(joined) > 0 {
+				offset = joined[len(joined)-1].After + time.Second
+			}
+			for _, f := range episode {
+				f.After += offset
+				joined = append(joined, f)
+			}
+		}
+	}
+}
+
 func shuffled(r *rand.Rand, chosen []Kind, withRare bool) (deck []Kind) {
 	for _, k := range chosen {
 		if k.weight == 0 && withRare {

@@ -25,7 +25,9 @@ func (w *Work) collect(ctx context.Context) ([]history.Agent, error) {
 	var reading errgroup.Group
 	reading.SetLimit(4)
 	reading.Go(func() error { return w.collectAudit(ctx) })
-	reading.Go(func() error { return w.collectShared(ctx) })
+	if !w.firstRelease {
+		reading.Go(func() error { return w.collectShared(ctx) })
+	}
 	for i, id := range ids {
 		agents[i] = history.Agent{ID: id, Budget: w.budgets[id], Copies: map[string][]uint64{}}
 		reading.Go(func() error { return w.collectAgent(ctx, &agents[i]) })

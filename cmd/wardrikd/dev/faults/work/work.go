@@ -33,6 +33,8 @@ type Work struct {
 	soaking  bool            // if so, nothing is recorded
 	writes   atomic.Int64
 
+	firstRelease bool // if so, the work leaves out what came later
+
 	mu      sync.Mutex
 	budgets map[string]int64 // by every agent that may have been defined
 	ticks   []ticks
@@ -73,10 +75,6 @@ func (w *Work) Start(talkers int) error {
 	if err := w.prepare(nil); err != nil {
 		return err
 	}
-	var survey protocol.Nodes
-	if err := w.patiently(w.clients.ctx, w.lab.Members()[0], "/v1/deployment/nodes", &survey); err != nil {
-		return err
-	}
 	// One agent in four has two clients.
 	agents := talkers - talkers/5
 	for i := range talkers {
@@ -87,14 +85,14 @@ func (w *Work) Start(talkers int) error {
 		}
 	}
 	w.read("")
-	for i := range sharers {
+	for i := 0; i < sharers && !w.firstRelease; i++ {
 		w.spawn(&w.clients, fmt.Sprint("p", i), func(a *actor) { a.share(sharer(i)) })
 	}
 	for i := range 3 {
 		w.spawn(&w.clients, fmt.Sprint("d", i), (*actor).defineAndRead)
 	}
 	for i := range 2 {
-		if survey.Level >= 2 { // so that the suite also runs against the first release
+		if !w.firstRelease {
 			w.spawn(&w.clients, fmt.Sprint("l", i), func(a *actor) { a.lead(fmt.Sprint("lead", i)) })
 		}
 		w.spawn(&w.clients, fmt.Sprint("k", i), (*actor).watchClocks)
@@ -112,8 +110,15 @@ func (w *Work) prepare(retentionDays *float64) error {
 	settings := protocol.Settings{
 		Endpoints:     map[string]protocol.Endpoint{"fake": {API: "openai", BaseURL: w.Provider.url}},
 		Prices:        map[string]protocol.Price{fakeModel: {Input: new(3.0), Output: new(15.0), Window: 1 << 20}},
-		Imposed:       sharedCap(),
 		RetentionDays: retentionDays,
+	}
+	var survey protocol.Nodes
+	if err := w.patiently(a.ctx, w.lab.Members()[0], "/v1/deployment/nodes", &survey); err != nil {
+		return err
+	}
+	w.firstRelease = survey.Level == 0
+	if !w.firstRelease {
+		settings.Imposed = sharedCap()
 	}
 	var head struct{ Cursor protocol.Cursor }
 	if !a.sendUntilAnswered(write(history.Op{Kind: "settings"}, http.MethodPut, "/v1/deployment/settings", settings)) ||
