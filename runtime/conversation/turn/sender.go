@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"slices"
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm/capability"
@@ -32,6 +33,8 @@ type Caller struct {
 	Allowance int `json:"allowance,omitempty"`
 	// Span is the parent's span, if that is being traced.
 	Span string `json:"span,omitempty"`
+	// For is whose the parent's conversation is.
+	For []string `json:"for,omitempty"`
 }
 
 // Parent is the call itself, or nil if there is no caller.
@@ -64,17 +67,32 @@ func (s State) Acting() Sender {
 type Began struct {
 	Principal string           `json:"principal,omitempty"`
 	Parent    *protocol.Parent `json:"parent,omitempty"`
+	// For is whose the conversation was that delegated to this one, or that it is a copy of. It outlasts that one.
+	For []string `json:"for,omitempty"`
 	// Chatter means that the principal had only that role.
 	Chatter bool `json:"chatter,omitempty"`
 	// Expires, unless zero, is when the conversation is removed.
 	Expires time.Time `json:"expires,omitzero"`
 }
 
+// Whose names the agents and principals whose erasure takes a conversation of that agent.
+func (b Began) Whose(agent protocol.AgentID) []string {
+	names := append([]string{string(agent)}, b.For...)
+	if b.Principal != "" {
+		names = append(names, b.Principal)
+	}
+	if b.Parent != nil {
+		names = append(names, string(b.Parent.Agent))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 func (m *machine) noteBeginning(first Message) {
 	switch {
 	case m.Admitted > 0 || m.Level < capability.Level2:
 	case first.Caller != nil:
-		m.Began.Parent = first.Caller.Parent()
+		m.Began.Parent, m.Began.For = first.Caller.Parent(), first.Caller.For
 	case first.Source == "":
 		m.Began.Principal = first.Sender
 	}

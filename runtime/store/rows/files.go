@@ -22,6 +22,8 @@ type File struct {
 	// Digest names the FileBlob that has the bytes, unless FileText does. MIMEType is then their type.
 	Digest   string `json:"digest,omitempty"`
 	MIMEType string `json:"mime_type,omitempty"`
+	// Whose names those whose erasure takes the file, beside its agent's owner: see Head.Whose.
+	Whose []string `json:"whose,omitempty"`
 }
 
 // Mount is one life of another agent, whose files a definer who could reach it shared.
