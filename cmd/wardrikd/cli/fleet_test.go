@@ -33,7 +33,7 @@ func TestFleetCommands(t *testing.T) {
 	sh.ok("usage", "--by", "agent", "--csv").shows("agent,runs,tokens,usd '=other/kept,1,", " acme/stray,1,")
 
 	sh.typing("vars: {who: B}\nsubagents: null\n").ok("agent", "patch", "acme/a", "-")
-	sh.ok("apply", dir, "--dry-run").shows("update agent acme/a", "-   who: B", "+   who: A")
+	sh.ok("apply", dir, "--dry-run").shows("update agent acme/a", "vars: - who: B + who: A")
 	sh.ok("agent", "versions", "acme/a").shows("subagents,vars")
 	sh.ok("agent", "restore", "acme/a", "1")
 	sh.ok("apply", dir).shows("already matches")
