@@ -59,7 +59,7 @@ func templateOperations() []*Operation {
 		Summary:     "Read a template",
 		Description: "During a rollout it also compares the two versions' runs since the rollout began.",
 		Params: templateParams(
-			Param{Name: "version", Doc: "The version to show: by default the live one, or else the newest.", Example: 1}),
+			Param{Name: "version", Doc: "By default the live version, or else the newest.", Example: 1}),
 		Example: Example{Response: `{` + exampleTemplateSummary + `, "version": 1, "definition": ` + exampleTemplate +
 			`, "versions": [{` + exampleVersion + `}]}`},
 		Handler: Give(func(c *Call) (protocol.Template, error) {
@@ -111,7 +111,7 @@ type settingsVersions struct {
 }
 
 func definitionMatchParam() Param {
-	return Param{Name: "If-Match", Header: true, Doc: "The ETag of GET A/definition. If it is stale, that is a conflict."}
+	return Param{Name: "If-Match", Header: true, Doc: "The definition's ETag. A stale one is a conflict."}
 }
 
 func editOperations() []*Operation {
@@ -132,7 +132,9 @@ func editOperations() []*Operation {
 		GoDoc:       "DefinitionVersions returns the last 20 versions of an agent's definition, newest first.",
 		Summary:     "List a definition's versions",
 		Description: "The first is the current one. To restore another, PUT its definition.",
-		Example:     Example{Response: `{"versions": [{` + exampleVersion + `, "definition": {"model": "test:echo"}}]}`},
+		Example: Example{
+			Response: `{"versions": [{` + exampleVersion + `, "definition": {"model": "test:echo"}}]}`,
+		},
 		Handler: Give(func(c *Call) (definitionVersions, error) {
 			versions, err := c.Scope.DefinitionVersions(c.Ctx, c.Target.Agent)
 			return definitionVersions{versions}, err
@@ -161,9 +163,10 @@ func servePatch(c *Call) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := c.Scope.EditDefinition(c.Ctx, c.Target.Agent, etag, func(stored []byte) (protocol.Definition, error) {
+	edit := func(stored []byte) (protocol.Definition, error) {
 		return shape.Patch[protocol.Definition](stored, patch)
-	})
+	}
+	snapshot, err := c.Scope.EditDefinition(c.Ctx, c.Target.Agent, etag, edit)
 	if err != nil {
 		return err
 	}
@@ -188,7 +191,8 @@ func usageOperations() []*Operation {
 				Name: "by", Doc: "What each row is for: owner by default.",
 				Enum: []string{"owner", "agent", "model", "day", "template"},
 			}), pageParams()...),
-		Example: Example{Response: `{"rows": [{"key": "acme", "tokens": 91200, "usd": 0.31, "runs": 40}], "next": null}`},
+		Example: Example{Response: `{"rows": [{"key": "acme", "tokens": 91200, "usd": 0.31, "runs": 40}],
+			"next": null}`},
 		Handler: Give(func(c *Call) (protocol.UsageReport, error) {
 			return c.Scope.UsageReport(c.Ctx, protocol.UsageQuery{
 				Selection: c.selection(), Page: c.page(),

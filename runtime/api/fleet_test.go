@@ -291,7 +291,8 @@ func forgettingKeepsSpend(s fleet) {
 func sharedBudgetAsks(s fleet) {
 	s.Provide(runtimetest.Costing100(modeltest.Echo))
 	s.impose(protocol.Budget{Tokens: new(int64(200)), Per: "month"}, true)
-	first, second := s.member("a", protocol.Definition{Model: s.Model}), s.member("b", protocol.Definition{Model: s.Model})
+	plain := protocol.Definition{Model: s.Model}
+	first, second := s.member("a", plain), s.member("b", plain)
 	first.turn()
 	second.turn()
 	first.Send("hello")

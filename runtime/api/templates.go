@@ -260,7 +260,8 @@ func (s *Scope) DeleteTemplate(ctx context.Context, id protocol.TemplateID) erro
 				"template %q is in use; first forget its agents (%d), or define them without it", string(id), users)
 		}
 		tx.DeleteTemplate(id)
-		s.audit(tx, eventlog.DeletedTemplate, eventlog.Act{Template: &protocol.TemplateRef{ID: id, Version: head.Latest}})
+		latest := protocol.TemplateRef{ID: id, Version: head.Latest}
+		s.audit(tx, eventlog.DeletedTemplate, eventlog.Act{Template: &latest})
 		return nil
 	})
 	return err

@@ -20,7 +20,7 @@ func CheckTemplate(s protocol.Settings, id protocol.TemplateID, d protocol.Defin
 	}
 	problems := Check(open, "", d)
 	if d.Model == "" { // each agent may name its own
-		problems = slices.DeleteFunc(problems, func(problem string) bool { return strings.HasPrefix(problem, "model:") })
+		problems = slices.DeleteFunc(problems, func(p string) bool { return strings.HasPrefix(p, "model:") })
 	}
 	if d.Notify != nil {
 		for _, name := range d.Notify.To {

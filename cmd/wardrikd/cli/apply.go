@@ -136,7 +136,8 @@ func findUndeclared(ctx context.Context, api *client.Client, files folder) (dele
 		}
 	}
 	for _, pattern := range patterns {
-		agents, err := allAgents(ctx, api, protocol.AgentQuery{Selection: protocol.Selection{Resources: []string{pattern}}})
+		owned := protocol.Selection{Resources: []string{pattern}}
+		agents, err := allAgents(ctx, api, protocol.AgentQuery{Selection: owned})
 		if err != nil {
 			return nil, err
 		}

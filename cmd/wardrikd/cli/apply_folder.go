@@ -69,8 +69,8 @@ func readFolder(ctx context.Context, term console, dir string) (folder, error) {
 		}
 	}
 	if len(problems) == 0 && len(f.owners) == 0 {
-		return f, failure(exitUsage, "%s has nothing to apply, such as templates/acme/triage.yaml or agents/acme/shop.yaml",
-			dir)
+		return f, failure(exitUsage,
+			"%s has nothing to apply, such as templates/acme/triage.yaml or agents/acme/shop.yaml", dir)
 	}
 	return f, errors.Join(problems...)
 }

@@ -15,7 +15,9 @@ func fleet(ctx context.Context, b *bench) error {
 	}
 	// The cap is never reached, but each call reserves and is judged all the same.
 	budget := protocol.Policy{Budget: &protocol.Budget{Tokens: new(int64(1e15))}}
-	settings := protocol.Settings{Imposed: []protocol.Imposed{{Policy: budget, Resources: []string{"fleet/*"}, Shared: true}}}
+	settings := protocol.Settings{Imposed: []protocol.Imposed{
+		{Policy: budget, Resources: []string{"fleet/*"}, Shared: true},
+	}}
 	if _, err := r.admin.PutSettings(ctx, settings, ""); err != nil {
 		return err
 	}

@@ -38,7 +38,8 @@ func (b *bench) measureRollouts(ctx context.Context, agents int) (spread, error)
 	}
 	defer r.close()
 	for _, instructions := range []string{"First.", "Second."} {
-		d := protocol.Definition{Model: "test:echo", Instructions: instructions, IdleTimeout: new(protocol.Limit(0.001))}
+		d := protocol.Definition{Model: "test:echo", Instructions: instructions}
+		d.IdleTimeout = new(protocol.Limit(0.001))
 		if _, err := r.admin.PutTemplate(ctx, benchTemplate, d, false); err != nil {
 			return spread{}, err
 		}
