@@ -107,7 +107,7 @@ func kindOfTool(pkg string) string {
 
 // knowsKind holds for assembly, and for the operations on the two kinds that have routes of their own.
 func knowsKind(pkg, kind string) bool {
-	return pkg == "runtime" || pkg == "runtime/api" && (kind == "worker" || kind == "workspace")
+	return pkg == "runtime" || pkg == "runtime/api" && slices.Contains([]string{"worker", "workspace", "subagent"}, kind)
 }
 
 // objection says why from may not import to, or returns "".
