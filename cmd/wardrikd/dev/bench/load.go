@@ -26,6 +26,8 @@ var answer = strings.Repeat("r", 200)
 type work struct {
 	definition, content string
 	org                 string // of the agents that a load makes, unless it is bench
+	// answered, if set, is how the answer stands in a reply that does not give it as its whole text.
+	answered []byte
 }
 
 var plain = work{definition: `{"model":"test:echo"}`, content: answer}
@@ -55,7 +57,11 @@ func (w work) define(c *conn, agent string) error {
 // turn sends an agent its nth message, and checks the answer.
 func (w work) turn(c *conn, agent string, n int) error {
 	reply, err := c.do("POST", agent+"/reply", fmt.Sprintf(`{"id":"m%04d","content":"%s"}`, n, w.content))
-	if err == nil && (!bytes.Contains(reply, completed) || !bytes.Contains(reply, answered)) {
+	want := answered
+	if w.answered != nil {
+		want = w.answered
+	}
+	if err == nil && (!bytes.Contains(reply, completed) || !bytes.Contains(reply, want)) {
 		return fmt.Errorf("%s gave a wrong reply: %.500s", agent, reply)
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 var withSubagent = work{
 	definition: `{"model":"test:echo","subagents":{"helper":{"agent":"bench/helper"}}}`,
 	content:    `/call subagents__helper {\"content\":\"` + answer + `\"}`,
+	answered:   []byte(answer + `\",`),
 }
 
 // subagent compares the two kinds of turn on one cluster, by CPU under load and by the time that one client waits.
