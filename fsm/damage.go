@@ -48,6 +48,14 @@ func (s *Store) blameDatabase(err error) error {
 	return err
 }
 
+// checkRead passes on the error of a read, and stops the store if the cause is damage.
+func (s *Store) checkRead(err error) error {
+	if err == nil {
+		return nil
+	}
+	return s.failIfDamaged(s.blameDatabase(err))
+}
+
 func (s *Store) failIfDamaged(err error) error {
 	if errors.Is(err, ErrDamaged) {
 		return s.fail(err)

@@ -53,6 +53,25 @@ func TestAHashRequestShowsItsOwnEntryWhateverTheBatch(t *testing.T) {
 	}
 }
 
+func TestAReadOfADamagedTableStopsTheStore(t *testing.T) {
+	s := openOnDisk(t)
+	s.Apply(sealedPut(s, 1, "key"))
+	if err := s.db.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	tables, err := s.tables()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Truncate(tables[0].dir.join(tables[0].name), 10); err != nil {
+		t.Fatal(err)
+	}
+	err = s.Scan(Prefix("k"), func(string, Row) bool { return true })
+	if !errors.Is(err, ErrDamaged) || !errors.Is(s.health(), ErrDamaged) {
+		t.Errorf("the read gave %v, and the store says %v", err, s.health())
+	}
+}
+
 // A sender of the first release checks nothing, and puts a true checksum on what it read.
 func TestTheReceiverOfASnapshotVerifiesEveryBlock(t *testing.T) {
 	sender, receiver := openOnDisk(t), openOnDisk(t)

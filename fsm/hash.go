@@ -27,7 +27,7 @@ func (v *View) Hash(pace Pace) ([32]byte, error) {
 		return pace(len(row))
 	})
 	if err != nil {
-		return [32]byte{}, fmt.Errorf("hash state: %w", err)
+		return [32]byte{}, fmt.Errorf("hash state: %w", v.store.checkRead(err))
 	}
 	return [32]byte(h.Sum(nil)), nil
 }

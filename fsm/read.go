@@ -34,7 +34,8 @@ func (s *Store) Get(key string) (Row, error) {
 	if row, cached := db.applier.cache.get(key, s.Applied()); cached {
 		return row, nil
 	}
-	return get(db.DB, key)
+	row, err := get(db.DB, key)
+	return row, s.checkRead(err)
 }
 
 // Scan implements [Reader] on the newest state.
@@ -44,7 +45,7 @@ func (s *Store) Scan(r Range, visit func(key string, row Row) (more bool)) error
 		return err
 	}
 	defer db.release()
-	return scan(db.DB, r, visit)
+	return s.checkRead(scan(db.DB, r, visit))
 }
 
 func get(from pebble.Reader, key string) (row Row, err error) {

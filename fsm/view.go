@@ -36,7 +36,7 @@ func (s *Store) View() *View {
 	}
 	if err != nil {
 		v.users.release()
-		return &View{err: fmt.Errorf("open view: %w", err)}
+		return &View{err: fmt.Errorf("open view: %w", s.checkRead(err))}
 	}
 	return v
 }
@@ -50,7 +50,8 @@ func (v *View) Get(key string) (Row, error) {
 		return Row{}, err
 	}
 	defer v.users.release()
-	return get(v.snapshot, key)
+	row, err := get(v.snapshot, key)
+	return row, v.store.checkRead(err)
 }
 
 // Scan implements [Reader].
@@ -59,7 +60,7 @@ func (v *View) Scan(r Range, visit func(key string, row Row) (more bool)) error 
 		return err
 	}
 	defer v.users.release()
-	return scan(v.snapshot, r, visit)
+	return v.store.checkRead(scan(v.snapshot, r, visit))
 }
 
 // Close ends the view; later reads return [ErrClosed]. It may be called more than once.

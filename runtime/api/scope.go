@@ -115,6 +115,8 @@ func (svc *Service) public(ctx context.Context, err error) error {
 		return ctx.Err()
 	case svc.ctx.Err() != nil || errors.Is(err, fsm.ErrClosed) || errors.Is(err, cluster.ErrClosed):
 		return stopping()
+	case errors.Is(err, fsm.ErrDamaged): // the node stops for that, and the others have a sound copy
+		return stopping()
 	case errors.Is(err, cluster.ErrNoQuorum):
 		return conversation.NoQuorum()
 	case errors.Is(err, store.ErrExpired):

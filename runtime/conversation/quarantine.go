@@ -81,7 +81,8 @@ func causeOf(err error) string {
 		return causePanic
 	case errors.Is(err, rows.ErrDamaged):
 		return CauseDamage
-	case errors.Is(err, store.ErrContended), errors.Is(err, store.ErrExpired), errors.Is(err, fsm.ErrClosed):
+	case errors.Is(err, store.ErrContended), errors.Is(err, store.ErrExpired), errors.Is(err, fsm.ErrClosed),
+		errors.Is(err, fsm.ErrDamaged):
 		return ""
 	}
 	return causeOther
