@@ -39,7 +39,7 @@ func (h *History) Save(path string) error {
 	lines := json.NewEncoder(out)
 	err = errors.Join(
 		save(lines, "op", h.Ops), save(lines, "execution", h.Executions), save(lines, "clock", h.Clocks),
-		save(lines, "act", h.Audit), save(lines, "replica", h.Replicas),
+		save(lines, "act", h.Audit), save(lines, "replica", h.Replicas), save(lines, "shared", h.Shared),
 	)
 	for _, agent := range h.Agents {
 		log := agent.Log
