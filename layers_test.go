@@ -37,7 +37,7 @@ var layers = [][]string{
 	{"runtime/tool", "runtime/model", "runtime/auth/access", "runtime/auth/vault"},
 	{"cluster/..."},
 	{"fsm/..."},
-	{"http/client/...", "http/sdk/...", "http/shape"},
+	{"http/client/...", "http/sdk/...", "http/shape", "runtime/diagnosis"},
 	{"protocol/..."},
 }
 

@@ -41,6 +41,9 @@ type Nodes struct {
 	MissingTools []MissingTools `json:"missing_tools,omitempty" doc:"Agents whose turns lately lacked tools that are still not on offer."`
 
 	Unattributed []AgentID `json:"unattributed,omitempty" doc:"Up to 100 agents whose triggers use a person's sign-ins, and whose definitions record no author."`
+
+	Problems []string `json:"problems,omitempty" doc:"What needs someone to act, in the words of wardrikd status."`
+	Notes    []string `json:"notes,omitempty" doc:"What is worth knowing, and needs no act."`
 }
 
 // Readiness is one node's own view of itself. Reason says why it is not ready.

@@ -18,6 +18,14 @@ type Fleet struct {
 	Nodes     []string      `json:"nodes" doc:"The node that each worker is connected to."`
 	Resources []string      `json:"resources" doc:"Patterns of the agents that they serve."`
 	Tools     []OfferedTool `json:"tools" doc:"What they offer."`
+	Names     []string      `json:"names,omitempty" doc:"What they call themselves, each name once."`
+	Skipped   []SkippedTool `json:"skipped,omitempty" doc:"Tools that they list and that cannot be used: up to 16 of each worker's."`
+}
+
+// SkippedTool is a tool that no agent is offered.
+type SkippedTool struct {
+	Name string `json:"name" doc:"The name that it was listed under."`
+	Why  string `json:"why" doc:"What is wrong with it."`
 }
 
 // OfferedTool is a tool, with what its worker promises about it.

@@ -27,6 +27,10 @@ type AgentQuery struct {
 	Status Status
 	// Search is text that the agent's ID must contain, in any case.
 	Search string
+	// Match is text that the agent's ID or display name, or the conversation's name, must contain, in any case.
+	Match string
+	// PerAgent, unless 0, is the most rows that one agent has on a page.
+	PerAgent int
 }
 
 // EventQuery filters and pages events. A stream ignores Limit and NewestFirst.

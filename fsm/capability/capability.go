@@ -29,6 +29,7 @@ const (
 	//   - a version of the workers' offers for each org
 	//   - calls that wait, tool_options, missing tools, and arguments that an approver changed
 	//   - checksums on entries, the term and the vote, the journal's mark, and comparing hashes of the state
+	//   - a cancel that names its run, and workers' names and skipped tools
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -11,10 +12,14 @@ import (
 // Agents returns a page of the conversations that the token reaches.
 func (c *Client) Agents(ctx context.Context, query protocol.AgentQuery) (protocol.Agents, error) {
 	r := route(http.MethodGet, "/v1/agents").selecting(query.Selection).paged("after", query.After, query.Limit)
+	if query.PerAgent != 0 {
+		r.with("per_agent", strconv.Itoa(query.PerAgent))
+	}
 	return fetch[protocol.Agents](
 		ctx,
 		c,
-		r.with("node", query.Node).with("status", string(query.Status)).with("search", query.Search),
+		r.with("node", query.Node).with("status", string(query.Status)).with("search", query.Search).
+			with("match", query.Match),
 	)
 }
 

@@ -1,8 +1,10 @@
 package routes
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/wardrikd/wardrik/protocol"
 )
@@ -23,16 +25,22 @@ func listOperations() []*Operation {
 		Description: "Gives a row for each conversation: up to 10,000, unless limit is set.",
 		Params: slices.Concat(selectionParams(), pageParams(), []Param{
 			{Name: "search", Doc: "Only those whose agent's ID contains this text, in any case.", Example: "triage"},
+			{Name: "match", Doc: "Like search, but also in the agent's display name and the conversation's name."},
+			{Name: "per_agent", Doc: "The most rows that one agent has on a page.", Example: "3"},
 			{Name: "node", Doc: "Only those that are awake on this node.", Example: "b"},
 			{Name: "status", Doc: "Only those with this status.",
 				Enum: []string{"idle", "running", "parked", "asleep"}},
 		}),
 		Example: Example{Response: `{"agents": [{` + summaryFields + `}], "next": null}`},
 		Handler: Give(func(c *Call) (protocol.Agents, error) {
+			perAgent, err := strconv.Atoi(cmp.Or(c.Query.Get("per_agent"), "0"))
+			if err != nil {
+				return protocol.Agents{}, protocol.Errorf(protocol.InvalidRequest, "per_agent: must be a whole number")
+			}
 			return c.Scope.Agents(c.Ctx, protocol.AgentQuery{
 				Selection: c.selection(), Page: c.page(), Node: c.Query.Get("node"),
 				Status: protocol.Status(c.Query.Get("status")),
-				Search: c.Query.Get("search"),
+				Search: c.Query.Get("search"), Match: c.Query.Get("match"), PerAgent: perAgent,
 			})
 		}),
 	}, {

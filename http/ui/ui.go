@@ -21,7 +21,7 @@ import (
 const Path = "/ui/"
 
 // policy allows the bundle and the API, and nothing else. With no trusted types, no string can become markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 //go:embed dist
@@ -61,7 +61,7 @@ func Serve(w http.ResponseWriter, r *http.Request, route string) bool {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		return false
 	}
-	if route == "/ui" || r.URL.Path == "/" && strings.Contains(r.Header.Get("Accept"), "text/html") {
+	if route == "/ui" || r.URL.Path == "/" {
 		// http.Redirect would make this absolute, and lose the prefix.
 		w.Header().Set("Location", "ui/")
 		w.WriteHeader(http.StatusFound)

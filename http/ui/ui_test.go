@@ -33,11 +33,11 @@ func TestServe(t *testing.T) {
 		t.Errorf("a cached page got %d", again.Code)
 	}
 	for _, path := range []string{"/", "/ui"} {
-		if moved, _ := get(path, "Accept", "text/html"); moved.Header().Get("Location") != "ui/" {
+		if moved, _ := get(path, "Accept", "*/*"); moved.Header().Get("Location") != "ui/" {
 			t.Errorf("%s leads to %q", path, moved.Header().Get("Location"))
 		}
 	}
-	for _, path := range []string{"/", "/v1/agents", "/ui/missing.js", "/ui/../ui.go"} {
+	for _, path := range []string{"/v1/agents", "/ui/missing.js", "/ui/../ui.go"} {
 		if _, served := get(path, "Accept", "*/*"); served {
 			t.Errorf("%s was served", path)
 		}

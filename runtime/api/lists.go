@@ -25,6 +25,9 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 		return protocol.Agents{}, protocol.Errorf(protocol.InvalidRequest,
 			"status: must be idle, running, parked or asleep")
 	}
+	if q.PerAgent < 0 {
+		return protocol.Agents{}, protocol.Errorf(protocol.InvalidRequest, "per_agent: must not be negative")
+	}
 	sel.search = strings.ToLower(q.Search)
 	return query(ctx, s, func(v view) (protocol.Agents, error) {
 		list := protocol.Agents{Agents: []protocol.Summary{}}
@@ -34,7 +37,15 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 				return list, nil
 			}
 		}
+		var agentMatches bool
+		var agentFrom int // where the rows of the agent in hand begin
 		add := func(c rows.Conversation, head rows.Head) bool {
+			if q.PerAgent > 0 && len(list.Agents)-agentFrom == q.PerAgent {
+				return false
+			}
+			if !agentMatches && !mentions(q.Match, c.Name) {
+				return true
+			}
 			summary := s.svc.listed(v, c, head)
 			switch {
 			case q.Status != "" && summary.Status != q.Status, q.Node != "" &&
@@ -48,6 +59,8 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 			return list.Next == nil
 		}
 		v.agents(sel, after.Agent, func(agent rows.Agent) bool {
+			agentFrom = len(list.Agents)
+			agentMatches = mentions(q.Match, string(agent.ID)) || mentions(q.Match, v.Definition(agent).DisplayName)
 			// The main conversation is listed even if it has no head yet.
 			from := agent.Conversation("")
 			if agent.ID == after.Agent {
@@ -59,6 +72,13 @@ func (s *Scope) Agents(ctx context.Context, q protocol.AgentQuery) (protocol.Age
 			return list.Next == nil
 		})
 		return list, nil
+	})
+}
+
+// mentions reports whether any of the texts has words in it, in any case.
+func mentions(words string, texts ...string) bool {
+	return words == "" || slices.ContainsFunc(texts, func(text string) bool {
+		return strings.Contains(strings.ToLower(text), strings.ToLower(words))
 	})
 }
 

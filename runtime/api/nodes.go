@@ -10,6 +10,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/vault"
 	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/diagnosis"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -65,6 +66,8 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 		nodes.Unattributed, err = s.unattributed(ctx)
 	}
 	nodes.Asleep = max(int(counts.Conversations)-nodes.Running-nodes.Idle-nodes.Parked, 0)
+	found := diagnosis.Of(nodes)
+	nodes.Problems, nodes.Notes = found.Problems, found.Notes
 	return nodes, s.svc.public(ctx, err)
 }
 

@@ -55,8 +55,10 @@ type Request struct {
 	// Blobs are the staged bytes of its attachments.
 	Blobs []rows.StagedBlob `json:"blobs,omitempty"`
 	// Wait makes an Ask wait that long for its run to end or park.
-	Wait      *time.Duration      `json:"wait,omitempty"`
-	DropQueue bool                `json:"drop_queue,omitempty"`
+	Wait      *time.Duration `json:"wait,omitempty"`
+	DropQueue bool           `json:"drop_queue,omitempty"`
+	// Run, if set, is the only run that a Cancel may end.
+	Run       string              `json:"run,omitempty"`
 	Decisions []protocol.Decision `json:"decisions,omitempty"`
 	Call      string              `json:"call,omitempty"`
 	Result    *CallResult         `json:"result,omitempty"`

@@ -73,7 +73,7 @@ func (c *actor) operate(req *request) (Response, error) {
 		case Cancel:
 			// The queue goes on once the run ahead of it is gone.
 			s.wakes = c.head.Run != nil
-			s.inputs = []turn.Input{turn.Cancel{Resolution: "cancelled", DropQueue: req.DropQueue}}
+			s.inputs = []turn.Input{turn.Cancel{Resolution: "cancelled", DropQueue: req.DropQueue, Only: req.Run}}
 		case Clear:
 			if c.head.Revision != 0 {
 				s.act, s.inputs = eventlog.Cleared, []turn.Input{turn.Clear{}}

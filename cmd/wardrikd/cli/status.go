@@ -10,6 +10,7 @@ import (
 
 	"github.com/wardrikd/wardrik/http/client"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/diagnosis"
 )
 
 // statusPatience outlasts an election, and is short enough for a person who is in a hurry.
@@ -26,7 +27,7 @@ func (statusCommand) Help() string {
 // statusReport has Cluster, or Views if no node could describe the cluster.
 type statusReport struct {
 	Healthy bool `json:"healthy"`
-	diagnosis
+	diagnosis.Report
 	Cluster *protocol.Nodes `json:"cluster,omitempty"`
 	Views   []nodeView      `json:"views,omitempty"`
 }
@@ -102,8 +103,8 @@ func askEachNode(ctx context.Context, opts client.Options, earlier ...nodeView) 
 }
 
 func showCluster(term console, cluster protocol.Nodes) error {
-	found := diagnose(cluster)
-	err := term.result(statusReport{Healthy: len(found.Problems) == 0, diagnosis: found, Cluster: &cluster}, func() {
+	found := diagnosis.Of(cluster)
+	err := term.result(statusReport{Healthy: len(found.Problems) == 0, Report: found, Cluster: &cluster}, func() {
 		term.table(
 			row{"Leader", cluster.Leader},
 			row{"Failures tolerated", cluster.FailuresTolerated},
@@ -113,7 +114,7 @@ func showCluster(term console, cluster protocol.Nodes) error {
 		)
 		term.say("")
 		nodeTable(term, cluster.Nodes)
-		found.show(term)
+		showDiagnosis(term, found)
 	})
 	lowLeader := func(n protocol.Node) bool { return n.Name == cluster.Leader && n.LowOnDisk }
 	if err == nil && slices.ContainsFunc(cluster.Nodes, lowLeader) {
@@ -137,7 +138,7 @@ func nodeTable(term console, nodes []protocol.Node) {
 
 func showViews(term console, views []nodeView) error {
 	found := diagnoseOutage(views)
-	if err := term.result(statusReport{diagnosis: found, Views: views}, func() {
+	if err := term.result(statusReport{Report: found, Views: views}, func() {
 		list(term, views, "", row{"URL", "NODE", "READY", "ROLE", "LAST-LEADER", "APPLIED", "PEERS"},
 			func(v nodeView) row {
 				if v.Readiness == nil {
@@ -145,7 +146,7 @@ func showViews(term console, views []nodeView) error {
 				}
 				return row{v.URL, v.Name, v.Ready, v.Role, v.Leader, v.AppliedIndex, v.Peers}
 			})
-		found.show(term)
+		showDiagnosis(term, found)
 	}); err != nil {
 		return err
 	}

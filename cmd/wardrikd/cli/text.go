@@ -7,6 +7,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/wardrikd/wardrik/protocol/words"
 )
 
 // safeText spells out each character that would steer a terminal or reorder what it shows, but for line ends and tabs.
@@ -54,23 +56,9 @@ func clip(text string, most int) string {
 }
 
 // count is "1 node" or "2 nodes".
-func count[N int | int64 | uint64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
+func count[N int | int64 | uint64](n N, noun string) string { return words.Count(n, noun) }
 
-func byteSize[N int64 | uint64](n N) string {
-	if n < 1024 {
-		return fmt.Sprint(n, "B")
-	}
-	size, units := float64(n)/1024, "KMGTPE"
-	for ; size >= 1024; size /= 1024 {
-		units = units[1:]
-	}
-	return fmt.Sprintf("%.1f%ciB", size, units[0])
-}
+func byteSize[N int64 | uint64](n N) string { return words.Bytes(n) }
 
 // moment is t in the local zone, as one word.
 func moment(t time.Time) string {

@@ -45,6 +45,16 @@ func (s State) OwnInterrupts() []protocol.Interrupt {
 	return interrupts
 }
 
+// Question returns the one that an own interrupt stands for, or the zero value.
+func (s State) Question(interrupt string) Question {
+	for _, q := range s.questions() {
+		if q.ID == interrupt {
+			return q
+		}
+	}
+	return Question{}
+}
+
 // Interrupted reports whether there are any OwnInterrupts.
 func (s State) Interrupted() bool { return len(s.questions()) > 0 }
 

@@ -63,9 +63,14 @@ type Cancel struct {
 	DropQueue bool
 	// KeepParked leaves a run alone if it waits for a person or for a result.
 	KeepParked bool
+	// Only, if set, is the ID of the run to end. Any other is left alone.
+	Only string
 }
 
 func (in Cancel) apply(m *machine) error {
+	if in.Only != "" && (m.Run == nil || m.Run.ID != in.Only) {
+		return nil
+	}
 	dropped, kept := 0, m.Pending()
 	if in.DropQueue {
 		dropped, kept = kept, 0

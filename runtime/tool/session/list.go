@@ -82,8 +82,15 @@ func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.taskSupport = list.taskSupport
+	s.taskSupport, s.skipped = list.taskSupport, list.reasons
 	return list.specs, nil
+}
+
+// About returns what the peer calls itself, and the first of the tools that its last list had to skip.
+func (s *Session) About() (name string, skipped []protocol.SkippedTool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.peerName, s.skipped
 }
 
 // listing gathers the usable tools of a list's pages.
@@ -93,6 +100,7 @@ type listing struct {
 	names   map[string]bool
 	bytes   int
 	skipped int
+	reasons []protocol.SkippedTool
 	// taskSupport has what the tools that say so make of tasks.
 	taskSupport map[string]string
 }
@@ -112,7 +120,9 @@ func (l *listing) addPage(tools json.RawMessage) bool {
 			continue
 		}
 		if l.skipped++; l.skipped <= maxLogged {
-			l.Logger.Warn("skipped a tool", "tool", tool.Shorten(listed.Name, maxMessageQuote, "…"), "error", err)
+			name, why := tool.Shorten(listed.Name, maxMessageQuote, "…"), tool.Shorten(err.Error(), maxMessageQuote, "…")
+			l.Logger.Warn("skipped a tool", "tool", name, "error", err)
+			l.reasons = append(l.reasons, protocol.SkippedTool{Name: name, Why: why})
 		}
 	}
 	return true

@@ -22,6 +22,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
 
@@ -80,12 +81,14 @@ type Session struct {
 	envelope  envelope                    // zero unless the revision is the stateless one
 	listed    atomic.Pointer[[]tool.Spec] // the last list, where headers depend on it
 	hasTasks  bool                        // whether the handshake declared them
+	peerName  string                      // what the handshake called the peer
 	life      context.Context
 	end       context.CancelFunc
 
 	mu          sync.Mutex
-	watchers    map[string]*watcher // by progress token
-	taskSupport map[string]string   // by real name, as last listed; nil until then
+	watchers    map[string]*watcher    // by progress token
+	taskSupport map[string]string      // by real name, as last listed; nil until then
+	skipped     []protocol.SkippedTool // the first of those that the last list had
 	closed      bool
 	background  sync.WaitGroup
 }
@@ -138,6 +141,9 @@ func (s *Session) handshake(ctx context.Context) error {
 		revision = TasksRevision
 	}
 	peer, err := client.NewClient(watched, client.WithProtocolVersion(revision)).Initialize(ctx, request)
+	if err == nil {
+		s.peerName = tool.Shorten(peer.ServerInfo.Name, maxMessageQuote, "…")
+	}
 	s.hasTasks = s.opts.Tasks && err == nil && peer.Capabilities.Tasks != nil
 	if _, unknown := errors.AsType[mcp.UnsupportedProtocolVersionError](err); unknown && !watched.refused {
 		// Listing and calling tools are alike in every revision that has a handshake.

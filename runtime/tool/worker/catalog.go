@@ -37,6 +37,7 @@ type host struct {
 	revision  fsm.Position
 	digests   map[uint64]string   // by socket
 	resources map[uint64][]string // by socket
+	abouts    map[uint64]about    // by socket
 }
 
 // fleet is the sockets that offer the same tools to the same agents.
@@ -150,7 +151,7 @@ func loadCatalog(view fsm.Reader, known map[string]*list) (*catalog, error) {
 	if err := c.loadScopes(view); err != nil {
 		return nil, err
 	}
-	fleets := map[string]*fleet{} // by their offer rows' values, which are equal
+	fleets := map[string]*fleet{} // by digest and resources
 	return c, scan(view, hostPrefix, func(key string, row fsm.Row) error {
 		var stored hostRow
 		if err := decode(row.Value, &stored); err != nil {
@@ -159,28 +160,31 @@ func loadCatalog(view fsm.Reader, known map[string]*list) (*catalog, error) {
 		member := cluster.Member{ID: stored.ID, Name: stored.Name, Incarnation: fsm.PositionOf(key)}
 		host := &host{
 			Member: member, revision: row.Revision, digests: map[uint64]string{}, resources: map[uint64][]string{},
+			abouts: map[uint64]about{},
 		}
 		c.hosts[host.Incarnation] = host
 		return scan(view, offerPrefix+host.Incarnation.Key(), func(key string, row fsm.Row) (err error) {
-			f := fleets[string(row.Value)]
+			var offer offerRow
+			if err := decode(row.Value, &offer); err != nil {
+				return err
+			}
+			alike := offer.Digest + strings.Join(offer.Resources, "\x00")
+			f := fleets[alike]
 			if f == nil {
-				if f, err = c.addFleet(view, host, row.Value, known); err != nil {
+				if f, err = c.addFleet(view, host, offer, known); err != nil {
 					return err
 				}
-				fleets[string(row.Value)] = f
+				fleets[alike] = f
 			}
 			f.socketRefs = append(f.socketRefs, socketRef{host, socketOf(key)})
 			host.digests[socketOf(key)], host.resources[socketOf(key)] = f.list.digest, f.resources
+			host.abouts[socketOf(key)] = offer.about
 			return nil
 		})
 	})
 }
 
-func (c *catalog) addFleet(view fsm.Reader, host *host, value []byte, known map[string]*list) (*fleet, error) {
-	var offer offerRow
-	if err := decode(value, &offer); err != nil {
-		return nil, err
-	}
+func (c *catalog) addFleet(view fsm.Reader, host *host, offer offerRow, known map[string]*list) (*fleet, error) {
 	l := cmp.Or(c.lists[offer.Digest], known[offer.Digest])
 	if l == nil {
 		row, err := view.Get(listKey(host.Incarnation, offer.Digest))

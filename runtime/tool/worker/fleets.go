@@ -1,6 +1,10 @@
 package worker
 
-import "github.com/wardrikd/wardrik/protocol"
+import (
+	"slices"
+
+	"github.com/wardrikd/wardrik/protocol"
+)
 
 // Fleets lists the connected workers, as the local replica has them.
 func (h *Hub) Fleets() ([]protocol.Fleet, error) {
@@ -14,6 +18,7 @@ func (h *Hub) Fleets() ([]protocol.Fleet, error) {
 		for _, s := range f.socketRefs {
 			if !h.fenced(s.host.Member) {
 				fleet.Nodes = append(fleet.Nodes, s.host.Name)
+				s.host.abouts[s.socket].addTo(&fleet)
 			}
 		}
 		for _, spec := range f.list.specs {
@@ -27,4 +32,15 @@ func (h *Hub) Fleets() ([]protocol.Fleet, error) {
 		}
 	}
 	return fleets, nil
+}
+
+func (a about) addTo(fleet *protocol.Fleet) {
+	if a.Name != "" && !slices.Contains(fleet.Names, a.Name) {
+		fleet.Names = append(fleet.Names, a.Name)
+	}
+	for _, skipped := range a.Skipped {
+		if !slices.Contains(fleet.Skipped, skipped) {
+			fleet.Skipped = append(fleet.Skipped, skipped)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/runtime/store"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -77,7 +78,7 @@ func (h *Hub) reconcile(ctx context.Context, self cluster.Member, sockets []*soc
 			if err != nil {
 				return err
 			}
-			changed := writeOffers(tx, self, c.hosts[self.Incarnation], sockets)
+			changed := h.writeOffers(tx, self, c.hosts[self.Incarnation], sockets)
 			h.writeScopes(tx, c, append(changed, h.deleteFencedOffers(tx, c)...))
 			if tx.HasWrites() {
 				tx.Put(versionKey, nil)
@@ -106,7 +107,7 @@ func (h *Hub) deleteFencedOffers(tx *rows.Tx, c *catalog) (changed []string) {
 
 // writeOffers brings self's rows closer to its sockets, and returns the patterns of the offers that it changes.
 // It must make the first writes of tx.
-func writeOffers(tx *rows.Tx, self cluster.Member, stored *host, sockets []*socket) (changed []string) {
+func (h *Hub) writeOffers(tx *rows.Tx, self cluster.Member, stored *host, sockets []*socket) (changed []string) {
 	if stored == nil {
 		stored = &host{}
 	}
@@ -119,7 +120,11 @@ func writeOffers(tx *rows.Tx, self cluster.Member, stored *host, sockets []*sock
 	for _, s := range sockets {
 		delete(gone, s.id)
 		l, _ := s.tools()
-		if l == nil || l.digest == stored.digests[s.id] || b.bytes > batchBytes {
+		var shown about
+		if l != nil && h.node.Level() >= capability.Level2 {
+			shown.Name, shown.Skipped = s.session.About()
+		}
+		if l == nil || l.digest == stored.digests[s.id] && shown.equal(stored.abouts[s.id]) || b.bytes > batchBytes {
 			lists[stored.digests[s.id]] = true
 			continue
 		}
@@ -127,7 +132,7 @@ func writeOffers(tx *rows.Tx, self cluster.Member, stored *host, sockets []*sock
 			b.put(listKey(self.Incarnation, l.digest), l.specs)
 		}
 		lists[l.digest] = true
-		b.put(offerKey(self.Incarnation, s.id), offerRow{Resources: s.grant.Resources, Digest: l.digest})
+		b.put(offerKey(self.Incarnation, s.id), offerRow{Resources: s.grant.Resources, Digest: l.digest, about: shown})
 		changed = append(changed, s.grant.Resources...)
 	}
 	for id := range gone {

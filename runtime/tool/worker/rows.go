@@ -6,9 +6,11 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/protocol/plainjson"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
@@ -39,7 +41,16 @@ type hostRow struct {
 type offerRow struct {
 	Resources []string `json:"resources"`
 	Digest    string   `json:"digest"`
+	about
 }
+
+// about is what people are shown of a worker, from level 2. No call depends on it.
+type about struct {
+	Name    string                 `json:"name,omitempty"`
+	Skipped []protocol.SkippedTool `json:"skipped,omitempty"`
+}
+
+func (a about) equal(b about) bool { return a.Name == b.Name && slices.Equal(a.Skipped, b.Skipped) }
 
 func hostKey(incarnation fsm.Position) string { return hostPrefix + incarnation.Key() }
 
