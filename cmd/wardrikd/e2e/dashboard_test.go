@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/wardrikd/wardrik/cmd/wardrikd/dev/loopback"
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -69,6 +70,10 @@ func shopAssistant() modeltest.Responder {
 			if !told.Swap(true) {
 				reply.Fault = modeltest.Stall
 			}
+		case strings.Contains(req.Prompt(), "saga"):
+			reply.Text, reply.Fault = strings.Repeat("la", 4500)+"-and-on it goes", modeltest.Stall
+		case strings.Contains(req.Prompt(), "crowded"):
+			reply.Status, reply.RetryAfter, reply.Error = http.StatusTooManyRequests, 20*time.Second, "too many callers"
 		case order == "":
 			reply.Text = "Hello! How can I help?"
 		case len(results) == 0:
