@@ -76,6 +76,11 @@ func (s *Scope) CancelAgents(ctx context.Context, selection protocol.Selection) 
 	return s.ops.CancelAgents(ctx, selection)
 }
 
+// CancelRun ends a run if it is the running or parked one. Unlike Cancel, it is safe to repeat.
+func (s *Scope) CancelRun(ctx context.Context, target protocol.Target, run string) error {
+	return s.ops.CancelRun(ctx, target, run)
+}
+
 // Clear empties a conversation's history and timeline. It is a Conflict while running or parked.
 func (s *Scope) Clear(ctx context.Context, target protocol.Target) (protocol.Snapshot, error) {
 	return s.ops.Clear(ctx, target)
@@ -189,6 +194,11 @@ func (s *Scope) ForgetAgents(ctx context.Context, selection protocol.Selection) 
 // Head returns the cursor after the newest event.
 func (s *Scope) Head(ctx context.Context) (protocol.Cursor, error) {
 	return s.ops.Head(ctx)
+}
+
+// Inbox returns a page of what waits for people, oldest first, and counts all that match search.
+func (s *Scope) Inbox(ctx context.Context, search string, page protocol.Page) (protocol.Inbox, error) {
+	return s.ops.Inbox(ctx, search, page)
 }
 
 // Interrupts lists what waits for people.

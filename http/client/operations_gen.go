@@ -69,6 +69,12 @@ func (c *Client) CancelAgents(ctx context.Context, selection protocol.Selection)
 	return fetch[protocol.Cancelled](ctx, c, r)
 }
 
+// CancelRun ends a run if it is the running or parked one. Unlike Cancel, it is safe to repeat.
+func (c *Client) CancelRun(ctx context.Context, target protocol.Target, run string) error {
+	r := onTarget("POST", target, "/runs").named("run", run, "/cancel")
+	return c.do(ctx, r, nil)
+}
+
 // Clear empties a conversation's history and timeline. It is a Conflict while running or parked.
 func (c *Client) Clear(ctx context.Context, target protocol.Target) (protocol.Snapshot, error) {
 	r := onTarget("DELETE", target, "/conversation").onlyOnce()
@@ -201,6 +207,12 @@ func (c *Client) Head(ctx context.Context) (protocol.Cursor, error) {
 		Cursor protocol.Cursor `json:"cursor"`
 	}](ctx, c, r)
 	return out.Cursor, err
+}
+
+// Inbox returns a page of what waits for people, oldest first, and counts all that match search.
+func (c *Client) Inbox(ctx context.Context, search string, page protocol.Page) (protocol.Inbox, error) {
+	r := route("GET", "/v1/inbox").with("search", search).paged("after", page.After, page.Limit)
+	return fetch[protocol.Inbox](ctx, c, r)
 }
 
 // Interrupts lists what waits for people.
