@@ -31,7 +31,7 @@ func deploymentOperations() []*Operation {
 	owner := []Param{{Name: "owner", Doc: "An org or a person: the deployment by default.", Example: "acme"}}
 	return []*Operation{{
 		ID: "tokens.create", Route: "POST /v1/tokens",
-		Role: protocol.Owner, Status: http.StatusCreated, Urgency: Vital, Once: true,
+		Role: Deployment, Status: http.StatusCreated, Urgency: Vital, Once: true,
 		GoDoc:   "CreateToken makes a token that is no wider and no longer-lived than the caller's.",
 		Summary: "Make a token",
 		Description: "The token is never wider or longer-lived than the caller's. Its secret is shown this once. " +
@@ -44,7 +44,7 @@ func deploymentOperations() []*Operation {
 		}),
 	}, {
 		ID: "tokens.list", Route: "GET /v1/tokens",
-		Role: protocol.Owner, Status: http.StatusOK, Urgency: Vital,
+		Role: Deployment, Status: http.StatusOK, Urgency: Vital,
 		GoDoc:       "Tokens lists the tokens, without their secrets.",
 		Summary:     "List tokens",
 		Description: "Gives no secret. An org's owner gets the tokens that lie within that org.",
@@ -55,10 +55,11 @@ func deploymentOperations() []*Operation {
 		}),
 	}, {
 		ID: "tokens.revoke", Route: "DELETE /v1/tokens/{token}",
-		Role: protocol.Owner, Status: http.StatusOK, Urgency: Vital, Once: true,
+		Role: Deployment, Status: http.StatusOK, Urgency: Vital, Once: true,
 		GoDoc:       "RevokeToken ends a token on every node, with its streams and sockets.",
 		Summary:     "Revoke a token",
-		Description: "Takes effect on every node at once, and ends the token's streams and sockets.",
+		Description: "Takes effect on every node at once, and ends the token's streams and sockets. " +
+			"An org's owner may revoke the tokens that lie within that org.",
 		Example:     Example{Response: exampleToken},
 		Handler:     Give(func(c *Call) (protocol.Token, error) { return c.Scope.RevokeToken(c.Ctx, c.Path("token")) }),
 	}, {

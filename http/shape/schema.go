@@ -24,6 +24,9 @@ func (c Components) Schema(s *Shape) *jsonschema.Schema {
 }
 
 func (c Components) spell(s *Shape) *jsonschema.Schema {
+	if s.shorthand {
+		return c.spell(s.forms[0])
+	}
 	schema := &jsonschema.Schema{Type: string(s.kind), Format: s.format}
 	switch {
 	case s.word != "":

@@ -37,6 +37,8 @@ type Shape struct {
 	fields   []field  // of an object with fixed keys
 	element  *Shape   // of an array, or of an object with any keys
 	forms    []*Shape // of a value that may be any of several kinds
+	// shorthand documents only the first form, since responses have no other and released clients expect that.
+	shorthand bool
 }
 
 type field struct {
@@ -91,7 +93,11 @@ func customOf(t reflect.Type) *Shape {
 		return either(Of[float64](), &Shape{kind: text, word: "infinity"})
 	case reflect.TypeFor[protocol.Compaction]():
 		return either(structOf(t), Of[bool]())
-	case reflect.TypeFor[protocol.Policy](), reflect.TypeFor[protocol.Mount]():
+	case reflect.TypeFor[protocol.Mount]():
+		mount := either(structOf(t), name)
+		mount.shorthand = true
+		return mount
+	case reflect.TypeFor[protocol.Policy]():
 		return either(structOf(t), name)
 	case reflect.TypeFor[protocol.Rules]():
 		return either(Of[[]string](), Of[map[string]string]())

@@ -47,7 +47,7 @@ func TestTokens(t *testing.T) {
 
 		wider, longer, other := request(protocol.Reader, "*"), request(protocol.Reader,
 			"acme/*"), request(protocol.Reader, "acme/*")
-		longer.ExpiresIn, other.Principal = new(protocol.Seconds(7200)), "acme/@omar"
+		longer.ExpiresIn, other.Principal = new(protocol.Seconds(7200)), "elsewhere/@omar"
 		runtimetest.Refused(t, runtimetest.ErrorOf(maker.CreateToken(ctx, wider)), protocol.Forbidden, "resources:")
 		runtimetest.Refused(t, runtimetest.ErrorOf(maker.CreateToken(ctx, longer)), protocol.Forbidden, "expires_in:")
 		runtimetest.Refused(t, runtimetest.ErrorOf(maker.CreateToken(ctx, other)), protocol.Forbidden, "principal:")
