@@ -56,12 +56,12 @@ func deploymentOperations() []*Operation {
 	}, {
 		ID: "tokens.revoke", Route: "DELETE /v1/tokens/{token}",
 		Role: Deployment, Status: http.StatusOK, Urgency: Vital, Once: true,
-		GoDoc:       "RevokeToken ends a token on every node, with its streams and sockets.",
-		Summary:     "Revoke a token",
+		GoDoc:   "RevokeToken ends a token on every node, with its streams and sockets.",
+		Summary: "Revoke a token",
 		Description: "Takes effect on every node at once, and ends the token's streams and sockets. " +
 			"An org's owner may revoke the tokens that lie within that org.",
-		Example:     Example{Response: exampleToken},
-		Handler:     Give(func(c *Call) (protocol.Token, error) { return c.Scope.RevokeToken(c.Ctx, c.Path("token")) }),
+		Example: Example{Response: exampleToken},
+		Handler: Give(func(c *Call) (protocol.Token, error) { return c.Scope.RevokeToken(c.Ctx, c.Path("token")) }),
 	}, {
 		ID: "secrets.put", Route: "PUT /v1/secrets/{secret}",
 		Role: protocol.Owner, Status: http.StatusNoContent,
