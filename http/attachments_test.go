@@ -36,7 +36,7 @@ func TestBytesOverHTTP(t *testing.T) {
 		version := must.Get(c.PutFile(ctx, triage.Agent, "large", large, ""))(t)
 		read := must.Get(c.GetFile(ctx, triage.Agent, "large"))(t)
 		if !bytes.Equal(read.Data, large) || read.Version != version || read.MIMEType != "application/octet-stream" {
-			t.Errorf("read %d bytes of %s at %s, after the version %s", len(read.Data), read.MIMEType, read.Version, version)
+			t.Errorf("read %d bytes of %s at %s, after %s", len(read.Data), read.MIMEType, read.Version, version)
 		}
 		must.Get(0, c.DeleteFileAt(ctx, triage.Agent, "large", version))(t)
 	})
@@ -66,7 +66,8 @@ func TestBytesOverHTTP(t *testing.T) {
 			!strings.Contains(got.header.Get("Content-Security-Policy"), "sandbox") {
 			t.Errorf("served with %v", got.header)
 		}
-		if read := must.Get(c.Attachment(ctx, triage, "m1", 1))(t); string(read.Data) != drawing || read.Name != `ü"; x.svg` {
+		read := must.Get(c.Attachment(ctx, triage, "m1", 1))(t)
+		if string(read.Data) != drawing || read.Name != `ü"; x.svg` {
 			t.Errorf("read %+v", read)
 		}
 		a.want(404, "GET "+agent+"/messages/m1/parts/0", "")

@@ -48,7 +48,7 @@ func attachmentOperations() []*Operation {
 	return []*Operation{{
 		ID: "agent.attachment", Route: "GET A/messages/{message}/parts/{n}", Conversation: true,
 		Role: protocol.Reader, Status: http.StatusOK,
-		GoDoc:   "Attachment returns the bytes of a message's part n, counted from 0, or of a tool call's attachment n.",
+		GoDoc:   "Attachment returns the bytes of a message's part n, from 0, or of a tool call's attachment n.",
 		Summary: "Read an attachment",
 		Description: "Gives its bytes as a download. An image or a PDF has its own type, any text is text/plain, and " +
 			"the rest is application/octet-stream.",

@@ -123,7 +123,7 @@ func (g *gathering) addAll(ctx context.Context, v view, agent rows.Agent, parts 
 			err = invalidField("parts", "more than %d are attachments, which is the limit", protocol.MaxAttachments)
 		case len(part.Name) > protocol.MaxIDBytes || !utf8.ValidString(part.Name) ||
 			strings.ContainsFunc(part.Name, unicode.IsControl):
-			err = invalidField(field+".name", "must be at most %d bytes, with no control character", protocol.MaxIDBytes)
+			err = invalidField(field+".name", "must be up to %d bytes, with no control character", protocol.MaxIDBytes)
 		case part.Type == protocol.BlobPart:
 			a, err = g.decode(field, part)
 		default:

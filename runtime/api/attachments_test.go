@@ -58,7 +58,7 @@ func TestAttachments(t *testing.T) {
 	suite := runtimetest.StartSuite(t, 3, runtimetest.Options{})
 	look := protocol.Part{Type: protocol.TextPart, Content: "look"}
 
-	suite.CaseInEveryFormat("they reach the model, are stored once, and stay out of events", func(s *runtimetest.Fixture) {
+	suite.CaseInEveryFormat("they reach the model, and are stored once", func(s *runtimetest.Fixture) {
 		s.Provide(describing)
 		s.DefineAgent(`{}`)
 		screen := picture("screen", 600_000)
@@ -122,7 +122,8 @@ func TestAttachments(t *testing.T) {
 			s.DefineAgent(`{}`)
 			s.OK(sendParts(s, look, protocol.Attach("broken.png", "image/png", broken)))
 			reply := s.Completes("saw []", `"broken.png"`, "is not shown to you")
-			s.Equal("left out", reply.LeftOut, []protocol.LeftOut{{Name: "broken.png", Reason: "the provider refused it"}})
+			refused := protocol.LeftOut{Name: "broken.png", Reason: "the provider refused it"}
+			s.Equal("left out", reply.LeftOut, []protocol.LeftOut{refused})
 			s.OK(sendParts(s, protocol.Attach("sound.png", "image/png", sound)))
 			s.Completes(fmt.Sprintf("saw [image/png:%d]", len(sound)))
 		})
@@ -130,7 +131,8 @@ func TestAttachments(t *testing.T) {
 
 	suite.Case("what no model takes, or no window holds, is left out", func(s *runtimetest.Fixture) {
 		s.Provide(func(req modeltest.Request) modeltest.Reply {
-			return modeltest.Reply{Text: fmt.Sprint(strings.Count(req.Prompt(), "is not shown"), " ", len(req.Prompt()) < 500_000)}
+			notes := strings.Count(req.Prompt(), "is not shown")
+			return modeltest.Reply{Text: fmt.Sprint(notes, " ", len(req.Prompt()) < 500_000)}
 		})
 		s.DefineAgent(`{}`)
 		s.OK(sendParts(s, protocol.Attach("a.zip", "application/zip", []byte("PK\x03\x04")),
@@ -143,7 +145,7 @@ func TestAttachments(t *testing.T) {
 		s.DefineAgent(`{}`)
 		before, good := storedBytes(s), protocol.Attach("", "image/png", picture("good", 1000))
 		for words, part := range map[string]protocol.Part{
-			"must be base64":       {Type: protocol.BlobPart, MIMEType: "image/png", Content: "data:image/png;base64,AA"},
+			"must be base64":       {Type: protocol.BlobPart, MIMEType: "image/png", Content: "data:;base64,AA"},
 			"bytes are text/plain": protocol.Attach("", "image/png", []byte("<html>")),
 			"not UTF-8":            protocol.Attach("", "text/plain", []byte("\xff")),
 			"must be a media type": protocol.Attach("", "", invoice),
@@ -169,7 +171,7 @@ func TestAttachments(t *testing.T) {
 		s.Equal("bytes stored after a conflict", storedBytes(s), before)
 	})
 
-	suite.Case("uploads at once cause no election, and one that is given up leaves nothing", func(s *runtimetest.Fixture) {
+	suite.Case("uploads cause no election, and one that is given up leaves nothing", func(s *runtimetest.Fixture) {
 		s.Provide(describing)
 		s.DefineAgent(`{}`)
 		before, leader := storedBytes(s), s.Leader()

@@ -13,7 +13,7 @@ func (svc *Service) checkBucketKept(tx *rows.Tx, next protocol.Settings) error {
 	if current == nil || next.ObjectStore != nil && next.ObjectStore.Bucket == current.Bucket {
 		return nil
 	}
-	if blob.NeedsBucket(tx) {
+	if left := blob.LeaveBucket(tx); !left {
 		return protocol.Errorf(protocol.Conflict, "object_store: the bucket %q holds data, so it must stay; "+
 			"to leave it, restore a backup into a new cluster", current.Bucket)
 	}

@@ -47,7 +47,8 @@ func (c *fileListCommand) Run(ctx context.Context, term console, api *client.Cli
 	return term.result(found.Files, func() {
 		list(term, found.Files, "There are no files.", row{"PATH", "BYTES", "TYPE", "UPDATED"},
 			func(file protocol.File) row {
-				return row{file.Path, file.Size, cmp.Or(file.MIMEType, media.PlainText), file.UpdatedAt.Format(time.RFC3339)}
+				mimeType := cmp.Or(file.MIMEType, media.PlainText)
+				return row{file.Path, file.Size, mimeType, file.UpdatedAt.Format(time.RFC3339)}
 			})
 	})
 }

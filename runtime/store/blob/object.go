@@ -204,14 +204,21 @@ func (s *Store) MoveToBucket(ctx context.Context, key string, blob rows.Blob) er
 	})
 }
 
-// NeedsBucket reports whether any blob is, or is about to be, an object. If none is, tx checks that this still holds.
-func NeedsBucket(tx *rows.Tx) (needed bool) {
+// LeaveBucket abandons the uploads to the bucket that are under way, and checks that no other begins before tx. It
+// reports false if some blob is an object, and then tx must not commit.
+func LeaveBucket(tx *rows.Tx) (left bool) {
 	tx.Get(rows.NewestObject)
+	left = true
 	tx.Scan(fsm.Prefix(rows.Objects), func(key string, _ fsm.Row) bool {
-		needed = inUse(&tx.Reader, rows.ParseUpload(key))
-		return !needed
+		upload := rows.ParseUpload(key)
+		if tx.Get(upload.Pending()).Revision != 0 {
+			abandon(tx, upload)
+			return true
+		}
+		left = !inUse(&tx.Reader, upload)
+		return left
 	})
-	return needed
+	return left
 }
 
 // inUse reports whether an upload is pending or kept. It only ever goes from the first to the second.

@@ -76,6 +76,12 @@ func (s *story) sleep() {
 }
 
 func (s *story) read() (r reading) {
+	for _, n := range s.Running() {
+		s.Await("the bucket is tried again", func() bool {
+			_, err := s.Root(n).GetFile(s.Ctx, s.Target.Agent, "a.png")
+			return protocol.TypeOf(err) != protocol.Unavailable
+		})
+	}
 	ops := s.Ops()
 	r.Events = s.Log()
 	for query := (protocol.EventQuery{NewestFirst: true, Limit: 7}); len(r.Newest) < len(r.Events); {
@@ -94,10 +100,6 @@ func (s *story) read() (r reading) {
 
 func (s *story) readsAsBefore() {
 	s.T.Helper()
-	s.Await("the bucket is tried again", func() bool {
-		_, err := s.Ops().GetFile(s.Ctx, s.Target.Agent, "a.png")
-		return protocol.TypeOf(err) != protocol.Unavailable
-	})
 	want, got := must.Get(rows.Encode(s.before))(s.T), must.Get(rows.Encode(s.read()))(s.T)
 	if !bytes.Equal(got, want) {
 		s.T.Fatalf("readers get %d bytes that differ from the %d before", len(got), len(want))
@@ -183,7 +185,8 @@ func TestColdData(t *testing.T) {
 			altered[len(altered)/2]++
 			bucket.Put(name, altered)
 		}
-		s.Refused(runtimetest.ErrorOf(s.Ops().Timeline(s.Ctx, s.Target, protocol.PageBack{})), protocol.Internal, "altered")
+		s.Refused(runtimetest.ErrorOf(s.Ops().Timeline(s.Ctx, s.Target, protocol.PageBack{})),
+			protocol.Internal, "altered")
 		for name := range kept {
 			bucket.Delete(name)
 		}
@@ -232,14 +235,16 @@ func TestColdData(t *testing.T) {
 
 	step("a conversation that has woken needs no bucket", func() {
 		s.Provide(counting)
+		s.coolAfter(never)
 		s.Send("awake")
 		s.Completes(fmt.Sprint(2*turns+3, " messages"))
-		s.coolAfter(never)
 		bucket.Kill()
 		defer bucket.Revive()
 		s.MoveTo(s.Elsewhere(), true)
 		s.Send("moved")
-		s.Equal("left out", len(s.Completes(fmt.Sprint(2*turns+5, " messages"), "object store").LeftOut), 1)
+		reply := s.Reply()
+		s.Holds(reply.Text, fmt.Sprint(2*turns+5, " messages"), "object store")
+		s.Equal("left out", len(reply.LeftOut), 1)
 	})
 
 	// A move is a PUT, then a GET, and then the commit.
