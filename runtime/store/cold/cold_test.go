@@ -75,13 +75,18 @@ func (s *story) sleep() {
 	s.before = s.read()
 }
 
-func (s *story) read() (r reading) {
+// awaitBucket waits out the rest that a node takes after a failure.
+func (s *story) awaitBucket() {
 	for _, n := range s.Running() {
 		s.Await("the bucket is tried again", func() bool {
 			_, err := s.Root(n).GetFile(s.Ctx, s.Target.Agent, "a.png")
 			return protocol.TypeOf(err) != protocol.Unavailable
 		})
 	}
+}
+
+func (s *story) read() (r reading) {
+	s.awaitBucket()
 	ops := s.Ops()
 	r.Events = s.Log()
 	for query := (protocol.EventQuery{NewestFirst: true, Limit: 7}); len(r.Newest) < len(r.Events); {
@@ -254,6 +259,7 @@ func TestColdData(t *testing.T) {
 		step(fmt.Sprintf("nothing is lost when %s dies after a %s", crash.of, crash.after), func() {
 			s.Provide(counting)
 			s.coolAfter(never)
+			s.awaitBucket()
 			s.Send("more")
 			s.Completes()
 			s.sleep()
