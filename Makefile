@@ -44,7 +44,7 @@ test:
 generate-commands:
 	go test ./cmd/wardrikd/cli -run CommandReference -update
 
-# Rewrites the methods of Scope and of the Go client, and the reference of routes, from the table in http/routes.
+# Rewrites Scope, the clients in all three languages and the reference of routes from the table in http/routes.
 generate-routes:
 	go run ./http/routes/generate
 
@@ -78,6 +78,41 @@ ui-test: ui
 
 http/ui/node_modules: http/ui/package-lock.json
 	npm ci --prefix http/ui --no-audit --no-fund
+	@touch $@
+
+.PHONY: chat-example sdk sdk-check sdk-test
+
+TS := http/sdk/typescript
+PY := http/sdk/python
+
+# Builds the TypeScript and Python packages into bin.
+sdk: $(TS)/node_modules $(PY)/venv
+	mkdir -p bin
+	cd $(TS) && npm pack --loglevel=error --pack-destination $(CURDIR)/bin
+	$(PY)/venv/bin/pip wheel -q --no-deps -w bin ./$(PY)
+
+sdk-check: $(TS)/node_modules $(PY)/venv
+	npm --prefix $(TS) run check
+	$(TS)/node_modules/.bin/oxlint --deny-warnings --ignore-pattern dist http/ui http/sdk .ci
+	$(PY)/venv/bin/ruff check .
+	cd $(PY) && venv/bin/mypy src
+
+sdk-test:
+	set -e; folder=$$(mktemp -d); trap 'rm -r $$folder' EXIT; .ci/packages $$folder; \
+		WARDRIK_PACKAGES=$$folder go test -count=1 -run TestPackages ./cmd/wardrikd/e2e
+
+# A customer's chat page. MODEL=anthropic:claude-haiku-4-5 gives it a real model.
+chat-example: build $(TS)/node_modules
+	npm --prefix $(TS) run --silent prepare
+	@exec http/sdk/chat-example/run
+
+$(TS)/node_modules: $(TS)/package-lock.json
+	npm ci --prefix $(TS) --no-audit --no-fund
+	@touch $@
+
+$(PY)/venv: $(PY)/requirements-dev.txt
+	python3 -m venv $@
+	$@/bin/pip install -q --no-compile -r $<
 	@touch $@
 
 .PHONY: check-deploy dist faults-build generate generate-commands generate-routes record-api

@@ -49,6 +49,15 @@ func serveDocument(c *Call) (json.RawMessage, error) {
 	return out.Bytes(), err
 }
 
+// OpenAPI returns the document of a table, for the generator of the packages in other languages.
+func OpenAPI(table []*Operation) ([]byte, error) {
+	doc, err := describe(table, "")
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(doc)
+}
+
 func describe(table []*Operation, version string) (document, error) {
 	d := describer{schemas: shape.Components{}, pathParam: regexp.MustCompile(`\{(\w+)\}`)}
 	paths := map[string]object{}
@@ -106,6 +115,12 @@ func (d *describer) operation(op *Operation, path string, named bool) object {
 	}
 	if named {
 		out["operationId"] = op.ID + "_in_conversation"
+	}
+	if op.Once {
+		out["x-once"] = true
+	}
+	if op.Slow {
+		out["x-slow"] = true
 	}
 	if op.Unbuilt {
 		out["summary"] = op.Summary + " (answers not_supported)"

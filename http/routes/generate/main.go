@@ -1,5 +1,6 @@
 // Command generate writes what follows from the table of operations: the methods of the root package's Scope and of
-// the Go client, and the manual's reference of routes. `make generate` runs it at the top of the repository.
+// the Go client, the types and operations of the TypeScript and Python packages, and the manual's reference of routes.
+// `make generate` runs it at the top of the repository.
 //
 // It is internal to Wardrik and may change in any release.
 package main
@@ -8,8 +9,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/wardrikd/wardrik/http/routes"
+	"github.com/wardrikd/wardrik/http/routes/generate/sdk"
 )
 
 func main() {
@@ -39,7 +42,17 @@ func generate(root string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{"docs/reference/routes.md": reference(table)}
+	document, err := routes.OpenAPI(slices.DeleteFunc(slices.Clone(table), func(op *routes.Operation) bool {
+		return op.Unbuilt
+	}))
+	if err != nil {
+		return nil, err
+	}
+	files, err := sdk.Files(document)
+	if err != nil {
+		return nil, err
+	}
+	files["docs/reference/routes.md"] = reference(table)
 	for _, file := range goFiles {
 		files[file.path], err = file.source(root, methods)
 		if err != nil {
