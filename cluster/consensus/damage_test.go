@@ -25,7 +25,8 @@ func newSpecimen(t *testing.T) *specimen {
 	s := &specimen{path: filepath.Join(t.TempDir(), "raft.db"), files: map[string][]byte{}}
 	log, err := OpenLog(s.path)
 	check(t, err)
-	check(t, errors.Join(log.Protect(), log.SetUint64([]byte("CurrentTerm"), 7), log.Set([]byte("LastVoteCand"), []byte("b"))))
+	check(t, log.Protect())
+	check(t, errors.Join(log.SetUint64([]byte("CurrentTerm"), 7), log.Set([]byte("LastVoteCand"), []byte("b"))))
 	for index := range uint64(120) {
 		entry := &raft.Log{Index: index + 1, Term: 7, Data: fmt.Appendf(nil, "the entry numbered %03d", index+1)}
 		s.entries = append(s.entries, entry)
