@@ -37,7 +37,7 @@ func (s *Scope) Ask(ctx context.Context, target protocol.Target, ask protocol.As
 	return s.ops.Ask(ctx, target, ask)
 }
 
-// Attachment returns the bytes of a message's part n, counted from 0, or of a tool call's attachment n.
+// Attachment returns the bytes of a message's part n, from 0, or of a tool call's attachment n.
 func (s *Scope) Attachment(
 	ctx context.Context, target protocol.Target, message string, n int,
 ) (protocol.Content, error) {
