@@ -15,6 +15,10 @@ export class Nodes {
     private readonly retryFor?: number,
   ) {}
 
+  get triesOnce(): boolean {
+    return this.retryFor === 0 && this.urls.length === 1;
+  }
+
   /** Tries each node in turn, round after round, until one ends in anything but an outage or the time is spent. */
   async failover<T>(attempt: (url: string) => Promise<T>, signal?: AbortSignal): Promise<T> {
     let since: number | undefined; // of the first failure, since the wait before it may have been a healthy one
@@ -31,7 +35,7 @@ export class Nodes {
           since ??= Date.now();
           status = error.status;
           failures.push(`${url} (${error.message})`);
-          if (this.retryFor === 0 && this.urls.length === 1) throw error;
+          if (this.triesOnce) throw error;
         }
       }
       const limit = this.retryFor ?? (this.reached ? defaultRetryFor : firstRetryFor);

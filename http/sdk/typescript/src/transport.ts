@@ -15,6 +15,8 @@ export type ClientOptions = {
   retryFor?: number;
   /** Reads JSON in place of JSON.parse, for instance to keep the digits of large numbers. */
   parse?: (text: string) => unknown;
+  /** Is told of a token that a node has refused, so that a page can ask its user to sign in again. */
+  onUnauthorized?: (token: string | undefined) => void;
 };
 
 export type CallOptions = { signal?: AbortSignal };
@@ -42,6 +44,7 @@ export class Transport {
   /** @internal */
   readonly nodes: Nodes;
   readonly #token: ClientOptions["token"];
+  readonly #onUnauthorized: ClientOptions["onUnauthorized"];
   readonly #parse: (text: string) => unknown;
 
   constructor(options: ClientOptions = {}) {
@@ -53,13 +56,14 @@ export class Transport {
     }
     this.nodes = new Nodes(urls, options.retryFor);
     this.#token = options.token ?? env.WARDRIK_TOKEN;
+    this.#onUnauthorized = options.onUnauthorized;
     this.#parse = options.parse ?? JSON.parse;
   }
 
   /** Makes a request, and reads its answer. */
   async call<T>(request: Request, { signal }: CallOptions = {}): Promise<T> {
     const exchange = (url: string) => this.#exchange<T>(url, request, signal);
-    if (!request.once) return this.nodes.failover(exchange, signal);
+    if (!request.once || this.nodes.triesOnce) return this.nodes.failover(exchange, signal);
 
     // It gets one try, so a read first finds a node that is up and has a quorum.
     const url = await this.nodes.failover(async (next) => {
@@ -72,6 +76,11 @@ export class Transport {
       const advice = "the request may have taken effect; check before sending it again";
       throw new WardrikError("unavailable", `${url} failed (${error.message}), and ${advice}`, error.status);
     });
+  }
+
+  /** Makes a request that is safe to repeat, and leaves the response's body for the caller to read. */
+  open(request: Request, { signal }: CallOptions = {}): Promise<Response> {
+    return this.nodes.failover((url) => this.#send(url, request, new Watchdog(signal), timeLimit(request)), signal);
   }
 
   /**
@@ -150,6 +159,7 @@ export class Transport {
       const response = await watchdog.within(limit, fetch(url + request.path + queryOf(request), options));
       this.nodes.reached = true;
       if (response.ok) return response;
+      if (response.status === 401) this.#onUnauthorized?.(headers.get("Authorization")?.replace(/^Bearer /, ""));
       throw refusal(response.status, await watchdog.within(limit, response.text()));
     } catch (cause) {
       throw outage(cause);

@@ -1,8 +1,13 @@
+import { Client, WardrikError } from "../../../sdk/typescript/src/index";
 import { token, tokenRefused } from "../state/token";
-import type { Problem, Target } from "./types";
+import type { Target } from "./types";
 
 /** The folder above /ui/, so that the API is found under any prefix. */
-export const apiRoot = new URL("../v1/", location.href).href;
+export const node = new URL("..", location.href).href.replace(/\/$/, "");
+export const apiRoot = `${node}/v1/`;
+
+/** It tries nothing twice, because the page says when its node is silent. */
+export const api = new Client({ url: node, retryFor: 0, token: () => token.value, parse, onUnauthorized: (secret) => tokenRefused(secret ?? "") });
 
 const patience = 30_000;
 
@@ -24,7 +29,11 @@ export class Failure extends Error {
   }
 }
 
-export const asFailure = (cause: unknown) => (cause instanceof Failure ? cause : new Failure(0, "This node does not answer."));
+export function asFailure(cause: unknown) {
+  if (cause instanceof Failure) return cause;
+  const answered = cause instanceof WardrikError && (cause.status !== 0 || cause.type !== "unavailable");
+  return answered ? new Failure(cause.status || 400, cause.message) : new Failure(0, "This node does not answer.");
+}
 
 export function withQuery(path: string, query: Query) {
   const given = Object.entries(query).flatMap(([key, value]) => (value ? [[key, String(value)]] : []));
@@ -43,19 +52,9 @@ export function parse<T>(text: string): T {
   });
 }
 
-export async function request(path: string, { headers, signal = AbortSignal.timeout(patience), ...options }: Options = {}) {
-  const secret = token.value;
-  const response = await fetch(apiRoot + path, {
-    ...options,
-    signal,
-    cache: "no-store",
-    headers: { ...(secret && { Authorization: `Bearer ${secret}` }), ...headers },
-  }).catch((cause) => Promise.reject(asFailure(cause)));
-  if (response.ok) return response;
-  // A proxy in between may answer with a page of its own.
-  const problem: Problem | undefined = (await response.json().catch(() => null))?.error;
-  if (response.status === 401) tokenRefused(secret);
-  throw new Failure(response.status, problem?.message ?? `The server answered ${response.status}.`);
+/** Sends a body exactly as it is given. */
+export function request(path: string, { method = "GET", body, headers, signal = AbortSignal.timeout(patience) }: Options = {}) {
+  return api.open({ method, path: `/v1/${path}`, body, header: headers, slow: true }, { signal }).catch((cause) => Promise.reject(asFailure(cause)));
 }
 
 export const getText = async (path: string, signal?: AbortSignal) => (await request(path, { signal })).text();

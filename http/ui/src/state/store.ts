@@ -9,7 +9,7 @@ export class Store<T> {
   set(value: T) {
     if (value === this.value) return;
     this.value = value;
-    for (const listener of [...this.listeners]) listener();
+    for (const listener of Array.from(this.listeners)) listener();
   }
 
   watch(listener: () => void) {
