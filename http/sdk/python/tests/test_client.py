@@ -36,7 +36,7 @@ class Blocking(unittest.TestCase):
         with self.assertRaises(wardrik.NotFound) as caught:
             self.api.agent.read("py/none")
         self.assertEqual(caught.exception.status, 404)
-        with self.assertRaisesRegex(wardrik.InvalidRequest, "modle"):
+        with self.assertRaisesRegex(wardrik.NotSupported, "modle"):
             self.api.agent.define("py/bad", {"modle": "x"})
         with Client(STAGE["urls"], "wrk_wrong") as stranger, self.assertRaises(wardrik.Unauthorized):
             stranger.serve(tool(name="a")(lambda: ""))

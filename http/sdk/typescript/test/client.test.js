@@ -31,7 +31,7 @@ async function shop(t, agent, ...tools) {
 
 test("errors have their type and status", async () => {
   await assert.rejects(client().agent.read("ts/none"), { type: "not_found", status: 404 });
-  await assert.rejects(client().agent.define("ts/bad", { modle: "x" }), { type: "invalid_request", message: /modle/ });
+  await assert.rejects(client().agent.define("ts/bad", { model: 7 }), { type: "invalid_request", message: /model/ });
   await assert.rejects(client().files.read("ts/none", ".."), { type: "invalid_request" });
   await assert.rejects(client({ token: "wrk_wrong" }).caller.read(), { type: "unauthorized" });
   await assert.rejects(serve(client({ token: "wrk_wrong" }), [tool({ name: "a", description: "", input }, () => "")]), {

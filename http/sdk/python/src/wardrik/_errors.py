@@ -38,6 +38,10 @@ class RateLimited(WardrikError):
     """A queue is full."""
 
 
+class NotSupported(WardrikError):
+    """The request has a key that this release does not know."""
+
+
 class Unavailable(WardrikError):
     """No node could serve the request. A write may still take effect."""
 
@@ -55,6 +59,7 @@ _CLASSES: dict[str, type[WardrikError]] = {
     "not_found": NotFound,
     "conflict": Conflict,
     "rate_limited": RateLimited,
+    "not_supported": NotSupported,
     "unavailable": Unavailable,
 }
 
