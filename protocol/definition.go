@@ -34,6 +34,7 @@ type Definition struct {
 	Workspace     *Workspace             `json:"workspace,omitempty" doc:"Other agents' files that this one sees."`
 
 	Subagents map[string]Subagent `json:"subagents,omitzero" level:"2" doc:"Other agents that it can call, each as the tool subagents/NAME."`
+	Channels  []string            `json:"channels,omitzero" level:"2" doc:"The channels in Settings whose rooms it may answer in."`
 }
 
 // Seconds is a duration, which may have a fraction.
@@ -211,10 +212,12 @@ type Resolved struct {
 	Defaults   Defaults           `json:"defaults" doc:"What fills in for keys that a definition leaves out."`
 	Servers    []ResolvedServer   `json:"servers" doc:"Its sources of tools."`
 	Notify     []Named            `json:"notify" doc:"The targets that it may notify."`
-	Channels   struct{}           `json:"channels" doc:"Always empty: chat channels are not offered."`
+	Channels   struct{}           `json:"-"` // ChannelWorkspaces has taken its place
 	Workspaces map[AgentID]string `json:"workspaces" doc:"The agents whose files it may read or write."`
 	Template   *TemplateRef       `json:"template,omitempty" doc:"The version of its template that it gets now."`
 	Definition *Definition        `json:"definition,omitempty" doc:"Its definition with the template and vars applied, if it has either."`
+
+	ChannelWorkspaces map[string]string `json:"channels" doc:"The workspace's ID for each channel that it is on offer in."`
 }
 
 // ResolvedServer is a source of tools, with those that the agent gets from it.

@@ -54,6 +54,7 @@ func EventTypes() []EventType {
 		EventToolCallStarted, EventToolCallDenied, EventToolCallDeferred, EventToolCallRetrying, EventToolCallCompleted,
 		EventInterruptResolved, EventAgentStarted, EventAgentStopped, EventAgentMoved,
 		EventConversationCleared, EventConversationCompacted, EventTriggerFired,
+		EventRoomBound, EventRoomUnbound, EventRunRated,
 		EventMessageDelta, EventReasoningDelta, EventToolCallProgress, EventActivityChanged, EventEventsDropped,
 	}
 }
@@ -152,6 +153,12 @@ type EventData struct {
 
 	After  Cursor `json:"after,omitempty" doc:"The cursor that the reader gave."`
 	Oldest Cursor `json:"oldest,omitempty" doc:"The oldest cursor that is still kept."`
+
+	Channel string `json:"channel,omitempty" doc:"The channel whose room was bound or unbound."`
+	Room    string `json:"room,omitempty" doc:"That room's ID."`
+	Answers string `json:"answers,omitempty" enum:"mentions,everything" doc:"What the agent answers there."`
+	Rating  string `json:"rating,omitempty" enum:"positive,negative" doc:"What a person thought of the run."`
+	RatedBy *Ref   `json:"rated_by,omitempty" doc:"Who rated it."`
 
 	// The audit log's events have these, and Agent and Node.
 	By           *Ref   `json:"by,omitempty" doc:"In the audit log, who acted."`

@@ -40,6 +40,8 @@ type Nodes struct {
 
 	MissingTools []MissingTools `json:"missing_tools,omitempty" doc:"Agents whose turns lately lacked tools that are still not on offer."`
 
+	ChannelProblems []string `json:"channel_problems,omitempty" doc:"What is wrong with each channel, after its name."`
+
 	Unattributed []AgentID `json:"unattributed,omitempty" doc:"Up to 100 agents whose triggers use a person's sign-ins, and whose definitions record no author."`
 
 	Problems []string `json:"problems,omitempty" doc:"What needs someone to act, in the words of wardrikd status."`

@@ -10,6 +10,7 @@ type Settings struct {
 	Imposed       []Imposed               `json:"imposed,omitempty" doc:"Policies that apply whatever a definition says."`
 	Servers       map[string]Server       `json:"servers,omitempty" doc:"MCP servers, by the name that tool patterns use."`
 	Notify        map[string]NotifyTarget `json:"notify,omitempty" doc:"Places to post notices, by name."`
+	Channels      map[string]Channel      `json:"channels,omitempty" level:"2" doc:"Chat services in which people talk to agents, by name."`
 	OAuth         *OAuth                  `json:"oauth,omitempty" doc:"Sign-ins."`
 	ObjectStore   *ObjectStore            `json:"object_store,omitempty" level:"2" doc:"A bucket for blobs and cold data."`
 	RetentionDays *float64                `json:"retention_days,omitempty" doc:"How long events are kept: 30 by default, and may be a fraction."`

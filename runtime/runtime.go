@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"net/http"
 	"sync"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 	"github.com/wardrikd/wardrik/runtime/auth/secrets"
 	"github.com/wardrikd/wardrik/runtime/auth/vault"
+	"github.com/wardrikd/wardrik/runtime/channel"
+	"github.com/wardrikd/wardrik/runtime/channel/slack"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/gateway"
@@ -65,6 +68,7 @@ type Config struct {
 // Runtime is one node's runtime.
 type Runtime struct {
 	*api.Service
+	Channels *channel.Hub
 
 	node      *cluster.Node
 	signIns   *oauth.Service
@@ -74,6 +78,7 @@ type Runtime struct {
 	sources   *source.Registry
 	router    *routing.Router
 	scheduler *scheduler.Scheduler
+	chat      *http.Client
 	log       *slog.Logger
 
 	// ctx ends at Close, and with it all streams and background work.
@@ -153,6 +158,13 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Logger:      cfg.Logger,
 		Version:     cfg.Version,
 	})
+	rt.chat = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute}}
+	rt.Channels = &channel.Hub{
+		Node: node, API: rt.Service, Router: rt.router, Settings: settings, Secrets: opener, Log: cfg.Logger,
+		Services: map[string]channel.Open{"slack": slack.Opener(rt.chat)},
+	}
+	rt.scheduler.Every(channel.LeadInterval, rt.Channels.Lead)
+	rt.scheduler.Handle(rows.ChannelExpiries, notice.AtOnce, rt.Channels.Expire)
 	return rt
 }
 
@@ -189,4 +201,5 @@ func (rt *Runtime) Close() {
 	rt.workers.Close()
 	rt.servers.Close()
 	rt.buckets.Close()
+	rt.chat.CloseIdleConnections()
 }

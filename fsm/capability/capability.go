@@ -28,6 +28,7 @@ const (
 	//   - blobs: attachments, files of any bytes, and cold data in an object store
 	//   - a version of the workers' offers for each org
 	//   - calls that wait, tool_options, missing tools, and arguments that an approver changed
+	//   - channels: their rooms, inboxes, threads and notices, and ratings
 	//   - checksums on entries, the term and the vote, the journal's mark, and comparing hashes of the state
 	//   - a cancel that names its run, and workers' names and skipped tools
 	Level2 Level = 2

@@ -93,7 +93,7 @@ func customOf(t reflect.Type) *Shape {
 		return either(Of[float64](), &Shape{kind: text, word: "infinity"})
 	case reflect.TypeFor[protocol.Compaction]():
 		return either(structOf(t), Of[bool]())
-	case reflect.TypeFor[protocol.Mount]():
+	case reflect.TypeFor[protocol.Mount](), reflect.TypeFor[protocol.Direct]():
 		mount := either(structOf(t), name)
 		mount.shorthand = true
 		return mount

@@ -96,7 +96,7 @@ func (s *Scope) ask(
 		ask.ID = "msg_" + hex.EncodeToString(randomBytes(12))
 	}
 	message := turn.Message{ID: ask.ID, Texts: texts, Sender: s.grant.Principal, Output: ask.Output}
-	message.Vouched = s.grant.Vouched
+	message.Vouched, message.Source = s.grant.Vouched, s.source
 	request := conversation.Request{Op: conversation.Ask, Message: &message, Wait: wait, Seed: s.seed}
 	if slices.ContainsFunc(ask.Parts, isAttachment) {
 		response, err := s.askWithAttachments(ctx, target, ask.Parts, request)

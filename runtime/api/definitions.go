@@ -11,6 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/plan"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
 	"github.com/wardrikd/wardrik/runtime/plan/template"
 	"github.com/wardrikd/wardrik/runtime/plan/trigger"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
@@ -71,6 +72,7 @@ func (s *Scope) DefineIf(
 		template.CheckVars(own.Vars, &problems)
 		s.checkTriggers(tx, id, before.Triggers, d.Triggers, &problems)
 		notice.CheckTargets(d.Notify, current.Settings, id, &problems)
+		settings.CheckChannels(current.Settings, id, d.Channels, &problems)
 		if err := problems.Err(); err != nil {
 			return err
 		}
@@ -161,6 +163,7 @@ func (s *Scope) Resolved(ctx context.Context, id protocol.AgentID) (protocol.Res
 		Agent: id, Principal: &protocol.Ref{ID: id.Owner()}, Defaults: found.settings.Defaults,
 		Policy: plan.PoliciesOf(found.settings.Settings, id, found.Definition), Policies: map[string]protocol.Policy{},
 		Servers: []protocol.ResolvedServer{}, Notify: []protocol.Named{}, Workspaces: found.workspaces,
+		ChannelWorkspaces: s.svc.workspaceIDs(id, found),
 	}
 	if found.own.Template != "" || found.own.Vars != nil {
 		resolved.Template, resolved.Definition = found.base, &found.Definition

@@ -37,6 +37,7 @@ func (s *Scope) Nodes(ctx context.Context) (protocol.Nodes, error) {
 	nodes.Level, nodes.HeldBackBy = int(s.svc.node.Level()), s.svc.node.Roster().HoldingBack()
 	census := s.svc.census(ctx, survey.Members)
 	nodes.MissingTools = s.missingTools(ctx, census)
+	nodes.ChannelProblems = s.svc.channelProblems()
 	for i, member := range survey.Members {
 		awake := census[i]
 		nodes.Running += awake.Running

@@ -25,6 +25,8 @@ type Scope struct {
 	expires time.Time
 	// seed is set by Seeding.
 	seed *conversation.Seed
+	// source is set by Through.
+	source string
 }
 
 // As returns the operations of a caller whom the program vouches for.

@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -21,6 +22,11 @@ func (s *step) saveNotices(events []turn.Event) {
 		ordinal := uint32(i + 1)
 		for _, target := range notice.Targets(plan.Pin.Definition.Notify, event.Type) {
 			subject := c.id.NoticeSubject(c.head.Sequence + uint64(ordinal))
+			if channel, room, ok := settings.SplitRoom(target); ok {
+				waiting := rows.RoomNotice{Conversation: c.id, Room: room, Ordinal: ordinal}
+				s.Save(rows.Channel(channel).Notice(s.now, subject, room), waiting)
+				continue
+			}
 			s.Save(rows.Outbox(target).At(s.now, subject), rows.Notice{Ordinal: ordinal})
 		}
 	}

@@ -64,6 +64,7 @@ type Request struct {
 	Result    *CallResult         `json:"result,omitempty"`
 	Move      protocol.Move       `json:"move,omitzero"`
 	Firing    *Firing             `json:"firing,omitempty"`
+	Change    *rows.Change        `json:"change,omitempty"`
 	// Posted is where the post that a Collect is for was committed. Without it, the Collect takes all that are.
 	Posted fsm.Position `json:"posted,omitempty"`
 

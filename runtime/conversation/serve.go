@@ -88,6 +88,8 @@ func (c *actor) operate(req *request) (Response, error) {
 				s.act, s.leave = eventlog.Stopped, &leave{reason: "stopped"}
 				s.inputs = []turn.Input{turn.Cancel{Resolution: "stopped", KeepParked: true}}
 			}
+		case Record:
+			s.record(*req.Change)
 		case Finish:
 			return s.takeResult(req)
 		case Kill, Measure:

@@ -101,6 +101,7 @@ func (s *step) compute() (refusal error) {
 	s.saveOutput()
 	s.saveReceipt(events)
 	s.saveNotices(events)
+	s.markUnposted()
 	s.updateIndexes()
 	s.audit()
 	return nil

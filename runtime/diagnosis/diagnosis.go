@@ -64,6 +64,9 @@ func Of(cluster protocol.Nodes) Report {
 	}
 	d.checkKeys(cluster)
 	d.checkQuarantines(cluster)
+	for _, problem := range cluster.ChannelProblems {
+		d.Problemf("The channel %s.", problem)
+	}
 	for _, agent := range cluster.Unattributed {
 		d.Notef("The triggers of %s use the sign-ins of %s, but its definition records no author. "+
 			"Read it, and have them or root define it again.", agent, agent.Owner())

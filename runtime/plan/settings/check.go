@@ -27,6 +27,7 @@ func Check(s protocol.Settings) protocol.Problems {
 	}
 	eachNamed(c, "servers", s.Servers, c.server)
 	eachNamed(c, "notify", s.Notify, c.notifyTarget)
+	eachNamed(c, "channels", s.Channels, c.channel)
 	if s.OAuth != nil {
 		c.oauth(*s.OAuth)
 	}

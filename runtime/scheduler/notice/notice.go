@@ -12,6 +12,7 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
+	"github.com/wardrikd/wardrik/runtime/plan/settings"
 )
 
 const (
@@ -52,8 +53,11 @@ func Targets(n *protocol.Notify, kind protocol.EventType) []string {
 	return n.To
 }
 
-// Lookup returns a target of Settings, if the agent may use it.
+// Lookup returns a target of Settings, if the agent may use it. For a room of a channel, that is empty.
 func Lookup(s protocol.Settings, agent protocol.AgentID, name string) (protocol.NotifyTarget, bool) {
+	if channel, _, isRoom := settings.SplitRoom(name); isRoom {
+		return protocol.NotifyTarget{}, settings.HasChannel(s, channel, agent)
+	}
 	target, listed := s.Notify[name]
 	return target, listed && access.Permits(target.Resources, agent)
 }

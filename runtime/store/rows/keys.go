@@ -20,11 +20,14 @@
 //	    c conversation \0      the rest of it: events, history, queue, runs…
 //	        a message          the attachments of a message or a tool call
 //	        b…                 its blobs: attachments, and segments of cold rows
+//	        K t|c|r            the thread that shows it in a channel, its cards, and its ratings
 //	B u|o|h                  uploads under way, objects' sealed pointers, and backups' holds on them
 //	B s|w                    whether there have been segments, and the newest object's revision
 //	E position               the index of all events, in commit order
 //	L position, M            the audit log, and its newest swept act
 //	I conversation           the index of conversations with interrupts
+//	H c channel \0 …         a channel's health, rooms, inbox, seen and held inputs, and notices
+//	H o conversation         the index of threads that have something to post
 //	D queue \0 time subject  the index of due times, with notices' outboxes and conversations' expiries
 //	N incarnation w|h conv.  work in a node's hands, and handed to it
 //	N incarnation r|s pool   its reservations in shared budgets, and their sum
