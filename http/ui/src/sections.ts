@@ -10,15 +10,21 @@ import { Agents } from "./views/agents";
 import { Approvals } from "./views/approvals";
 import { Cluster } from "./views/cluster/cluster";
 
-export type Section = { path: IconName; title: string; view: FunctionComponent; allowed: (access: Access) => boolean; admin?: boolean };
+type Rule = { needs: string; allowed: (access: Access) => boolean };
+export type Section = Rule & { path: IconName; title: string; view: FunctionComponent; admin?: boolean };
+
+const reads: Rule = { needs: "reader", allowed: (access) => access.has("reader") };
+const owns: Rule = { needs: "owner", allowed: (access) => access.has("owner") };
+const watchesCluster: Rule = { needs: "reader on deployment", allowed: (access) => access.watchesCluster };
+const runsCluster: Rule = { needs: "owner on deployment", allowed: (access) => access.runsCluster };
 
 export const sections: Section[] = [
-  { path: "cluster", title: "Cluster", view: Cluster, allowed: (access) => access.watchesCluster },
-  { path: "agents", title: "Agents", view: Agents, allowed: (access) => access.has("reader") },
-  { path: "approvals", title: "Approvals", view: Approvals, allowed: (access) => access.has("reader") },
-  { path: "workers", title: "Workers", view: Workers, allowed: (access) => access.watchesCluster, admin: true },
-  { path: "tokens", title: "Tokens", view: Tokens, allowed: (access) => access.runsCluster, admin: true },
-  { path: "secrets", title: "Secrets", view: Secrets, allowed: (access) => access.has("owner"), admin: true },
-  { path: "settings", title: "Settings", view: Settings, allowed: (access) => access.runsCluster, admin: true },
-  { path: "audit", title: "Audit log", view: Audit, allowed: (access) => access.runsCluster, admin: true },
+  { path: "cluster", title: "Cluster", view: Cluster, ...watchesCluster },
+  { path: "agents", title: "Agents", view: Agents, ...reads },
+  { path: "approvals", title: "Approvals", view: Approvals, ...reads },
+  { path: "workers", title: "Workers", view: Workers, ...watchesCluster, admin: true },
+  { path: "tokens", title: "Tokens", view: Tokens, ...runsCluster, admin: true },
+  { path: "secrets", title: "Secrets", view: Secrets, ...owns, admin: true },
+  { path: "settings", title: "Settings", view: Settings, ...runsCluster, admin: true },
+  { path: "audit", title: "Audit log", view: Audit, ...runsCluster, admin: true },
 ];

@@ -1,16 +1,18 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Interrupts } from "./api/types";
+import type { Inbox } from "./api/types";
 import { Icon } from "./parts/marks";
 import { Page } from "./parts/page";
 import { Empty } from "./parts/states";
 import { type Section, sections } from "./sections";
 import { useAccess } from "./state/access";
-import { outages } from "./state/connection";
+import { useStale } from "./state/connection";
 import { useGet } from "./state/resource";
 import { link, useRoute } from "./state/route";
 import { useStore } from "./state/store";
 import { nextTheme, theme } from "./state/theme";
-import { dropToken } from "./state/token";
+import { signOut } from "./state/token";
+import { count } from "./text/format";
+import { Reconnecting } from "./views/reconnecting";
 
 export function Shell() {
   const access = useAccess();
@@ -49,18 +51,17 @@ export function Shell() {
         </nav>
         <Account />
       </header>
-      <main ref={main} tabIndex={-1}>
+      <main ref={main} class={useStale() ? "stale" : undefined} tabIndex={-1}>
         <Reconnecting />
-        {current ? <current.view /> : <Unavailable known={sections.some((section) => section.path === (segments[0] || "agents"))} />}
+        {current ? <current.view /> : <Unavailable known={sections.find((section) => section.path === (segments[0] || "agents"))} />}
       </main>
     </div>
   );
 }
 
 function Waiting() {
-  const { data } = useGet<Interrupts>("interrupts?limit=20", 5000);
-  if (!data?.interrupts.length) return null;
-  return <span class="count">{`${data.interrupts.length}${data.next ? "+" : ""}`}</span>;
+  const total = useGet<Inbox>("inbox?limit=1", 5000).data?.total;
+  return total ? <span class="count">{count(total)}</span> : null;
 }
 
 function Account() {
@@ -76,7 +77,7 @@ function Account() {
           Theme: {useStore(theme)}
         </button>
         {caller.token && (
-          <button class="small" onClick={dropToken}>
+          <button class="small" onClick={signOut}>
             Sign out
           </button>
         )}
@@ -85,25 +86,12 @@ function Account() {
   );
 }
 
-function Reconnecting() {
-  const [why] = useStore(outages).values();
-  return (
-    <div class="reconnecting" role="status">
-      {why && (
-        <p class="notice warn">
-          <strong>Reconnecting…</strong> What you see may be out of date. {why}
-        </p>
-      )}
-    </div>
-  );
-}
-
-function Unavailable({ known }: { known: boolean }) {
+function Unavailable({ known }: { known?: Section }) {
   const { caller } = useAccess();
   return (
     <Page title={known ? "Not allowed" : "Not found"}>
       <Empty title={known ? "Your token cannot open this" : "There is no such page"}>
-        {known && <p>It is {caller.roles.join(", ")} on {caller.resources.join(", ")}. Seeing agents and approvals takes the role reader.</p>}
+        {known && <p>It is {caller.roles.join(", ")} on {caller.resources.join(", ")}. {known.title} takes the role {known.needs}.</p>}
       </Empty>
     </Page>
   );

@@ -25,8 +25,8 @@ test("a reader is offered nothing to change, and is signed out on revocation", a
   for (const [address, text] of Object.entries(views)) {
     await visit(page, address);
     await see(page, text);
-    const controls = await page.locator("main :is(button, input, textarea):not([readonly])").allTextContents();
-    assert.deepEqual(controls.filter((label) => label !== "Open"), [], address);
+    const controls = await page.locator("main :is(button, input, textarea):not([readonly], [type=search])").allTextContents();
+    assert.deepEqual(controls.filter((label) => !["Open", "Copy", "Raw", "Clear decided"].includes(label)), [], address);
   }
 
   await button(admin.getByRole("row", { name: "auditor" }), "Revoke").click();
@@ -43,8 +43,8 @@ test("an approver on a phone settles a call in doubt", async (t) => {
   await page.getByRole("link", { name: "Approvals" }).click();
   const question = page.getByRole("article", { name: "May have run" });
   await question.getByLabel("Note or reason").fill("The bank shows it as paid.");
-  await button(question, "Go on without it").click();
-  await question.waitFor({ state: "detached" });
+  await button(question, "Deny: go on without it").click();
+  await see(question, "Denied by acme/@maria.");
   await until("the run to end", async () => (await api("GET", "agents/acme/payables")).status === "idle");
   const { events } = await api("GET", "agents/acme/payables/events?types=wardrik.interrupt.resolved");
   const { decision, reason, resolved_by } = events[0].data;

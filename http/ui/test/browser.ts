@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, type TestContext } from "node:test";
 import axe from "axe-core";
-import { type Browser, chromium, type Page } from "playwright-core";
+import { type Browser, type BrowserContext, chromium, type Page } from "playwright-core";
 import { home, patience, stage } from "./cluster";
 
 export const desktop = { width: 1280, height: 800 };
@@ -11,20 +11,28 @@ export const phone = { width: 390, height: 800 };
 let browser: Promise<Browser> | undefined;
 after(async () => (await browser)?.close());
 
-/** Opens the dashboard. The test fails if the page throws, breaks its policy, calls another host or puts a token in a URL. */
-export async function open(t: TestContext, base = home) {
+async function newDevice(t: TestContext) {
   browser ??= chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
-  const page = await (await browser).newPage({ viewport: desktop, reducedMotion: "reduce" });
+  const device = await (await browser).newContext({ viewport: desktop, reducedMotion: "reduce", permissions: ["clipboard-read", "clipboard-write"] });
+  t.after(() => device.close());
+  // FRESH_BUNDLE tests the bundle in dist against a daemon that was built before it.
+  if (process.env.FRESH_BUNDLE) await device.route(/\/ui\/app\.\w+$/, (route) => route.fulfill({ path: `dist/${route.request().url().split("/").at(-1)}` }));
+  return device;
+}
+
+/**
+ * Opens the dashboard, on a device of its own unless one is given.
+ * The test fails if the page throws, breaks its policy, calls another host or puts a token in a URL.
+ */
+export async function open(t: TestContext, base = home, device?: BrowserContext) {
+  const page = await (device ?? (await newDevice(t))).newPage();
   const faults: string[] = [];
   page.setDefaultTimeout(patience);
   page.on("pageerror", (error) => faults.push(String(error)));
   page.on("dialog", (dialog) => faults.push(`a script ran: ${dialog.message()}`));
   page.on("console", (line) => line.type() === "error" && !line.text().startsWith("Failed to load resource") && faults.push(line.text()));
-  page.on("request", (request) => (!request.url().startsWith(base) || request.url().includes("wrk_")) && faults.push(request.url()));
-  t.after(async () => {
-    await page.close();
-    assert.deepEqual(faults, []);
-  });
+  page.on("request", (request) => (!request.url().replace(/^blob:/, "").startsWith(base) || request.url().includes("wrk_")) && faults.push(request.url()));
+  t.after(() => assert.deepEqual(faults, []));
   await page.goto(`${base}/ui`);
   return page;
 }
@@ -36,9 +44,18 @@ export async function signIn(page: Page, token = stage.token) {
   return page;
 }
 
+/** Signs in on a new device, and goes to a view. */
+export async function openAt(t: TestContext, address: string, token?: string) {
+  const page = await open(t);
+  await visit(page, address);
+  return signIn(page, token);
+}
+
 export const button = (within: Pick<Page, "getByRole">, name: string) => within.getByRole("button", { name, exact: true });
 export const see = (within: Pick<Page, "getByText">, text: string | RegExp) => within.getByText(text).first().waitFor();
 export const visit = (page: Page, address: string) => page.evaluate((hash) => void (location.hash = hash), `#/${address}`);
+
+export const clipboard = (page: Page) => page.evaluate(() => navigator.clipboard.readText());
 
 export async function confirm(page: Page, name: string) {
   await button(page.getByRole("dialog"), name).click();

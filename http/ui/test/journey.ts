@@ -47,7 +47,7 @@ test("under a prefix, an agent is created, asked, approved and moved, and outliv
 
   await t.test("cancel", async () => {
     await say("Please refund order A-8.");
-    await button(chat, "Approve").waitFor();
+    await see(chat.getByRole("article").nth(1), "A-8");
     await button(page, "Cancel run").click();
     await page.locator(".answer.cancelled").waitFor();
   });

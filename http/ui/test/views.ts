@@ -17,7 +17,7 @@ const views: [string, string, string][] = [
   ["workers", "workers", "workers/lookup_order"],
   ["tokens", "tokens", "acme/@maria"],
   ["secrets", "secrets", "HELPDESK_HOOK"],
-  ["settings", "settings", "Its keys are"],
+  ["settings", "settings", "Its keys include"],
   ["audit", "audit", "token.created"],
 ];
 

@@ -12,7 +12,7 @@ export const api = new Client({ url: node, retryFor: 0, token: () => token.value
 const patience = 30_000;
 
 export type Query = Record<string, string | number | null | undefined>;
-type Options = { method?: string; body?: string; headers?: Record<string, string>; signal?: AbortSignal };
+type Options = { method?: string; body?: string | Blob; headers?: Record<string, string>; signal?: AbortSignal };
 
 /** A refusal by the API or, with the status 0, no answer from it. */
 export class Failure extends Error {

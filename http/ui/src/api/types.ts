@@ -1,6 +1,6 @@
 // The parts of the API's shapes that the dashboard reads. docs/reference/shapes.md has them whole.
 
-export type Role = "reader" | "messenger" | "approver" | "definer" | "worker" | "owner";
+export type Role = "reader" | "messenger" | "approver" | "definer" | "worker" | "owner" | "chatter";
 export type Status = "idle" | "running" | "parked" | "asleep";
 export type RunStatus = "running" | "waiting" | "completed" | "failed" | "cancelled";
 export type Ref = { id: string };
@@ -23,7 +23,7 @@ export type Node = {
   free_disk: number;
   low_on_disk: boolean;
 };
-export type Nodes = Record<Status, number> & { nodes: Node[]; failures_tolerated: number };
+export type Nodes = Record<Status, number> & { nodes: Node[]; failures_tolerated: number; problems?: string[]; notes?: string[] };
 export type Point = { at: string; turns: number; failed: number; median_ms: number; p95_ms: number; spent: Spend };
 export type Traffic = { interval: number; points: Point[] };
 
@@ -36,9 +36,12 @@ export type Summary = {
   next_run: string | null;
   spent_today: Spend;
 };
+export type Retry = { attempt?: number; attempts?: number };
+export type Snapshot = Summary & { interrupts: Interrupt[]; activity: { doing: Retry[] } };
 export type Agents = Paged & { agents: Summary[] };
 
-export type Trigger = { name: string; prompt: string; every?: string; at?: string; timezone?: string; ask_in?: string; webhook?: { verify?: string } };
+export type Webhook = { secret: string; verify?: string; events?: string[] };
+export type Trigger = { name: string; prompt: string; every?: string; at?: string; timezone?: string; ask_in?: string; webhook?: Webhook };
 export type Definition = {
   model?: string;
   display_name?: string;
@@ -48,7 +51,7 @@ export type Definition = {
   policy?: unknown;
   triggers?: Trigger[];
 };
-export type Defined = { definition: Definition; missing: string[]; next_runs?: Record<string, string> };
+export type Defined = { definition: Definition; missing: string[]; warnings?: string[]; next_runs?: Record<string, string> };
 
 export type Budget = { usd?: number; tokens?: number; per: string; spent?: Spend; grants: number; exhausted: boolean };
 export type Spending = { today: Spend; total: Spend; budgets: Budget[] };
@@ -61,8 +64,12 @@ export type Interrupt = {
   name?: string;
   arguments?: unknown;
   labels?: string[];
+  /** The subagent that asks, when its parent shows the interrupt. */
+  agent?: string;
+  conversation?: string;
 };
-export type Interrupts = Paged & { interrupts: { agent: Ref; conversation?: string; interrupt: Interrupt }[] };
+export type Waiting = { agent: Ref; conversation?: string; interrupt: Interrupt; sender?: Ref; asked_at: string; expires?: string };
+export type Inbox = Paged & { waiting: Waiting[]; total: number };
 
 export type TextStep = { id: string; type: "text" | "thinking"; text: string; live: boolean };
 export type ToolStep = { id: string; type: "tool"; name: string; status: string; arguments?: unknown; result?: unknown; error?: Problem };
@@ -114,20 +121,24 @@ export type Event = {
     interrupts?: Interrupt[];
     status?: string;
     decision?: string;
+    note?: string;
+    reason?: string;
     error?: Problem;
     wait_ms?: number;
     cost?: { micro_usd: number } | null;
     node?: string;
     agent?: Ref;
     by?: Ref;
+    with?: Ref;
+    owner?: string;
     resolved_by?: Ref;
     trigger?: { name: string };
-    token?: { name: string };
+    token?: Ref & { name: string };
     secret?: { name: string };
   };
 };
 export type Events = { events: Event[]; next: string };
 
 export type OfferedTool = { name: string; description?: string; schema: unknown; read_only: boolean; idempotent: boolean; open_world: boolean };
-export type Fleet = { nodes: string[]; resources: string[]; tools: OfferedTool[] };
+export type Fleet = { nodes: string[]; resources: string[]; tools: OfferedTool[]; names?: string[]; skipped?: { name: string; why: string }[] };
 export type Files = Paged & { files: { path: string; size: number; updated_at: string; outside?: boolean }[] };

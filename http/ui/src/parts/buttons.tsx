@@ -9,6 +9,9 @@ type Question = {
   title: string;
   danger?: boolean;
   small?: boolean;
+  wide?: boolean;
+  /** What to say while it is under way. */
+  progress?: string;
   run: (form: FormData) => Promise<unknown>;
   children: ComponentChildren;
 };
@@ -26,20 +29,20 @@ export function Confirm(question: Question) {
   );
 }
 
-function Dialog({ label, title, danger, run, children, closed }: Question & { closed: () => void }) {
+export function Dialog({ label, title, danger, wide, progress, run, children, closed }: Question & { closed: (confirmed: boolean) => void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const action = useAction();
   const heading = useId();
-  const close = () => dialog.current?.close();
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} aria-labelledby={heading} onClose={closed}>
-      <Form action={action} submit={(form) => run(form).then(close)}>
+    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-labelledby={heading} onClose={(event) => closed(!!event.currentTarget.returnValue)}>
+      <Form action={action} submit={(form) => run(form).then(() => dialog.current?.close("confirmed"))}>
         <h2 id={heading}>{title}</h2>
         {children}
         <Refusal failure={action.failure} />
+        {action.busy && progress && <p class="notice busy" role="status">{progress}</p>}
         <div class="row end">
-          <button type="button" onClick={close}>
+          <button type="button" onClick={() => dialog.current?.close()}>
             Back
           </button>
           <button class={danger ? "danger" : "primary"}>{label}</button>
@@ -49,16 +52,35 @@ function Dialog({ label, title, danger, run, children, closed }: Question & { cl
   );
 }
 
-/** A button that acts at once. */
+/** A button that acts at once. The second click of a double one is not for it: by then it may mean something else. */
 export function Do({ label, small, run }: { label: string; small?: boolean; run: () => Promise<unknown> }) {
   const action = useAction();
   return (
     <>
-      <button type="button" class={small ? "small" : undefined} aria-busy={action.busy} onClick={() => action.run(run)}>
+      <button type="button" class={small ? "small" : undefined} aria-busy={action.busy} onClick={(event) => event.detail < 2 && action.run(run)}>
         {label}
       </button>
       <Refusal failure={action.failure} />
     </>
+  );
+}
+
+export function Copy({ text }: { text: string }) {
+  const [copied, setCopied] = useState(false);
+  function copy() {
+    // navigator.clipboard is missing on a page that came over plain HTTP.
+    const fill = (event: ClipboardEvent) => {
+      event.clipboardData?.setData("text/plain", text);
+      event.preventDefault();
+    };
+    addEventListener("copy", fill);
+    setCopied(document.execCommand("copy"));
+    removeEventListener("copy", fill);
+  }
+  return (
+    <button type="button" class="small" onClick={copy} onBlur={() => setCopied(false)}>
+      {copied ? "Copied" : "Copy"}
+    </button>
   );
 }
 

@@ -1,15 +1,17 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useId, useRef } from "preact/hooks";
-import { Failure, parse } from "../api/http";
+import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
+import { Failure } from "../api/http";
 import type { Action } from "../state/action";
+import type { Store } from "../state/store";
 
 export const textOf = (form: FormData, name: string) => String(form.get(name) ?? "");
 
-/** Reads a field's JSON, and fails as the API would: with the field's name first. */
-export function jsonOf(form: FormData, name: string): unknown {
+/** A field's JSON as it was typed, since parsing drops a repeated key. It fails as the API would: with the field's name first. */
+export function jsonOf(form: FormData, name: string) {
   const text = textOf(form, name).trim();
   try {
-    return text ? parse(text) : undefined;
+    if (text) JSON.parse(text);
+    return text || undefined;
   } catch (cause) {
     throw new Failure(400, `${name}: this is not JSON (${(cause as Error).message})`);
   }
@@ -26,17 +28,37 @@ export function problemsByField(failure: Failure | undefined, fields: string[], 
   return problems;
 }
 
-type FormProps = { action: Action; submit: (form: FormData, element: HTMLFormElement) => Promise<unknown>; class?: string; children: ComponentChildren };
+/** The text of a form's fields, by name. */
+export type Typed = Record<string, string>;
 
-export function Form({ action, submit, class: className = "stack", children }: FormProps) {
+type FormProps = {
+  action: Action;
+  submit: (form: FormData, element: HTMLFormElement) => Promise<unknown>;
+  /** Keeps what is typed, and puts it back when the form is next drawn. */
+  draft?: Store<Typed | null>;
+  class?: string;
+  children: ComponentChildren;
+};
+
+export function Form({ action, submit, draft, class: className = "stack", children }: FormProps) {
   const form = useRef<HTMLFormElement>(null);
+  useLayoutEffect(() => {
+    for (const field of form.current!.querySelectorAll<HTMLInputElement>("input, textarea")) {
+      const kept = draft?.value?.[field.name];
+      if (kept !== undefined) field.value = kept;
+    }
+  }, []);
+  function typed() {
+    draft?.set(Object.fromEntries(new FormData(form.current!)) as Typed);
+    if (action.done) action.reset();
+  }
   useEffect(() => form.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus(), [action.failure]);
   function submitted(event: SubmitEvent) {
     event.preventDefault();
     void action.run(() => submit(new FormData(form.current!, event.submitter), form.current!));
   }
   return (
-    <form ref={form} class={className} aria-busy={action.busy} onSubmit={submitted} onInput={() => action.done && action.reset()}>
+    <form ref={form} class={className} aria-busy={action.busy} onSubmit={submitted} onInput={typed}>
       {children}
     </form>
   );
@@ -62,10 +84,10 @@ export function Field({ label, initial, hint, problems, rows, code, secret, ...g
     ...given,
     id,
     defaultValue: initial,
-    class: code ? "mono" : undefined,
+    class: secret ? "masked" : code ? "mono" : undefined,
     spellcheck: !code && !secret,
     autocomplete: "off",
-    autocapitalize: code ? ("off" as const) : undefined,
+    autocapitalize: code || secret ? ("off" as const) : undefined,
     "aria-invalid": !!problems,
     "aria-describedby": `${id}-notes`,
   };
@@ -102,13 +124,18 @@ export function Check({ name, value, on, children }: { name: string; value?: str
   );
 }
 
-export function Save({ action, label = "Save" }: { action: Action; label?: string }) {
+/** A bar that stays in view, with the problems that belong to no field. */
+export function Save({ label = "Save", done, problems, children }: { label?: string; done?: boolean; problems?: string[]; children?: ComponentChildren }) {
   return (
-    <div class="row save">
-      <button class="primary">{label}</button>
-      <span class="good" role="status">
-        {action.done && "Saved."}
-      </span>
+    <div class="save stack tight">
+      <Problems of={problems} />
+      <div class="row">
+        <button class="primary">{label}</button>
+        {children}
+        <span class="good" role="status">
+          {done && "Saved."}
+        </span>
+      </div>
     </div>
   );
 }

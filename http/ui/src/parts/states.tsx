@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 import type { Failure } from "../api/http";
 import { noteChange } from "../state/connection";
 import type { Resource } from "../state/resource";
@@ -31,9 +32,11 @@ export function Empty({ title, children }: { title: string; children?: Component
 }
 
 export function Refusal({ failure }: { failure?: Failure }) {
+  const notice = useRef<HTMLParagraphElement>(null);
+  useEffect(() => void notice.current?.scrollIntoView({ block: "nearest" }), [failure]);
   if (!failure) return null;
   return (
-    <p class="notice bad" role="alert">
+    <p ref={notice} class="notice bad" role="alert">
       {failure.message}
     </p>
   );

@@ -1,5 +1,5 @@
 import { useRef, useState } from "preact/hooks";
-import { asFailure, type Failure } from "../api/http";
+import { asFailure, Failure } from "../api/http";
 import { noteChange } from "./connection";
 
 export type Action = ReturnType<typeof useAction>;
@@ -16,7 +16,8 @@ export function useAction() {
       await work();
       setState({ done: true });
     } catch (cause) {
-      setState({ failure: asFailure(cause) });
+      const failure = asFailure(cause);
+      setState({ failure: failure.status ? failure : new Failure(0, `${failure.message} It may have been done all the same.`) });
     }
     running.current = false;
     noteChange();

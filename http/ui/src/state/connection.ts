@@ -1,7 +1,10 @@
-import { Store } from "./store";
+import { Store, useStore } from "./store";
 
 /** The readers that are trying again, and why. */
 export const outages = new Store(new Map<object, string>());
+
+/** Whether what is shown may be out of date. */
+export const useStale = () => useStore(outages).size > 0;
 
 export function reportOutage(reader: object, why?: string) {
   if (outages.value.get(reader) === why) return;

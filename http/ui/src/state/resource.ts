@@ -9,6 +9,8 @@ const retryAfter = 1500;
 /** A busy conversation changes many times a second. */
 const leastGap = 250;
 const patience = 20_000;
+/** A frozen node keeps its connections open, so silence is all that there is to go by. */
+const worryAfter = 4000;
 
 /** Keeps what load gives up to date, with one request at a time. A null key loads nothing. */
 export function useLoad<T>(key: string | null, load: (signal: AbortSignal) => Promise<T>, every: number): Resource<T> {
@@ -23,6 +25,7 @@ export function useLoad<T>(key: string | null, load: (signal: AbortSignal) => Pr
 
     async function attempt() {
       began = performance.now();
+      const worry = setTimeout(() => left.signal.aborted || reportOutage(left, "This node is slow to answer."), worryAfter);
       try {
         const data = await load(AbortSignal.any([left.signal, AbortSignal.timeout(patience)]));
         if (left.signal.aborted) return once;
@@ -33,9 +36,13 @@ export function useLoad<T>(key: string | null, load: (signal: AbortSignal) => Pr
       } catch (cause) {
         if (left.signal.aborted) return once;
         const failure = asFailure(cause);
-        setState((old) => ({ key: key!, failure, data: failure.passing && old.key === key ? old.data : undefined }));
-        reportOutage(left, failure.passing ? failure.message : undefined);
-        return failure.passing ? retryAfter : every;
+        // What is shown stays, with whatever was typed into it, unless the node says that it is gone or barred.
+        const outage = failure.passing || failure.status >= 500;
+        setState((old) => ({ key: key!, failure, data: outage && old.key === key ? old.data : undefined }));
+        reportOutage(left, outage ? failure.message : undefined);
+        return outage ? retryAfter : every;
+      } finally {
+        clearTimeout(worry);
       }
     }
 

@@ -5,13 +5,13 @@ import { count } from "./format";
 const shownAtFirst = 8000;
 const longestStyled = 60_000;
 
-type Props = { text: string; render?: (text: string) => ComponentChildren };
+type Props = { text: string; open?: boolean; render?: (text: string) => ComponentChildren };
 
 const plain = (text: string) => <div class="plain">{text}</div>;
 
 /** Text of any length. The rest of a long one comes on request, and a huge one is laid out only where it is in view. */
-export function Clipped({ text, render = plain }: Props) {
-  const [whole, setWhole] = useState(false);
+export function Clipped({ text, open = false, render = plain }: Props) {
+  const [whole, setWhole] = useState(open);
   const shown = whole ? text : text.slice(0, shownAtFirst);
   const body = useMemo(() => (shown.length > longestStyled ? inPieces(shown) : render(shown)), [shown]);
   return (

@@ -35,3 +35,7 @@ export function fromNow(time: string) {
 
 /** The items of a list that was typed with commas or line breaks. */
 export const listed = (text: string) => text.split(/[,\n]/).map((item) => item.trim()).filter(Boolean);
+
+export const pretty = (value: unknown) => (value === undefined ? "" : JSON.stringify(value, null, 2));
+
+export const shellQuoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;

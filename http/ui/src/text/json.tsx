@@ -1,5 +1,9 @@
-import { useMemo } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useMemo, useState } from "preact/hooks";
 import { Clipped } from "./clipped";
+import { count } from "./format";
+
+const longestUnfolded = 300;
 
 /** JSON in which characters that do not show, or that reorder their neighbours, are spelt out. */
 export function exact(value: unknown, indent = 2) {
@@ -16,9 +20,27 @@ export function Json({ value }: { value: unknown }) {
   );
 }
 
-function coloured(text: string) {
+/** A call's arguments, with every field in sight. Only long values are folded. */
+export function Arguments({ value }: { value: unknown }) {
+  const text = useMemo(() => exact(value), [value]);
+  return <div class="code">{useMemo(() => coloured(text, (piece) => (piece.length > longestUnfolded ? <Folded text={piece} /> : piece)), [text])}</div>;
+}
+
+function Folded({ text }: { text: string }) {
+  const [whole, setWhole] = useState(false);
+  return (
+    <>
+      {whole ? text : `${text.slice(0, longestUnfolded)}…`}{" "}
+      <button type="button" class="small" onClick={() => setWhole(!whole)}>
+        {whole ? "Show less" : `Show all ${count(text.length - 2)} characters`}
+      </button>
+    </>
+  );
+}
+
+function coloured(text: string, draw = (piece: string): ComponentChildren => piece) {
   const pieces = text.split(/("(?:[^"\\]|\\.)*"?)/);
-  const colour = (piece: string, i: number) => (i % 2 ? <span class={pieces[i + 1]?.startsWith(":") ? "key" : "string"}>{piece}</span> : piece);
+  const colour = (piece: string, i: number) => (i % 2 ? <span class={pieces[i + 1]?.startsWith(":") ? "key" : "string"}>{draw(piece)}</span> : piece);
   return <div class="plain">{pieces.map(colour)}</div>;
 }
 

@@ -6,7 +6,7 @@ import { Clipped } from "./clipped";
 const parser = new MarkdownIt({ html: false, breaks: true });
 type Token = ReturnType<typeof parser.parse>[number];
 
-export const Markdown = ({ text }: { text: string }) => <Clipped text={text} render={render} />;
+export const Markdown = ({ text, open }: { text: string; open?: boolean }) => <Clipped text={text} open={open} render={render} />;
 
 const render = (text: string) => <div class="markdown">{elements(parser.parse(text, {}))}</div>;
 

@@ -1,13 +1,13 @@
-import { useEffect, useRef } from "preact/hooks";
 import { withQuery } from "../api/http";
 import type { Agents as AgentPage, Nodes, Summary } from "../api/types";
 import { Status, Time } from "../parts/marks";
 import { Page } from "../parts/page";
+import { Search } from "../parts/search";
 import { Empty, Loaded } from "../parts/states";
 import { type Column, Pager, Table } from "../parts/table";
 import { useAccess } from "../state/access";
 import { useGet } from "../state/resource";
-import { refine, useRoute } from "../state/route";
+import { here, refine, useRoute } from "../state/route";
 import { count, dollars, roughly } from "../text/format";
 import { Agent } from "./agent/agent";
 import { NewAgent } from "./agent/definition";
@@ -20,7 +20,7 @@ export function Agents() {
   if (segments[1]) return <Agent key={segments[1]} agent={segments[1]} tab={segments[2] ?? ""} conversation={query.conversation} />;
   if (query.new && defines) return <NewAgent />;
   return (
-    <Page title="Agents" about="A row for each conversation. Spend is the whole agent's." actions={defines && <a class="button primary" href={newAgentLink}>New agent</a>}>
+    <Page title="Agents" about="A row for each conversation." actions={defines && <a class="button primary" href={newAgentLink}>New agent</a>}>
       <Filters />
       <List />
     </Page>
@@ -33,19 +33,29 @@ const columns: Column<Summary>[] = [
   ["Node", (row) => row.node ?? <span class="muted">–</span>],
   ["Next trigger", (row) => <Time at={row.next_run} relative />, "extra"],
   ["Queued", (row) => count(row.pending), "number extra"],
-  ["Tokens today", (row) => !row.conversation && roughly(row.spent_today.tokens), "number extra"],
-  ["Spent today", (row) => !row.conversation && dollars(row.spent_today.usd), "number extra"],
+  ["Tokens today", (row) => roughly(row.spent_today.tokens), "number extra"],
+  ["Spent today", (row) => dollars(row.spent_today.usd), "number extra"],
 ];
 
+/** So that one agent does not fill the list. One row more is asked for, to know that there are more. */
+const rowsPerAgent = 4;
+
 function List() {
-  const { search, status, node, page } = useRoute().query;
-  const list = useGet<AgentPage>(withQuery("agents", { search, status, node, after: page, limit: 50 }));
-  const nothing = search || status || node || page ? <Empty title="No agent matches" /> : <Begin />;
+  const { search, status, node, only, page } = useRoute().query;
+  const list = useGet<AgentPage>(withQuery("agents", { match: search, status, node, agents: only, per_agent: only ? null : rowsPerAgent + 1, after: page, limit: 50 }));
+  const folded = (rows: Summary[], i: number) => !only && rows[i] !== undefined && rows[i - rowsPerAgent]?.id === rows[i].id;
+  const more = (rows: Summary[], row: Summary) =>
+    folded(rows, rows.indexOf(row) + 1) && <a href={here({ only: row.id, page: null })}>More conversations of {row.id}</a>;
+  const nothing = search || status || node || only || page ? <Empty title="No agent matches" /> : <Begin />;
   return (
     <Loaded from={list}>
       {({ agents, next }) => (
         <>
-          {agents.length ? <Table rows={agents} id={(row) => `${row.id}\0${row.conversation}`} columns={columns} /> : nothing}
+          {agents.length ? (
+            <Table rows={agents.filter((_, i) => !folded(agents, i))} id={(row) => `${row.id}\0${row.conversation}`} columns={columns} below={(row) => more(agents, row)} />
+          ) : (
+            nothing
+          )}
           <Pager next={next} />
         </>
       )}
@@ -54,12 +64,12 @@ function List() {
 }
 
 function Filters() {
-  const { status = "", node = "" } = useRoute().query;
+  const { status = "", node = "", only } = useRoute().query;
   const cluster = useGet<Nodes>(useAccess().watchesCluster ? "deployment/nodes" : null, 30_000);
   const nodes = new Set([...(cluster.data?.nodes.map((member) => member.name) ?? []), ...(node ? [node] : [])]);
   return (
     <div class="row" role="search">
-      <Search />
+      <Search label="Search by ID, name or conversation" />
       <select aria-label="Status" value={status} onChange={(event) => refine({ status: event.currentTarget.value, page: null })}>
         <option value="">Any status</option>
         {["running", "parked", "idle", "asleep"].map((name) => <option value={name}>{name}</option>)}
@@ -70,32 +80,7 @@ function Filters() {
           {[...nodes].map((name) => <option value={name}>{name}</option>)}
         </select>
       )}
+      {only && <a class="button" href={here({ only: null, page: null })}>Show all agents</a>}
     </div>
   );
-}
-
-function Search() {
-  const { search = "" } = useRoute().query;
-  const box = useRef<HTMLInputElement>(null);
-  const pause = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
-  useEffect(() => {
-    if (document.activeElement !== box.current) box.current!.value = search;
-  }, [search]);
-  useEffect(() => {
-    function focusOnSlash(event: KeyboardEvent) {
-      if (event.key !== "/" || event.target === box.current) return;
-      event.preventDefault();
-      box.current?.focus();
-    }
-    addEventListener("keydown", focusOnSlash);
-    return () => {
-      removeEventListener("keydown", focusOnSlash);
-      clearTimeout(pause.current);
-    };
-  }, []);
-  function typed() {
-    clearTimeout(pause.current);
-    pause.current = setTimeout(() => refine({ search: box.current?.value.trim(), page: null }), 200);
-  }
-  return <input ref={box} class="search" type="search" aria-label="Search by ID" aria-keyshortcuts="/" placeholder="Search by ID" onInput={typed} />;
 }

@@ -2,8 +2,7 @@ import { apiRoot } from "../api/http";
 import { Empty } from "../parts/states";
 import { useAccess } from "../state/access";
 import { link } from "../state/route";
-
-const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
+import { shellQuoted } from "../text/format";
 
 export const newAgentLink = link("agents", { new: 1 });
 
@@ -25,7 +24,7 @@ export function Begin() {
         Create your first agent
       </a>
       <pre class="code plain">
-        {`curl -X PUT ${quoted(`${apiRoot}agents/hello`)} \\\n  -H "Authorization: Bearer $WARDRIK_TOKEN" -d '{"model": "test:echo"}'`}
+        {`curl -X PUT ${shellQuoted(`${apiRoot}agents/hello`)} \\\n  -H "Authorization: Bearer $WARDRIK_TOKEN" -d '{"model": "test:echo"}'`}
       </pre>
     </Empty>
   );

@@ -1,6 +1,6 @@
 import { get, type Query } from "../api/http";
 import { eventName } from "../api/stream";
-import type { Event, Events } from "../api/types";
+import type { Event, Events, Token } from "../api/types";
 import { Fold } from "../parts/buttons";
 import { Time } from "../parts/marks";
 import { Empty, Loaded } from "../parts/states";
@@ -10,7 +10,7 @@ import { useRoute } from "../state/route";
 import { Json } from "../text/json";
 
 /** An event log of any length, a page at a time and newest first. */
-export function Log({ path }: { path: (query: Query) => string }) {
+export function Log({ path, tokens = [] }: { path: (query: Query) => string; tokens?: Token[] }) {
   const { page } = useRoute().query;
   async function read(signal: AbortSignal) {
     const { events, next } = await get<Events>(path({ order: "newest", after: page, limit: 100 }), signal);
@@ -23,7 +23,7 @@ export function Log({ path }: { path: (query: Query) => string }) {
     <Loaded from={log}>
       {({ events, next }) => (
         <>
-          {events.length ? <div class="card log">{events.map(row)}</div> : <Empty title={page ? "No older events are kept" : "No events yet"} />}
+          {events.length ? <div class="card log">{events.map((event) => row(event, [...tokens, ...events.flatMap(({ data }) => data.token ?? [])]))}</div> : <Empty title={page ? "No older events are kept" : "No events yet"} />}
           <Pager next={next} words={["Newest", "Older"]} />
         </>
       )}
@@ -31,12 +31,15 @@ export function Log({ path }: { path: (query: Query) => string }) {
   );
 }
 
-function row(event: Event) {
+/** The tokens whose names are known. A revoked one's is in the event of that. */
+type Named = { id: string; name: string }[];
+
+function row(event: Event, tokens: Named) {
   const summary = (
     <>
       <Time at={event.time} />
       <span class={event.data.error ? "mono bad" : "mono"}>{eventName(event)}</span>
-      <span class="muted cut">{gist(event)}</span>
+      <span class="muted cut">{gist(event, tokens)}</span>
     </>
   );
   return (
@@ -46,16 +49,18 @@ function row(event: Event) {
   );
 }
 
-function gist({ data }: Event) {
+function gist({ data }: Event, tokens: Named) {
   const by = data.by ?? data.resolved_by;
   const said = data.message?.parts?.find((part) => part.type === "text")?.content;
   const facts = [
     by && data.agent?.id,
     (data.tool ?? data.trigger ?? data.token ?? data.secret ?? data.interrupts?.[0])?.name,
+    data.owner && `of ${data.owner}`,
     data.request?.model,
     data.decision ?? data.status,
     data.node && `node ${data.node}`,
     by && `by ${by.id}`,
+    data.with && `with the token ${tokens.find(({ id }) => id === data.with?.id)?.name ?? data.with.id}`,
     (data.error?.message ?? said)?.slice(0, 160),
   ];
   return facts.filter(Boolean).join(" · ");

@@ -1,26 +1,34 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { agentPath, get, send } from "../api/http";
-import type { Interrupt, Target } from "../api/types";
+import type { Interrupt, Target, Waiting } from "../api/types";
 import { Do } from "../parts/buttons";
-import { Field, Form, textOf } from "../parts/form";
+import { Field, Form, textOf, type Typed } from "../parts/form";
+import { Time } from "../parts/marks";
 import { Refusal } from "../parts/states";
 import { useAccess } from "../state/access";
 import { useAction } from "../state/action";
-import { Json } from "../text/json";
+import { draftOf } from "../state/draft";
+import { Arguments } from "../text/json";
 import { OutLink } from "../text/markdown";
 import { AgentName } from "./agent/name";
+import { type Outcome, useOutcome } from "./outcome";
 
+// The node's questions speak of approving and denying, so every button does.
 const wording = {
-  tool_approval: { kind: "Needs approval", yes: "Approve", no: "Deny" },
-  model_approval: { kind: "Asks to go on", yes: "Go on", no: "End the run" },
-  authorization: { kind: "Needs a sign-in", yes: null, no: "Deny" },
-  in_doubt: { kind: "May have run", yes: "Run it again", no: "Go on without it" },
+  tool_approval: { kind: "Needs approval", yes: "Approve", no: "Deny", heard: true },
+  model_approval: { kind: "Asks to go on", yes: "Approve: go on", no: "Deny: end the run", heard: false },
+  authorization: { kind: "Needs a sign-in", yes: null, no: "Deny", heard: true },
+  in_doubt: { kind: "May have run", yes: "Approve: run it again", no: "Deny: go on without it", heard: true },
 };
 
-type Props = { target: Target; interrupt: Interrupt; named?: boolean; paused?: boolean };
+/** A click in a card's first moments was aimed at whatever was there before. */
+const armAfter = 600;
 
-/** What a run waits for, and the means to answer it. */
-export function Question({ target, interrupt, named, paused }: Props) {
+/** `asked` is the inbox's row for it, and `gone` means that its list no longer has it. */
+type Props = { target: Target; interrupt: Interrupt; asked?: Waiting; gone?: boolean };
+
+/** What a run waits for, the means to answer it and, in their place, what became of it. */
+export function Question({ target, interrupt, asked, gone }: Props) {
   const { kind } = wording[interrupt.reason];
   const doubtful = interrupt.reason === "in_doubt";
   return (
@@ -29,15 +37,21 @@ export function Question({ target, interrupt, named, paused }: Props) {
         <span class={`status ${doubtful ? "bad" : "warn"}`}>{kind}</span>
         {interrupt.name && <h2 class="mono">{interrupt.name}</h2>}
         <span class="grow" />
-        {named && <AgentName {...target} />}
+        {asked && <AgentName {...target} />}
       </div>
+      {asked && (
+        <p class="hint">
+          Asked {asked.sender && <>for <bdi>{asked.sender.id}</bdi> </>}at <Time at={asked.asked_at} />.{" "}
+          {asked.expires && <>It is denied at <Time at={asked.expires} /> unless someone decides.</>}
+        </p>
+      )}
       <p class="plain">{interrupt.message}</p>
-      {interrupt.arguments !== undefined && <Json value={interrupt.arguments} />}
+      {interrupt.arguments !== undefined && <Arguments value={interrupt.arguments} />}
       {interrupt.labels?.includes("outside") && (
         <p class="notice warn">This conversation has read outside content, such as a webhook or a web page, which may have put the model up to this.</p>
       )}
       {doubtful && <Doubt call={interrupt.tool_call_id} />}
-      {useAccess().has("approver") ? <Answer {...{ target, interrupt, paused }} /> : <p class="hint">Deciding takes the role approver.</p>}
+      <Answer {...{ target, interrupt, gone }} />
     </article>
   );
 }
@@ -58,27 +72,63 @@ function Doubt({ call }: { call?: string }) {
   );
 }
 
-function Answer({ target, interrupt, paused }: Props) {
+type Click = { decision: "approved" | "rejected"; text?: string };
+
+function Answer({ target, interrupt, gone }: Props) {
   const action = useAction();
-  const { yes, no } = wording[interrupt.reason];
+  const decides = useAccess().has("approver");
+  const [click, setClick] = useState<Click | undefined>(undefined);
+  const [armed, setArmed] = useState(false);
+  useEffect(() => void setTimeout(() => setArmed(true), armAfter), []);
+  const asker = interrupt.agent ? { agent: interrupt.agent, conversation: interrupt.conversation } : target;
+  const { outcome, stillWaiting } = useOutcome(asker, interrupt.id, !!(gone || click) && !action.busy);
+  const note = draftOf<Typed>(`note:${agentPath(asker)}#${interrupt.id}`);
+  useEffect(() => outcome && note.set(null), [outcome]);
+
+  const { yes, no, heard } = wording[interrupt.reason];
   const route = (last: string) => agentPath(target, `/interrupts/${encodeURIComponent(interrupt.id)}/${last}`);
   function decide(form: FormData) {
     const text = textOf(form, "text").trim() || undefined;
-    return form.get("verdict") === "approve" ? send("POST", route("approve"), { note: text }) : send("POST", route("deny"), { reason: text });
+    const approves = form.get("verdict") === "approve";
+    setClick({ decision: approves ? "approved" : "rejected", text });
+    return approves ? send("POST", route("approve"), { note: text }) : send("POST", route("deny"), { reason: text });
   }
-  const disabled = paused || action.done;
+  const disabled = !armed || !!outcome || action.done || (gone && !stillWaiting);
   // Neither answer to a doubt is the safe one, so neither is urged.
   const urged = interrupt.reason === "in_doubt" ? undefined : "primary";
+  const placeholder = heard ? "Optional. The model reads it." : "Optional. It goes in the log, and not to the model.";
   return (
-    <Form action={action} submit={decide} class="stack tight">
+    <Form action={action} submit={decide} draft={note} class={click ? "stack tight answered" : "stack tight"}>
       {/* In a text area, Enter decides nothing. */}
-      <Field name="text" label="Note or reason" placeholder="Optional. The model reads it." rows={1} />
-      <Refusal failure={action.failure} />
+      {decides && <Field name="text" label="Note or reason" placeholder={placeholder} rows={1} readOnly={!!outcome} />}
+      {!outcome && action.failure && (action.failure.status !== 409 || stillWaiting) && <Refusal failure={action.failure} />}
+      {/* The outcome lies over the buttons, so that the card keeps its height and moves no other. */}
       <div class="row verdicts">
-        {yes ? <button class={urged} name="verdict" value="approve" disabled={disabled}>{yes}</button> : <SignInLink path={route("authorization")} />}
-        <button name="verdict" value="deny" disabled={disabled}>{no}</button>
+        {decides ? (
+          <>
+            {yes ? <button class={urged} name="verdict" value="approve" disabled={disabled}>{yes}</button> : <SignInLink path={route("authorization")} />}
+            <button name="verdict" value="deny" disabled={disabled}>{no}</button>
+          </>
+        ) : (
+          <p class="hint">Deciding takes the role approver.</p>
+        )}
+        {outcome && <Decided outcome={outcome} click={click} />}
       </div>
     </Form>
+  );
+}
+
+function Decided({ outcome: { decision, resolved_by, note, reason }, click }: { outcome: Outcome; click?: Click }) {
+  const { principal } = useAccess().caller;
+  // The node takes a repeat of a colleague's verdict without complaint, so its answer does not tell.
+  const counted = click?.decision === decision && resolved_by?.id === principal.id && click?.text === (note ?? reason);
+  const lost = click && !counted;
+  const verdict = `${decision === "approved" ? "Approved" : "Denied"} by ${resolved_by?.id ?? "the cluster"}`;
+  return (
+    <p class={`notice outcome ${lost ? "bad" : decision === "approved" ? "good" : "quiet"}`} role={lost ? "alert" : "status"} tabIndex={0}>
+      {lost && <strong>Your click did nothing. </strong>}
+      {decision ? `${verdict}.` : "It no longer waits, and the log has no decision: its run may have been cancelled."} {note ?? reason}
+    </p>
   );
 }
 

@@ -1,7 +1,7 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { Failure, send } from "../../api/http";
 import type { Role, Token } from "../../api/types";
-import { Confirm } from "../../parts/buttons";
+import { Confirm, Copy } from "../../parts/buttons";
 import { Check, Field, textOf } from "../../parts/form";
 import { Tags, Time } from "../../parts/marks";
 import { Page } from "../../parts/page";
@@ -11,6 +11,7 @@ import { useAccess } from "../../state/access";
 import { useGet } from "../../state/resource";
 import { useRoute } from "../../state/route";
 import { listed } from "../../text/format";
+import { meantBy } from "./reach";
 
 type Issued = { token: Token; secret: string };
 
@@ -21,6 +22,7 @@ const roles: Record<Role, string> = {
   approver: "decides approvals",
   definer: "creates and changes agents",
   worker: "offers tools",
+  chatter: "talks in its own conversations, as a person",
   owner: "does everything",
 };
 
@@ -41,7 +43,8 @@ export function Tokens() {
       {issued && (
         <div class="card panel" role="status">
           <div class="row apart">
-            <h2>Copy the token for {issued.token.name} now: it is never shown again</h2>
+            <h2 class="grow">Copy the token for {issued.token.name} now: it is never shown again</h2>
+            <Copy text={issued.secret} />
             <button class="small" onClick={() => setIssued(null)}>Done</button>
           </div>
           <input class="mono" aria-label="The new token" readOnly value={issued.secret} onFocus={(event) => event.currentTarget.select()} />
@@ -96,8 +99,31 @@ function NewToken({ made }: { made: (issued: Issued) => void }) {
           </Check>
         ))}
       </fieldset>
-      <Field name="resources" label="Resources" placeholder="acme/*" hint="Patterns, with commas between." code required />
+      <Resources />
       {access.reaches("*") && <Field name="principal" label="Acts as" placeholder={access.caller.principal.id} hint="The name on its messages and decisions." code />}
     </Confirm>
+  );
+}
+
+function Resources() {
+  const [patterns, setPatterns] = useState<string[]>([]);
+  const box = useRef<HTMLDivElement>(null);
+  const input = () => box.current!.querySelector("input")!;
+  function correct(wrong: string) {
+    const corrected = patterns.map((pattern) => (pattern === wrong ? meantBy(wrong)! : pattern));
+    input().value = corrected.join(", ");
+    input().focus();
+    setPatterns(corrected);
+  }
+  return (
+    <div ref={box} class="stack tight" onInput={() => setPatterns(listed(input().value))}>
+      <Field name="resources" label="Resources" placeholder="acme/*" hint="Patterns, with commas between." code required />
+      {patterns.filter(meantBy).map((pattern) => (
+        <p class="notice warn row apart">
+          {pattern} would reach nothing.
+          <button type="button" class="small" onClick={() => correct(pattern)}>Use {meantBy(pattern)}</button>
+        </p>
+      ))}
+    </div>
   );
 }

@@ -26,15 +26,20 @@ export function Workers() {
   );
 }
 
-function fleet({ nodes, resources, tools }: Fleet) {
+function fleet({ nodes, resources, tools, names = [], skipped = [] }: Fleet) {
   return (
     <section class="card log tools">
       <div class="row">
-        <h2>{plural(nodes.length, "worker")}</h2>
+        <h2>{[names.join(", "), plural(nodes.length, "worker")].filter(Boolean).join(" · ")}</h2>
         <span class="muted">through node {[...new Set(nodes)].sort().join(", ")}, for</span>
         <Tags of={resources} />
       </div>
       {tools.map(tool)}
+      {skipped.map(({ name, why }) => (
+        <p class="row warn">
+          <span class="mono">{name}</span> was skipped: {why}
+        </p>
+      ))}
     </section>
   );
 }

@@ -1,5 +1,5 @@
 import { agentPath } from "../../api/http";
-import type { Defined, Summary, Target } from "../../api/types";
+import type { Defined, Snapshot, Summary, Target } from "../../api/types";
 import { Status } from "../../parts/marks";
 import { Page } from "../../parts/page";
 import { Empty, Loaded } from "../../parts/states";
@@ -20,7 +20,7 @@ const tabs = { "": "Chat", runs: "Runs", events: "Events", definition: "Definiti
 
 export function Agent({ tab, ...target }: Target & { tab: string }) {
   const { agent, conversation } = target;
-  const summary = useGet<Summary>(agentPath(target), 2000).data;
+  const summary = useGet<Snapshot>(agentPath(target), 2000).data;
   const defined = useGet<Defined>(agentPath({ agent }, "/definition"), 5000);
   const { display_name, description, model } = defined.data?.definition ?? {};
   return (
@@ -41,6 +41,7 @@ export function Agent({ tab, ...target }: Target & { tab: string }) {
             <div class="agent">
               <div class="stack" key={conversation ?? ""}>
                 {found.missing.length > 0 && <p class="notice warn">Nothing offers {found.missing.join(", ")} at the moment.</p>}
+                {found.warnings?.map((warning) => <p class="notice warn">{warning}</p>)}
                 <Tab {...{ tab, target, summary }} defined={found} />
               </div>
               <div class="stack">
@@ -65,16 +66,16 @@ function Standing({ status, node, pending, conversation }: Summary) {
   );
 }
 
-function Tab({ tab, target, defined, summary }: { tab: string; target: Target; defined: Defined; summary?: Summary }) {
+function Tab({ tab, target, defined, summary }: { tab: string; target: Target; defined: Defined; summary?: Snapshot }) {
   switch (tab) {
     case "":
-      return <Chat target={target} busy={summary?.status === "running" || summary?.status === "parked"} />;
+      return <Chat target={target} retry={summary?.activity.doing.find((doing) => doing.attempt)} />;
     case "runs":
       return <Runs target={target} />;
     case "events":
       return <Log path={(query) => agentPath(target, "/events", query)} />;
     case "definition":
-      return <EditDefinition agent={target.agent} stored={defined.definition} />;
+      return <EditDefinition agent={target.agent} />;
     case "triggers":
       return <Triggers agent={target.agent} defined={defined} />;
     case "files":

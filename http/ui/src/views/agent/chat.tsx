@@ -1,32 +1,45 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { agentPath, get } from "../../api/http";
-import type { Target, Timeline } from "../../api/types";
+import type { Events, Retry, Target, Timeline } from "../../api/types";
 import { Do } from "../../parts/buttons";
 import { Empty, Loaded } from "../../parts/states";
 import { useAccess } from "../../state/access";
 import { once, useGet } from "../../state/resource";
 import { Composer } from "./composer";
 import { useDrafts } from "./follow";
+import { useScroll } from "./scroll";
 import { stepsOf, type Transcript, withNewest } from "./transcript";
 import { Answer, Said } from "./turn";
 
 const limit = 30;
 
-export function Chat({ target, busy }: { target: Target; busy: boolean }) {
+export function Chat({ target, retry }: { target: Target; retry?: Retry }) {
   const timeline = useGet<Timeline>(agentPath(target, "/timeline", { limit }), once);
+  const [sent, setSent] = useState(0);
+  const current = timeline.data?.items.find((item) => item.kind === "run" && !item.finished_at);
   return (
     <div class="card chat">
-      <Loaded from={timeline}>{(newest) => <Messages target={target} newest={newest} />}</Loaded>
-      {useAccess().has("messenger") && <Composer target={target} busy={busy} />}
+      <Loaded from={timeline}>{(newest) => <Messages target={target} newest={newest} sent={sent} />}</Loaded>
+      {retry && <Retrying target={target} {...retry} />}
+      {useAccess().has("messenger") && <Composer target={target} run={current?.id} sending={() => setSent(sent + 1)} />}
     </div>
   );
 }
 
-function Messages({ target, newest }: { target: Target; newest: Timeline }) {
+function Retrying({ target, attempt, attempts }: Retry & { target: Target }) {
+  const { data } = useGet<Events>(agentPath(target, "/events", { types: "wardrik.message.retrying", order: "newest", limit: 1 }), once);
+  return (
+    <p class="notice warn retrying" role="status">
+      The model call failed. Retry {attempt}{attempts ? ` of ${attempts}` : ""} is next. {data?.events[0]?.data.error?.message.slice(0, 300)}
+    </p>
+  );
+}
+
+function Messages({ target, newest, sent }: { target: Target; newest: Timeline; sent: number }) {
   const [shown, setShown] = useState<Transcript>(newest);
   useLayoutEffect(() => setShown((old) => withNewest(old, newest)), [newest]);
   const drafts = useDrafts(target, newest);
-  const { scroller, scrolled } = useStickToEnd();
+  const { scroller, scrolled } = useScroll(sent, shown.items[0]?.id);
 
   async function showEarlier() {
     const older = await get<Timeline>(agentPath(target, "/timeline", { limit, before: shown.next }));
@@ -38,29 +51,14 @@ function Messages({ target, newest }: { target: Target; newest: Timeline }) {
       <div>
         {shown.next && <Do small label="Show earlier" run={showEarlier} />}
         {!shown.items.length && <Empty title="No messages yet" />}
-        {shown.items.map((item) =>
-          item.kind === "user" ? <Said key={item.id} {...item} /> : <Answer key={item.id} target={target} run={item} steps={stepsOf(item, drafts)} />,
+        {shown.items.map((item, i) =>
+          item.kind === "user" ? (
+            <Said key={item.id} {...item} queued={shown.items[i + 1]?.kind !== "run"} />
+          ) : (
+            <Answer key={item.id} target={target} run={item} steps={stepsOf(item, drafts)} />
+          ),
         )}
       </div>
     </div>
   );
-}
-
-/** Keeps the end in view as the content grows, unless the reader has scrolled away from it. */
-function useStickToEnd() {
-  const scroller = useRef<HTMLDivElement>(null);
-  const place = useRef({ stuck: true, top: 0 }).current;
-  useEffect(() => {
-    const element = scroller.current!;
-    const growth = new ResizeObserver(() => place.stuck && element.scrollTo(0, element.scrollHeight));
-    growth.observe(element);
-    growth.observe(element.firstElementChild!);
-    return () => growth.disconnect();
-  }, []);
-  function scrolled() {
-    const { scrollTop, scrollHeight, clientHeight } = scroller.current!;
-    place.stuck = scrollHeight - scrollTop - clientHeight < 40 || (place.stuck && scrollTop >= place.top);
-    place.top = scrollTop;
-  }
-  return { scroller, scrolled };
 }

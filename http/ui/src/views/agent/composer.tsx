@@ -1,41 +1,72 @@
-import { useRef } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { agentPath, send } from "../../api/http";
 import type { Target } from "../../api/types";
 import { Do } from "../../parts/buttons";
-import { Form, textOf } from "../../parts/form";
 import { Refusal } from "../../parts/states";
 import { useAction } from "../../state/action";
+import { draftOf } from "../../state/draft";
+import { useStore } from "../../state/store";
 
 // crypto.randomUUID is missing on a page that came over plain HTTP.
 const newID = () => `msg_${[...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("")}`;
 
-export function Composer({ target, busy }: { target: Target; busy: boolean }) {
+/** A message keeps its ID until the node confirms it, so it is queued once however often it is sent. */
+type Outgoing = { id: string; content: string };
+
+/** `run` is the one that Cancel ends. */
+export function Composer({ target, run, sending }: { target: Target; run?: string; sending: () => void }) {
   const action = useAction();
-  const box = useRef<HTMLTextAreaElement>(null);
-  // Sending the same text again after a failure reuses its ID, so it is queued only once.
-  const unconfirmed = useRef<{ id: string; content: string } | null>(null);
+  const typed = draftOf<string>(`message:${agentPath(target)}`);
+  const outbox = draftOf<Outgoing[]>(`outbox:${agentPath(target)}`);
+  const unsent = useStore(outbox) ?? [];
 
-  async function ask(form: FormData) {
-    const content = textOf(form, "content");
-    if (!content.trim()) return;
-    if (unconfirmed.current?.content !== content) unconfirmed.current = { id: newID(), content };
-    await send("POST", agentPath(target, "/messages"), unconfirmed.current);
-    unconfirmed.current = null;
-    if (box.current?.value.startsWith(content)) box.current.value = box.current.value.slice(content.length);
+  async function sendAll() {
+    while (outbox.value?.length) {
+      const first = outbox.value[0]!;
+      await send("POST", agentPath(target, "/messages"), first);
+      outbox.set(outbox.value?.filter(({ id }) => id !== first.id) ?? null);
+    }
   }
+  useEffect(() => void (unsent.length && action.run(sendAll)), []);
 
-  function sendOnEnter(event: KeyboardEvent) {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  function submit(event: Event) {
     event.preventDefault();
-    box.current?.form?.requestSubmit();
+    const content = typed.value;
+    if (content?.trim()) {
+      outbox.set([...(outbox.value ?? []), { id: newID(), content }]);
+      typed.set(null);
+      sending();
+    }
+    void action.run(sendAll);
   }
 
+  function takeBack() {
+    typed.set([...unsent.map(({ content }) => content), typed.value].filter(Boolean).join("\n"));
+    outbox.set(null);
+    action.reset();
+  }
+
+  const sendOnEnter = (event: KeyboardEvent) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event);
   return (
-    <Form action={action} submit={ask} class="composer">
+    <form class="composer" onSubmit={submit}>
       <Refusal failure={action.failure} />
-      <textarea ref={box} name="content" rows={1} aria-label="Message" placeholder="Write a message" onKeyDown={sendOnEnter} />
-      {busy && <Do label="Cancel run" run={() => send("POST", agentPath(target, "/cancel"))} />}
+      {unsent.length > 0 && (
+        <p class="row hint unsent">
+          <span class="cut grow">{action.failure ? "Not confirmed" : "Sending"}: {unsent.map(({ content }) => content.slice(0, 80)).join(" · ")}</span>
+          {action.failure && <button class="small">Send again</button>}
+          {action.failure && <button type="button" class="small" onClick={takeBack}>Edit</button>}
+        </p>
+      )}
+      <textarea
+        rows={1}
+        aria-label="Message"
+        placeholder="Write a message"
+        value={useStore(typed) ?? ""}
+        onInput={(event) => typed.set(event.currentTarget.value || null)}
+        onKeyDown={sendOnEnter}
+      />
+      {run && <Do label="Cancel run" run={() => send("POST", agentPath(target, `/runs/${encodeURIComponent(run)}/cancel`))} />}
       <button class="primary">Send</button>
-    </Form>
+    </form>
   );
 }

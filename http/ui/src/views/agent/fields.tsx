@@ -1,7 +1,8 @@
-import { Failure } from "../../api/http";
+import { Failure, parse } from "../../api/http";
 import type { Definition } from "../../api/types";
-import { Field, jsonOf, Problems, problemsByField, textOf } from "../../parts/form";
-import { listed } from "../../text/format";
+import { Field, jsonOf, problemsByField, textOf } from "../../parts/form";
+import { listed, pretty } from "../../text/format";
+import { likeOriginal } from "../../text/lines";
 
 const texts = ["model", "display_name", "description", "instructions"];
 
@@ -10,22 +11,24 @@ export function problemsOf(failure?: Failure) {
   return problemsByField(failure, ["agent", ...texts, "tools", "policy", "triggers"], "more");
 }
 
-export function definitionOf(form: FormData) {
-  const more = jsonOf(form, "more") ?? {};
-  if (typeof more !== "object" || Array.isArray(more)) throw new Failure(400, "more: must be a JSON object");
+/** The definition's text. The fields that hold JSON go into it as they were typed, for the node to judge. */
+export function definitionOf(form: FormData, opened = "{}") {
+  const more = jsonOf(form, "more") ?? "{}";
+  if (!more.startsWith("{")) throw new Failure(400, "more: must be a JSON object");
+  const before = parse<Record<string, string | undefined>>(opened);
+  const written = (name: string) => likeOriginal(before[name] ?? "", textOf(form, name)) || undefined;
   const tools = listed(textOf(form, "tools"));
   const fields = {
-    ...Object.fromEntries(texts.map((name) => [name, textOf(form, name) || undefined])),
-    tools: tools.length ? tools : undefined,
+    ...Object.fromEntries(texts.map((name) => [name, pretty(written(name))])),
+    tools: tools.length ? pretty(tools) : undefined,
     policy: jsonOf(form, "policy"),
     triggers: jsonOf(form, "triggers"),
   };
-  const repeated = Object.keys(more).find((key) => key in fields);
+  const repeated = Object.keys(JSON.parse(more)).find((key) => key in fields);
   if (repeated) throw new Failure(400, `more: ${repeated} has a field of its own`);
-  return { ...more, ...fields };
+  const members = Object.entries(fields).map(([name, json]) => json && `"${name}": ${json}`);
+  return `{${[...members, more.slice(1, -1).trim()].filter(Boolean).join(", ")}}`;
 }
-
-const json = (value: unknown) => (value === undefined ? "" : JSON.stringify(value, null, 2));
 
 export function DefinitionFields({ definition, problems, readOnly }: { definition: Definition; problems: Record<string, string[]>; readOnly?: boolean }) {
   const { model, display_name, description, instructions, tools, policy, triggers, ...more } = definition;
@@ -39,16 +42,15 @@ export function DefinitionFields({ definition, problems, readOnly }: { definitio
       <Field {...field("description", description)} label="Description" rows={1} />
       <Field {...field("instructions", instructions)} label="Instructions" rows={4} />
       <Field {...field("tools", tools?.join(", "))} label="Tools" code hint="Patterns, with commas between: workers/*, files, SERVER/*." />
-      <Field {...field("policy", json(policy))} label="Policy" code rows={2} hint='JSON, such as {"allow": ["workers/lookup"], "budget": {"usd": 5}}.' />
-      <Field {...field("triggers", json(triggers))} label="Triggers" code rows={2} hint='JSON, such as [{"name": "daily", "every": "0 9 * * *", "prompt": "Sum up."}].' />
+      <Field {...field("policy", pretty(policy))} label="Policy" code rows={2} hint='JSON, such as {"allow": ["workers/lookup"], "budget": {"usd": 5}}.' />
+      <Field {...field("triggers", pretty(triggers))} label="Triggers" code rows={2} hint='JSON, such as [{"name": "daily", "every": "0 9 * * *", "prompt": "Sum up."}].' />
       <Field
-        {...field("more", json(Object.keys(more).length ? more : undefined))}
+        {...field("more", pretty(Object.keys(more).length ? more : undefined))}
         label="Other keys"
         code
         rows={2}
         hint="A JSON object with any of timeout, idle_timeout, max_iterations, retries, model_options, compaction, notify and workspace."
       />
-      <Problems of={problems[""]} />
     </>
   );
 }

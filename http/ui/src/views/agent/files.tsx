@@ -1,29 +1,25 @@
-import { useState } from "preact/hooks";
-import { agentPath, Failure, getText, request, send } from "../../api/http";
+import { agentPath, request } from "../../api/http";
 import type { Files as FilePage } from "../../api/types";
 import { Confirm } from "../../parts/buttons";
-import { Field, Form, Save, textOf } from "../../parts/form";
+import { Field, textOf } from "../../parts/form";
 import { Time } from "../../parts/marks";
-import { Empty, Loaded, Refusal } from "../../parts/states";
+import { Empty, Loaded } from "../../parts/states";
 import { type Column, Pager, Table } from "../../parts/table";
 import { useAccess } from "../../state/access";
-import { useAction } from "../../state/action";
-import { once, useGet, useLoad } from "../../state/resource";
-import { go, here, useRoute } from "../../state/route";
+import { useGet } from "../../state/resource";
+import { here, useRoute } from "../../state/route";
 import { bytes } from "../../text/format";
-import { Value } from "../../text/json";
+import { filePath, OneFile } from "./file";
 
-/** A text area with more than this in it makes typing lag. */
-const longestEdited = 200_000;
+const longestUpload = 10 * 60_000;
 
-function filePath(agent: string, path: string) {
-  const segments = path.split("/");
-  // A browser would resolve these, and send the request to another route.
-  if (segments.some((segment) => /^\.{0,2}$/.test(segment))) throw new Failure(400, "A path has no empty, . or .. segment.");
-  return agentPath({ agent }, `/files/${segments.map(encodeURIComponent).join("/")}`);
+const write = (agent: string, path: string, body: string | Blob) =>
+  request(filePath(agent, path), { method: "PUT", body, signal: AbortSignal.timeout(longestUpload) });
+
+function upload(agent: string, form: FormData) {
+  const file = form.get("file") as File;
+  return write(agent, textOf(form, "path").trim() || file.name, file);
 }
-
-const write = (agent: string, path: string, body: string) => request(filePath(agent, path), { method: "PUT", body });
 
 const columns: Column<FilePage["files"][number]>[] = [
   ["Path", (file) => <><a class="name mono" href={here({ file: file.path })}>{file.path}</a> {file.outside && <span class="tag">outside content</span>}</>],
@@ -54,6 +50,10 @@ export function Files({ agent }: { agent: string }) {
       </Loaded>
       {defines && (
         <div class="row end">
+          <Confirm label="Upload" title="Upload a file" progress="Uploading…" run={async (form) => upload(agent, form)}>
+            <input type="file" name="file" aria-label="File" required />
+            <Field name="path" label="Path" placeholder="The file's own name" hint="It replaces any file at that path." code />
+          </Confirm>
           <Confirm label="Add a file" title="Add a file" run={async (form) => write(agent, textOf(form, "path"), textOf(form, "text"))}>
             <Field name="path" label="Path" placeholder="notes/today.md" hint="It replaces any file at that path." code required />
             <Field name="text" label="Text" rows={6} code />
@@ -61,35 +61,5 @@ export function Files({ agent }: { agent: string }) {
         </div>
       )}
     </>
-  );
-}
-
-function OneFile({ agent, path }: { agent: string; path: string }) {
-  const content = useLoad(path, async (signal) => getText(filePath(agent, path), signal), once);
-  const [edited, setEdited] = useState<string | null>(null);
-  const action = useAction();
-  const defines = useAccess().has("definer") && content.data !== undefined;
-  const remove = () => send("DELETE", filePath(agent, path)).then(() => go(here({ file: null })));
-  return (
-    <section class="card panel">
-      <div class="row">
-        <a href={here({ file: null })}>Files</a> ›<h2 class="mono grow">{path}</h2>
-        {defines && edited === null && content.data!.length <= longestEdited && <button class="small" onClick={() => setEdited(content.data!)}>Edit</button>}
-        {defines && (
-          <Confirm small danger label="Delete" title={`Delete ${path}?`} run={remove}>
-            <p>This cannot be undone.</p>
-          </Confirm>
-        )}
-      </div>
-      {edited === null ? (
-        <Loaded from={content}>{(text) => <Value value={text} />}</Loaded>
-      ) : (
-        <Form action={action} submit={(form) => write(agent, path, textOf(form, "text")).then(() => setEdited(null))}>
-          <Field name="text" label="Text" initial={edited} rows={12} code />
-          <Refusal failure={action.failure} />
-          <Save action={action} />
-        </Form>
-      )}
-    </section>
   );
 }

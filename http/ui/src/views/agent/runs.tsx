@@ -1,10 +1,10 @@
-import { agentPath } from "../../api/http";
+import { agentPath, Failure, get } from "../../api/http";
 import type { Run, Runs as RunPage, Target } from "../../api/types";
 import { Status, Time } from "../../parts/marks";
 import { Stats } from "../../parts/page";
 import { Empty, Loaded } from "../../parts/states";
 import { type Column, Pager, Table } from "../../parts/table";
-import { useGet } from "../../state/resource";
+import { once, useGet, useLoad } from "../../state/resource";
 import { here, useRoute } from "../../state/route";
 import { count, duration, microDollars, roughly } from "../../text/format";
 import { Waterfall } from "./waterfall";
@@ -41,7 +41,7 @@ export function Runs({ target }: { target: Target }) {
                 ["Cost", microDollars(totals.cost_micro_usd)],
               ]}
             />
-            {chosen && !runs.some((run) => run.id === chosen) && <p class="notice warn">The run that you opened is on another page.</p>}
+            {chosen && !runs.some((run) => run.id === chosen) && <Elsewhere target={target} id={chosen} columns={columns} />}
             <Table rows={runs} id={(run) => run.id} columns={columns} below={(run) => run.id === chosen && <Waterfall target={target} run={run} />} />
             <Pager next={next} words={["Newest", "Older"]} />
           </>
@@ -51,6 +51,29 @@ export function Runs({ target }: { target: Target }) {
           </Empty>
         )
       }
+    </Loaded>
+  );
+}
+
+const mostPages = 200;
+
+async function findRun(target: Target, id: string, signal: AbortSignal) {
+  let before: string | null = null;
+  for (let pages = 0; pages < mostPages; pages++) {
+    const page: RunPage = await get(agentPath(target, "/runs", { before, limit: 100 }), signal);
+    const found = page.runs.find((run) => run.id === id);
+    if (found) return found;
+    if (!page.next) break;
+    before = page.next;
+  }
+  throw new Failure(404, "This run is not among those that are kept, or is too far back.");
+}
+
+/** The run that a link names, when this page does not have it. */
+function Elsewhere({ target, id, columns }: { target: Target; id: string; columns: Column<Run>[] }) {
+  return (
+    <Loaded from={useLoad(id, (signal) => findRun(target, id, signal), once)}>
+      {(run) => <Table rows={[run]} id={() => id} columns={columns} below={() => <Waterfall target={target} run={run} />} />}
     </Loaded>
   );
 }

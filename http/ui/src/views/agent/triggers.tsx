@@ -1,24 +1,31 @@
-import { agentPath, apiRoot, send } from "../../api/http";
+import { agentPath, send } from "../../api/http";
 import type { Defined, Trigger } from "../../api/types";
 import { Confirm } from "../../parts/buttons";
 import { Time } from "../../parts/marks";
 import { Empty } from "../../parts/states";
 import { useAccess } from "../../state/access";
-import { agentLink } from "../../state/route";
 import { Clipped } from "../../text/clipped";
+import { NewTrigger } from "./new-trigger";
+import { Delivery } from "./webhook";
 
 export function Triggers({ agent, defined: { definition, next_runs } }: { agent: string; defined: Defined }) {
-  if (!definition.triggers?.length) {
-    return (
-      <Empty title="No triggers">
-        <p>
-          A trigger sends the agent a message by the clock, or when a webhook arrives. They are part of <a href={agentLink({ agent }, "definition")}>its definition</a>.
-        </p>
-      </Empty>
-    );
-  }
+  const { triggers = [] } = definition;
   const nextRuns = new Map(Object.entries(next_runs ?? {}));
-  return <>{definition.triggers.map((trigger) => <Card key={trigger.name} agent={agent} trigger={trigger} next={nextRuns.get(trigger.name)} />)}</>;
+  return (
+    <>
+      {!triggers.length && (
+        <Empty title="No triggers">
+          <p>A trigger sends the agent a message by the clock, or when a webhook arrives.</p>
+        </Empty>
+      )}
+      {triggers.map((trigger) => <Card key={trigger.name} agent={agent} trigger={trigger} next={nextRuns.get(trigger.name)} />)}
+      {useAccess().has("definer") && (
+        <div class="row end">
+          <NewTrigger agent={agent} existing={triggers} />
+        </div>
+      )}
+    </>
+  );
 }
 
 function Card({ agent, trigger, next }: { agent: string; trigger: Trigger; next?: string }) {
@@ -35,14 +42,7 @@ function Card({ agent, trigger, next }: { agent: string; trigger: Trigger; next?
       </div>
       <dl class="choices">
         {trigger.webhook ? (
-          <>
-            <dt>Webhook</dt>
-            <dd>
-              <code>{`${apiRoot}hooks/${agent.split("/").map(encodeURIComponent).join("/")}/${name}`}</code>
-            </dd>
-            <dt>Verified as</dt>
-            <dd>{trigger.webhook.verify ?? "shared"}</dd>
-          </>
+          <Delivery agent={agent} name={trigger.name} webhook={trigger.webhook} />
         ) : (
           <>
             <dt>{trigger.every ? "Every" : "Once, at"}</dt>

@@ -1,5 +1,7 @@
+import { Fragment } from "preact";
+import { useState } from "preact/hooks";
 import type { RunItem, Step, Target, ToolStep, UserItem } from "../../api/types";
-import { Fold } from "../../parts/buttons";
+import { Copy, Fold } from "../../parts/buttons";
 import { Status, Time } from "../../parts/marks";
 import { agentLink } from "../../state/route";
 import { Clipped } from "../../text/clipped";
@@ -9,14 +11,14 @@ import { Markdown } from "../../text/markdown";
 import { Question } from "../question";
 import { useSteady } from "../steady";
 
-export function Said({ text = "", sender, at }: UserItem) {
+export function Said({ text = "", sender, at, queued }: UserItem & { queued: boolean }) {
   return (
     <div class="said">
       <div class="bubble">
         <Clipped text={text} />
       </div>
       <p class="hint">
-        {sender && <bdi>{sender.id} · </bdi>}
+        {queued && <span class="tag">Queued</span>} {sender && <bdi>{sender.id} · </bdi>}
         <Time at={at} />
       </p>
     </div>
@@ -30,8 +32,14 @@ const caveats: Record<string, string> = {
 
 export function Answer({ target, run, steps }: { target: Target; run: RunItem; steps: Step[] }) {
   const asked = useSteady(run.interrupts ?? [], (interrupt) => interrupt.id);
-  const waits = (step: Step) => asked.rows.some((interrupt) => interrupt.tool_call_id === step.id);
-  const caveat = run.status === "completed" && caveats[run.finish_reason ?? ""];
+  const about = (step: Step) => asked.filter(({ row }) => row.tool_call_id === step.id);
+  const card = ({ key, row, gone }: (typeof asked)[number]) => <Question key={key} target={target} interrupt={row} gone={gone} />;
+  // An answer that is read as it is written is never folded.
+  const [watched] = useState(!run.finished_at);
+  const [raw, setRaw] = useState(false);
+  const text = steps.flatMap((step) => (step.type === "text" ? step.text : [])).join("\n\n");
+  const broken = text && (run.status === "cancelled" || run.status === "failed");
+  const caveat = broken ? "This answer was cut off when its run ended." : run.status === "completed" && caveats[run.finish_reason ?? ""];
   const facts = [
     run.model,
     run.finished_at && duration(Date.parse(run.finished_at) - Date.parse(run.started_at)),
@@ -39,10 +47,13 @@ export function Answer({ target, run, steps }: { target: Target; run: RunItem; s
   ];
   return (
     <div class={`answer ${run.status}`} aria-busy={run.status === "running"}>
-      {steps.map((step) => !waits(step) && <Piece step={step} />)}
-      {asked.rows.map((interrupt) => (
-        <Question key={interrupt.id} target={target} interrupt={interrupt} paused={asked.settling} />
+      {steps.map((step) => (
+        <Fragment key={step.id}>
+          {about(step).map(card)}
+          {about(step).every(({ gone }) => gone) && <Piece step={step} raw={raw} open={watched} />}
+        </Fragment>
       ))}
+      {asked.filter(({ row }) => !steps.some((step) => step.id === row.tool_call_id)).map(card)}
       {caveat && <div class="notice">{caveat}</div>}
       {run.error && (
         <div class="notice bad">
@@ -52,14 +63,16 @@ export function Answer({ target, run, steps }: { target: Target; run: RunItem; s
       <p class="row hint">
         {run.status !== "completed" && <Status is={run.status} />}
         <a href={agentLink(target, "runs", { run: run.id })}>{facts.filter(Boolean).join(" · ") || "Run"}</a>
+        {text && <Copy text={text} />}
+        {text && <button class="small" aria-pressed={raw} onClick={() => setRaw(!raw)}>Raw</button>}
       </p>
     </div>
   );
 }
 
-function Piece({ step }: { step: Step }) {
+function Piece({ step, raw, open }: { step: Step; raw: boolean; open: boolean }) {
   if (step.type === "tool") return <Call {...step} />;
-  if (step.type === "text") return <Markdown text={step.text} />;
+  if (step.type === "text") return raw ? <Clipped text={step.text} open={open} /> : <Markdown text={step.text} open={open} />;
   const summary = (
     <>
       {step.live ? "Thinking" : "Reasoning"}

@@ -1,6 +1,7 @@
 import type { Nodes } from "../../api/types";
 import { Page, Stats } from "../../parts/page";
 import { Loaded } from "../../parts/states";
+import { useStale } from "../../state/connection";
 import { useGet } from "../../state/resource";
 import { count, plural } from "../../text/format";
 import { Begin } from "../begin";
@@ -9,11 +10,13 @@ import { Charts } from "./traffic";
 
 export function Cluster() {
   const cluster = useGet<Nodes>("deployment/nodes", 1500);
+  const stale = useStale();
   return (
-    <Page title="Cluster" about={cluster.data && verdict(cluster.data)}>
+    <Page title="Cluster" about={stale ? "Out of touch. These are the last figures that came." : cluster.data && verdict(cluster.data)}>
       <Loaded from={cluster}>
-        {({ nodes, failures_tolerated, running, idle, parked, asleep }) => (
+        {({ nodes, failures_tolerated, running, idle, parked, asleep, problems, notes }) => (
           <>
+            {problems?.map((problem) => <p class="notice bad">{problem}</p>)}
             <Stats
               of={[
                 ["Nodes up", `${up(nodes)} of ${nodes.length}`, up(nodes) < nodes.length ? "bad" : undefined],
@@ -26,9 +29,10 @@ export function Cluster() {
             />
             <section class="cards" aria-label="Nodes">
               {nodes.map((node) => (
-                <NodeCard key={node.name} node={node} />
+                <NodeCard key={node.name} node={node} last={nodes.every((other) => other === node || other.status !== "alive")} />
               ))}
             </section>
+            {notes?.map((note) => <p class="notice quiet">{note}</p>)}
             {running + idle + parked + asleep === 0 ? <Begin /> : <Charts />}
           </>
         )}
@@ -39,7 +43,8 @@ export function Cluster() {
 
 const up = (nodes: Nodes["nodes"]) => nodes.filter((node) => node.status === "alive" || node.status === "draining").length;
 
-function verdict({ nodes, failures_tolerated }: Nodes) {
+function verdict({ nodes, failures_tolerated, problems }: Nodes) {
+  if (problems?.length) return `${plural(problems.length, "problem")} to see to.`;
   if (nodes.length === 1) return "One node, with no spare. Three survive the loss of one.";
   const down = nodes.length - up(nodes);
   const health = down ? `${plural(down, "node")} ${down === 1 ? "is" : "are"} out of touch.` : "Every node is up.";

@@ -1,0 +1,61 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { button, clipboard, confirm, open, openAt, see, signIn, visit } from "./browser";
+import { api, home, mint, stage } from "./cluster";
+
+test("a secret goes to the owner that is shown, exactly as it was pasted, and the audit log says so", async (t) => {
+  const page = await openAt(t, "secrets", (await mint("olga's laptop")).secret);
+  const pem = "-----BEGIN SAMPLE-----\r\nnot a key\r\n-----END SAMPLE-----\r\n";
+  await page.getByLabel("Owner").fill("globex");
+  await button(page, "Set a secret").click();
+  await page.getByLabel("Name").fill("SIGNING_KEY");
+  await page.evaluate((text) => navigator.clipboard.writeText(text), pem);
+  await page.getByLabel("Value").press("ControlOrMeta+V");
+  const [sent] = await Promise.all([page.waitForRequest((request) => request.method() === "PUT"), confirm(page, "Set a secret")]);
+  assert.equal(sent.postDataJSON().value, pem);
+  assert.match(JSON.stringify(await api("GET", "secrets?owner=globex")), /SIGNING_KEY/);
+  assert.doesNotMatch(JSON.stringify(await api("GET", "secrets")), /SIGNING_KEY/);
+
+  await visit(page, "audit");
+  await see(page, "token.created");
+  await page.getByLabel("Subject").selectOption("Secrets");
+  await page.getByText("token.created").first().waitFor({ state: "detached" });
+  await see(page, "SIGNING_KEY · of globex · by deployment · with the token olga's laptop");
+});
+
+test("a token's patterns are corrected, and its holder is told what it lacks", async (t) => {
+  const page = await openAt(t, "tokens");
+  await button(page, "Create a token").click();
+  await page.getByLabel("Name").fill("builder");
+  await page.getByLabel("definer").check();
+  await page.getByLabel("Resources").fill("globex, acme/triage");
+  await button(page, "Use globex/*").click();
+  await button(page, "Use acme/agent/triage").click();
+  await confirm(page, "Create a token");
+  await button(page, "Copy").click();
+
+  const holder = await openAt(t, "settings", await clipboard(page));
+  await see(holder, "Settings takes the role owner on deployment");
+  await visit(holder, "agents?new=1");
+  await holder.getByLabel("ID", { exact: true }).fill("acme/other");
+  await button(holder, "Create agent").click();
+  await see(holder, "your token reaches only globex/*, acme/agent/triage");
+});
+
+test("signing out signs out the device, and a revocation only its own tab", async (t) => {
+  const { token, secret } = await mint("one tab");
+  const revoked = await signIn(await open(t), secret);
+  const device = revoked.context();
+  const unremembered = await signIn(await open(t, home, device));
+  const remembered = await open(t, home, device);
+  await remembered.getByLabel("Stay signed in").check();
+  await signIn(remembered, stage.token);
+
+  await api("DELETE", `tokens/${token.id}`);
+  await see(revoked, "expired, or was revoked");
+  await remembered.reload();
+  await button(remembered, "Sign out").click();
+  await button(unremembered, "Sign in").waitFor();
+  await unremembered.reload();
+  await button(unremembered, "Sign in").waitFor();
+});
