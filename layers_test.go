@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"runtime"},
 	{"runtime/channel/..."},
 	{"runtime/api/..."},
-	{"runtime/scheduler"},
+	{"runtime/scheduler", "runtime/erasure"},
 	{"runtime/routing/..."},
 	{"runtime/conversation/..."},
 	{"runtime/scheduler/..."},

@@ -23,6 +23,8 @@ const (
 	Unavailable    ErrorType = "unavailable"
 	// UpgradeNeeded refuses a feature that some node is too old for. Trying again is of no use until it is upgraded.
 	UpgradeNeeded ErrorType = "upgrade_needed"
+	// QuotaExceeded refuses new work for an org that stores more than Settings allows.
+	QuotaExceeded ErrorType = "quota_exceeded"
 )
 
 // Error is a failure. Its message names the cause and, where there is one, the fix.

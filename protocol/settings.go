@@ -14,6 +14,8 @@ type Settings struct {
 	OAuth         *OAuth                  `json:"oauth,omitempty" doc:"Sign-ins."`
 	ObjectStore   *ObjectStore            `json:"object_store,omitempty" level:"2" doc:"A bucket for blobs and cold data."`
 	RetentionDays *float64                `json:"retention_days,omitempty" doc:"How long events are kept: 30 by default, and may be a fraction."`
+	HistoryDays   *float64                `json:"history_days,omitempty" level:"2" doc:"How long a conversation is kept after its last message: for ever by default."`
+	Quotas        []Quota                 `json:"quotas,omitempty" level:"2" doc:"Limits on what each org stores."`
 }
 
 // Defaults fill in what a definition leaves out.

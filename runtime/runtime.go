@@ -24,6 +24,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/channel"
 	"github.com/wardrikd/wardrik/runtime/channel/slack"
 	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/erasure"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/model/gateway"
 	"github.com/wardrikd/wardrik/runtime/plan"
@@ -34,6 +35,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/bucket"
 	"github.com/wardrikd/wardrik/runtime/store/cold"
 	"github.com/wardrikd/wardrik/runtime/store/config"
+	"github.com/wardrikd/wardrik/runtime/store/quota"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool"
@@ -78,6 +80,8 @@ type Runtime struct {
 	sources   *source.Registry
 	router    *routing.Router
 	scheduler *scheduler.Scheduler
+	eraser    *erasure.Eraser
+	quotas    *quota.Meter
 	chat      *http.Client
 	log       *slog.Logger
 
@@ -142,6 +146,13 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	rt.scheduler.Every(time.Second, blobs.Sweep())
 	mover := &cold.Mover{Node: node, Blobs: blobs, Settings: settings, Log: cfg.Logger}
 	rt.scheduler.Every(time.Second, mover.Run)
+	rt.quotas = quota.New(rt.ctx, node, settings)
+	rt.scheduler.CheckQuota = rt.quotas.Check
+	rt.eraser = erasure.New(erasure.Config{
+		Node: node, Router: rt.router, Blobs: blobs, SignIns: rt.signIns, Log: cfg.Logger, Probe: cfg.Tuning.Probe,
+	})
+	rt.scheduler.Every(erasure.Interval, rt.eraser.Advance)
+	rt.scheduler.Handle(rows.DoneErasures, 1, rt.eraser.Expire)
 	rt.Service = api.New(rt.ctx, api.Config{
 		Node:        node,
 		Keys:        cfg.Keys,
@@ -152,6 +163,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Workers:     rt.workers,
 		FileWriters: fileWriters,
 		Blobs:       blobs,
+		Quotas:      rt.quotas,
 		Host:        rt.router,
 		Admission:   admission,
 		Telemetry:   metrics,
@@ -172,6 +184,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 func (rt *Runtime) Start() {
 	rt.background.Go(func() { rt.router.Run(rt.ctx) })
 	rt.background.Go(func() { rt.scheduler.Run(rt.ctx) })
+	rt.background.Go(func() { rt.eraser.Run(rt.ctx) })
 	rt.background.Go(func() { rt.Admission().WatchMemory(rt.ctx, rt.router.Reconsider) })
 }
 
@@ -197,6 +210,7 @@ func (rt *Runtime) Handover(ctx context.Context) {
 func (rt *Runtime) Close() {
 	rt.cancel()
 	rt.background.Wait()
+	rt.quotas.Wait()
 	rt.signIns.Close()
 	rt.workers.Close()
 	rt.servers.Close()

@@ -31,6 +31,7 @@ const (
 	//   - channels: their rooms, inboxes, threads and notices, and ratings
 	//   - checksums on entries, the term and the vote, the journal's mark, and comparing hashes of the state
 	//   - a cancel that names its run, and workers' names and skipped tools
+	//   - erasures, whose a conversation, a file or a grant is, history_days and quotas
 	Level2 Level = 2
 
 	// Newest is the highest level that this build supports.

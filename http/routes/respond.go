@@ -40,7 +40,7 @@ func statusOf(kind protocol.ErrorType) int {
 		return http.StatusBadRequest
 	case protocol.Unauthorized:
 		return http.StatusUnauthorized
-	case protocol.Forbidden:
+	case protocol.Forbidden, protocol.QuotaExceeded:
 		return http.StatusForbidden
 	case protocol.NotFound:
 		return http.StatusNotFound

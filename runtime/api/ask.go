@@ -92,6 +92,9 @@ func (s *Scope) ask(
 	if err := cmp.Or(s.requireFieldLevels(ctx, ask), s.checkSeed(ctx)); err != nil {
 		return conversation.Response{}, err
 	}
+	if err := s.requireRoomForMessage(ctx, target, ask.ID); err != nil {
+		return conversation.Response{}, s.plainError(protocol.Messenger, err)
+	}
 	if ask.ID == "" {
 		ask.ID = "msg_" + hex.EncodeToString(randomBytes(12))
 	}

@@ -55,6 +55,9 @@ func (s *Scope) DefineIf(
 	if err = cmp.Or(err, s.svc.checkDiskSpace(), s.requireDefinitionLevel(ctx, own)); err != nil {
 		return snapshot, err
 	}
+	if err := s.requireRoomUnless(ctx, id, rows.Agent.Definition); err != nil {
+		return snapshot, err
+	}
 	_, err = s.transact(ctx, func(tx *rows.Tx) error {
 		var before protocol.Definition
 		agent, created := tx.Agent(id)
@@ -123,16 +126,8 @@ func (s *Scope) Forget(ctx context.Context, id protocol.AgentID) error {
 		if created == 0 {
 			return conversation.NoSuchAgent(id)
 		}
-		counts := tx.Counts(agent.Counts())
-		tx.Add(rows.AllCounts, -counts.Conversations, -counts.Parked)
-		var own protocol.Definition
-		tx.Tolerate(func(r *rows.Reader) { r.Decode(agent.Definition(), tx.Get(agent.Definition()), &own) })
-		tx.CountTemplateUse(own.Template, "")
 		s.keepImposedSpend(tx, agent)
-		tx.Delete(rows.AgentKey(id))
-		tx.Delete(agent.Definition())
-		tx.Put(agent.Forgotten(), nil)
-		stopClocks(tx, agent)
+		tx.ForgetAgent(agent)
 		s.audit(tx, eventlog.Forgot, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
 		return nil
 	})

@@ -44,6 +44,9 @@ func (s *Scope) ReadFile(ctx context.Context, id protocol.AgentID, path string) 
 
 // WriteFile creates or replaces a file of short text. A definer vouches for its text, which is not outside content.
 func (s *Scope) WriteFile(ctx context.Context, id protocol.AgentID, path, text string) error {
+	if err := s.requireRoomForFile(ctx, id); err != nil {
+		return err
+	}
 	_, err := s.changeFile(ctx, id, func(tx *rows.Tx, agent rows.Agent) error {
 		return cmp.Or(s.svc.checkDiskSpace(), workspace.Write(tx, agent, path, text, false))
 	})

@@ -33,6 +33,9 @@ func (s *Scope) GetFile(ctx context.Context, id protocol.AgentID, path string) (
 func (s *Scope) PutFile(
 	ctx context.Context, id protocol.AgentID, path string, data []byte, ifVersion string,
 ) (version string, err error) {
+	if err := s.requireRoomForFile(ctx, id); err != nil {
+		return "", err
+	}
 	write := func(tx *rows.Tx, agent rows.Agent) error {
 		return workspace.Write(tx, agent, path, string(data), false)
 	}

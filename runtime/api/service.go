@@ -20,6 +20,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/routing"
 	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/config"
+	"github.com/wardrikd/wardrik/runtime/store/quota"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
@@ -37,6 +38,7 @@ type Config struct {
 	Workers     *worker.Hub
 	FileWriters *workspace.Turnstile
 	Blobs       *blob.Store
+	Quotas      *quota.Meter
 	Host        *routing.Router
 	Admission   *admit.Control
 	Telemetry   *telemetry.Telemetry
@@ -57,6 +59,7 @@ type Service struct {
 	workers     *worker.Hub
 	fileWriters *workspace.Turnstile
 	blobs       *blob.Store
+	quotas      *quota.Meter
 	host        *routing.Router
 	admission   *admit.Control
 	telemetry   *telemetry.Telemetry
@@ -82,6 +85,7 @@ func New(ctx context.Context, cfg Config) *Service {
 		workers:     cfg.Workers,
 		fileWriters: cfg.FileWriters,
 		blobs:       cfg.Blobs,
+		quotas:      cfg.Quotas,
 		host:        cfg.Host,
 		admission:   cfg.Admission,
 		telemetry:   cfg.Telemetry,

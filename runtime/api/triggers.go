@@ -164,13 +164,6 @@ func setClocks(tx *rows.Tx, agent rows.Agent, before, after []protocol.Trigger) 
 	return nil
 }
 
-// stopClocks takes a forgotten agent's triggers out of the index. The leader removes any that a firing moves meanwhile.
-func stopClocks(tx *rows.Tx, agent rows.Agent) {
-	tx.Clocks(agent, agent.Clocks(), func(c rows.Conversation, name string, clock rows.Clock) {
-		tx.Delete(c.ClockDue(name, clock))
-	})
-}
-
 // nextRun is when a trigger next asks in a named conversation or, for the main one, anywhere in the agent.
 func (v view) nextRun(c rows.Conversation) (next *time.Time) {
 	prefix := c.Agent.Clocks()

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,7 @@ func (svc *Service) deliverOnce(
 	if err != nil || delivery.Message == "" {
 		return delivery.Challenge, err
 	}
-	if err := svc.checkDiskSpace(); err != nil {
+	if err := cmp.Or(svc.checkDiskSpace(), svc.quotas.Check(ctx, id)); err != nil {
 		return "", err
 	}
 	_, err = svc.host.Route(ctx, protocol.Target{Agent: id, Conversation: delivery.Conversation}, conversation.Request{

@@ -54,6 +54,9 @@ type family struct {
 
 // Scheduler runs on every node, and works only while its node leads. Register all work before Run.
 type Scheduler struct {
+	// CheckQuota, unless nil, refuses an agent whose triggers may not fire.
+	CheckQuota func(context.Context, protocol.AgentID) error
+
 	node     *cluster.Node
 	store    *fsm.Store
 	router   Router
@@ -91,6 +94,7 @@ func New(node *cluster.Node, router Router, settings Settings, log *slog.Logger)
 	s.Sweep(sweepInterval, sweepForgotten)
 	s.Sweep(sweepInterval, s.sweepStaged)
 	s.Every(sweepInterval, newExpirer(s).run)
+	s.Every(sweepInterval, (&historyKeeper{expirer: newExpirer(s)}).run)
 	s.Sweep(time.Minute, sweepUsage)
 	return s
 }

@@ -22,8 +22,8 @@ func (s *Scheduler) offerClock(ctx context.Context, key, subject string) {
 			tx.Delete(key)
 		}
 	})
-	// While the disk is low the time stays due, and it is missed if that lasts.
-	if due == 0 || s.node.LowOnDisk() {
+	// While the disk is low or a quota is used up, the time stays due, and it is missed if that lasts.
+	if due == 0 || s.node.LowOnDisk() || s.CheckQuota != nil && s.CheckQuota(ctx, c.Agent.ID) != nil {
 		return
 	}
 	firing := &conversation.Firing{Trigger: name, Clock: due}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/oauth2"
 
+	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -20,6 +21,8 @@ const refreshAhead = time.Minute
 // grant is what a provider gave for an account. Its JSON, sealed, is a stored format.
 type grant struct {
 	binding
+	// Principal is the account's, by which erasure finds it.
+	Principal    string `json:"principal,omitempty"`
 	Registration string `json:"registration"`
 	Access       string `json:"access"`
 	// Stale is when Access should be refreshed. It and Expires are zero for a token that lasts.
@@ -94,6 +97,9 @@ func (s *Service) grant(r *rows.Reader, account Account) (g grant) {
 
 // saveGrant also has the leader resume the calls that wait for it.
 func (s *Service) saveGrant(tx *rows.Tx, account Account, g grant) {
+	if s.store.Level() >= capability.Level2 {
+		g.Principal = account.Principal
+	}
 	s.seal(tx, rows.SignIn(account.handle()), g)
 	tx.Put(rows.SignedIn.At(wall.Now(), account.Principal), nil)
 }

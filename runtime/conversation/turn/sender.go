@@ -69,32 +69,36 @@ type Began struct {
 	Parent    *protocol.Parent `json:"parent,omitempty"`
 	// For is whose the conversation was that delegated to this one, or that it is a copy of. It outlasts that one.
 	For []string `json:"for,omitempty"`
+	// Joined means that another than Principal has sent to it since.
+	Joined bool `json:"joined,omitempty"`
 	// Chatter means that the principal had only that role.
 	Chatter bool `json:"chatter,omitempty"`
 	// Expires, unless zero, is when the conversation is removed.
 	Expires time.Time `json:"expires,omitzero"`
 }
 
-// Whose names the agents and principals whose erasure takes a conversation of that agent.
+// Whose names the owners and principals whose erasure takes a conversation of that agent.
 func (b Began) Whose(agent protocol.AgentID) []string {
-	names := append([]string{string(agent)}, b.For...)
+	names := append([]string{agent.Owner()}, b.For...)
 	if b.Principal != "" {
 		names = append(names, b.Principal)
 	}
 	if b.Parent != nil {
-		names = append(names, string(b.Parent.Agent))
+		names = append(names, b.Parent.Agent.Owner())
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-func (m *machine) noteBeginning(first Message) {
+func (m *machine) noteBeginning(msg Message) {
 	switch {
-	case m.Admitted > 0 || m.Level < capability.Level2:
-	case first.Caller != nil:
-		m.Began.Parent, m.Began.For = first.Caller.Parent(), first.Caller.For
-	case first.Source == "":
-		m.Began.Principal = first.Sender
+	case m.Level < capability.Level2:
+	case m.Admitted > 0:
+		m.Began.Joined = m.Began.Joined || m.Began.Principal != "" && m.Began.Principal != msg.Sender
+	case msg.Caller != nil:
+		m.Began.Parent, m.Began.For = msg.Caller.Parent(), msg.Caller.For
+	case msg.Source == "":
+		m.Began.Principal = msg.Sender
 	}
 }
 

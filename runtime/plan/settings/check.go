@@ -37,6 +37,7 @@ func Check(s protocol.Settings) protocol.Problems {
 	if s.RetentionDays != nil && (*s.RetentionDays <= 0 || Retention(s) <= 0) {
 		c.Addf("retention_days", "must be more than 0")
 	}
+	c.storage(s)
 	return c.Problems
 }
 

@@ -22,6 +22,7 @@ type Act struct {
 	Token        *protocol.Token `json:"token,omitempty"`
 	Secret       *protocol.Named `json:"secret,omitempty"`
 	Trigger      *protocol.Named `json:"trigger,omitempty"`
+	Erasure      *protocol.Ref   `json:"erasure,omitempty"`
 	Owner        string          `json:"owner,omitempty"`
 	Provider     string          `json:"provider,omitempty"`
 
@@ -65,6 +66,8 @@ const (
 	Recovered       protocol.EventType = "wardrik.cluster.recovered"
 
 	ForgotConversation protocol.EventType = "wardrik.conversation.forgotten"
+	AskedToErase       protocol.EventType = "wardrik.erasure.requested"
+	Erased             protocol.EventType = "wardrik.erasure.done"
 )
 
 // ActTypes lists every event that the audit log can hold.
@@ -72,7 +75,7 @@ func ActTypes() []protocol.EventType {
 	return []protocol.EventType{
 		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained,
 		Undrained, Removed, ForgotConversation, SavedTemplate, RolledOut, DeletedTemplate,
-		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered, Connected, Disconnected,
+		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered, Connected, Disconnected, AskedToErase, Erased,
 	}
 }
 

@@ -45,7 +45,10 @@ type Upload struct{ Key, ID string }
 func (u Upload) Chunks() string { return u.Key + uploadMark + u.ID }
 
 // Agent is whose the upload is.
-func (u Upload) Agent() protocol.AgentID { return ParseConversation(u.Key[len("a"):]).Agent.ID }
+func (u Upload) Agent() protocol.AgentID { return u.Life().ID }
+
+// Life is the life of that agent.
+func (u Upload) Life() Agent { return ParseConversation(u.Key[len("a"):]).Agent }
 
 // Chunk holds a piece of the bytes.
 func (u Upload) Chunk(n int) string { return u.Chunks() + number(uint64(n)) }

@@ -36,6 +36,7 @@
 //	T id, K owner \0 name    tokens, and sealed secrets
 //	U g|f account            an account's grant, and its latest sign-in, sealed
 //	U c provider             the client that was registered for a provider, sealed
+//	V e id, V p owner        an erasure with the shared conversations that it lists, and the pending ones
 //	W principal conversation the index of conversations that wait for a sign-in
 //	O, R                     where the state came from, and a backup that is being restored
 //	Y t|v|c|n template       a template's head, versions, counters of runs, and count of agents

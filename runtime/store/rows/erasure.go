@@ -1,0 +1,80 @@
+package rows
+
+import (
+	"strings"
+	"time"
+
+	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+const (
+	erasures = "Ve"
+	// PendingErasures has, by owner, the ID of each erasure that is not done.
+	PendingErasures = "Vp"
+	// DoneErasures has the erasures whose rows are removed at a set time.
+	DoneErasures Queue = "erased"
+)
+
+// Erasure is an erasure with all that a new leader needs to go on with it.
+type Erasure struct {
+	ID    string `json:"id"`
+	Owner string `json:"owner"`
+	// By is the principal who asked for it.
+	By        string    `json:"by"`
+	Requested time.Time `json:"requested"`
+	Done      time.Time `json:"done,omitzero"`
+
+	Step     string          `json:"step,omitempty"`
+	Progress ErasureProgress `json:"progress,omitzero"`
+	Removed  protocol.Erased `json:"removed"`
+}
+
+// ErasureProgress is how far an erasure has come within its step.
+type ErasureProgress struct {
+	// Began is the position at which the step began. While it is 0, the row's revision is that position.
+	Began fsm.Position `json:"began,omitempty"`
+	// Agent, Part and After are where a pass over the rows goes on.
+	Agent protocol.AgentID `json:"agent,omitempty"`
+	Part  int              `json:"part,omitempty"`
+	After []byte           `json:"after,omitempty"`
+	// Passes counts those that have ended, and Found means that this one has found something.
+	Passes int  `json:"passes,omitempty"`
+	Found  bool `json:"found,omitempty"`
+	// Waiting names the members whose files may still hold the bytes.
+	Waiting []string `json:"waiting,omitempty"`
+}
+
+// ErasureKey holds an Erasure.
+func ErasureKey(id string) string { return erasures + id }
+
+func sharedIn(id string) string { return ErasureKey(id) + "\x00" }
+
+// ListShared notes a conversation that an erasure leaves.
+func (tx *Tx) ListShared(id string, target protocol.Target) {
+	tx.Put(sharedIn(id)+string(target.Agent)+"\x00"+target.Conversation, nil)
+}
+
+// Shared visits what ListShared noted.
+func (r *Reader) Shared(id string, visit func(protocol.Target)) {
+	r.Scan(fsm.Prefix(sharedIn(id)), func(key string, _ fsm.Row) bool {
+		agent, name, _ := strings.Cut(key[len(sharedIn(id)):], "\x00")
+		visit(protocol.Target{Agent: protocol.AgentID(agent), Conversation: name})
+		return true
+	})
+}
+
+// DeleteErasure removes all of an erasure's rows.
+func (tx *Tx) DeleteErasure(id string) {
+	tx.Delete(ErasureKey(id))
+	tx.deleteIfAny(fsm.Prefix(sharedIn(id)))
+}
+
+// DeleteSecrets removes an owner's secrets and, for an org, its people's.
+func (tx *Tx) DeleteSecrets(owner string) {
+	tx.deleteIfAny(fsm.Prefix(Secret(owner, "")))
+	tx.deleteIfAny(fsm.Prefix(Secrets + owner + "/"))
+}
+
+// Mailboxes starts the mailboxes of all the agent's conversations.
+func (a Agent) Mailboxes() string { return a.Prefix() + "i" }
