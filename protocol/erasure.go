@@ -17,7 +17,7 @@ type Erasure struct {
 	ID     string        `json:"id" doc:"The erasure's ID."`
 	Owner  string        `json:"owner" doc:"The person or the org."`
 	Status ErasureStatus `json:"status" enum:"pending,done" doc:"It is done once no member's files, and no bucket, hold the bytes."`
-	Step   string        `json:"step,omitempty" enum:"tokens,agents,conversations,sign-ins,records,bucket,disks" doc:"What it is removing, while it is pending."`
+	Step   string        `json:"step,omitempty" enum:"tokens,inputs,agents,conversations,sign-ins,records,bucket,disks" doc:"What it is removing, while it is pending."`
 
 	WaitingFor []string `json:"waiting_for" doc:"The nodes that are down, or have yet to clear their files."`
 	Removed    Erased   `json:"removed" doc:"What has gone so far."`

@@ -15,17 +15,22 @@ const backupPath = "/v1/deployment/backup"
 // Backup writes the cluster's whole state to w, as of one moment and sealed with the cluster's key. After an error,
 // what w has is not a backup. An error of w's own is returned as it is.
 func (c *Client) Backup(ctx context.Context, w io.Writer) error {
+	return c.download(ctx, route(http.MethodGet, backupPath), "application/octet-stream", w)
+}
+
+// download copies a response of any length to w.
+func (c *Client) download(ctx context.Context, r *request, mediaType string, w io.Writer) error {
 	return c.failover(ctx, func(node string) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		stalled := time.AfterFunc(answerTime, cancel)
 		defer stalled.Stop()
-		response, err := c.send(ctx, node, route(http.MethodGet, backupPath))
+		response, err := c.send(ctx, node, r)
 		if err != nil {
 			return err
 		}
 		defer response.Body.Close()
-		if response.Header.Get("Content-Type") != "application/octet-stream" {
+		if response.Header.Get("Content-Type") != mediaType {
 			return notWardrik(node, response)
 		}
 		stalled.Stop()

@@ -29,29 +29,37 @@ func backupOperations() []*Operation {
 }
 
 func serveBackup(c *Call) error {
+	return serveDownload(c, backupType, "wardrik.backup", func(to io.Writer) error { return c.Scope.Backup(c.Ctx, to) })
+}
+
+// serveDownload sends what write writes as a file, and breaks off the connection if that fails midway.
+func serveDownload(c *Call, mediaType, filename string, write func(io.Writer) error) error {
 	response := c.HTTP.Response()
 	if c.HTTP.Request().Method == http.MethodHead {
-		return InvalidAs(http.StatusMethodNotAllowed, "a backup is taken with GET, not HEAD")
+		return InvalidAs(http.StatusMethodNotAllowed, "this is fetched with GET, not HEAD")
 	}
-	err := c.Scope.Backup(c.Ctx, download{c})
+	err := write(download{c, mediaType, filename})
 	if err == nil || !response.Committed {
 		return err
 	}
 	// With its deadline past, the server cannot end the body in good order, so the client knows that it has only a
 	// part.
 	_ = http.NewResponseController(response.Writer).SetWriteDeadline(time.Unix(1, 0))
-	c.host.Logger.Warn("a backup was cut short", "err", err)
+	c.host.Logger.Warn("a download was cut short", "file", filename, "err", err)
 	return nil
 }
 
 // download is a response of any length, each part of which the client must take in time.
-type download struct{ *Call }
+type download struct {
+	*Call
+	mediaType, filename string
+}
 
 func (d download) Write(p []byte) (int, error) {
 	w := d.HTTP.Response()
 	if !w.Committed {
-		w.Header().Set("Content-Type", backupType)
-		w.Header().Set("Content-Disposition", `attachment; filename="wardrik.backup"`)
+		w.Header().Set("Content-Type", d.mediaType)
+		w.Header().Set("Content-Disposition", `attachment; filename="`+d.filename+`"`)
 		d.host.send(d.HTTP, http.StatusOK, nil)
 	}
 	_ = http.NewResponseController(w.Writer).SetWriteDeadline(d.host.writeDeadline(len(p)))

@@ -32,7 +32,9 @@ func refuse(format string, args ...any) error {
 
 // lasting returns the refusal in err that no retry would change, or nil.
 func lasting(err error) *protocol.Error {
-	kinds := []protocol.ErrorType{protocol.Forbidden, protocol.InvalidRequest, protocol.NotFound, protocol.Conflict}
+	kinds := []protocol.ErrorType{
+		protocol.Forbidden, protocol.InvalidRequest, protocol.NotFound, protocol.Conflict, protocol.QuotaExceeded,
+	}
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok && slices.Contains(kinds, refusal.Type) {
 		return refusal
 	}

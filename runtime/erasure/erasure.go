@@ -44,10 +44,11 @@ type step struct {
 	do   func(*job, context.Context) error
 }
 
-// steps is in order. First go the things that can write more: tokens, agents and running conversations.
+// steps is in order. First go the things that can write more: tokens, inputs, agents and running conversations.
 func steps() []step {
 	return []step{
 		{"tokens", (*job).revokeTokens},
+		{"inputs", (*job).awaitInputs},
 		{"agents", (*job).forgetAgents},
 		{"conversations", (*job).searchOthers},
 		{"sign-ins", (*job).removeSignIns},

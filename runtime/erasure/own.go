@@ -92,6 +92,7 @@ func (j *job) removeRecords(ctx context.Context) error {
 		if len(templates) < pageRows {
 			tx.DeleteSecrets(j.state.Owner)
 			tx.EraseUsage(j.state.Owner)
+			unbindRooms(tx, j.owner)
 			j.next()
 		}
 	})

@@ -62,7 +62,7 @@ func Begin(tx *rows.Tx, owner Owner, by string, now time.Time) (rows.Erasure, er
 		return e, protocol.Errorf(protocol.RateLimited,
 			"%s has %d erasures pending, which is the limit; ask again when some are done", org, maxPending)
 	}
-	e.Step, e.Progress = steps()[0].name, rows.ErasureProgress{}
+	e.Asked, e.Step, e.Progress = now, steps()[0].name, rows.ErasureProgress{}
 	tx.Save(rows.ErasureKey(e.ID), e)
 	tx.Put(rows.PendingErasures+e.Owner, []byte(e.ID))
 	return e, nil

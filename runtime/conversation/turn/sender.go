@@ -1,7 +1,9 @@
 package turn
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm/capability"
@@ -69,6 +71,8 @@ type Began struct {
 	Parent    *protocol.Parent `json:"parent,omitempty"`
 	// For is whose the conversation was that delegated to this one, or that it is a copy of. It outlasts that one.
 	For []string `json:"for,omitempty"`
+	// Alone is who began it through a channel, for as long as nobody else has sent to it.
+	Alone string `json:"alone,omitempty"`
 	// Joined means that another than Principal has sent to it since.
 	Joined bool `json:"joined,omitempty"`
 	// Chatter means that the principal had only that role.
@@ -80,8 +84,8 @@ type Began struct {
 // Whose names the owners and principals whose erasure takes a conversation of that agent.
 func (b Began) Whose(agent protocol.AgentID) []string {
 	names := append([]string{agent.Owner()}, b.For...)
-	if b.Principal != "" {
-		names = append(names, b.Principal)
+	if person := cmp.Or(b.Principal, b.Alone); person != "" {
+		names = append(names, person)
 	}
 	if b.Parent != nil {
 		names = append(names, b.Parent.Agent.Owner())
@@ -95,10 +99,15 @@ func (m *machine) noteBeginning(msg Message) {
 	case m.Level < capability.Level2:
 	case m.Admitted > 0:
 		m.Began.Joined = m.Began.Joined || m.Began.Principal != "" && m.Began.Principal != msg.Sender
+		if m.Began.Alone != msg.Sender {
+			m.Began.Alone = ""
+		}
 	case msg.Caller != nil:
 		m.Began.Parent, m.Began.For = msg.Caller.Parent(), msg.Caller.For
 	case msg.Source == "":
 		m.Began.Principal = msg.Sender
+	case strings.HasPrefix(msg.Source, "channels/"):
+		m.Began.Alone = msg.Sender
 	}
 }
 

@@ -81,7 +81,7 @@ func (w *Writer) Files(agent rows.Agent, want func(rows.File) bool) {
 		if file.Digest == "" {
 			w.Bytes(name, w.Rows.Get(agent.FileText(file.Path)).Value)
 		} else {
-			w.blob(name, agent.FileBlob(file.Path, file.Digest))
+			w.Blob(name, agent.FileBlob(file.Path, file.Digest))
 		}
 	}
 }
@@ -105,7 +105,7 @@ func (w *Writer) Conversation(c rows.Conversation) {
 		Summary: string(r.Get(c.Summary()).Value), Summarized: head.Context.From - head.FirstKept,
 	})
 	r.Blobs(fsm.Prefix(c.Attachment("")), func(key string, each rows.Blob) bool {
-		w.blob(folder+string(Attachments)+each.Digest, key)
+		w.Blob(folder+string(Attachments)+each.Digest, key)
 		return true
 	})
 	w.List(folder+string(History), func(add func(any)) {
@@ -170,7 +170,8 @@ func (w *Writer) line(value any) []byte {
 	return append(encoded, '\n')
 }
 
-func (w *Writer) blob(name, key string) {
+// Blob adds the blob at a key as a member.
+func (w *Writer) Blob(name, key string) {
 	data, err := w.blobs.Read(w.ctx, w.Rows, key)
 	w.Rows.Fail(err)
 	w.Bytes(name, data)

@@ -68,6 +68,7 @@ const (
 	ForgotConversation protocol.EventType = "wardrik.conversation.forgotten"
 	AskedToErase       protocol.EventType = "wardrik.erasure.requested"
 	Erased             protocol.EventType = "wardrik.erasure.done"
+	ExportedOwner      protocol.EventType = "wardrik.owner.exported"
 )
 
 // ActTypes lists every event that the audit log can hold.
@@ -75,7 +76,8 @@ func ActTypes() []protocol.EventType {
 	return []protocol.EventType{
 		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained,
 		Undrained, Removed, ForgotConversation, SavedTemplate, RolledOut, DeletedTemplate,
-		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered, Connected, Disconnected, AskedToErase, Erased,
+		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered, Connected, Disconnected,
+		AskedToErase, Erased, ExportedOwner,
 	}
 }
 

@@ -48,6 +48,12 @@ func (c Channel) Seen(input string) string { return c.Prefix() + "e" + input }
 // Held starts the messages that wait, for a while, until their room is bound.
 func (c Channel) Held(room string) string { return c.Prefix() + "p" + room + "\x00" }
 
+// IsInput reports whether a key under Channels is in an Inbox, or Held.
+func IsInput(key string) bool {
+	c := ParseChannel(key)
+	return strings.HasPrefix(key, c.Inbox()) || strings.HasPrefix(key, strings.TrimSuffix(c.Held(""), "\x00"))
+}
+
 // Notices starts the channel's RoomNotices.
 func (c Channel) Notices() string { return c.Prefix() + "n" }
 
@@ -94,8 +100,11 @@ type RoomNotice struct {
 	Ordinal  uint32       `json:"ordinal"`
 }
 
+// threadPrefix starts the name of each conversation that is a channel's thread.
+const threadPrefix = "slack."
+
 // MayBeThread reports whether the conversation has the name of a channel's thread.
-func (c Conversation) MayBeThread() bool { return strings.HasPrefix(c.Name, "slack.") }
+func (c Conversation) MayBeThread() bool { return strings.HasPrefix(c.Name, threadPrefix) }
 
 // Unposted is written by each step of a conversation that MayBeThread.
 func (c Conversation) Unposted() string { return Unposted + c.Key() }
@@ -108,6 +117,19 @@ func (c Conversation) Card(interrupt string) string { return c.row("Kc", interru
 
 // Rating holds what a person thought of a run.
 func (c Conversation) Rating(run, person string) string { return c.row("Kr", run+"\x00"+person) }
+
+// Ratings visits the key and the person of each rating in an agent's threads, until visit returns false.
+func (r *Reader) Ratings(agent Agent, visit func(key, person string) bool) {
+	more := true
+	r.Scan(fsm.Prefix(agent.Heads()+threadPrefix), func(head string, _ fsm.Row) bool {
+		c := agent.Conversation(head[len(agent.Heads()):])
+		r.Scan(fsm.Prefix(c.row("Kr", "")), func(key string, _ fsm.Row) bool {
+			more = visit(key, key[strings.LastIndexByte(key, 0)+1:])
+			return more
+		})
+		return more
+	})
+}
 
 // Thread is where a conversation is shown, and how far.
 type Thread struct {

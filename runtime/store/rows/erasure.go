@@ -23,7 +23,9 @@ type Erasure struct {
 	// By is the principal who asked for it.
 	By        string    `json:"by"`
 	Requested time.Time `json:"requested"`
-	Done      time.Time `json:"done,omitzero"`
+	// Asked is when it was last asked for, and so began or started over.
+	Asked time.Time `json:"asked"`
+	Done  time.Time `json:"done,omitzero"`
 
 	Step     string          `json:"step,omitempty"`
 	Progress ErasureProgress `json:"progress,omitzero"`
@@ -70,10 +72,27 @@ func (tx *Tx) DeleteErasure(id string) {
 	tx.deleteIfAny(fsm.Prefix(sharedIn(id)))
 }
 
-// DeleteSecrets removes an owner's secrets and, for an org, its people's.
+// secretsOf is an owner's secrets and, for an org, its people's.
+func secretsOf(owner string) []fsm.Range {
+	return []fsm.Range{fsm.Prefix(Secret(owner, "")), fsm.Prefix(Secrets + owner + "/")}
+}
+
+// SecretNames visits an owner's secrets and, for an org, its people's.
+func (r *Reader) SecretNames(owner string, visit func(owner, name string)) {
+	for _, keys := range secretsOf(owner) {
+		r.Scan(keys, func(key string, _ fsm.Row) bool {
+			owner, name, _ := strings.Cut(key[len(Secrets):], "\x00")
+			visit(owner, name)
+			return true
+		})
+	}
+}
+
+// DeleteSecrets removes those that SecretNames visits.
 func (tx *Tx) DeleteSecrets(owner string) {
-	tx.deleteIfAny(fsm.Prefix(Secret(owner, "")))
-	tx.deleteIfAny(fsm.Prefix(Secrets + owner + "/"))
+	for _, keys := range secretsOf(owner) {
+		tx.deleteIfAny(keys)
+	}
 }
 
 // Mailboxes starts the mailboxes of all the agent's conversations.
