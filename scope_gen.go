@@ -81,6 +81,11 @@ func (s *Scope) CancelRun(ctx context.Context, target protocol.Target, run strin
 	return s.ops.CancelRun(ctx, target, run)
 }
 
+// Channels says how each channel stands, and which agent answers in each of its rooms.
+func (s *Scope) Channels(ctx context.Context) ([]protocol.ChannelStatus, error) {
+	return s.ops.Channels(ctx)
+}
+
 // Clear empties a conversation's history and timeline. It is a Conflict while running or parked.
 func (s *Scope) Clear(ctx context.Context, target protocol.Target) (protocol.Snapshot, error) {
 	return s.ops.Clear(ctx, target)

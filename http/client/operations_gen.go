@@ -75,6 +75,15 @@ func (c *Client) CancelRun(ctx context.Context, target protocol.Target, run stri
 	return c.do(ctx, r, nil)
 }
 
+// Channels says how each channel stands, and which agent answers in each of its rooms.
+func (c *Client) Channels(ctx context.Context) ([]protocol.ChannelStatus, error) {
+	r := route("GET", "/v1/channels")
+	out, err := fetch[struct {
+		Channels []protocol.ChannelStatus `json:"channels"`
+	}](ctx, c, r)
+	return out.Channels, err
+}
+
 // Clear empties a conversation's history and timeline. It is a Conflict while running or parked.
 func (c *Client) Clear(ctx context.Context, target protocol.Target) (protocol.Snapshot, error) {
 	r := onTarget("DELETE", target, "/conversation").onlyOnce()

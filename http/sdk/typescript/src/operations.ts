@@ -137,6 +137,18 @@ export class Operations extends Transport {
       this.call({ method: "GET", path: `/v1/caller`, gives: "json" }, options),
   };
 
+  readonly channels = {
+    /** Deliver a click from Slack. The request proves itself with the channel's signing secret, and the 200 comes once it is committed. */
+    actions: (name: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions = {}): Promise<string> =>
+      this.call({ method: "POST", path: `/v1/channels/${segment(name)}/actions`, body, gives: "text" }, options),
+    /** Deliver an event from Slack. The request proves itself with the channel's signing secret, and the 200 comes once it is committed. A URL challenge is sent back. */
+    events: (name: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions = {}): Promise<string> =>
+      this.call({ method: "POST", path: `/v1/channels/${segment(name)}/events`, body, gives: "text" }, options),
+    /** List the channels, with their health and rooms. A reader on the resource deployment may call it, and sees the rooms of the agents in its reach. */
+    list: (options: CallOptions = {}): Promise<t.ChannelList> =>
+      this.call({ method: "GET", path: `/v1/channels`, gives: "json" }, options),
+  };
+
   readonly connections = {
     /** Start a sign-in. Gives the link at which the caller finishes it, unless they are signed in. A repeat gives the same link. */
     connect: (provider: string, options: CallOptions = {}): Promise<t.Connection> =>

@@ -140,6 +140,53 @@ export type Cancelled = {
   cancelled: Array<string>;
 };
 
+export type Channel = {
+  /** The service's API, if it is not at its usual address. */
+  api_url?: string;
+  /** For Socket Mode, as ${NAME}. */
+  app_token?: string;
+  /** Patterns of the people who decide, in place of the person who asked. */
+  approvers?: Array<string>;
+  /** Who answers direct messages: an agent's ID, or a template for an agent each. */
+  direct?: Direct;
+  /** The org of each email domain: with acme.com as acme, maria@acme.com is acme/@maria. */
+  domains?: Record<string, string>;
+  /** People by their user ID. It wins over domains, and guests match only here. */
+  members?: Record<string, string>;
+  /** The agents that may be reached there: all by default. */
+  resources?: Array<string>;
+  /** For the Events API, as ${NAME}. Give this or app_token. */
+  signing_secret?: string;
+  /** The bot's token, as ${NAME}. */
+  token: string;
+  /** The service. */
+  type: "slack";
+};
+
+export type ChannelList = {
+  /** One for each channel in Settings. */
+  channels: Array<ChannelStatus>;
+};
+
+export type ChannelStatus = {
+  /** Its name in Settings. */
+  name: string;
+  /** The node that holds the socket, while it is open. */
+  node?: string;
+  /** What is wrong, such as a revoked token, a missing scope or a dead socket. */
+  problems: Array<string>;
+  /** The rooms that are bound to an agent, up to 10,000. */
+  rooms: Array<Room>;
+  /** How its messages arrive. */
+  transport: "events" | "socket";
+  /** The service. */
+  type: string;
+  /** The messages and clicks that have been acknowledged and not yet acted on. */
+  waiting: number;
+  /** The workspace's ID, once the service has accepted the token. */
+  workspace?: string;
+};
+
 export type ClientMetadata = {
   /** web, or native if the pages are on loopback. */
   application_type: string;
@@ -225,6 +272,8 @@ export type Defaults = {
 };
 
 export type Definition = {
+  /** The channels in Settings whose rooms it may answer in. */
+  channels?: Array<string>;
   /** When older history becomes a summary; false for never. */
   compaction?: Compaction;
   /** What the agent is for. */
@@ -312,6 +361,11 @@ export type Denial = {
   reason?: string;
 };
 
+export type Direct = {
+  /** Each person gets an agent of this template at their first message. */
+  template: string;
+};
+
 export type Doing = {
   /** Which retry comes next. */
   attempt?: number;
@@ -394,6 +448,8 @@ export type EventData = {
   after?: string;
   /** The agent that started, stopped or moved. */
   agent?: Ref;
+  /** What the agent answers there. */
+  answers?: "mentions" | "everything";
   /** The arguments that the approver gave in place of the model's. */
   arguments?: unknown;
   /** Which retry comes next. */
@@ -402,6 +458,8 @@ export type EventData = {
   attempts?: number;
   /** In the audit log, who acted. */
   by?: Ref;
+  /** The channel whose room was bound or unbound. */
+  channel?: string;
   /** In the audit log, the conversation that was acted on. */
   conversation?: string;
   /** What it cost, or null if the model has no known price. */
@@ -454,6 +512,10 @@ export type EventData = {
   progress?: number;
   /** The model's provider. */
   provider?: Named;
+  /** Who rated it. */
+  rated_by?: Ref;
+  /** What a person thought of the run. */
+  rating?: "positive" | "negative";
   /** Why it was denied, rejected or stopped. */
   reason?: string;
   /** Always false: a finished call is never run or reported again. */
@@ -464,6 +526,8 @@ export type EventData = {
   resolution?: string;
   /** Who decided. */
   resolved_by?: Ref;
+  /** That room's ID. */
+  room?: string;
   /** The run. */
   run?: RunRef;
   /** In the audit log, the secret that was set or deleted. */
@@ -750,6 +814,8 @@ export type Node = {
 export type Nodes = {
   /** Conversations that are only on disk. */
   asleep: number;
+  /** What is wrong with each channel, after its name. */
+  channel_problems?: Array<string>;
   /** How many more voters can be lost. */
   failures_tolerated: number;
   /** The nodes to upgrade or remove before the level can rise to the highest that a member supports. */
@@ -999,8 +1065,8 @@ export type ReplyRequest = {
 export type Resolved = {
   /** The agent's ID. */
   agent: string;
-  /** Always empty: chat channels are not offered. */
-  channels: Record<string, unknown>;
+  /** The workspace's ID for each channel that it is on offer in. */
+  channels: Record<string, string>;
   /** What fills in for keys that a definition leaves out. */
   defaults: Defaults;
   /** Its definition with the template and vars applied, if it has either. */
@@ -1044,6 +1110,17 @@ export type Rollout = {
   percent?: number;
   /** The version. */
   version: number;
+};
+
+export type Room = {
+  /** The agent. */
+  agent: Ref;
+  /** Which messages start a thread. */
+  answers: "mentions" | "everything";
+  /** The service's ID of the room. */
+  id: string;
+  /** Its name when it was bound. */
+  name: string;
 };
 
 export type Rules = Array<string> | Record<string, string>;
@@ -1173,6 +1250,8 @@ export type Server = {
 };
 
 export type Settings = {
+  /** Chat services in which people talk to agents, by name. */
+  channels?: Record<string, Channel>;
   /** What fills in for keys that a definition leaves out. */
   defaults?: Defaults;
   /** Further places that serve models, by provider name. */

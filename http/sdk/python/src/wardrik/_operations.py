@@ -226,6 +226,26 @@ class CallerOperations:
         return cast("t.Caller", self._transport.call(request))
 
 
+class ChannelsOperations:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def actions(self, name: str, body: str | bytes) -> str:
+        """Deliver a click from Slack. The request proves itself with the channel's signing secret, and the 200 comes once it is committed."""
+        request = Request("POST", f"/v1/channels/{segment(name)}/actions", body=body, gives="text")
+        return cast("str", self._transport.call(request))
+
+    def events(self, name: str, body: str | bytes) -> str:
+        """Deliver an event from Slack. The request proves itself with the channel's signing secret, and the 200 comes once it is committed. A URL challenge is sent back."""
+        request = Request("POST", f"/v1/channels/{segment(name)}/events", body=body, gives="text")
+        return cast("str", self._transport.call(request))
+
+    def list(self) -> t.ChannelList:
+        """List the channels, with their health and rooms. A reader on the resource deployment may call it, and sees the rooms of the agents in its reach."""
+        request = Request("GET", "/v1/channels", gives="json")
+        return cast("t.ChannelList", self._transport.call(request))
+
+
 class ConnectionsOperations:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -545,6 +565,10 @@ class Operations(Transport):
         return CallerOperations(self)
 
     @property
+    def channels(self) -> ChannelsOperations:
+        return ChannelsOperations(self)
+
+    @property
     def connections(self) -> ConnectionsOperations:
         return ConnectionsOperations(self)
 
@@ -806,6 +830,26 @@ class AsyncCallerOperations:
         """Read who the caller is. Gives the caller's principal, roles and resources, so that a page can offer only what they may do."""
         request = Request("GET", "/v1/caller", gives="json")
         return cast("t.Caller", await self._transport.call(request))
+
+
+class AsyncChannelsOperations:
+    def __init__(self, transport: AsyncTransport) -> None:
+        self._transport = transport
+
+    async def actions(self, name: str, body: str | bytes) -> str:
+        """Deliver a click from Slack. The request proves itself with the channel's signing secret, and the 200 comes once it is committed."""
+        request = Request("POST", f"/v1/channels/{segment(name)}/actions", body=body, gives="text")
+        return cast("str", await self._transport.call(request))
+
+    async def events(self, name: str, body: str | bytes) -> str:
+        """Deliver an event from Slack. The request proves itself with the channel's signing secret, and the 200 comes once it is committed. A URL challenge is sent back."""
+        request = Request("POST", f"/v1/channels/{segment(name)}/events", body=body, gives="text")
+        return cast("str", await self._transport.call(request))
+
+    async def list(self) -> t.ChannelList:
+        """List the channels, with their health and rooms. A reader on the resource deployment may call it, and sees the rooms of the agents in its reach."""
+        request = Request("GET", "/v1/channels", gives="json")
+        return cast("t.ChannelList", await self._transport.call(request))
 
 
 class AsyncConnectionsOperations:
@@ -1125,6 +1169,10 @@ class AsyncOperations(AsyncTransport):
     @property
     def caller(self) -> AsyncCallerOperations:
         return AsyncCallerOperations(self)
+
+    @property
+    def channels(self) -> AsyncChannelsOperations:
+        return AsyncChannelsOperations(self)
 
     @property
     def connections(self) -> AsyncConnectionsOperations:

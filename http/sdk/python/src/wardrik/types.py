@@ -146,6 +146,53 @@ class Cancelled(TypedDict, total=False):
     """The agents that had a turn to cancel."""
 
 
+class Channel(TypedDict, total=False):
+    api_url: str
+    """The service's API, if it is not at its usual address."""
+    app_token: str
+    """For Socket Mode, as ${NAME}."""
+    approvers: list[str]
+    """Patterns of the people who decide, in place of the person who asked."""
+    direct: Direct
+    """Who answers direct messages: an agent's ID, or a template for an agent each."""
+    domains: dict[str, str]
+    """The org of each email domain: with acme.com as acme, maria@acme.com is acme/@maria."""
+    members: dict[str, str]
+    """People by their user ID. It wins over domains, and guests match only here."""
+    resources: list[str]
+    """The agents that may be reached there: all by default."""
+    signing_secret: str
+    """For the Events API, as ${NAME}. Give this or app_token."""
+    token: Required[str]
+    """The bot's token, as ${NAME}."""
+    type: Required[Literal["slack"]]
+    """The service."""
+
+
+class ChannelList(TypedDict, total=False):
+    channels: Required[list[ChannelStatus]]
+    """One for each channel in Settings."""
+
+
+class ChannelStatus(TypedDict, total=False):
+    name: Required[str]
+    """Its name in Settings."""
+    node: str
+    """The node that holds the socket, while it is open."""
+    problems: Required[list[str]]
+    """What is wrong, such as a revoked token, a missing scope or a dead socket."""
+    rooms: Required[list[Room]]
+    """The rooms that are bound to an agent, up to 10,000."""
+    transport: Required[Literal["events", "socket"]]
+    """How its messages arrive."""
+    type: Required[str]
+    """The service."""
+    waiting: Required[int]
+    """The messages and clicks that have been acknowledged and not yet acted on."""
+    workspace: str
+    """The workspace's ID, once the service has accepted the token."""
+
+
 class ClientMetadata(TypedDict, total=False):
     application_type: Required[str]
     """web, or native if the pages are on loopback."""
@@ -234,6 +281,8 @@ class Defaults(TypedDict, total=False):
 
 
 class Definition(TypedDict, total=False):
+    channels: list[str]
+    """The channels in Settings whose rooms it may answer in."""
     compaction: Compaction
     """When older history becomes a summary; false for never."""
     description: str
@@ -321,6 +370,11 @@ class Denial(TypedDict, total=False):
     """Given to the model in place of the call's result."""
 
 
+class Direct(TypedDict, total=False):
+    template: Required[str]
+    """Each person gets an agent of this template at their first message."""
+
+
 class Doing(TypedDict, total=False):
     attempt: int
     """Which retry comes next."""
@@ -400,10 +454,12 @@ EventData = TypedDict("EventData", {
     "activity": "Activity",
     "after": "str",
     "agent": "Ref",
+    "answers": "Literal[\"mentions\", \"everything\"]",
     "arguments": "Any",
     "attempt": "int",
     "attempts": "int",
     "by": "Ref",
+    "channel": "str",
     "conversation": "str",
     "cost": "Cost | None",
     "decided": "Decided",
@@ -430,11 +486,14 @@ EventData = TypedDict("EventData", {
     "owner": "str",
     "progress": "float",
     "provider": "Named",
+    "rated_by": "Ref",
+    "rating": "Literal[\"positive\", \"negative\"]",
     "reason": "str",
     "replayed": "bool",
     "request": "ModelRequest",
     "resolution": "str",
     "resolved_by": "Ref",
+    "room": "str",
     "run": "RunRef",
     "secret": "Named",
     "sender": "Ref",
@@ -710,6 +769,8 @@ class Node(TypedDict, total=False):
 class Nodes(TypedDict, total=False):
     asleep: Required[int]
     """Conversations that are only on disk."""
+    channel_problems: list[str]
+    """What is wrong with each channel, after its name."""
     failures_tolerated: Required[int]
     """How many more voters can be lost."""
     held_back_by: list[str]
@@ -965,8 +1026,8 @@ class ReplyRequest(TypedDict, total=False):
 class Resolved(TypedDict, total=False):
     agent: Required[str]
     """The agent's ID."""
-    channels: Required[dict[str, Any]]
-    """Always empty: chat channels are not offered."""
+    channels: Required[dict[str, str]]
+    """The workspace's ID for each channel that it is on offer in."""
     defaults: Required[Defaults]
     """What fills in for keys that a definition leaves out."""
     definition: Definition
@@ -1010,6 +1071,17 @@ class Rollout(TypedDict, total=False):
     """The share of the agents that get it. 100, the default, makes it live."""
     version: Required[int]
     """The version."""
+
+
+class Room(TypedDict, total=False):
+    agent: Required[Ref]
+    """The agent."""
+    answers: Required[Literal["mentions", "everything"]]
+    """Which messages start a thread."""
+    id: Required[str]
+    """The service's ID of the room."""
+    name: Required[str]
+    """Its name when it was bound."""
 
 
 Rules: TypeAlias = "list[str] | dict[str, str]"
@@ -1140,6 +1212,8 @@ class Server(TypedDict, total=False):
 
 
 class Settings(TypedDict, total=False):
+    channels: dict[str, Channel]
+    """Chat services in which people talk to agents, by name."""
     defaults: Defaults
     """What fills in for keys that a definition leaves out."""
     endpoints: dict[str, Endpoint]
