@@ -9,6 +9,8 @@ import { Workers } from "./views/admin/workers";
 import { Agents } from "./views/agents";
 import { Approvals } from "./views/approvals";
 import { Cluster } from "./views/cluster/cluster";
+import { Templates } from "./views/templates/templates";
+import { Usage } from "./views/usage/usage";
 
 type Rule = { needs: string; allowed: (access: Access) => boolean };
 export type Section = Rule & { path: IconName; title: string; view: FunctionComponent; admin?: boolean };
@@ -22,6 +24,8 @@ export const sections: Section[] = [
   { path: "cluster", title: "Cluster", view: Cluster, ...watchesCluster },
   { path: "agents", title: "Agents", view: Agents, ...reads },
   { path: "approvals", title: "Approvals", view: Approvals, ...reads },
+  { path: "templates", title: "Templates", view: Templates, ...reads },
+  { path: "usage", title: "Usage", view: Usage, ...reads },
   { path: "workers", title: "Workers", view: Workers, ...watchesCluster, admin: true },
   { path: "tokens", title: "Tokens", view: Tokens, ...runsCluster, admin: true },
   { path: "secrets", title: "Secrets", view: Secrets, ...owns, admin: true },

@@ -10,4 +10,8 @@ import "./chat";
 import "./admin";
 import "./everyday";
 import "./outage";
+import "./attachments";
+import "./delegation";
+import "./fleet";
+import "./damage";
 import "./journey";

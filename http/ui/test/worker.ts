@@ -4,6 +4,9 @@ import { api, home, stage, until } from "./cluster";
 
 export type Tool = { description: string; readOnly?: boolean; run(given: any, socket: WebSocket): unknown };
 
+/** What a tool returns to say that its result will come later. */
+export const deferred = Symbol("deferred");
+
 /** Connects a worker for the length of a test, and gives the names of the calls that it gets. */
 export async function work(t: TestContext, tools: Record<string, Tool>) {
   const calls: string[] = [];
@@ -22,6 +25,7 @@ export async function work(t: TestContext, tools: Record<string, Tool>) {
       calls.push(name);
       try {
         const result = await tools[name]!.run(given, socket);
+        if (result === deferred) return { content: [], _meta: { deferred: true } };
         return typeof result === "string" ? { content: [{ type: "text", text: result }] } : { content: [], structuredContent: result };
       } catch (cause) {
         return { isError: true, content: [{ type: "text", text: (cause as Error).message }] };

@@ -1,5 +1,7 @@
 // The parts of the API's shapes that the dashboard reads. docs/reference/shapes.md has them whole.
 
+import type * as whole from "./shapes";
+
 export type Role = "reader" | "messenger" | "approver" | "definer" | "worker" | "owner" | "chatter";
 export type Status = "idle" | "running" | "parked" | "asleep";
 export type RunStatus = "running" | "waiting" | "completed" | "failed" | "cancelled";
@@ -22,8 +24,10 @@ export type Node = {
   lag: number;
   free_disk: number;
   low_on_disk: boolean;
+  damaged?: boolean;
+  level: number;
 };
-export type Nodes = Record<Status, number> & { nodes: Node[]; failures_tolerated: number; problems?: string[]; notes?: string[] };
+export type Nodes = Record<Status, number> & Pick<whole.Nodes, "level" | "quarantines"> & { nodes: Node[]; failures_tolerated: number; problems?: string[]; notes?: string[] };
 export type Point = { at: string; turns: number; failed: number; median_ms: number; p95_ms: number; spent: Spend };
 export type Traffic = { interval: number; points: Point[] };
 
@@ -34,6 +38,8 @@ export type Summary = {
   pending: number;
   node: string | null;
   next_run: string | null;
+  deferred?: number;
+  quarantine?: string;
   spent_today: Spend;
 };
 export type Retry = { attempt?: number; attempts?: number };
@@ -53,7 +59,7 @@ export type Definition = {
 };
 export type Defined = { definition: Definition; missing: string[]; warnings?: string[]; next_runs?: Record<string, string> };
 
-export type Budget = { usd?: number; tokens?: number; per: string; spent?: Spend; grants: number; exhausted: boolean };
+export type Budget = { usd?: number; tokens?: number; per: string; shared?: boolean; spent?: Spend; grants: number; exhausted: boolean };
 export type Spending = { today: Spend; total: Spend; budgets: Budget[] };
 
 export type Interrupt = {
@@ -64,6 +70,7 @@ export type Interrupt = {
   name?: string;
   arguments?: unknown;
   labels?: string[];
+  chain?: whole.Parent[];
   /** The subagent that asks, when its parent shows the interrupt. */
   agent?: string;
   conversation?: string;
@@ -72,9 +79,9 @@ export type Waiting = { agent: Ref; conversation?: string; interrupt: Interrupt;
 export type Inbox = Paged & { waiting: Waiting[]; total: number };
 
 export type TextStep = { id: string; type: "text" | "thinking"; text: string; live: boolean };
-export type ToolStep = { id: string; type: "tool"; name: string; status: string; arguments?: unknown; result?: unknown; error?: Problem };
+export type ToolStep = Pick<whole.Step, "attachments" | "until"> & { id: string; type: "tool"; name: string; status: string; arguments?: unknown; result?: unknown; error?: Problem };
 export type Step = TextStep | ToolStep;
-export type UserItem = { id: string; kind: "user"; text?: string; sender?: Ref; at: string };
+export type UserItem = { id: string; kind: "user"; text?: string; parts?: whole.Part[]; sender?: Ref; at: string };
 export type FinishReason = "stop" | "tool_calls" | "length" | "refused";
 export type RunItem = {
   id: string;
@@ -93,7 +100,7 @@ export type Item = UserItem | RunItem;
 export type Timeline = Paged & { items: Item[]; cursor: string };
 
 type Counts = { tool_calls: number; input_tokens: number; output_tokens: number; cost_micro_usd: number };
-export type Run = Counts & {
+export type Run = Counts & Pick<whole.Run, "parent" | "delegated" | "template"> & {
   id: string;
   status: RunStatus;
   started_at: string;
@@ -102,7 +109,7 @@ export type Run = Counts & {
   source?: string;
   finish_reason?: FinishReason;
   error?: Problem;
-  cursor: string;
+  cursor?: string;
 };
 export type Runs = Paged & { runs: Run[]; totals: Counts & { runs: number; failed: number } };
 
@@ -116,7 +123,10 @@ export type Event = {
     message?: Ref & { parts?: { type: string; content?: string; name?: string }[] };
     delta?: string;
     request?: { model: string };
-    tool?: { name: string; call: Ref };
+    tool?: whole.Tool;
+    arguments?: unknown;
+    usage?: whole.Usage;
+    left_out?: whole.LeftOut[];
     interrupt?: Ref;
     interrupts?: Interrupt[];
     status?: string;

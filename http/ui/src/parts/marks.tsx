@@ -36,6 +36,8 @@ const icons = {
   cluster: "M6 2h4v4H6zM1.5 10h4v4h-4zM10.5 10h4v4h-4zM8 6v2M3.5 10V8h9v2",
   agents: "M2 3h12v8H7l-3 3v-3H2zM5 6h6M5 8.5h3",
   approvals: "M8 1.5l5.5 2v4c0 3.5-2.5 6-5.5 7-3-1-5.5-3.5-5.5-7v-4zM5.5 8l2 2 3-4",
+  templates: "M5 5h9v9H5zM2 11V2h9",
+  usage: "M2 14h12M4 11.5V8M8 11.5v-9M12 11.5v-6",
   workers: "M5.5 2v3M10.5 2v3M3.5 5h9v2.5a4.5 4.5 0 01-9 0zM8 12v2.5",
   tokens: "M8 10.5a3 3 0 11-6 0 3 3 0 016 0zM7.2 8.3L13 2.5M11 4.5l2 2",
   secrets: "M3 7h10v7H3zM5 7V5a3 3 0 016 0v2M8 10v1.5",

@@ -4,7 +4,7 @@ import type { Event, Events, Snapshot, Target } from "../api/types";
 import { useLoad } from "../state/resource";
 
 /** What became of an interrupt. One that ended with its run has no decision. */
-export type Outcome = Pick<Event["data"], "decision" | "resolved_by" | "note" | "reason">;
+export type Outcome = Pick<Event["data"], "decision" | "resolved_by" | "note" | "reason" | "arguments">;
 
 async function readOutcome(target: Target, interrupt: string, signal: AbortSignal): Promise<Outcome | "waiting"> {
   try {

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { agentPath, get, send } from "../api/http";
+import { agentPath, get, request, send } from "../api/http";
 import type { Interrupt, Target, Waiting } from "../api/types";
 import { Do } from "../parts/buttons";
 import { Field, Form, textOf, type Typed } from "../parts/form";
@@ -8,9 +8,11 @@ import { Refusal } from "../parts/states";
 import { useAccess } from "../state/access";
 import { useAction } from "../state/action";
 import { draftOf } from "../state/draft";
-import { Arguments } from "../text/json";
+import { Arguments, exact } from "../text/json";
 import { OutLink } from "../text/markdown";
 import { AgentName } from "./agent/name";
+import { Amend } from "./amend";
+import { Chain } from "./chain";
 import { type Outcome, useOutcome } from "./outcome";
 
 // The node's questions speak of approving and denying, so every button does.
@@ -45,6 +47,7 @@ export function Question({ target, interrupt, asked, gone }: Props) {
           {asked.expires && <>It is denied at <Time at={asked.expires} /> unless someone decides.</>}
         </p>
       )}
+      <Chain target={target} interrupt={interrupt} />
       <p class="plain">{interrupt.message}</p>
       {interrupt.arguments !== undefined && <Arguments value={interrupt.arguments} />}
       {interrupt.labels?.includes("outside") && (
@@ -72,12 +75,13 @@ function Doubt({ call }: { call?: string }) {
   );
 }
 
-type Click = { decision: "approved" | "rejected"; text?: string };
+type Click = { decision: "approved" | "rejected"; text?: string; amended?: boolean };
 
 function Answer({ target, interrupt, gone }: Props) {
   const action = useAction();
   const decides = useAccess().has("approver");
   const [click, setClick] = useState<Click | undefined>(undefined);
+  const [amending, setAmending] = useState(false);
   const [armed, setArmed] = useState(false);
   useEffect(() => void setTimeout(() => setArmed(true), armAfter), []);
   const asker = interrupt.agent ? { agent: interrupt.agent, conversation: interrupt.conversation } : target;
@@ -93,11 +97,16 @@ function Answer({ target, interrupt, gone }: Props) {
     setClick({ decision: approves ? "approved" : "rejected", text });
     return approves ? send("POST", route("approve"), { note: text }) : send("POST", route("deny"), { reason: text });
   }
+  function approveWith(json: string) {
+    const text = note.value?.text?.trim() || undefined;
+    setClick({ decision: "approved", text, amended: true });
+    return request(route("approve"), { method: "POST", body: `{"note": ${JSON.stringify(text ?? "")}, "arguments": ${json}}` });
+  }
   const disabled = !armed || !!outcome || action.done || (gone && !stillWaiting);
   // Neither answer to a doubt is the safe one, so neither is urged.
   const urged = interrupt.reason === "in_doubt" ? undefined : "primary";
   const placeholder = heard ? "Optional. The model reads it." : "Optional. It goes in the log, and not to the model.";
-  return (
+  const form = (
     <Form action={action} submit={decide} draft={note} class={click ? "stack tight answered" : "stack tight"}>
       {/* In a text area, Enter decides nothing. */}
       {decides && <Field name="text" label="Note or reason" placeholder={placeholder} rows={1} readOnly={!!outcome} />}
@@ -108,6 +117,7 @@ function Answer({ target, interrupt, gone }: Props) {
           <>
             {yes ? <button class={urged} name="verdict" value="approve" disabled={disabled}>{yes}</button> : <SignInLink path={route("authorization")} />}
             <button name="verdict" value="deny" disabled={disabled}>{no}</button>
+            {interrupt.reason === "tool_approval" && <button type="button" aria-haspopup="dialog" disabled={disabled} onClick={() => setAmending(true)}>Edit…</button>}
           </>
         ) : (
           <p class="hint">Deciding takes the role approver.</p>
@@ -116,18 +126,25 @@ function Answer({ target, interrupt, gone }: Props) {
       </div>
     </Form>
   );
+  return (
+    <>
+      {form}
+      {amending && <Amend interrupt={interrupt} approve={approveWith} closed={() => setAmending(false)} />}
+    </>
+  );
 }
 
-function Decided({ outcome: { decision, resolved_by, note, reason }, click }: { outcome: Outcome; click?: Click }) {
+function Decided({ outcome: { decision, resolved_by, note, reason, arguments: amended }, click }: { outcome: Outcome; click?: Click }) {
   const { principal } = useAccess().caller;
   // The node takes a repeat of a colleague's verdict without complaint, so its answer does not tell.
-  const counted = click?.decision === decision && resolved_by?.id === principal.id && click?.text === (note ?? reason);
+  const counted = click?.decision === decision && resolved_by?.id === principal.id && click?.text === (note ?? reason) && !!click?.amended === !!amended;
   const lost = click && !counted;
   const verdict = `${decision === "approved" ? "Approved" : "Denied"} by ${resolved_by?.id ?? "the cluster"}`;
   return (
     <p class={`notice outcome ${lost ? "bad" : decision === "approved" ? "good" : "quiet"}`} role={lost ? "alert" : "status"} tabIndex={0}>
       {lost && <strong>Your click did nothing. </strong>}
       {decision ? `${verdict}.` : "It no longer waits, and the log has no decision: its run may have been cancelled."} {note ?? reason}
+      {amended !== undefined && <> It runs with <code>{exact(amended, 0)}</code> in place of the above.</>}
     </p>
   );
 }

@@ -8,6 +8,7 @@ import { agentLink } from "../../state/route";
 import { plural } from "../../text/format";
 import { Log } from "../log";
 import { Actions } from "./actions";
+import { Awaited } from "./awaited";
 import { Chat } from "./chat";
 import { Conversations } from "./conversations";
 import { EditDefinition } from "./definition";
@@ -42,9 +43,11 @@ export function Agent({ tab, ...target }: Target & { tab: string }) {
               <div class="stack" key={conversation ?? ""}>
                 {found.missing.length > 0 && <p class="notice warn">Nothing offers {found.missing.join(", ")} at the moment.</p>}
                 {found.warnings?.map((warning) => <p class="notice warn">{warning}</p>)}
+                {summary?.quarantine && <p class="notice bad">No node can run this conversation, because {summary.quarantine}.</p>}
                 <Tab {...{ tab, target, summary }} defined={found} />
               </div>
               <div class="stack">
+                {!!summary?.deferred && <Awaited target={target} />}
                 <Spend agent={agent} />
                 <Conversations target={target} tab={tab} />
               </div>

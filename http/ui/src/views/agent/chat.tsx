@@ -53,7 +53,7 @@ function Messages({ target, newest, sent }: { target: Target; newest: Timeline; 
         {!shown.items.length && <Empty title="No messages yet" />}
         {shown.items.map((item, i) =>
           item.kind === "user" ? (
-            <Said key={item.id} {...item} queued={shown.items[i + 1]?.kind !== "run"} />
+            <Said key={item.id} target={target} {...item} queued={shown.items[i + 1]?.kind !== "run"} />
           ) : (
             <Answer key={item.id} target={target} run={item} steps={stepsOf(item, drafts)} />
           ),

@@ -15,7 +15,7 @@ import { asTyped, likeOriginal } from "../../text/lines";
 /** A text area with more than this in it makes typing lag. */
 const longestEdited = 200_000;
 /** Images that can hold no script. */
-const previewed = /^image\/(png|jpeg|gif|webp)$/;
+export const previewed = /^image\/(png|jpeg|gif|webp)$/;
 
 export function filePath(agent: string, path: string) {
   const segments = path.split("/");

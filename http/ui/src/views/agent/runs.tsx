@@ -38,7 +38,7 @@ export function Runs({ target }: { target: Target }) {
                 ["Failed", count(totals.failed), totals.failed ? "bad" : undefined],
                 ["Tool calls", count(totals.tool_calls)],
                 ["Tokens", roughly(totals.input_tokens + totals.output_tokens)],
-                ["Cost", microDollars(totals.cost_micro_usd)],
+                [runs.some((run) => run.delegated) ? "Cost, without subagents" : "Cost", microDollars(totals.cost_micro_usd)],
               ]}
             />
             {chosen && !runs.some((run) => run.id === chosen) && <Elsewhere target={target} id={chosen} columns={columns} />}

@@ -1,7 +1,17 @@
+import type { ToolCall } from "../../api/shapes";
 import { eventName } from "../../api/stream";
 import type { Event } from "../../api/types";
 
-export type Span = { kind: "model" | "tool" | "wait"; name: string; start: number; end?: number; outcome?: string; microUSD?: number };
+export type Span = {
+  kind: "model" | "tool" | "wait";
+  name: string;
+  start: number;
+  end?: number;
+  outcome?: string;
+  microUSD?: number;
+  call?: ToolCall;
+  leftOut?: Event["data"]["left_out"];
+};
 
 const waitsFor = { tool_approval: "Approval", model_approval: "Leave to go on", authorization: "Sign-in", in_doubt: "Call in doubt" };
 
@@ -14,12 +24,12 @@ export function spansOf(events: Event[]) {
     const time = Date.parse(event.time);
     const begin = (id: string, kind: Span["kind"], name: string) => {
       if (open.has(id)) return;
-      const span = { kind, name, start: time };
+      const span = { kind, name, start: time, call: data.tool?.call };
       open.set(id, span);
       spans.push(span);
     };
     const end = (id: string, outcome?: string) => {
-      Object.assign(open.get(id) ?? {}, { end: time, outcome, microUSD: data.cost?.micro_usd });
+      Object.assign(open.get(id) ?? {}, { end: time, outcome, microUSD: data.cost?.micro_usd, leftOut: data.left_out });
       open.delete(id);
     };
     switch (eventName(event)) {

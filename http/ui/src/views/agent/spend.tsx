@@ -28,7 +28,7 @@ export function Spend({ agent }: { agent: string }) {
   );
 }
 
-function meters(budget: Budget) {
+export function meters(budget: Budget) {
   return (
     <>
       {budget.usd !== undefined && <Meter budget={budget} cap={budget.usd} used={budget.spent?.usd} format={dollars} />}
@@ -49,6 +49,7 @@ function Meter({ budget, cap, used, format }: { budget: Budget; cap: number; use
       </div>
       <p class="hint">
         {format(used)} of {format(allowed)} {period}
+        {budget.shared && ", shared"}
         {budget.grants > 0 && `, raised ${plural(budget.grants, "time")}`}
       </p>
     </div>

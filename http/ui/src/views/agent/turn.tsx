@@ -10,13 +10,17 @@ import { exact, Json, Value } from "../../text/json";
 import { Markdown } from "../../text/markdown";
 import { Question } from "../question";
 import { useSteady } from "../steady";
+import { Attachments } from "./attachments";
 
-export function Said({ text = "", sender, at, queued }: UserItem & { queued: boolean }) {
+export function Said({ target, id, text, parts, sender, at, queued }: UserItem & { target: Target; queued: boolean }) {
   return (
     <div class="said">
-      <div class="bubble">
-        <Clipped text={text} />
-      </div>
+      {text && (
+        <div class="bubble">
+          <Clipped text={text} />
+        </div>
+      )}
+      <Attachments target={target} of={id} parts={parts} />
       <p class="hint">
         {queued && <span class="tag">Queued</span>} {sender && <bdi>{sender.id} · </bdi>}
         <Time at={at} />
@@ -51,6 +55,7 @@ export function Answer({ target, run, steps }: { target: Target; run: RunItem; s
         <Fragment key={step.id}>
           {about(step).map(card)}
           {about(step).every(({ gone }) => gone) && <Piece step={step} raw={raw} open={watched} />}
+          {step.type === "tool" && <Attachments target={target} of={step.id} parts={step.attachments} />}
         </Fragment>
       ))}
       {asked.filter(({ row }) => !steps.some((step) => step.id === row.tool_call_id)).map(card)}
@@ -86,12 +91,12 @@ function Piece({ step, raw, open }: { step: Step; raw: boolean; open: boolean })
   );
 }
 
-function Call({ name, status, arguments: given, result, error }: ToolStep) {
+function Call({ name, status, arguments: given, result, error, until }: ToolStep) {
   const summary = (
     <>
       <span class="mono">{name}</span>
       <span class="mono muted cut grow">{exact(given, 0).slice(0, 160)}</span>
-      <Status is={status} />
+      {until && status === "running" ? <span class="status warn">awaits its result</span> : <Status is={status} />}
     </>
   );
   return (

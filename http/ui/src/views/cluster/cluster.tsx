@@ -6,15 +6,17 @@ import { useGet } from "../../state/resource";
 import { count, plural } from "../../text/format";
 import { Begin } from "../begin";
 import { NodeCard } from "./node";
+import { Quarantines } from "./quarantines";
 import { Charts } from "./traffic";
 
 export function Cluster() {
   const cluster = useGet<Nodes>("deployment/nodes", 1500);
   const stale = useStale();
+  const level = cluster.data && <span class="tag">Capability level {cluster.data.level}</span>;
   return (
-    <Page title="Cluster" about={stale ? "Out of touch. These are the last figures that came." : cluster.data && verdict(cluster.data)}>
+    <Page title="Cluster" beside={level} about={stale ? "Out of touch. These are the last figures that came." : cluster.data && verdict(cluster.data)}>
       <Loaded from={cluster}>
-        {({ nodes, failures_tolerated, running, idle, parked, asleep, problems, notes }) => (
+        {({ nodes, failures_tolerated, running, idle, parked, asleep, problems, notes, quarantines }) => (
           <>
             {problems?.map((problem) => <p class="notice bad">{problem}</p>)}
             <Stats
@@ -27,6 +29,7 @@ export function Cluster() {
                 ["Asleep", count(asleep)],
               ]}
             />
+            <Quarantines of={quarantines} />
             <section class="cards" aria-label="Nodes">
               {nodes.map((node) => (
                 <NodeCard key={node.name} node={node} last={nodes.every((other) => other === node || other.status !== "alive")} />

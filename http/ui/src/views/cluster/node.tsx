@@ -23,6 +23,7 @@ export function NodeCard({ node, last }: Props) {
         <span class="grow" />
         <Status is={node.status} />
       </div>
+      {node.damaged && <p class="notice bad">Damaged. It is rebuilt from the other nodes once they have a quorum without it.</p>}
       <dl class="facts">
         <div>
           <dt>Awake</dt>
@@ -39,7 +40,7 @@ export function NodeCard({ node, last }: Props) {
       </dl>
       <Residents node={node} />
       <div class="row">
-        <span class="hint grow cut" title={node.version}>{[node.http, node.version].filter(Boolean).join(" · ")}</span>
+        <span class="hint grow cut" title={node.version}>{[node.http, node.level && `level ${node.level}`, node.version].filter(Boolean).join(" · ")}</span>
         {useAccess().runsCluster && !dead && <Drain node={node} last={last} />}
       </div>
     </article>

@@ -1,7 +1,7 @@
 import type { Point, Traffic } from "../../api/types";
 import { Loaded } from "../../parts/states";
 import { useGet } from "../../state/resource";
-import { count, dollars, duration, roughly } from "../../text/format";
+import { count, dollars, duration, moment, roughly } from "../../text/format";
 import { Chart } from "./chart";
 
 const fewestPoints = 20;
@@ -17,7 +17,7 @@ function Drawn({ points: all, interval }: Traffic) {
   const sum = (of: (point: Point) => number) => points.reduce((total, point) => total + of(point), 0);
   const latest = points.findLast((point) => point.turns);
   const span = duration(points.length * interval * 1000);
-  const shared = { points, span };
+  const shared = { points, span, when: (point: Point) => moment(point.at) };
   return (
     <section class="cards" aria-label="Recent work">
       <Chart

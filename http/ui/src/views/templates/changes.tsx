@@ -1,0 +1,40 @@
+import { api } from "../../api/http";
+import type { Definition, Template } from "../../api/shapes";
+import { Difference } from "../../parts/difference";
+import { Loaded } from "../../parts/states";
+import { once, useLoad } from "../../state/resource";
+import { refine, useRoute } from "../../state/route";
+import { exact, Json } from "../../text/json";
+import { ownerAndName } from "./address";
+
+/** A version's definition. Version 0 is none, and loads nothing. */
+export function useVersion(id: string, version: number) {
+  const load = async (signal: AbortSignal) => (await api.templates.get(...ownerAndName(id), { version: String(version), signal })).definition;
+  return useLoad(version ? `${id} ${version}` : null, load, once);
+}
+
+/** A version, set against the live one or, if it is live, the one before it. */
+export function Changes({ template: { id, live, versions }, version }: { template: Template; version: number }) {
+  const { against: chosen } = useRoute().query;
+  const others = versions.map((saved) => saved.version).filter((other) => other !== version);
+  const usual = others.includes(live) ? live : (others.findLast((other) => other < version) ?? 0);
+  const against = chosen ? Number(chosen) : usual;
+  const [before, after] = [useVersion(id, against), useVersion(id, version)];
+  return (
+    <section class="card panel" aria-label="Definition">
+      <div class="row apart">
+        <h2>Version {version}</h2>
+        <select aria-label="Compare with" value={against} onChange={(event) => refine({ against: event.currentTarget.value })}>
+          <option value={0}>By itself</option>
+          {others.toReversed().map((other) => <option value={other}>Changes from version {other}</option>)}
+        </select>
+      </div>
+      <Loaded from={after}>
+        {(now) => (against ? <Loaded from={before}>{(then) => <Difference from={inLines(then)} to={inLines(now)} />}</Loaded> : <Json value={now} />)}
+      </Loaded>
+    </section>
+  );
+}
+
+/** Gives each line of the instructions a line of its own, so that a change to one stands out. */
+const inLines = (definition: Definition) => exact({ ...definition, instructions: definition.instructions?.split("\n") });

@@ -1,0 +1,80 @@
+import { api } from "../../api/http";
+import type { Saved, Template } from "../../api/shapes";
+import { Confirm } from "../../parts/buttons";
+import { Time } from "../../parts/marks";
+import { Page } from "../../parts/page";
+import { Loaded } from "../../parts/states";
+import { type Column, Table } from "../../parts/table";
+import { useAccess } from "../../state/access";
+import { useLoad } from "../../state/resource";
+import { go, here, link, useRoute } from "../../state/route";
+import { plural } from "../../text/format";
+import { ownerAndName } from "./address";
+import { Changes, useVersion } from "./changes";
+import { Editor } from "./editor";
+import { RollBack, RollOut, Trial } from "./rollout";
+
+export function OneTemplate({ id }: { id: string }) {
+  const { edit, version } = useRoute().query;
+  const defines = useAccess().has("definer");
+  const template = useLoad(id, (signal) => api.templates.get(...ownerAndName(id), { signal }), 3000);
+  const shown = Number(version) || template.data?.latest || 0;
+  async function remove() {
+    await api.templates.delete(...ownerAndName(id));
+    go(link("templates"));
+  }
+  const actions = (
+    <>
+      <a class="button" href={here({ edit: shown })}>Edit version {shown}</a>
+      <Confirm danger label="Delete" title={`Delete ${id}?`} run={remove}>
+        <p>All of its versions go. This is refused while any agent uses it.</p>
+      </Confirm>
+    </>
+  );
+  return (
+    <Page title={id} about={template.data && standing(template.data)} actions={defines && template.data && !edit && actions}>
+      {edit && defines ? (
+        <EditVersion id={id} version={Number(edit)} />
+      ) : (
+        <Loaded from={template}>
+          {(found) => (
+            <>
+              <Trial template={found} />
+              <Changes template={found} version={shown} />
+              <Versions template={found} shown={shown} />
+            </>
+          )}
+        </Loaded>
+      )}
+    </Page>
+  );
+}
+
+const standing = ({ live, agents }: Template) => `${live ? `Version ${live} is live` : "It has only drafts"}, for ${plural(agents, "agent")}.`;
+
+function EditVersion({ id, version }: { id: string; version: number }) {
+  return <Loaded from={useVersion(id, version)}>{(from) => <Editor name={`${id} ${version}`} idOf={() => id} from={from} />}</Loaded>;
+}
+
+function Versions({ template, shown }: { template: Template; shown: number }) {
+  const { live, rollout, versions } = template;
+  const defines = useAccess().has("definer");
+  const name = ({ version }: Saved) => (
+    <span class="row">
+      <a class="name" href={here({ version, against: null })} aria-current={version === shown}>Version {version}</a>
+      {version === live && <span class="tag accent">live</span>}
+      {version === rollout?.version && <span class="tag">{rollout.percent}%</span>}
+    </span>
+  );
+  function act({ version }: Saved) {
+    if (!defines || version === live) return null;
+    return version < live ? <RollBack small id={template.id} version={version} /> : <RollOut small template={template} version={version} />;
+  }
+  const columns: Column<Saved>[] = [
+    ["Version", name],
+    ["Saved by", ({ by }) => <bdi>{by?.id ?? "–"}</bdi>, "extra"],
+    ["Saved", ({ at }) => <Time at={at} />, "extra"],
+    ["Roll out or back", act, "actions"],
+  ];
+  return <Table rows={versions.toReversed()} id={({ version }) => String(version)} columns={columns} />;
+}

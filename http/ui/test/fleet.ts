@@ -1,0 +1,61 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { button, confirm, inspect, open, see, signIn, visit } from "./browser";
+import { api, define, model, reply, until } from "./cluster";
+
+const versionOf = async (agent: string) => (await api("GET", `agents/${agent}/resolved`)).template.version;
+
+test("a fleet", async (t) => {
+  const page = await signIn(await open(t));
+  const settings = await api("GET", "deployment/settings");
+  await api("PUT", "deployment/settings", { ...settings, imposed: [{ resources: ["fleet/*"], shared: true, policy: { budget: { usd: 1, per: "month" } } }] });
+  t.after(() => api("PUT", "deployment/settings", settings));
+  const shops = ["fleet/birch", "fleet/cedar", "fleet/maple"];
+
+  async function saveDraft(instructions: string) {
+    await page.getByLabel("Definition, as JSON").fill(JSON.stringify({ model, instructions }));
+    await button(page, "Save as a draft").click();
+  }
+  async function rollOut(version: number, percent: string) {
+    await button(page, `Roll out version ${version}`).first().click();
+    await page.getByLabel("Percent of the agents").fill(percent);
+    await confirm(page, `Roll out version ${version}`);
+  }
+
+  await t.test("a template is written, compared, rolled out and rolled back", async () => {
+    await visit(page, "templates?new=1");
+    await page.getByLabel("ID").fill("fleet/shop");
+    await saveDraft("Be brief.\nBe kind.");
+    await rollOut(1, "100");
+    await Promise.all(shops.map((shop) => define(shop, { template: "fleet/shop" })));
+
+    await page.getByRole("link", { name: "Edit version 1" }).click();
+    await saveDraft("Be brief.\nBe <b>bold</b>.");
+    await see(page.locator("ins"), "Be <b>bold</b>.");
+    assert.doesNotMatch(await page.locator("del").innerText(), /brief/);
+    assert.equal(await versionOf(shops[0]!), 1);
+
+    await rollOut(2, "50%");
+    await Promise.all(shops.map((shop) => reply(shop, "Hello")));
+    await see(page.getByRole("region", { name: "Rollout" }), /\$0\.00\d+/);
+    await inspect(page, "template");
+    await rollOut(2, "100");
+    await see(page, "Version 2 is live, for 3 agents.");
+    await button(page, "Roll back to version 1").click();
+    await until("the rollback", async () => (await versionOf(shops[0]!)) === 1);
+
+    await visit(page, "templates");
+    await see(page.getByRole("row").filter({ hasText: "fleet/shop" }), "version 1");
+    await inspect(page, "templates");
+  });
+
+  await t.test("usage has charts, budgets and the API's figures", async () => {
+    await visit(page, "usage");
+    await page.getByRole("img", { name: "Spend over 30 days" }).waitFor();
+    await see(page.getByRole("region", { name: "Shared budgets" }), /\$0\.0\d+ of \$1\.00 this month/);
+    await see(page, "fleet/cedar");
+    await inspect(page, "usage");
+    await page.getByRole("link", { name: "By template" }).click();
+    await page.getByRole("row").filter({ hasText: "fleet/shop" }).getByRole("cell", { name: "3", exact: true }).waitFor();
+  });
+});
