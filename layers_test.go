@@ -105,9 +105,11 @@ func kindOfTool(pkg string) string {
 	return kind
 }
 
-// knowsKind holds for assembly, and for the operations on the two kinds that have routes of their own.
+// knowsKind holds for assembly, and for the operations on the kinds that have routes of their own.
+// Memory is made of the workspace.
 func knowsKind(pkg, kind string) bool {
-	return pkg == "runtime" || pkg == "runtime/api" && slices.Contains([]string{"worker", "workspace", "subagent"}, kind)
+	return pkg == "runtime" || pkg == "runtime/tool/memory" && kind == "workspace" ||
+		pkg == "runtime/api" && slices.Contains([]string{"worker", "workspace", "memory", "subagent"}, kind)
 }
 
 // objection says why from may not import to, or returns "".

@@ -32,6 +32,7 @@ type Definition struct {
 	Notify        *Notify                `json:"notify,omitempty" doc:"The targets in Settings that are told about runs."`
 	ToolOptions   map[string]ToolOptions `json:"tool_options,omitzero" level:"2" doc:"Timeouts, and tools that a turn needs, by pattern."`
 	Workspace     *Workspace             `json:"workspace,omitempty" doc:"Other agents' files that this one sees."`
+	Memory        *Memory                `json:"memory,omitempty" level:"2" doc:"Makes its files a memory that it can search; true for the defaults."`
 
 	Subagents map[string]Subagent `json:"subagents,omitzero" level:"2" doc:"Other agents that it can call, each as the tool subagents/NAME."`
 	Channels  []string            `json:"channels,omitzero" level:"2" doc:"The channels in Settings whose rooms it may answer in."`

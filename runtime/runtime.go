@@ -39,6 +39,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
 	"github.com/wardrikd/wardrik/runtime/tool"
+	"github.com/wardrikd/wardrik/runtime/tool/memory"
 	"github.com/wardrikd/wardrik/runtime/tool/self"
 	"github.com/wardrikd/wardrik/runtime/tool/server"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
@@ -119,6 +120,10 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	rt.workers = worker.New(node, cfg.Logger)
 	rt.servers = server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger})
 	fileWriters := workspace.NewTurnstile()
+	plans := new(plan.Cache)
+	memories := &memory.Service{
+		Node: node, Settings: settings, Plans: plans, Models: models, Blobs: blobs, Room: admission, Log: cfg.Logger,
+	}
 	rt.sources = &source.Registry{
 		Store: store, Settings: settings,
 		// A new kind of tool is one more line here.
@@ -126,6 +131,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 			tool.Workers:  worker.Source{Hub: rt.workers},
 			tool.Files:    workspace.Source{Store: store, Writers: fileWriters, Blobs: blobs, Room: admission},
 			subagent.Name: subagent.Source{},
+			memory.Name:   memories,
 			self.Name:     self.Source{Store: store},
 		},
 		Servers: server.Source{
@@ -138,10 +144,12 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	rt.router = routing.New(conversation.Services{
 		Blobs: blobs,
 		Node:  node, Room: admission, Telemetry: metrics, Log: cfg.Logger, Tuning: cfg.Tuning,
-		Settings: settings, Plans: new(plan.Cache), Models: models, Sources: rt.sources, SignIns: rt.signIns,
+		Settings: settings, Plans: plans, Models: models, Sources: rt.sources, SignIns: rt.signIns,
 	})
 	rt.scheduler = scheduler.New(node, rt.router, deployment, cfg.Logger)
 	rt.scheduler.Handle(rows.SignInFlows, notice.AtOnce, rt.signIns.Attend)
+	rt.scheduler.Handle(rows.Digests, memory.AtOnce, memories.Digest)
+	rt.scheduler.Handle(rows.Indexing, memory.AtOnce, memories.Index)
 	rt.scheduler.KeepSealed(cfg.Keys)
 	rt.scheduler.Every(time.Second, blobs.Sweep())
 	mover := &cold.Mover{Node: node, Blobs: blobs, Settings: settings, Log: cfg.Logger}
@@ -163,6 +171,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Sources:     rt.sources,
 		Workers:     rt.workers,
 		FileWriters: fileWriters,
+		Memory:      memories,
 		Blobs:       blobs,
 		Quotas:      rt.quotas,
 		Host:        rt.router,

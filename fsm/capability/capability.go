@@ -21,6 +21,7 @@ const (
 	//   - sign-ins that are discovered from a server, and bound to it
 	//   - the count of a conversation's failures, and its quarantine
 	//   - the authors of definitions
+	//   - memory: the index of files, digests, and a conversation's sole sender
 	//   - chatters, tokens that an org's owner makes, and conversations that are seeded, expire or are forgotten
 	//   - posts between conversations, subagents, an agent's own follow-ups, and who began a conversation
 	//   - templates, earlier versions of definitions and Settings, shared budgets, and counters of usage

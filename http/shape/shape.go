@@ -91,7 +91,7 @@ func customOf(t reflect.Type) *Shape {
 		return &Shape{kind: text, format: "date-time"}
 	case reflect.TypeFor[protocol.Limit]():
 		return either(Of[float64](), &Shape{kind: text, word: "infinity"})
-	case reflect.TypeFor[protocol.Compaction]():
+	case reflect.TypeFor[protocol.Compaction](), reflect.TypeFor[protocol.Memory]():
 		return either(structOf(t), Of[bool]())
 	case reflect.TypeFor[protocol.Mount](), reflect.TypeFor[protocol.Direct]():
 		mount := either(structOf(t), name)

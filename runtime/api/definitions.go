@@ -17,6 +17,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/scheduler/notice"
 	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
+	"github.com/wardrikd/wardrik/runtime/store/index"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
@@ -87,6 +88,7 @@ func (s *Scope) DefineIf(
 		if err := cmp.Or(s.bindMounts(tx, agent, d), s.bindSubagents(tx, agent, d)); err != nil {
 			return err
 		}
+		index.Follow(tx, agent, d.Memory)
 		s.replace(tx, agent.Definition(), agent.DefinitionHistory(), encoded)
 		s.useTemplate(tx, agent, before.Template, own.Template)
 		s.recordAuthor(tx, agent)

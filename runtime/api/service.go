@@ -22,6 +22,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/config"
 	"github.com/wardrikd/wardrik/runtime/store/quota"
 	"github.com/wardrikd/wardrik/runtime/telemetry"
+	"github.com/wardrikd/wardrik/runtime/tool/memory"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
 	"github.com/wardrikd/wardrik/runtime/tool/worker"
 	"github.com/wardrikd/wardrik/runtime/tool/workspace"
@@ -37,6 +38,7 @@ type Config struct {
 	Sources     *source.Registry
 	Workers     *worker.Hub
 	FileWriters *workspace.Turnstile
+	Memory      *memory.Service
 	Blobs       *blob.Store
 	Quotas      *quota.Meter
 	Host        *routing.Router
@@ -58,6 +60,7 @@ type Service struct {
 	sources     *source.Registry
 	workers     *worker.Hub
 	fileWriters *workspace.Turnstile
+	memory      *memory.Service
 	blobs       *blob.Store
 	quotas      *quota.Meter
 	host        *routing.Router
@@ -84,6 +87,7 @@ func New(ctx context.Context, cfg Config) *Service {
 		sources:     cfg.Sources,
 		workers:     cfg.Workers,
 		fileWriters: cfg.FileWriters,
+		memory:      cfg.Memory,
 		blobs:       cfg.Blobs,
 		quotas:      cfg.Quotas,
 		host:        cfg.Host,

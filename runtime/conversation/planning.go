@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
@@ -16,13 +17,15 @@ type planMemo struct {
 	plan *plan.Plan
 }
 
-// planRun returns what a run for that sender would pin now, and has the step check that
+// planRun returns what a run for that message would pin now, and has the step check that
 // it is current. It returns nil if some tools are not known yet: see prepareIfNeeded.
-func (s *step) planRun(sender string) *plan.Plan {
+func (s *step) planRun(message turn.Message) *plan.Plan {
 	c, d := s.c, &s.c.definition
 	s.RequireDefinition(c.id.Agent, d)
 	current := c.host.settings.Read(&s.Reader)
-	offers := c.host.sources.Offer(s.Tx, source.Query{Agent: c.id.Agent, Definition: &d.Definition, Principal: sender})
+	offers := c.host.sources.Offer(s.Tx, source.Query{
+		Agent: c.id.Agent, Definition: &d.Definition, Principal: message.Account(), Sole: c.head.SoleWith(message),
+	})
 	from := slices.Concat(offers.Revisions, []fsm.Position{d.Revision, d.TemplateRevision, current.Revision})
 	switch {
 	case offers.Pending:
@@ -31,6 +34,9 @@ func (s *step) planRun(sender string) *plan.Plan {
 		return c.memo.plan
 	}
 	made := s.planned(c.host.plans.New(current.Settings, c.id.Agent.ID, *d, offers.Choose().Specs))
+	if made != nil && offers.Context != "" {
+		return s.planned(c.host.plans.WithContext(made, offers.Context, offers.Outside))
+	}
 	if made != nil {
 		c.memo = planMemo{from: from, plan: made}
 	}

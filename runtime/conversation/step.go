@@ -103,6 +103,7 @@ func (s *step) compute() (refusal error) {
 	s.saveNotices(events)
 	s.markUnposted()
 	s.updateIndexes()
+	s.askForDigest()
 	s.audit()
 	return nil
 }

@@ -24,6 +24,7 @@ func (c *actor) sending(call turn.Call) source.Call {
 		},
 		Conversation: c.id,
 		Account:      c.head.Run.Account(),
+		Sole:         c.head.Sole,
 		Definition:   &c.plan.Pin.Definition,
 		Owner:        h.self,
 		Progress:     func(p tool.Progress) { c.live.progress(call.ID, p) },

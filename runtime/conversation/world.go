@@ -20,7 +20,7 @@ func (s *step) NextPlan() *turn.Plan {
 	c := s.c
 	message := s.nextMessage()
 	s.sender = message.Account()
-	s.next = s.planRun(s.sender)
+	s.next = s.planRun(message)
 	if s.next != nil && message.Output != nil {
 		s.next = s.planned(c.host.plans.WithOutput(s.next, message.Output))
 	}

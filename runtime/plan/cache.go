@@ -35,7 +35,7 @@ func (c *Cache) Follow(pin rows.Pin) (*Plan, error) {
 	}
 	plan := &Plan{Plan: limits(pin), Pin: pin, Encoded: encoded, Hash: hash}
 	plan.Policy, plan.Tools = stack, tool.NewSet(pin.Tools)
-	plan.ToolOptions = pin.Definition.ToolOptions
+	plan.ToolOptions, plan.Outside = pin.Definition.ToolOptions, pin.Outside
 	plan.Missing = tool.Unmatched(pin.Definition.Tools, pin.Tools)
 	plan.Unavailable = tool.Unmatched(plan.ToolOptions.Required(), pin.Tools)
 	if output := pin.Definition.Output; output != nil {

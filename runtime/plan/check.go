@@ -32,6 +32,7 @@ func CheckDefinition(d protocol.Definition) protocol.Problems {
 	var c checker
 	c.models(d)
 	c.toolOptions(d)
+	c.memory(valueOr(d.Memory, protocol.Memory{}))
 	template.CheckVars(d.Vars, &c.Problems)
 	CheckOutput(d.Output, &c.Problems)
 	for i, pattern := range d.Tools {

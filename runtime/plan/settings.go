@@ -17,6 +17,9 @@ const TestProvider = "test"
 // Check lists the problems that a definition has under these Settings.
 func Check(s protocol.Settings, agent protocol.AgentID, d protocol.Definition) protocol.Problems {
 	problems := checkModels(s, agent, d, PoliciesOf(s, agent, d))
+	if d.Memory.On() && d.Memory.Embeddings != "" {
+		checkEmbeddings(s, agent, d.Memory.Embeddings, &problems)
+	}
 	if d.Policy != nil && d.Policy.Name != "" {
 		if _, ok := s.Policies[d.Policy.Name]; !ok {
 			problems.Addf("policy", "Settings has no policy named %q", d.Policy.Name)

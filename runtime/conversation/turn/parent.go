@@ -69,6 +69,7 @@ func (m *machine) delegate(call *Call) {
 	run, self := m.Run, m.Directory.Self()
 	caller := &Caller{Generation: self.Generation, Allowance: run.share(), Span: m.Directory.Span()}
 	caller.For = m.Began.Whose(self.Target.Agent)
+	caller.Sole = m.Sole != ""
 	caller.Chain = append(slices.Clone(run.chain()), protocol.Parent{
 		Agent: self.Target.Agent, Conversation: self.Target.Conversation, Run: run.ID, Call: call.ID,
 	})

@@ -125,12 +125,15 @@ func (m *machine) startRun() {
 	}
 	m.Plan, m.out.Plan = plan, plan
 	message := m.dequeue()
+	if m.Level >= capability.Level2 {
+		m.Sole = m.SoleWith(message)
+	}
 	m.openRun(message, plan.Missing)
 	m.Run.Model, m.Run.Template = plan.Models[0].Name, plan.Template
 	if plan.Timeout > 0 {
 		m.Run.Deadline = m.Now.Add(plan.Timeout)
 	}
-	m.Outside = m.Outside || message.Outside
+	m.Outside = m.Outside || message.Outside || plan.Outside
 	m.remember(message.Entry())
 	if plan.Broken != nil {
 		m.fail(plan.Broken)

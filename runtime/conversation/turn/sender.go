@@ -35,6 +35,8 @@ type Caller struct {
 	Allowance int `json:"allowance,omitempty"`
 	// Span is the parent's span, if that is being traced.
 	Span string `json:"span,omitempty"`
+	// Sole means that the parent's conversation has had one sender.
+	Sole bool `json:"sole,omitempty"`
 	// For is whose the parent's conversation is.
 	For []string `json:"for,omitempty"`
 }

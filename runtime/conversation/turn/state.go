@@ -26,9 +26,11 @@ type State struct {
 	// FirstKept is the first entry that no clear has removed.
 	FirstKept uint64 `json:"first_kept,omitempty"`
 	// Outside means that the history holds outside content.
-	Outside bool  `json:"outside,omitempty"`
-	Began   Began `json:"began,omitzero"`
-	Run     *Run  `json:"run,omitempty"`
+	Outside bool `json:"outside,omitempty"`
+	// Sole is the account that sent every message of the history, if one did. Its personal memory is the one in use.
+	Sole  string `json:"sole,omitempty"`
+	Began Began  `json:"began,omitzero"`
+	Run   *Run   `json:"run,omitempty"`
 }
 
 // Context is the part of the history that the model is sent.
@@ -238,6 +240,8 @@ type Plan struct {
 	Models []Model
 	// Template is the version that the plan was made from, if any.
 	Template *protocol.TemplateRef
+	// Outside means that the instructions hold outside content.
+	Outside bool
 	// Broken says why no run can follow this plan.
 	Broken *protocol.Error
 

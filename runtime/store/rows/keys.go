@@ -9,6 +9,7 @@
 //	    dr                     whom its definer could message, if it has a template
 //	    n                      counts of its conversations, and of the parked ones
 //	    f…                     its files and their blobs, their usage, and its mounts of others'
+//	    fx…                    the index of its files, if it has memory
 //	    m…                     its meter of spend
 //	    t conv. \0 trigger     a trigger's next time
 //	    r trigger \0 id        a webhook's delivery, for trigger.RepeatWindow
@@ -19,6 +20,7 @@
 //	    h conversation         a conversation's head
 //	    c conversation \0      the rest of it: events, history, queue, runs…
 //	        a message          the attachments of a message or a tool call
+//	        dg                 how much of it has been digested
 //	        b…                 its blobs: attachments, and segments of cold rows
 //	        K t|c|r            the thread that shows it in a channel, its cards, and its ratings
 //	B u|o|h                  uploads under way, objects' sealed pointers, and backups' holds on them

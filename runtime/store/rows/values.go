@@ -75,6 +75,8 @@ type Pin struct {
 	Pools map[int]string `json:"pools,omitempty"`
 	// Template is the version that went into Definition, if any.
 	Template *protocol.TemplateRef `json:"template,omitempty"`
+	// Outside means that a context file in the instructions holds outside content.
+	Outside bool `json:"outside,omitempty"`
 	// Broken says why the definition cannot be followed under today's Settings.
 	Broken *protocol.Error `json:"broken,omitempty"`
 }

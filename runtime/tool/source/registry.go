@@ -36,6 +36,9 @@ type Offers struct {
 	// Revisions has each source's. Volatile and Pending hold if they do for any.
 	Revisions         []fsm.Position
 	Volatile, Pending bool
+	// Context has all the sources' together, and Outside holds if it does for any.
+	Context string
+	Outside bool
 
 	patterns []string
 	// named are chosen from by the patterns, and granted are all given.
@@ -112,6 +115,7 @@ func (g *Registry) Offer(tx *rows.Tx, q Query) Offers {
 		}
 		if u.granted {
 			all.granted = append(all.granted, offer.Specs...)
+			all.Context, all.Outside = all.Context+offer.Context, all.Outside || offer.Outside
 		} else {
 			all.named = append(all.named, offer.Specs...)
 		}

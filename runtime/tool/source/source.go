@@ -44,6 +44,8 @@ type Query struct {
 	Definition *protocol.Definition
 	// Principal is as access.Account gives it.
 	Principal string
+	// Sole is the account of the conversation's only sender, or "" if it has several.
+	Sole string
 	// Source is the name under which the source is asked. The Registry sets it.
 	Source string
 	// Listing means that the tools are only shown, so a source need not wait for any that are expected back.
@@ -59,6 +61,9 @@ type Offer struct {
 	Volatile bool
 	// Pending means that a run should wait for Prepare, since Specs are not complete yet.
 	Pending bool
+	// Context, from a Granted source, follows the instructions. Outside means that it holds outside content.
+	Context string
+	Outside bool
 }
 
 // Call is one sending of a call, with what a source may need to know of its run.
@@ -67,6 +72,8 @@ type Call struct {
 	Conversation rows.Conversation
 	// Account is the name that the sender's sign-ins are kept under.
 	Account string
+	// Sole is Account if the conversation has had no other sender, and else "".
+	Sole string
 	// Definition is the one that the run pinned.
 	Definition *protocol.Definition
 	// Owner is the incarnation that runs the conversation.

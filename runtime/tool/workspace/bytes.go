@@ -7,6 +7,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/model/media"
 	"github.com/wardrikd/wardrik/runtime/store/blob"
+	"github.com/wardrikd/wardrik/runtime/store/index"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -66,6 +67,7 @@ func (u Upload) Write(tx *rows.Tx, agent rows.Agent) error {
 		return blob.Abandoned()
 	}
 	tx.Delete(agent.FileText(u.path))
+	index.Put(tx, agent, u.path, "")
 	return replace(tx, agent, u.path, u.file)
 }
 

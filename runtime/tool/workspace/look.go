@@ -51,18 +51,18 @@ func (out *report) orElse(text string) {
 }
 
 func (c Call) read(ctx context.Context, r *rows.Reader, args arguments, out *report) error {
-	mount, path, err := c.locate(r, args.Path)
+	agent, path, err := c.find(r, args.Path)
 	if err != nil {
 		return err
 	}
-	file, err := Stat(r, mount.Agent, path)
+	file, err := Stat(r, agent, path)
 	if err != nil {
 		return err
 	}
 	if TypeOf(file) != media.PlainText && (!media.Viewable(file.MIMEType) || file.Size > protocol.MaxAttachmentBytes) {
 		return invalid("path: the file is %d bytes of %s, which no model can read", file.Size, file.MIMEType)
 	}
-	data, err := ReadBytes(ctx, c.Blobs, r, mount.Agent, path, file)
+	data, err := ReadBytes(ctx, c.Blobs, r, agent, path, file)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (c Call) search(ctx context.Context, shares *admit.Control, r *rows.Reader,
 			return out.add(file, fmt.Sprintf("[%s%s is too long to search.]", t.folder, file.Path))
 		}
 		number := 0
-		for line := range strings.Lines(string(r.Get(t.agent.FileText(file.Path)).Value)) {
+		for line := range strings.Lines(string(r.Get(t.agent.FileText(t.stored + file.Path)).Value)) {
 			number++
 			line = strings.TrimRight(line, "\r\n")
 			if pattern.err != nil {
@@ -163,13 +163,15 @@ func (c Call) search(ctx context.Context, shares *admit.Control, r *rows.Reader,
 type tree struct {
 	agent  rows.Agent
 	folder string
+	// stored is the personal folder that the files are really in, if any.
+	stored string
 }
 
 // walk visits the files at or under a path, mounted ones too. A mount that no longer works is reported.
 func (c Call) walk(r *rows.Reader, path string, out *report, visit func(tree, protocol.File) (more bool)) error {
 	more := true
 	under := func(t tree, path string) {
-		List(r, t.agent, path, "", func(file protocol.File) bool {
+		c.visible(r, t, path, func(t tree, file protocol.File) bool {
 			if more && (path == "" || file.Path == path || file.Path[len(path)] == '/') {
 				more = visit(t, file)
 			}
@@ -184,7 +186,7 @@ func (c Call) walk(r *rows.Reader, path string, out *report, visit func(tree, pr
 	case sharedFolder:
 		for _, name := range slices.Sorted(maps.Keys(sharedBy(c.Workspace))) {
 			if mount, err := c.mount(r, name); err == nil {
-				under(tree{mount.Agent, folderOf(name)}, "")
+				under(tree{agent: mount.Agent, folder: folderOf(name)}, "")
 			} else if more {
 				more = out.add(protocol.File{}, "["+strings.TrimPrefix(err.Error(), "path: ")+"]")
 			}

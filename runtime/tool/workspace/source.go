@@ -38,6 +38,7 @@ func (s Source) Call(ctx context.Context, sent source.Call) source.Result {
 	call := Call{
 		Name: sent.Name, Arguments: sent.Arguments,
 		Agent: sent.Conversation.Agent, Workspace: sent.Definition.Workspace, Blobs: s.Blobs,
+		Memory: sent.Definition.Memory, Sole: sent.Sole,
 	}
 	if !Changes(call.Name) {
 		if !sent.AwaitLog(ctx) {

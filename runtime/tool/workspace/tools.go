@@ -8,6 +8,7 @@ import (
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/admit"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
@@ -70,6 +71,9 @@ type Call struct {
 	Agent     rows.Agent
 	// Workspace is that of the definition that the run pinned.
 	Workspace *protocol.Workspace
+	// Memory is that definition's too, and Sole is the account of the conversation's only sender, if it has one.
+	Memory *protocol.Memory
+	Sole   string
 	// Blobs has the files that are not short text.
 	Blobs *blob.Store
 }
@@ -145,20 +149,33 @@ func (c Call) change(tx *rows.Tx, outside bool) (string, error) {
 		return "", err
 	case !mount.Writable:
 		return "", invalid("path: its mount is read-only")
+	}
+	layer := c.layerIn(&tx.Reader, mount.Agent)
+	stored, err := layer.forWriting(path)
+	if err != nil {
+		return "", err
+	}
+	var whose []string
+	if layer.bySender {
+		whose = []string{access.PrincipalOf(c.Sole)}
+	}
+	switch {
+	case c.Name == deleteFile && layer.bySender && tx.Get(mount.Agent.File(stored)).Revision == 0:
+		return "", invalid("path: this sender has no such file of their own, and common files cannot be deleted")
 	case c.Name == deleteFile:
-		return "Deleted " + args.Path + ".", Delete(tx, mount.Agent, path)
+		return "Deleted " + args.Path + ".", Delete(tx, mount.Agent, stored)
 	case c.Name == writeFile:
 		done := fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), args.Path)
-		return done, Write(tx, mount.Agent, path, args.Content, outside)
+		return done, Write(tx, mount.Agent, stored, args.Content, outside, whose...)
 	}
-	text, file, err := Read(&tx.Reader, mount.Agent, path)
+	text, file, err := c.Text(&tx.Reader, args.Path)
 	if err == nil {
 		text, err = edit(text, args)
 	}
 	if err != nil {
 		return "", err
 	}
-	return "Edited " + args.Path + ".", Write(tx, mount.Agent, path, text, outside || file.Outside)
+	return "Edited " + args.Path + ".", Write(tx, mount.Agent, stored, text, outside || file.Outside, whose...)
 }
 
 func edit(text string, args arguments) (string, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/store/index"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
@@ -64,8 +65,9 @@ func Stat(r *rows.Reader, agent rows.Agent, path string) (file rows.File, err er
 	return file, err
 }
 
-// Write creates or replaces a file. outside marks its text as outside content. A refusal writes nothing.
-func Write(tx *rows.Tx, agent rows.Agent, path, text string, outside bool) error {
+// Write creates or replaces a file. outside marks its text as outside content, and the erasure of any of whose
+// takes it. A refusal writes nothing.
+func Write(tx *rows.Tx, agent rows.Agent, path, text string, outside bool, whose ...string) error {
 	switch err := CheckPath(path); {
 	case err != nil:
 		return err
@@ -74,10 +76,11 @@ func Write(tx *rows.Tx, agent rows.Agent, path, text string, outside bool) error
 	case !utf8.ValidString(text) || strings.Contains(text, "\x00"):
 		return invalid("content: must be UTF-8 text, with no zero byte")
 	}
-	if err := replace(tx, agent, path, rows.File{Size: len(text), Outside: outside}); err != nil {
+	if err := replace(tx, agent, path, rows.File{Size: len(text), Outside: outside, Whose: whose}); err != nil {
 		return err
 	}
 	tx.Put(agent.FileText(path), []byte(text))
+	index.Put(tx, agent, path, text)
 	return nil
 }
 
@@ -90,6 +93,7 @@ func replace(tx *rows.Tx, agent rows.Agent, path string, file rows.File) error {
 	if before.Digest != file.Digest {
 		deleteBlob(tx, agent, path, before)
 	}
+	file.Whose = whoseFile(path, before.Whose, file.Whose)
 	file.Updated = wall.Now().UTC().Truncate(time.Millisecond)
 	tx.Save(agent.File(path), file)
 	tx.Add(agent.FileUsage(), grown, added)
@@ -126,6 +130,7 @@ func Delete(tx *rows.Tx, agent rows.Agent, path string) error {
 		tx.Delete(agent.File(path))
 		tx.Delete(agent.FileText(path))
 		deleteBlob(tx, agent, path, file)
+		index.Put(tx, agent, path, "")
 		tx.Add(agent.FileUsage(), -int64(file.Size), -1)
 	}
 	return err
