@@ -170,6 +170,13 @@ func TestEveryOperationAgainstEveryRole(t *testing.T) {
 			if status, ok := asOwnerOfAnotherOrg[op.ID]; ok && role == protocol.Owner {
 				out = status
 			}
+			// These tokens inherit the principal deployment, whose sign-ins only some of them may change.
+			if op.ID == "connections.connect" || op.ID == "connections.disconnect" {
+				out = 403
+				if role == protocol.Reader || role == protocol.Worker {
+					in = 403
+				}
+			}
 			got := outside[role].do(route, body)
 			leaks := got.status < 300 && rule.role != routes.Public &&
 				(strings.Contains(got.text, "triage") || strings.Contains(got.text, "HIDDEN"))

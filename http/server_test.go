@@ -63,7 +63,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{404, "POST" + A + "/mesages", "", "there is no route"},
 		{404, "GET /v1/agents/acme/other", "", "acme/other"},
 		{405, "GET" + A + "/messages", "", "takes POST, not GET"},
-		{405, "PATCH" + A, "", "not PATCH"},
+		{405, "POST" + A, "", "not POST"},
 		{400, "PUT /v1/agents/a/b/c", echoAgent, "middle segment"},
 		{400, "POST /v1/agents/a/b/c/messages", `{"content":"hi"}`, "middle segment"},
 		{400, "GET /v1/agents/a//b", "", "has an empty"},
@@ -110,7 +110,7 @@ func TestHeaders(t *testing.T) {
 	a := start(t, 1)
 	a.want(200, "HEAD /healthz", "")
 	for sent, kept := range map[string]bool{"trace-1.2": true, "<b>": false, strings.Repeat("a", 201): false} {
-		if got := a.want(404, "GET /", "", "Request-Id: "+sent).header.Get("Request-Id"); (got == sent) != kept {
+		if got := a.want(404, "GET /nothing", "", "Request-Id: "+sent).header.Get("Request-Id"); (got == sent) != kept {
 			t.Errorf("sent the request ID %q, and got %q", sent, got)
 		}
 	}
