@@ -178,6 +178,7 @@ func TestEachKindOfFileIsRepairedAtTheStart(t *testing.T) {
 		harm    harm
 	}{
 		{"raft.db", cutTo(3 * 4096)}, {"raft.db", os.Remove}, {"raft.db.journal", cutTo(100)},
+		{"raft.db*", cutTo(0)},
 		{"node.json", flip(42)}, {"node.json", os.Remove},
 		{"state/snapshots/*/meta.json", flip(30)}, {"state/snapshots/*", os.RemoveAll}, {snapshotTables, os.Remove},
 		{"state/state-*/*.sst", cutTo(10)}, {"state/state-*/MANIFEST-*", os.Remove},

@@ -77,7 +77,9 @@ func readIdentity(dir string, hasLog bool, keyIDs []string) (identity, error) {
 // checkLogPresent refuses an identity whose log is gone: the node would vote having forgotten what it acknowledged.
 func checkLogPresent(dir string) error {
 	_, identityErr := os.Stat(filepath.Join(dir, identityFile))
-	if _, err := os.Stat(filepath.Join(dir, logFile)); identityErr == nil && errors.Is(err, fs.ErrNotExist) {
+	info, err := os.Stat(filepath.Join(dir, logFile))
+	lost := errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 // Bolt takes an empty file for a new one
+	if identityErr == nil && lost {
 		return fsm.Damaged(dir, fmt.Errorf("it has lost its %s", logFile))
 	}
 	return nil

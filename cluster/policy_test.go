@@ -142,3 +142,24 @@ func TestGatherBoundsAnEntry(t *testing.T) {
 		}
 	}
 }
+
+func TestADamagedNodeKeepsAVoteThatIsNeeded(t *testing.T) {
+	sound, damaged, closing := pulse{inTouch: true}, pulse{inTouch: true, damaged: true}, pulse{damaged: true}
+	seats := map[string]bool{"a": true, "b": true, "c": true}
+	for _, test := range []struct {
+		what   string
+		pulses map[string]pulse
+		want   bool
+	}{
+		{"both others are sound", map[string]pulse{"a": sound, "c": sound}, true},
+		{"one is down", map[string]pulse{"a": sound}, false},
+		{"it is another's turn", map[string]pulse{"a": damaged, "c": sound}, false},
+		{"another waits its turn", map[string]pulse{"a": sound, "c": damaged}, true},
+		{"another has just given up its vote", map[string]pulse{"a": sound, "c": closing}, false},
+		{"another has just stopped for damage in its log", map[string]pulse{"a": {}, "c": sound}, false},
+	} {
+		if got := isSpare("b", seats, test.pulses); got != test.want {
+			t.Errorf("%s: spare is %t", test.what, got)
+		}
+	}
+}

@@ -60,6 +60,11 @@ func (n *Node) Purge(ctx context.Context, through fsm.Position) error {
 	if err := n.Await(ctx, through); err != nil {
 		return err
 	}
+	for n.isRebuilding() { // the files that were set aside hold the values too
+		if !sleep(ctx, repairPoll, nil) {
+			return context.Cause(ctx)
+		}
+	}
 	for n.Purged() < through {
 		if err := n.purgeOnce(ctx); err != nil {
 			return fmt.Errorf("purge: %w", err)

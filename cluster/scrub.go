@@ -91,15 +91,33 @@ func (n *Node) retireWhenSpared(damage error) {
 	}
 }
 
-// canBeSpared has damaged nodes take turns, in the order of their IDs.
 func (n *Node) canBeSpared() bool {
+	pulses := map[string]pulse{}
 	seats := n.raft.Seats()
 	for id := range seats {
-		if id < n.self.ID && n.reachable(id) && n.peers.state(id).pulse.damaged {
-			return false
+		if id != n.self.ID && n.reachable(id) {
+			pulses[id] = n.peers.state(id).pulse
 		}
 	}
-	return n.InTouch() && (!seats[n.self.ID] || n.failuresTolerated("") > 0)
+	return n.InTouch() && isSpare(n.self.ID, seats, pulses)
+}
+
+// isSpare has damaged nodes take turns, in the order of their IDs. It counts on no voter that is out of touch: one that
+// has just given up its vote can be reached until its process has closed.
+func isSpare(self string, seats map[string]bool, pulses map[string]pulse) bool {
+	voters, others := 0, 0
+	for id, votes := range seats {
+		if id < self && pulses[id].damaged {
+			return false
+		}
+		if votes {
+			voters++
+		}
+		if votes && pulses[id].inTouch {
+			others++
+		}
+	}
+	return !seats[self] || others > voters/2
 }
 
 // A stateHash is the hash of a replica at an entry that asked for one.

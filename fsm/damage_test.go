@@ -72,6 +72,31 @@ func TestAReadOfADamagedTableStopsTheStore(t *testing.T) {
 	}
 }
 
+func TestASnapshotOfADamagedTableStopsTheStore(t *testing.T) {
+	s := openOnDisk(t)
+	s.Apply(sealedPut(s, 1, "key"))
+	if err := s.db.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	tables, err := s.tables()
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := tables[0].dir.join(tables[0].name)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	content[10] ^= 1
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, err = s.checkpoint(s.dir.sub("checkpoint"))
+	if !errors.Is(err, ErrDamaged) || !errors.Is(s.health(), ErrDamaged) {
+		t.Errorf("the snapshot gave %v, and the store says %v", err, s.health())
+	}
+}
+
 // A sender of the first release checks nothing, and puts a true checksum on what it read.
 func TestTheReceiverOfASnapshotVerifiesEveryBlock(t *testing.T) {
 	sender, receiver := openOnDisk(t), openOnDisk(t)

@@ -59,7 +59,7 @@ func (s *Store) checkpoint(into directory) (Position, error) {
 // never reads that, so it can be damaged unnoticed.
 func (s *Store) tryCheckpoint(dir directory, promised Position) error {
 	opts := s.pebbleOptions()
-	opts.ReadOnly, opts.EventListener = true, nil
+	opts.ReadOnly = true // it keeps the listener, without which Pebble panics at a bad block
 	db, err := pebble.Open(dir.path, opts)
 	if err != nil {
 		return err

@@ -87,9 +87,14 @@ func (l *Log) Stalled() bool {
 
 // DeleteRange drops entries in steps, in an order that leaves no gap if the process dies between two.
 func (l *Log) DeleteRange(from, to uint64) error {
-	first, err := l.FirstIndex()
-	if err != nil {
+	first, firstErr := l.FirstIndex()
+	last, lastErr := l.LastIndex()
+	if err := errors.Join(firstErr, lastErr); err != nil {
 		return err
+	}
+	// A log that a snapshot supersedes may reach past it, and what a step left of that would look like damage.
+	if to >= last {
+		return l.deleteAtOnce(from, to)
 	}
 	for ; from <= first && to-from >= deleteChunk && from < to; from, first = from+deleteChunk, first+deleteChunk {
 		if err := l.deleteAtOnce(from, from+deleteChunk-1); err != nil {
