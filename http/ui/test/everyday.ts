@@ -54,5 +54,15 @@ test("everyday work", async (t) => {
     await see(page, "two words was skipped: a name is");
   });
 
+  await t.test("a node's card has those at work first", async () => {
+    const { node } = await api("GET", "agents/acme/support");
+    await define("aaa/idle", { model: "test:echo" });
+    await api("POST", "agents/aaa/idle/move", { node });
+    await visit(page, "cluster");
+    const card = page.getByRole("article", { name: `Node ${node}` });
+    await see(card, "acme/support");
+    assert.match((await card.getByRole("img").first().getAttribute("aria-label"))!, /running|parked/);
+  });
+
   await t.test("/ leads to the dashboard", async () => assert.equal((await fetch(home)).url, `${home}/ui/`));
 });

@@ -60,12 +60,17 @@ test("under a prefix, an agent is created, asked, approved and moved, and outliv
     await see(page, `on node ${owner}`);
   });
 
-  await t.test("kill its node in the middle of an answer", async () => {
+  await t.test("kill its node in the middle of an answer", async (t) => {
+    const orphan = await signIn(await open(t, stage.nodes[owner]!.url));
+    await see(orphan, "Nodes up");
     await say("Tell me a story.");
     await see(chat, "Once");
     await page.reload();
     await see(chat, "Once");
     process.kill(stage.nodes[owner]!.pid, "SIGKILL");
+    await see(orphan, `Reconnecting to node ${owner}`);
+    await orphan.getByRole("link", { name: "Open node c" }).waitFor();
+    await orphan.close();
     await answers(3);
     assert.deepEqual(await page.locator(".answer").last().locator(".markdown").allInnerTexts(), ["Once upon a time a parcel came home."]);
 

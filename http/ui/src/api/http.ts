@@ -11,7 +11,7 @@ export const api = new Client({ url: node, retryFor: 0, token: () => token.value
 
 const patience = 30_000;
 
-export type Query = Record<string, string | number | null | undefined>;
+export type Query = Record<string, string | string[] | number | null | undefined>;
 type Options = { method?: string; body?: string | Blob; headers?: Record<string, string>; signal?: AbortSignal };
 
 /** A refusal by the API or, with the status 0, no answer from it. */
@@ -36,7 +36,7 @@ export function asFailure(cause: unknown) {
 }
 
 export function withQuery(path: string, query: Query) {
-  const given = Object.entries(query).flatMap(([key, value]) => (value ? [[key, String(value)]] : []));
+  const given = Object.entries(query).flatMap(([key, value]) => (value ? [value].flat().map((one) => [key, String(one)]) : []));
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 

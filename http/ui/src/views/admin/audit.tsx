@@ -6,7 +6,8 @@ import { refine, useRoute } from "../../state/route";
 import { Log } from "../log";
 
 const subjects: Record<string, string[]> = {
-  Agents: ["agent.defined", "agent.forgotten", "conversation.forgotten", "trigger.set", "trigger.removed"],
+  Agents: ["agent.defined", "agent.moved", "agent.stopped", "agent.forgotten", "trigger.set", "trigger.removed"],
+  Conversations: ["conversation.cleared", "conversation.forgotten", "erasure.requested", "erasure.done"],
   Templates: ["template.saved", "template.rolled_out", "template.deleted"],
   Tokens: ["token.created", "token.revoked"],
   Secrets: ["secret.set", "secret.deleted", "connection.created", "connection.deleted"],
@@ -16,7 +17,7 @@ const subjects: Record<string, string[]> = {
 
 export function Audit() {
   const { subject = "" } = useRoute().query;
-  const types = subjects[subject]?.map((name) => `wardrik.${name}`).join(",");
+  const types = subjects[subject]?.map((name) => `wardrik.${name}`);
   const tokens = useGet<{ tokens: Token[] }>("tokens", 30_000).data?.tokens ?? [];
   const filter = (
     <select aria-label="Subject" value={subject} onChange={(event) => refine({ subject: event.currentTarget.value, page: null })}>

@@ -7,7 +7,7 @@ import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 export function useScroll(sent: number, first?: string) {
   const scroller = useRef<HTMLDivElement>(null);
   const place = useRef({ stuck: true, top: 0 }).current;
-  const toEnd = () => scroller.current!.scrollTo(0, scroller.current!.scrollHeight);
+  const toEnd = () => scroller.current?.scrollTo(0, scroller.current.scrollHeight);
   useEffect(() => {
     const element = scroller.current!;
     // A question that is being read must not slide away from under the pointer.
@@ -25,8 +25,8 @@ export function useScroll(sent: number, first?: string) {
   const fromEnd = scroller.current ? scroller.current.scrollHeight - scroller.current.scrollTop : 0;
   useLayoutEffect(() => void scroller.current!.scrollTo(0, scroller.current!.scrollHeight - fromEnd), [first]);
 
-  function scrolled() {
-    const { scrollTop, scrollHeight, clientHeight } = scroller.current!;
+  function scrolled(event: Event) {
+    const { scrollTop, scrollHeight, clientHeight } = event.currentTarget as Element;
     place.stuck = scrollHeight - scrollTop - clientHeight < 40 || (place.stuck && scrollTop >= place.top);
     place.top = scrollTop;
   }
