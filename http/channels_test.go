@@ -27,8 +27,8 @@ func TestSlackOverHTTP(t *testing.T) {
 	a.want(400, "PUT /v1/deployment/settings", `{"channels": {"slack": {"type": "irc", "token": "xoxb-plain"}}}`).
 		has("channels.slack.type", "channels.slack.token", "signing_secret")
 	a.want(200, "PUT /v1/deployment/settings", fmt.Sprintf(`{"channels": {"slack": {"type": "slack", "token": "${BOT}",
-		"signing_secret": "${SIGNING}", "members": {"U1": "acme/@jon"}, "direct": "acme/triage", "api_url": "%s/api/"}}}`,
-		workspace.URL))
+		"signing_secret": "${SIGNING}", "members": {"U1": "acme/@jon"}, "direct": "acme/triage",
+		"api_url": "%s/api/"}}}`, workspace.URL))
 	a.do("PUT /v1/agents/acme/triage", `{"model": "test:echo", "channels": ["slack"]}`)
 	clustertest.Eventually(t, "the workspace is known", func() bool {
 		return strings.Contains(a.want(200, "GET /v1/channels", "").text, slacktest.Team)
@@ -53,6 +53,7 @@ func TestSlackOverHTTP(t *testing.T) {
 		thread := workspace.Thread("D1", "1.1")
 		return len(thread) == 1 && thread[0].Control("rate_up") != nil
 	})
-	post(200, "actions", slacktest.SigningSecret, workspace.Click("U1", workspace.Thread("D1", "1.1")[0], "rate_up", "", ""))
+	click := workspace.Click("U1", workspace.Thread("D1", "1.1")[0], "rate_up", "", "")
+	post(200, "actions", slacktest.SigningSecret, click)
 	clustertest.Eventually(t, "the rating is taken", func() bool { return workspace.Whispers("D1", "U1") != "" })
 }

@@ -93,7 +93,14 @@ func (t *thread) take(ctx context.Context, event protocol.Event) error {
 // preview shows an unfinished answer. With last set, it leaves no stream open.
 func (t *thread) preview(ctx context.Context, last bool) error {
 	a := t.answer
-	if a == nil || !last && time.Since(a.previewed) < previewInterval {
+	if a == nil {
+		return nil
+	}
+	interval := editInterval
+	if t.row.Posts[a.postKey(0)].Streaming {
+		interval = streamInterval
+	}
+	if !last && time.Since(a.previewed) < interval {
 		return nil
 	}
 	defer func() { a.previewed = time.Now() }()

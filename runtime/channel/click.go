@@ -52,7 +52,8 @@ func (a *act) rate(ctx context.Context, c rows.Conversation, run string) error {
 	err := a.record(ctx, c.Target(), rows.Change{
 		Key: c.Rating(run, a.person), Value: []byte(strconv.Quote(rating)), Type: protocol.EventRunRated,
 		Data: protocol.EventData{
-			Run: &protocol.RunRef{ID: run, MessageIDs: []string{}}, Rating: rating, RatedBy: &protocol.Ref{ID: a.person},
+			Run: &protocol.RunRef{ID: run, MessageIDs: []string{}}, Rating: rating,
+			RatedBy: &protocol.Ref{ID: a.person},
 		},
 	})
 	if err != nil {

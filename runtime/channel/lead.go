@@ -174,8 +174,11 @@ func (h *Hub) sweep(ctx context.Context) {
 			}
 			r := h.reader()
 			r.Rooms(name, func(id string, room rows.Room) bool {
-				if !r.Exists(room.Agent) && r.Err() == nil {
-					tx.Require(name.Room(id), r.Get(name.Room(id)).Revision)
+				if r.Exists(room.Agent) {
+					return true
+				}
+				// Only these reads are checked, so that the command stays small.
+				if tx.Load(name.Room(id), &room) != 0 && !tx.Exists(room.Agent) {
 					tx.Delete(name.Room(id))
 				}
 				return true

@@ -17,8 +17,9 @@ import (
 const (
 	// settleAfter is how long a thread gathers events before it looks at what they come to.
 	settleAfter = 100 * time.Millisecond
-	// previewInterval is the least time between two showings of an unfinished answer.
-	previewInterval = time.Second
+	// The least time between two showings of an unfinished answer. Slack allows fewer edits than appends.
+	streamInterval = time.Second
+	editInterval   = 3 * time.Second
 	// quietLimit is how long a run that says nothing keeps its goroutine and its stream.
 	quietLimit = 30 * time.Second
 	// answerLife is how long a service that is down is still owed an answer.

@@ -100,10 +100,11 @@ func (w *workspace) page(
 ) (messages []slackapi.Message, next string, err error) {
 	if at.Thread != "" {
 		err = w.call(ctx, "conversations.replies", func(ctx context.Context) (err error) {
-			messages, _, next, err = w.api.GetConversationRepliesContext(ctx, &slackapi.GetConversationRepliesParameters{
+			query := &slackapi.GetConversationRepliesParameters{
 				ChannelID: at.Room, Timestamp: at.Thread, Oldest: oldest, Cursor: cursor, Limit: pageSize,
 				IncludeAllMetadata: true,
-			})
+			}
+			messages, _, next, err = w.api.GetConversationRepliesContext(ctx, query)
 			return err
 		})
 		return messages, next, err

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// pieceBytes is well below the 12,000 characters of a Markdown block, since Slack turns that into at most 50 others.
+	// pieceBytes is well below the 12,000 characters of a Markdown block, which Slack turns into at most 50 others.
 	pieceBytes = 3800
 	// maxLookups bounds the names that one message costs.
 	maxLookups = 20

@@ -22,9 +22,9 @@ func Event(event Object) Object {
 // Click is a user's click on a message's control. value is the option that they chose, if it is a menu.
 func (s *Server) Click(user string, m Message, action, value, note string) Object {
 	return Object{
-		"type": "block_actions", "team": Object{"id": Team}, "user": Object{"id": user}, "channel": Object{"id": m.Room},
-		"message": Object{"ts": m.TS, "thread_ts": m.Thread},
-		"state":   Object{"values": Object{"note": Object{"note": Object{"value": note}}}},
+		"type": "block_actions", "team": Object{"id": Team}, "user": Object{"id": user},
+		"channel": Object{"id": m.Room}, "message": Object{"ts": m.TS, "thread_ts": m.Thread},
+		"state": Object{"values": Object{"note": Object{"note": Object{"value": note}}}},
 		"actions": []Object{{
 			"action_id": action, "action_ts": s.Timestamp(), "value": m.Control(action).Value,
 			"selected_option": Object{"value": value},

@@ -70,7 +70,8 @@ type Server struct {
 func New(t testing.TB, scopes []string) *Server {
 	s := &Server{
 		t: t, scopes: scopes, users: map[string]Object{}, files: map[string][]byte{}, calls: map[string][]time.Time{},
-		limited: map[string]time.Time{}, faults: map[string]string{}, after: map[string]func(){}, acked: map[string]bool{},
+		limited: map[string]time.Time{}, faults: map[string]string{}, after: map[string]func(){},
+		acked: map[string]bool{},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/{method}", s.serveAPI)
@@ -91,7 +92,9 @@ func (s *Server) locked(do func()) {
 // AddUser adds a full member whose email is confirmed, unless fields say otherwise.
 func (s *Server) AddUser(id, email string, fields Object) {
 	name, _, _ := strings.Cut(email, "@")
-	user := Object{"id": id, "team_id": Team, "name": name, "is_email_confirmed": true, "profile": Object{"email": email}}
+	user := Object{
+		"id": id, "team_id": Team, "name": name, "is_email_confirmed": true, "profile": Object{"email": email},
+	}
 	maps.Copy(user, fields)
 	s.locked(func() { s.users[id] = user })
 }
