@@ -39,16 +39,16 @@ func (s *Scope) requireDefinitionLevel(ctx context.Context, d protocol.Definitio
 	if s.svc.node.Level() >= capability.Newest {
 		return nil
 	}
-	level, err := query(ctx, s, func(v view) (capability.Level, error) {
-		var current protocol.Settings
+	current, err := query(ctx, s, func(v view) (current protocol.Settings, _ error) {
 		v.Load(rows.Settings, &current)
-		return settings.ModelLevel(current, d.Model), nil
+		return current, nil
 	})
 	if err != nil {
 		return err
 	}
-	uses := []capability.Use{{Path: "model", Level: level}}
-	if slices.Contains(d.Tools, tool.All) {
+	uses := []capability.Use{{Path: "model", Level: settings.ModelLevel(current, d.Model)}}
+	_, selfIsServer := current.Servers[tool.Self]
+	if slices.Contains(d.Tools, tool.All) || !selfIsServer && slices.Contains(tool.Sources(d.Tools), tool.Self) {
 		uses = append(uses, capability.Use{Path: "tools", Level: capability.Level2})
 	}
 	return s.requireFieldLevels(ctx, d, uses...)

@@ -11,6 +11,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/session"
 )
 
@@ -28,11 +29,23 @@ func (s *Scope) Finish(ctx context.Context, target protocol.Target, call string,
 	}
 	encoded, _ := json.Marshal(outcome) // it always encodes
 	digest := sha256.Sum256(encoded)
+	request := conversation.Request{Op: conversation.Finish, Call: call}
+	if len(outcome.Files) > 0 {
+		id, err := queryAgent(ctx, s, target, func(_ view, c rows.Conversation) (rows.Conversation, error) {
+			return c, nil
+		})
+		if err != nil {
+			return err
+		}
+		request.Blobs = conversation.StageFiles(ctx, s.svc.node, s.svc.blobs, s.svc.log, id, &outcome)
+		defer s.svc.blobs.Discard(ctx, request.Blobs...)
+	}
 	posted := conversation.CallResult{
 		Outcome: outcome, Digest: base64.RawURLEncoding.EncodeToString(digest[:15]),
-		ByOwner: s.grant.Has(protocol.Owner),
+		Attachments: outcome.Attachments, ByOwner: s.grant.Has(protocol.Owner),
 	}
-	_, err = s.route(ctx, target, conversation.Request{Op: conversation.Finish, Call: call, Result: &posted})
+	request.Result = &posted
+	_, err = s.route(ctx, target, request)
 	if kind := protocol.TypeOf(err); kind != protocol.Conflict && kind != protocol.Forbidden {
 		return err
 	}
@@ -40,7 +53,8 @@ func (s *Scope) Finish(ctx context.Context, target protocol.Target, call string,
 	vouched := posted
 	vouched.Receivers = s.svc.workers.Receivers(ctx, call)
 	if len(vouched.Receivers) > 0 {
-		_, err = s.route(ctx, target, conversation.Request{Op: conversation.Finish, Call: call, Result: &vouched})
+		request.Result = &vouched
+		_, err = s.route(ctx, target, request)
 	}
 	return err
 }

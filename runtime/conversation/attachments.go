@@ -3,8 +3,10 @@ package conversation
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 
+	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/protocol"
@@ -34,12 +36,15 @@ func (s *step) keepAttachments(id string, attachments []model.Attachment, staged
 	return true
 }
 
-// stageFiles stores the files of a tool's result, and puts their attachments in their place. One that cannot be stored
+// StageFiles stores the files of a tool's result, and puts their attachments in their place. One that cannot be stored
 // is no reason to lose the result, which goes on saying that the file is not shown.
-func (h *Host) stageFiles(ctx context.Context, c rows.Conversation, outcome *tool.Outcome) (staged []rows.StagedBlob) {
+func StageFiles(
+	ctx context.Context, node *cluster.Node, blobs *blob.Store, log *slog.Logger,
+	c rows.Conversation, outcome *tool.Outcome,
+) (staged []rows.StagedBlob) {
 	files, room := outcome.Files, protocol.MaxAttachmentBytes
 	outcome.Files = nil
-	if h.store.Level() < capability.Level2 || len(files) == 0 || h.node.LowOnDisk() {
+	if len(files) == 0 || node.Level() < capability.Level2 || node.LowOnDisk() {
 		return nil
 	}
 	for _, file := range files[:min(len(files), protocol.MaxAttachments)] {
@@ -47,9 +52,9 @@ func (h *Host) stageFiles(ctx context.Context, c rows.Conversation, outcome *too
 		if err != nil || a.Size > room {
 			continue
 		}
-		staged, err = h.blobs.StageAnother(ctx, staged, c.Attachment(a.Digest), file.Data)
+		staged, err = blobs.StageAnother(ctx, staged, c.Attachment(a.Digest), file.Data)
 		if err != nil {
-			h.log.Warn("could not store a file of a tool's result", "agent", c.Agent.ID, "error", err)
+			log.Warn("could not store a file of a tool's result", "agent", c.Agent.ID, "error", err)
 			continue
 		}
 		a.Index, a.Data, room = len(outcome.Attachments), nil, room-a.Size

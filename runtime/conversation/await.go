@@ -8,9 +8,11 @@ import (
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/plan"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
 	"github.com/wardrikd/wardrik/runtime/plan/settings"
+	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
@@ -29,6 +31,8 @@ const Finish Op = "finish"
 // CallResult is what a Finish brings.
 type CallResult struct {
 	Outcome tool.Outcome `json:"outcome"`
+	// Attachments are the outcome's, which its JSON leaves out. The request has their staged bytes.
+	Attachments []model.Attachment `json:"attachments,omitempty"`
 	// Digest tells a repeat from another result.
 	Digest string `json:"digest"`
 	// ByOwner means that the caller need not be the worker that got the call.
@@ -59,7 +63,12 @@ func (s *step) takeResult(req *request) error {
 		return protocol.Errorf(protocol.Forbidden,
 			"the result of %q must come from the worker that got the call, or from an owner", id)
 	}
-	s.wakes, s.inputs = true, []turn.Input{turn.Resolved{ID: id, Outcome: result.Outcome}}
+	if !s.keepAttachments(id, result.Attachments, req.Blobs) {
+		return blob.Abandoned()
+	}
+	outcome := result.Outcome
+	outcome.Attachments = result.Attachments
+	s.wakes, s.inputs = true, []turn.Input{turn.Resolved{ID: id, Outcome: outcome}}
 	s.Put(key, []byte(result.Digest))
 	return nil
 }
@@ -122,6 +131,22 @@ func (c *actor) releaseHandles(s *step) {
 			c.host.release(c.sending(call), ended[id])
 		}
 	}
+}
+
+// releaseOrphan stops the work behind a new handle that no state came to hold, because its call ended as the
+// handle was on its way. taken is the step that took the outcome, or nil.
+func (h *Host) releaseOrphan(call source.Call, outcome tool.Outcome, taken *step) {
+	if outcome.Fate != tool.Awaiting || outcome.Handle == "" || outcome.Handle == call.Handle {
+		return
+	}
+	if taken != nil {
+		// A step with no position may still have been committed.
+		if after, _ := taken.head.Call(call.ID); after.Wait != nil || taken.position == 0 {
+			return
+		}
+	}
+	call.Handle = outcome.Handle
+	h.release(call, false)
 }
 
 // release runs beside the conversation, and may outlast it.

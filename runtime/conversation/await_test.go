@@ -4,13 +4,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime"
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
+	"github.com/wardrikd/wardrik/runtime/conversation"
+	"github.com/wardrikd/wardrik/runtime/model/modeltest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
@@ -73,6 +77,30 @@ func TestCallsThatWait(t *testing.T) {
 		s.Refused(own.Finish(s.Ctx, s.Target, call, textResult("none")), protocol.Conflict, "another result")
 		s.Completes("1,204 rows")
 		s.Ran("export")
+	})
+	m.Case("the timeout counts from the sending", func(s *runtimetest.Fixture) {
+		deferExport(s, takesDays, tooltest.Tool{})
+		until := s.Logged(protocol.EventToolCallDeferred)[0].Until
+		for _, event := range s.Log() {
+			if event.Type == protocol.EventToolCallStarted {
+				s.Equal("its time", until.Sub(event.Time), 30*24*time.Hour)
+			}
+		}
+	})
+	m.Case("an image in a posted result reaches the model", func(s *runtimetest.Fixture) {
+		s.Provide(func(request modeltest.Request) modeltest.Reply {
+			if len(request.Results()) == 0 {
+				return modeltest.Reply{Calls: []modeltest.Call{{Name: "workers__export", Arguments: `{}`}}}
+			}
+			return modeltest.Reply{Text: fmt.Sprint("images: ", len(request.Attachments()))}
+		})
+		call := deferExport(s, takesDays, tooltest.Tool{})
+		image := json.RawMessage(`{"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgoAY2hhcnQ="}`)
+		for range 2 {
+			s.OK(s.Ops().Finish(s.Ctx, s.Target, call, protocol.CallResult{Content: []json.RawMessage{image}}))
+		}
+		s.Completes("images: 1")
+		s.Equal("its bytes", len(must.Get(s.Ops().Attachment(s.Ctx, s.Target, call, 0))(s.T).Data), 14)
 	})
 	m.Case("a streamed reply outlasts the sleep", func(s *runtimetest.Fixture) {
 		call := deferExport(s, takesDays, tooltest.Tool{})
@@ -161,6 +189,22 @@ func TestCallsThatWait(t *testing.T) {
 		s.Ran("refund")
 		s.Equal("deferrals", len(s.Logged(protocol.EventToolCallDeferred)), 0)
 	})
+}
+
+func TestACancelThatOvertakesAHandleStillStopsTheCall(t *testing.T) {
+	held := make(chan struct{})
+	s := runtimetest.StartSuite(t, 1, runtimetest.Options{Runtime: func(cfg *runtime.Config) {
+		cfg.Tuning.Probe = func(ctx context.Context, at conversation.Point) {
+			if at.Name == "after workers/refund" {
+				close(held)
+				<-ctx.Done()
+			}
+		}
+	}}).Fixture(t, "")
+	_, call := s.StartRefund(takesDays)
+	<-held
+	s.OK(s.Ops().Cancel(s.Ctx, s.Target, false))
+	s.Await("the worker to be told", func() bool { return s.Worker.Cancelled(call) })
 }
 
 func awaitHeld(s *runtimetest.Fixture) {

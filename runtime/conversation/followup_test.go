@@ -54,6 +54,18 @@ func followUpCases(m *runtimetest.Suite) {
 		s.EditRows(func(tx *rows.Tx, c rows.Conversation) { s.Equal("outside content", tx.Head(c).Outside, true) })
 	})
 
+	m.Case("a follow-up ends once its agent has lost the tools", func(s *runtimetest.Fixture) {
+		s.DefineAgent(schedulesFreely)
+		s.Send(`/call self_schedule {"prompt":"again","every":"1d"}`)
+		s.Completes("again")
+		s.DefineAgent(`{}`)
+		makeDue(s, followUpsOf(s)[0].Name)
+		s.AwaitLogged(protocol.EventTriggerFired, 1)
+		s.Equal("the firing", s.Logged(protocol.EventTriggerFired)[0].Status, "failed")
+		s.Equal("messages", len(s.Logged(protocol.EventMessageCreated)), 1)
+		s.Equal("follow-ups", len(followUpsOf(s)), 0)
+	})
+
 	m.Case("self changes only its conversation's own follow-ups", func(s *runtimetest.Fixture) {
 		s.DefineAgent(`{"tools": ["self/*"], "policy": {"allow": ["*"]},
 			"triggers": [{"name": "daily", "prompt": "report", "every": "1d", "run_as": "deployment"}]}`)

@@ -331,5 +331,6 @@ func TestSubagents(t *testing.T) {
 		}
 	})
 
+	treeCostCases(m)
 	followUpCases(m)
 }

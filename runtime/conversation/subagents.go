@@ -2,9 +2,11 @@ package conversation
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
+	"github.com/wardrikd/wardrik/runtime/plan/policy"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool"
 	"github.com/wardrikd/wardrik/runtime/tool/source"
@@ -26,13 +28,21 @@ func (d directory) Find(call turn.Call) (turn.Address, string, error) {
 	return to.Address(), content, err
 }
 
+// Drawn adds no check on the meter, which parallel conversations change all the time.
+func (d directory) Drawn(budget policy.Budget) turn.Spend {
+	r := rows.NewReader(d.c.host.store)
+	spend, _ := r.Used(d.c.id.Agent, d.now, budget)
+	d.Fail(r.Err())
+	return spend
+}
+
 // saveDelegation writes what the step has to do with other conversations. That need not change its head.
 func (s *step) saveDelegation() {
 	id, out := s.c.id, &s.out
 	for _, post := range out.Posts {
 		if post.Message != nil && post.Message.Caller != nil {
 			s.Link(id, rows.At(post.To), post.Message.Caller)
-		} else if post.Report != nil {
+		} else if post.Report != nil && post.Report.Call != "" {
 			s.Reported(id, post.Report.Call)
 		}
 	}
@@ -41,7 +51,36 @@ func (s *step) saveDelegation() {
 	}
 	s.Unlink(id, out.Released)
 	s.Post(id, s.c.head.Revision, s.now, out.Posts)
-	s.ChargeDelegated(id.Agent, s.now, out.Delegated)
+	for _, late := range out.Late {
+		var record turn.Record
+		if s.Load(id.Run(late.Number), &record) != 0 && record.ID == late.Run {
+			record.Include(late.Used)
+			s.Save(id.Run(late.Number), record)
+		}
+	}
+	s.chargeAncestors()
+}
+
+// chargeAncestors counts a child's spend against the budgets above it in the step that spends, so that no cancel or
+// forget can lose it. A run spends nothing in its first step. In a cycle each agent is charged once.
+func (s *step) chargeAncestors() {
+	id, before := s.c.id, s.c.head.Run
+	if before == nil || before.Caller == nil {
+		return
+	}
+	if run := s.head.Run; run != nil && run.ID == before.ID && run.Used() != before.Used() {
+		s.SaveFarewell(id, run.Caller, run.Used())
+	}
+	if s.out.Spend == (turn.Spend{}) {
+		return
+	}
+	charged := []rows.Agent{id.Agent}
+	for _, ancestor := range before.Caller.Above {
+		if agent := rows.At(ancestor.Address).Agent; !slices.Contains(charged, agent) && s.Exists(agent) {
+			s.ChargeDelegated(agent, s.now, s.out.Spend)
+			charged = append(charged, agent)
+		}
+	}
 }
 
 // answersParent reports whether the step leaves a child with nothing more to do. Few are called again,

@@ -49,12 +49,17 @@ func (c *actor) toolCall(key string, call turn.Call) work {
 		if result.Change == nil {
 			observed.ToolEnded(result.Outcome, ctx.Err() != nil)
 			// A move calls the work off and still records its outcome, so this outlasts ctx.
-			staged := h.stageFiles(c.ctx, c.id, &result.Outcome)
+			staged := StageFiles(c.ctx, h.node, h.blobs, h.log, c.id, &result.Outcome)
 			defer h.blobs.Discard(c.ctx, staged...)
+			var taken *step
 			end(func(s *step) error {
+				if c.effects[key] != nil {
+					taken = s
+				}
 				s.endCall(key, call, s.withFiles(key, call, result.Outcome, staged))
 				return nil
 			})
+			h.releaseOrphan(sending, result.Outcome, taken)
 			return
 		}
 

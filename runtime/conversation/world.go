@@ -37,7 +37,10 @@ func (s *step) nextMessage() turn.Message {
 		return s.Queued(head.Started())
 	}
 	for _, input := range s.inputs {
-		if ask, ok := input.(turn.Ask); ok {
+		switch ask := input.(type) {
+		case turn.Ask:
+			return turn.Message(ask)
+		case turn.Delegated:
 			return turn.Message(ask)
 		}
 	}

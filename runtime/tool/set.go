@@ -15,6 +15,9 @@ import (
 // Settings permits it. It needs capability level 2.
 const All = "*"
 
+// Self is the source of the tools by which an agent schedules its follow-ups. It needs capability level 2.
+const Self = "self"
+
 // Sources lists, once each and in order, the sources that patterns name.
 func Sources(patterns []string) (sources []string) {
 	for _, pattern := range patterns {

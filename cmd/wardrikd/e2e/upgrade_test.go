@@ -18,6 +18,7 @@ import (
 // that release, and succeed afterwards. They are sent in order, and the agent acme/old exists.
 var newFeatures = []struct{ name, method, path, body string }{
 	{"subagents", "PUT", "/v1/agents/acme/new", `{"model": "test:echo", "subagents": {"old": {"agent": "acme/old"}}}`},
+	{"follow-ups", "PUT", "/v1/agents/acme/new", `{"model": "test:echo", "tools": ["self/*"]}`},
 	{"fallback", "PUT", "/v1/agents/acme/new", `{"model": "test:echo", "fallback": ["anthropic:claude-haiku-4-5"]}`},
 	{"waiting", "PUT", "/v1/agents/acme/new", `{"model": "test:echo", "retries": {"on_exhausted": "wait"}}`},
 	{"Gemini", "PUT", "/v1/agents/acme/new", `{"model": "google:gemini-2.5-flash"}`},

@@ -17,7 +17,7 @@ import (
 //
 // A source enters it with an outcome whose fate is tool.Awaiting. Resolved ends it, and so does the outcome of a check.
 type Wait struct {
-	// Since is when the wait began. At Until it is settled by its hints, as a lost call is.
+	// Since is when the call was sent. At Until it is settled by its hints, as a lost call is.
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
 	// Handle is the source's own name for the work.

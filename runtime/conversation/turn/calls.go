@@ -153,8 +153,8 @@ func (in CallEnded) apply(m *machine) error {
 	if call == nil || !call.inFlight() || call.Sends != in.Send {
 		return nil
 	}
+	sent, outcome := call.Sent, in.Outcome
 	call.Sent = time.Time{}
-	outcome := in.Outcome
 	if call.awaits() && (outcome.Fate == tool.NotSent || outcome.Fate == tool.Changed) {
 		call.Wait = nil // it was held, and never arrived after all
 	}
@@ -162,7 +162,7 @@ func (in CallEnded) apply(m *machine) error {
 	case tool.Answered:
 		m.takeAnswer(call, outcome)
 	case tool.Awaiting:
-		m.await(call, m.Now, outcome)
+		m.await(call, sent, outcome)
 	case tool.Withheld: // it is cleared again, so sendCalls puts it to Settings
 	case tool.NotSent:
 		// While holding, it was called off for a move, and the next owner sends it.

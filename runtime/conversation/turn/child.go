@@ -33,8 +33,7 @@ func (in Delegated) apply(m *machine) error {
 
 // Failure is the report of a child that has no run to account for.
 func (c *Caller) Failure(why string) Post {
-	parent := c.Parent()
-	report := Report{Call: parent.Call, Run: parent.Run, Text: why, Failed: true, Unused: c.Allowance}
+	report := Report{Call: c.Parent().Call, Above: c.Above, Text: why, Failed: true, Unused: c.Allowance}
 	return Post{To: c.Address(), Report: &report}
 }
 
@@ -106,13 +105,10 @@ func (m *machine) forParent(interrupts []protocol.Interrupt) []protocol.Interrup
 }
 
 func (m *machine) report(ended Ended) *Report {
-	run, self := ended.Record, m.Directory.Self().Target.Agent
+	run := ended.Record
 	report := &Report{
-		Call: run.Parent.Call, Run: run.Parent.Run, Failed: run.Status != protocol.RunCompleted, Outside: m.Outside,
-		Used: protocol.Delegated{
-			InputTokens: run.InputTokens, OutputTokens: run.OutputTokens, CostMicroUSD: run.CostMicroUSD,
-		},
-		Unused: ended.caller.Allowance - ended.tree.Used,
+		Call: run.Parent.Call, Above: ended.caller.Above, Failed: run.Status != protocol.RunCompleted,
+		Outside: m.Outside, Used: run.Used(), Unused: ended.caller.Allowance - ended.tree.Used,
 	}
 	const caveat = " What it did until then stands."
 	switch {
@@ -124,16 +120,6 @@ func (m *machine) report(ended Ended) *Report {
 	default:
 		report.Text = "The subagent was cancelled." + caveat
 	}
-
-	// In a cycle such as A to B to A, the outer run must not charge its agent again for the inner one.
-	report.Metered = map[protocol.AgentID]Spend{}
-	for _, above := range ended.caller.Chain {
-		if above.Agent == self {
-			report.Metered[self] = Spend{Tokens: run.InputTokens + run.OutputTokens, MicroUSD: run.CostMicroUSD}
-		} else if spend, ok := ended.tree.Metered[above.Agent]; ok {
-			report.Metered[above.Agent] = spend
-		}
-	}
 	return report
 }
 
@@ -144,7 +130,9 @@ func (s State) Abandon() (posts []Post, released []Released) {
 		return nil, nil
 	}
 	if caller := m.Run.Caller; caller != nil {
-		m.post(caller.Failure("The subagent failed, and its conversation was cleared."))
+		failure := caller.Failure("The subagent failed, and its conversation was cleared.")
+		failure.Report.Used, failure.Report.Unused = m.Run.Used(), m.Run.allowance()
+		m.post(failure)
 	}
 	for i := range m.Run.Calls {
 		m.release(&m.Run.Calls[i], false)

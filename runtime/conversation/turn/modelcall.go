@@ -74,6 +74,10 @@ func (m *machine) callModel() {
 	}
 	run.Retry = nil
 	m.chooseModel()
+	if run.atCeiling() {
+		m.fail(protocol.Errorf(BudgetExhausted, "the budget of an agent that delegated this work is spent"))
+		return
+	}
 	if spent := m.spentBudgets(); len(spent) > 0 {
 		m.stopForBudget(spent)
 		return
@@ -136,7 +140,7 @@ func (m *machine) spent(budget policy.Budget) bool {
 	if budget.Per == policy.PerTurn {
 		return budget.Spent(m.Run.InputTokens+m.Run.OutputTokens, m.Run.CostMicroUSD, m.Run.Grants[budget.Key()])
 	}
-	return m.World.Spent(budget, m.out.Spend.plus(m.out.Delegated))
+	return m.World.Spent(budget, m.out.Spend)
 }
 
 func (m *machine) modelFailed(in ModelEnded, data protocol.EventData) {

@@ -3,12 +3,12 @@ package turn
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/protocol/plainjson"
+	"github.com/wardrikd/wardrik/runtime/plan/policy"
 	"github.com/wardrikd/wardrik/runtime/tool"
 )
 
@@ -30,6 +30,8 @@ type Directory interface {
 	Span() string
 	// Find refuses with an error that is written for the model.
 	Find(call Call) (to Address, content string, err error)
+	// Drawn is how much of a budget that outlasts a turn has been used.
+	Drawn(budget policy.Budget) Spend
 }
 
 // Child is the conversation that a call awaits. Its JSON is a stored format.
@@ -48,8 +50,6 @@ type Child struct {
 type Tree struct {
 	// Used counts the calls that were made below the run, and those that its children may still make.
 	Used int `json:"used,omitempty"`
-	// Metered is what agents of the run's own chain, or its own agent, used below it. Their meters have that already.
-	Metered map[protocol.AgentID]Spend `json:"metered,omitempty"`
 }
 
 // Released is a call that no longer awaits its child.
@@ -67,7 +67,8 @@ func (m *machine) delegate(call *Call) {
 		return
 	}
 	run, self := m.Run, m.Directory.Self()
-	caller := &Caller{Generation: self.Generation, Allowance: run.share(), Span: m.Directory.Span()}
+	caller := &Caller{Allowance: run.share(), Ceiling: m.ceiling(), Span: m.Directory.Span()}
+	caller.Above = append(slices.Clone(run.above()), Ancestor{Address: self, Run: run.ID, Number: m.Started() - 1})
 	caller.For = m.Began.Whose(self.Target.Agent)
 	caller.Sole = m.Sole != ""
 	caller.Chain = append(slices.Clone(run.chain()), protocol.Parent{
@@ -186,30 +187,27 @@ func (s State) childrenInterrupts() (interrupts []protocol.Interrupt) {
 
 // Report is the end of a child's run. It is charged even if its call has ended. Its JSON is a stored format.
 type Report struct {
-	// Call and Run are the parent's.
-	Call string `json:"call"`
-	Run  string `json:"run"`
+	// Call is the parent's. It is empty if the report only passes on what was used below a run that had ended.
+	Call string `json:"call,omitempty"`
+	// Above ends with the run that the report is for.
+	Above []Ancestor `json:"above"`
 	// Text is the answer or, if Failed, why there is none.
 	Text    string `json:"text,omitempty"`
 	Failed  bool   `json:"failed,omitempty"`
 	Outside bool   `json:"outside,omitempty"`
 
-	Used    protocol.Delegated         `json:"used,omitzero"`
-	Metered map[protocol.AgentID]Spend `json:"metered,omitempty"`
+	Used protocol.Delegated `json:"used,omitzero"`
 	// Unused is what is left of the child's allowance.
 	Unused int `json:"unused,omitempty"`
 }
 
 func (in Report) apply(m *machine) error {
-	metered := in.Metered[m.Directory.Self().Target.Agent]
-	m.out.Delegated = m.out.Delegated.plus(Spend{
-		Tokens:   in.Used.InputTokens + in.Used.OutputTokens - metered.Tokens,
-		MicroUSD: in.Used.CostMicroUSD - metered.MicroUSD,
-	})
-	if m.Run == nil || m.Run.ID != in.Run {
+	if m.Run == nil || m.Run.ID != in.Above[len(in.Above)-1].Run {
+		m.passOn(in)
 		return nil
 	}
-	m.Run.account(in)
+	m.Run.Include(in.Used)
+	m.Run.Tree.Used -= in.Unused
 	call := m.Run.delegating(in.Call)
 	if call == nil {
 		return nil
@@ -221,27 +219,6 @@ func (in Report) apply(m *machine) error {
 	m.release(call, true)
 	m.takeAnswer(call, outcome)
 	return nil
-}
-
-// account adds a child's use to the run's, but not to the conversation's totals: those of the child have it.
-func (r *Run) account(report Report) {
-	used := report.Used
-	r.InputTokens += used.InputTokens
-	r.OutputTokens += used.OutputTokens
-	r.CostMicroUSD += used.CostMicroUSD
-	r.Delegated.InputTokens += used.InputTokens
-	r.Delegated.OutputTokens += used.OutputTokens
-	r.Delegated.CostMicroUSD += used.CostMicroUSD
-	r.Tree.Used -= report.Unused
-
-	metered := map[protocol.AgentID]Spend{}
-	maps.Copy(metered, r.Tree.Metered)
-	for agent, spend := range report.Metered {
-		metered[agent] = metered[agent].plus(spend)
-	}
-	if len(metered) > 0 {
-		r.Tree.Metered = metered
-	}
 }
 
 // outcome is the call's result: the answer, and the handle by which to go on in the same conversation.
@@ -259,8 +236,4 @@ func (in Report) outcome(handle string) tool.Outcome {
 			return outcome
 		}
 	}
-}
-
-func (s Spend) plus(other Spend) Spend {
-	return Spend{Tokens: s.Tokens + other.Tokens, MicroUSD: s.MicroUSD + other.MicroUSD}
 }

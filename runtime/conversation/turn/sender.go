@@ -29,8 +29,10 @@ type Sender struct {
 type Caller struct {
 	// Chain is the calls that led here, from the root's to the parent's.
 	Chain []protocol.Parent `json:"chain"`
-	// Generation is the life of the parent's agent.
-	Generation string `json:"generation"`
+	// Above has the run of each of those calls.
+	Above []Ancestor `json:"above"`
+	// Ceiling, unless nil, bounds what the child and all below it may spend.
+	Ceiling *Ceiling `json:"ceiling,omitempty"`
 	// Allowance is how many calls of subagents the child and all below it may make.
 	Allowance int `json:"allowance,omitempty"`
 	// Span is the parent's span, if that is being traced.
@@ -51,7 +53,7 @@ func (c *Caller) Parent() *protocol.Parent {
 
 // Address is the conversation that made the call.
 func (c *Caller) Address() Address {
-	return Address{Target: c.Parent().Target(), Generation: c.Generation}
+	return c.Above[len(c.Above)-1].Address
 }
 
 // From returns the message as that sender's.

@@ -94,8 +94,8 @@ type Output struct {
 	// Stalled and Released are what changed of the calls that await subagents.
 	Stalled  []Stalled
 	Released []Released
-	// Delegated is what subagents used. It counts against the agent's budgets, but is not its own spend.
-	Delegated Spend
+	// Late is what subagents used below runs that had already ended.
+	Late []Late
 }
 
 // Event is a stored event, before it has a place in the log.

@@ -24,11 +24,16 @@ func (a Agent) farewellToParent(call string) string { return a.farewells() + cal
 func (tx *Tx) Link(parent, child Conversation, caller *turn.Caller) {
 	call := caller.Parent().Call
 	withdraw := turn.Post{To: child.Address(), Withdraw: &turn.Withdraw{Call: call}}
-	failure := caller.Failure("The subagent was forgotten before it answered. What it did until then stands.")
-	failure.Report.Unused = 0 // nobody can say how much it used
 	tx.Save(parent.Agent.farewellToChild(call), farewell{From: parent.Name, Post: withdraw})
-	tx.Save(child.Agent.farewellToParent(call), farewell{From: child.Name, Post: failure})
+	tx.SaveFarewell(child, caller, protocol.Delegated{})
 	tx.Save(parent.Handle(child.Name), child.Agent)
+}
+
+// SaveFarewell stores what a parent is told if the child's agent is forgotten, with what the child has used so far.
+func (tx *Tx) SaveFarewell(child Conversation, caller *turn.Caller, used protocol.Delegated) {
+	failure := caller.Failure("The subagent was forgotten before it answered. What it did until then stands.")
+	failure.Report.Used, failure.Report.Unused = used, 0 // its own children may still be using their shares
+	tx.Save(child.Agent.farewellToParent(caller.Parent().Call), farewell{From: child.Name, Post: failure})
 }
 
 // Unlink removes the rows of calls that no longer await their children.

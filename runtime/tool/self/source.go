@@ -17,7 +17,7 @@ import (
 )
 
 // Name is the source's name, as in self/*.
-const Name = "self"
+const Name = tool.Self
 
 // The tools, as the model sees them.
 const (

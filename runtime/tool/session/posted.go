@@ -45,6 +45,5 @@ func Posted(posted protocol.CallResult) (tool.Outcome, error) {
 	if outcome.Truncated {
 		return refuse("the result is too large: the limit is %d bytes", protocol.MaxToolResultBytes)
 	}
-	outcome.Files = nil // the text says that they are not shown
 	return outcome, nil
 }
