@@ -7,6 +7,7 @@ import { useAction } from "../../state/action";
 import { draftOf } from "../../state/draft";
 import { useStore } from "../../state/store";
 import { bytes } from "../../text/format";
+import { previewed } from "./file";
 
 /** The node's limit, checked here so that a huge file is never read. */
 const mostBytes = 20 << 20;
@@ -26,14 +27,22 @@ export function useAttaching(target: Target) {
   return { draft, parts: useStore(draft) ?? [], action, add: (files: FileList | null | undefined) => files?.length && action.run(() => add([...files])) };
 }
 
-function partOf(file: File) {
+/** A browser goes by a file's name, and so takes a log or source code for something that no model reads. */
+async function typeOf(file: File) {
+  if (previewed.test(file.type) || file.type === "application/pdf") return file.type;
+  const text = await file.text();
+  return text.includes("\0") || text.includes("\uFFFD") ? file.type || "application/octet-stream" : "text/plain";
+}
+
+async function partOf(file: File) {
+  const mime_type = await typeOf(file);
   return new Promise<Part>((resolve, reject) => {
     const reader = new FileReader();
     reader.onerror = () => reject(new Failure(400, `${file.name} could not be read.`));
     reader.onload = () => {
       const address = reader.result as string;
       const content = address.slice(address.lastIndexOf(",") + 1);
-      resolve({ type: "blob", name: file.name, mime_type: file.type || "application/octet-stream", size: file.size, content });
+      resolve({ type: "blob", name: file.name, mime_type, size: file.size, content });
     };
     reader.readAsDataURL(file);
   });
