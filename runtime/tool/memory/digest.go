@@ -109,6 +109,8 @@ func (s *Service) beginDigest(ctx context.Context, tx *rows.Tx, key, subject str
 		return nil
 	case !memory.Digests(), memory.BySender() && d.head.Sole == "", d.from >= d.head.History:
 		return nil
+	case done.Lease > now.UnixMilli() && tx.Get(rows.Digests.At(time.UnixMilli(done.Lease), subject)).Revision != 0:
+		return nil // the same digest is in flight
 	case done.Lease > now.UnixMilli() || d.plan.Broken != nil || s.spent(d.payer) || s.Node.LowOnDisk():
 		d.putOff(tx)
 		return nil

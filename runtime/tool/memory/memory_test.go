@@ -1,6 +1,7 @@
 package memory_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -9,6 +10,9 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	mcpserver "github.com/mark3labs/mcp-go/server"
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
@@ -102,6 +106,9 @@ func TestMemory(t *testing.T) {
 		"context files":                               testContext,
 		"digests":                                     testDigests,
 		"a digest that was lost with its leader":      testLostDigest,
+		"recall":                                      testRecall,
+		"a spent budget puts a digest off":            testDigestBudget,
+		"a server named memory keeps its meaning":     testServerNamedMemory,
 		"embeddings":                                  testEmbeddings,
 	} {
 		suite.Case(name, func(f *runtimetest.Fixture) { test(fixture{f}) })
@@ -300,6 +307,54 @@ func testLostDigest(f fixture) {
 	})
 	f.Await("the digest", func() bool { return len(f.search("walnut").Hits) == 1 })
 	f.Equal("the tokens of a turn, the lost call and the digest", f.tokens(), 207)
+	f.Equal("calls for digests", calls.Load(), 1)
+}
+
+func testDigestBudget(f fixture) {
+	calls := f.provideDigests()
+	f.DefineAgent(`{"idle_timeout": 0.2, "memory": true, "policy": {"budget": {"tokens": 100}}}`)
+	f.say("ana", "", "I cannot eat walnuts")
+	f.Await("the digest to be put off", func() (putOff bool) {
+		f.read(func(r *rows.Reader, agent rows.Agent) {
+			r.Scan(rows.Digests.All(), func(key string, row fsm.Row) bool {
+				putOff = strings.Contains(key, agent.Generation) && len(row.Value) > 0
+				return !putOff
+			})
+		})
+		return putOff
+	})
+	f.Equal("calls for digests", calls.Load(), 0)
+}
+
+func testServerNamedMemory(f fixture) {
+	tools := mcpserver.NewMCPServer("graph", "1")
+	tools.AddTool(mcp.NewTool("read_graph", mcp.WithReadOnlyHintAnnotation(true)),
+		func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return mcp.NewToolResultText("the server's graph"), nil
+		})
+	server := httptest.NewServer(mcpserver.NewStreamableHTTPServer(tools, mcpserver.WithDisableStreaming(true)))
+	f.T.Cleanup(server.Close)
+	f.Configure(func(s *protocol.Settings) {
+		s.Servers["memory"] = protocol.Server{URL: server.URL, Resources: []string{f.Org + "/*"}}
+	})
+	f.DefineAgent(`{"tools": ["memory/*"]}`)
+	f.Holds(f.say("ana", "", `/call memory__read_graph {}`), "the server's graph")
+	f.DefineAgent(`{"tools": ["memory/*"], "memory": {"digest": false}}`)
+	f.put("rules.md", "Ask about any allergy.")
+	f.Holds(f.say("ana", "", `/call memory__read_graph {}`, recall), "the server's graph", "Ask about any allergy.")
+}
+
+func TestDigestOutlivesItsNodes(t *testing.T) {
+	f := fixture{runtimetest.StartSuite(t, 1, runtimetest.Options{}).Fixture(t, "")}
+	calls := f.provideDigests()
+	f.DefineAgent(`{"idle_timeout": 2, "memory": true}`)
+	f.say("ana", "", "I cannot eat walnuts")
+	f.Kill(f.Nodes[0])
+	f.Run(f.Nodes[0])
+	f.Await("the digest", func() bool {
+		found, err := f.Ops().SearchMemory(f.Ctx, f.Target.Agent, "walnut", 0)
+		return err == nil && len(found.Hits) == 1
+	})
 	f.Equal("calls for digests", calls.Load(), 1)
 }
 
