@@ -169,6 +169,16 @@ func (s *Scope) Drain(ctx context.Context, node string) error {
 	return s.ops.Drain(ctx, node)
 }
 
+// Erase begins to remove all that a person or an org has. It cannot be undone.
+func (s *Scope) Erase(ctx context.Context, owner string) (protocol.Erasure, error) {
+	return s.ops.Erase(ctx, owner)
+}
+
+// Erasure says how far an erasure has come, and which nodes it waits for.
+func (s *Scope) Erasure(ctx context.Context, id string) (protocol.Erasure, error) {
+	return s.ops.Erasure(ctx, id)
+}
+
 // Events returns a page of a conversation's stored events.
 func (s *Scope) Events(
 	ctx context.Context, target protocol.Target, query protocol.EventQuery,
@@ -319,6 +329,11 @@ func (s *Scope) Spawn(ctx context.Context, agent protocol.AgentID) (protocol.Sum
 // and the queue are kept.
 func (s *Scope) Stop(ctx context.Context, target protocol.Target) (protocol.Summary, error) {
 	return s.ops.Stop(ctx, target)
+}
+
+// Storage returns what an org's agents store, and how much of each quota that is.
+func (s *Scope) Storage(ctx context.Context, org string) (protocol.Storage, error) {
+	return s.ops.Storage(ctx, org)
 }
 
 // Template returns a template with one version's definition: for 0, the live one's.

@@ -177,6 +177,18 @@ func (c *Client) Drain(ctx context.Context, node string) error {
 	return c.do(ctx, r, nil)
 }
 
+// Erase begins to remove all that a person or an org has. It cannot be undone.
+func (c *Client) Erase(ctx context.Context, owner string) (protocol.Erasure, error) {
+	r := route("POST", "/v1/erasures").sending(map[string]any{"owner": owner})
+	return fetch[protocol.Erasure](ctx, c, r)
+}
+
+// Erasure says how far an erasure has come, and which nodes it waits for.
+func (c *Client) Erasure(ctx context.Context, id string) (protocol.Erasure, error) {
+	r := route("GET", "/v1/erasures").named("id", id, "")
+	return fetch[protocol.Erasure](ctx, c, r)
+}
+
 // Events returns a page of a conversation's stored events.
 func (c *Client) Events(
 	ctx context.Context, target protocol.Target, query protocol.EventQuery,
@@ -347,6 +359,12 @@ func (c *Client) Stop(ctx context.Context, target protocol.Target) (protocol.Sum
 		Agent protocol.Summary `json:"agent"`
 	}](ctx, c, r)
 	return out.Agent, err
+}
+
+// Storage returns what an org's agents store, and how much of each quota that is.
+func (c *Client) Storage(ctx context.Context, org string) (protocol.Storage, error) {
+	r := route("GET", "/v1/storage").with("org", org)
+	return fetch[protocol.Storage](ctx, c, r)
 }
 
 // Templates returns a page of the templates that the caller can reach.

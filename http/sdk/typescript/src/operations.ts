@@ -203,6 +203,15 @@ export class Operations extends Transport {
       this.call({ method: "GET", path: `/v1/deployment/workers`, gives: "json" }, options),
   };
 
+  readonly erasures = {
+    /** Erase a person or an org. Takes an owner of all of OWNER/*. If that owner's erasure is pending already, it starts over under the same ID. */
+    create: (body: t.ErasureRequest, options: CallOptions = {}): Promise<t.Erasure> =>
+      this.call({ method: "POST", path: `/v1/erasures`, json: body, gives: "json" }, options),
+    /** Read an erasure. It can be read for 30 days after it is done. */
+    read: (id: string, options: CallOptions = {}): Promise<t.Erasure> =>
+      this.call({ method: "GET", path: `/v1/erasures/${segment(id)}`, gives: "json" }, options),
+  };
+
   readonly events = {
     /** Read where the logs end. Gives a cursor from which only newer events follow. It is the same for every filter, so those of /v1/events are taken and change nothing. */
     head: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; types?: Array<string> } = {}): Promise<t.Head> =>
@@ -278,6 +287,12 @@ export class Operations extends Transport {
       this.call({ method: "GET", path: `/oauth/client.json`, gives: "json" }, options),
   };
 
+  readonly owner = {
+    /** Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If it fails midway, the connection is broken off. */
+    export: (options: CallOptions & { owner?: string } = {}): Promise<Uint8Array<ArrayBuffer>> =>
+      this.call({ method: "GET", path: `/v1/export`, query: { "owner": options.owner }, gives: "bytes" }, options),
+  };
+
   readonly secrets = {
     /** Delete a secret. Whatever needs it fails from then on. */
     delete: (secret: string, options: CallOptions & { owner?: string } = {}): Promise<void> =>
@@ -333,5 +348,8 @@ export class Operations extends Transport {
     /** Each item of report, page after page. */
     reportAll: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; from?: string; to?: string; by?: "owner" | "agent" | "model" | "day" | "template"; after?: string; limit?: number } = {}): AsyncGenerator<t.UsageRow> =>
       pages(options.after, (after) => this.usage.report({ ...options, after }), (page) => page.rows),
+    /** Read what an org stores. Takes a reader of all of ORG/*. A large org's figure can be some minutes old. */
+    storage: (options: CallOptions & { org?: string } = {}): Promise<t.Storage> =>
+      this.call({ method: "GET", path: `/v1/storage`, query: { "org": options.org }, gives: "json" }, options),
   };
 }

@@ -335,6 +335,21 @@ class DeploymentOperations:
         return cast("t.WorkerList", self._transport.call(request))
 
 
+class ErasuresOperations:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def create(self, body: t.ErasureRequest) -> t.Erasure:
+        """Erase a person or an org. Takes an owner of all of OWNER/*. If that owner's erasure is pending already, it starts over under the same ID."""
+        request = Request("POST", "/v1/erasures", json=body, gives="json")
+        return cast("t.Erasure", self._transport.call(request))
+
+    def read(self, id: str) -> t.Erasure:
+        """Read an erasure. It can be read for 30 days after it is done."""
+        request = Request("GET", f"/v1/erasures/{segment(id)}", gives="json")
+        return cast("t.Erasure", self._transport.call(request))
+
+
 class EventsOperations:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -456,6 +471,16 @@ class OauthOperations:
         return cast("t.ClientMetadata", self._transport.call(request))
 
 
+class OwnerOperations:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def export(self, *, owner: str | None = None) -> bytes:
+        """Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If it fails midway, the connection is broken off."""
+        request = Request("GET", "/v1/export", query={"owner": owner}, gives="bytes")
+        return cast("bytes", self._transport.call(request))
+
+
 class SecretsOperations:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -548,6 +573,11 @@ class UsageOperations:
         """Each item of report, page after page."""
         return pages(after, lambda after: self.report(agents=agents, resources=resources, from_=from_, to=to, by=by, after=after, limit=limit), "rows")
 
+    def storage(self, *, org: str | None = None) -> t.Storage:
+        """Read what an org stores. Takes a reader of all of ORG/*. A large org's figure can be some minutes old."""
+        request = Request("GET", "/v1/storage", query={"org": org}, gives="json")
+        return cast("t.Storage", self._transport.call(request))
+
 
 class Operations(Transport):
     """Every operation of the API, by its ID."""
@@ -577,6 +607,10 @@ class Operations(Transport):
         return DeploymentOperations(self)
 
     @property
+    def erasures(self) -> ErasuresOperations:
+        return ErasuresOperations(self)
+
+    @property
     def events(self) -> EventsOperations:
         return EventsOperations(self)
 
@@ -599,6 +633,10 @@ class Operations(Transport):
     @property
     def oauth(self) -> OauthOperations:
         return OauthOperations(self)
+
+    @property
+    def owner(self) -> OwnerOperations:
+        return OwnerOperations(self)
 
     @property
     def secrets(self) -> SecretsOperations:
@@ -941,6 +979,21 @@ class AsyncDeploymentOperations:
         return cast("t.WorkerList", await self._transport.call(request))
 
 
+class AsyncErasuresOperations:
+    def __init__(self, transport: AsyncTransport) -> None:
+        self._transport = transport
+
+    async def create(self, body: t.ErasureRequest) -> t.Erasure:
+        """Erase a person or an org. Takes an owner of all of OWNER/*. If that owner's erasure is pending already, it starts over under the same ID."""
+        request = Request("POST", "/v1/erasures", json=body, gives="json")
+        return cast("t.Erasure", await self._transport.call(request))
+
+    async def read(self, id: str) -> t.Erasure:
+        """Read an erasure. It can be read for 30 days after it is done."""
+        request = Request("GET", f"/v1/erasures/{segment(id)}", gives="json")
+        return cast("t.Erasure", await self._transport.call(request))
+
+
 class AsyncEventsOperations:
     def __init__(self, transport: AsyncTransport) -> None:
         self._transport = transport
@@ -1062,6 +1115,16 @@ class AsyncOauthOperations:
         return cast("t.ClientMetadata", await self._transport.call(request))
 
 
+class AsyncOwnerOperations:
+    def __init__(self, transport: AsyncTransport) -> None:
+        self._transport = transport
+
+    async def export(self, *, owner: str | None = None) -> bytes:
+        """Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If it fails midway, the connection is broken off."""
+        request = Request("GET", "/v1/export", query={"owner": owner}, gives="bytes")
+        return cast("bytes", await self._transport.call(request))
+
+
 class AsyncSecretsOperations:
     def __init__(self, transport: AsyncTransport) -> None:
         self._transport = transport
@@ -1154,6 +1217,11 @@ class AsyncUsageOperations:
         """Each item of report, page after page."""
         return async_pages(after, lambda after: self.report(agents=agents, resources=resources, from_=from_, to=to, by=by, after=after, limit=limit), "rows")
 
+    async def storage(self, *, org: str | None = None) -> t.Storage:
+        """Read what an org stores. Takes a reader of all of ORG/*. A large org's figure can be some minutes old."""
+        request = Request("GET", "/v1/storage", query={"org": org}, gives="json")
+        return cast("t.Storage", await self._transport.call(request))
+
 
 class AsyncOperations(AsyncTransport):
     """Every operation of the API, by its ID."""
@@ -1183,6 +1251,10 @@ class AsyncOperations(AsyncTransport):
         return AsyncDeploymentOperations(self)
 
     @property
+    def erasures(self) -> AsyncErasuresOperations:
+        return AsyncErasuresOperations(self)
+
+    @property
     def events(self) -> AsyncEventsOperations:
         return AsyncEventsOperations(self)
 
@@ -1205,6 +1277,10 @@ class AsyncOperations(AsyncTransport):
     @property
     def oauth(self) -> AsyncOauthOperations:
         return AsyncOauthOperations(self)
+
+    @property
+    def owner(self) -> AsyncOwnerOperations:
+        return AsyncOwnerOperations(self)
 
     @property
     def secrets(self) -> AsyncSecretsOperations:

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/wardrikd/wardrik/http/client"
+	"github.com/wardrikd/wardrik/protocol"
+)
+
+const erasurePoll = 500 * time.Millisecond
+
+type eraseCommand struct {
+	Owner  string `arg:"" optional:"" help:"An org such as acme, or a person such as acme/@maria."`
+	Follow string `placeholder:"ID" env:"-" help:"Show the progress of an erasure that has begun, and begin none."`
+	NoWait bool   `env:"-" help:"Return at once. The cluster goes on with it."`
+	yesFlag
+	clientFlags
+}
+
+func (*eraseCommand) Help() string {
+	return `Removes their agents, the conversations that they began, and their tokens, sign-ins and secrets, from every
+node's files and the bucket. It cannot be undone, so run "wardrikd export" first if they want their data.
+
+	wardrikd erase acme/@maria`
+}
+
+func (c *eraseCommand) Run(ctx context.Context, term console, api *client.Client) error {
+	e, err := c.begin(ctx, term, api)
+	if err != nil {
+		return err
+	}
+	if !c.NoWait {
+		if e, err = followErasure(ctx, term, api, e); err != nil {
+			return fmt.Errorf("%w\nThe erasure goes on. To follow it: wardrikd erase --follow %s", err, e.ID)
+		}
+	}
+	return term.result(e, func() {
+		if e.Status != protocol.ErasureDone {
+			term.say("Erasing %s as %s: %s.", e.Owner, e.ID, erasureProgress(e))
+			return
+		}
+		term.say("Erased %s (%s).", e.Owner, erased(e.Removed))
+		if len(e.Shared) > 0 {
+			term.say("Their words stay in these conversations, which others share:")
+			list(term, e.Shared, "", row{"AGENT", "CONVERSATION"}, func(t protocol.Target) row {
+				return row{string(t.Agent), t.Conversation}
+			})
+		}
+		if e.Unlisted > 0 {
+			term.say("Shared conversations that are not listed here: %d.", e.Unlisted)
+		}
+	})
+}
+
+func (c *eraseCommand) begin(ctx context.Context, term console, api *client.Client) (protocol.Erasure, error) {
+	switch {
+	case (c.Owner == "") == (c.Follow == ""):
+		return protocol.Erasure{}, failure(exitUsage, "give either an owner, such as acme/@maria, or --follow")
+	case c.Follow != "":
+		return api.Erasure(ctx, c.Follow)
+	}
+	if err := c.confirm(ctx, term, "Erase all that %s has, for good?", c.Owner); err != nil {
+		return protocol.Erasure{}, err
+	}
+	return api.Erase(ctx, c.Owner)
+}
+
+// followErasure returns the last that it heard, also with an error.
+func followErasure(ctx context.Context, term console, api *client.Client, e protocol.Erasure) (protocol.Erasure, error) {
+	progress := term.progress()
+	defer progress.end()
+	for e.Status != protocol.ErasureDone {
+		progress.update("%s", erasureProgress(e))
+		select {
+		case <-time.After(erasurePoll):
+		case <-ctx.Done():
+			return e, ctx.Err()
+		}
+		latest, err := api.Erasure(ctx, e.ID)
+		if err != nil {
+			return e, err
+		}
+		e = latest
+	}
+	return e, nil
+}
+
+func erasureProgress(e protocol.Erasure) string {
+	text := fmt.Sprintf("clearing %s (%s)", e.Step, erased(e.Removed))
+	if len(e.WaitingFor) > 0 {
+		text += ", waiting for " + strings.Join(e.WaitingFor, ", ")
+	}
+	return text
+}
+
+func erased(n protocol.Erased) string {
+	return fmt.Sprintf("tokens: %d, agents: %d, other conversations: %d, other files: %d",
+		n.Tokens, n.Agents, n.Conversations, n.Files)
+}
