@@ -31,6 +31,7 @@ var rows = []row{
 	{"latency", latency},
 	{"tools", tools},
 	{"subagent", subagent},
+	{"memory", memorySearch},
 	{"failover", failover},
 	{"waiting", waiting},
 	{"awaiting", awaiting},
