@@ -206,6 +206,11 @@ func (s *Scope) ForgetAgents(ctx context.Context, selection protocol.Selection) 
 	return s.ops.ForgetAgents(ctx, selection)
 }
 
+// Fork copies a conversation, as it stood at a cursor, into a new conversation or a new agent.
+func (s *Scope) Fork(ctx context.Context, source protocol.Target, fork protocol.Fork) (protocol.Snapshot, error) {
+	return s.ops.Fork(ctx, source, fork)
+}
+
 // Head returns the cursor after the newest event.
 func (s *Scope) Head(ctx context.Context) (protocol.Cursor, error) {
 	return s.ops.Head(ctx)
@@ -271,6 +276,20 @@ func (s *Scope) RemoveTrigger(ctx context.Context, agent protocol.AgentID, name 
 	return s.ops.RemoveTrigger(ctx, agent, name)
 }
 
+// Replay takes a recorded turn again, on a template's version or another model. It calls no tool.
+func (s *Scope) Replay(
+	ctx context.Context, target protocol.Target, run string, options protocol.ReplayOptions,
+) (protocol.Replay, error) {
+	return s.ops.Replay(ctx, target, run, options)
+}
+
+// Requests returns a page of what a run's model calls were given.
+func (s *Scope) Requests(
+	ctx context.Context, target protocol.Target, run string, page protocol.Page,
+) (protocol.Requests, error) {
+	return s.ops.Requests(ctx, target, run, page)
+}
+
 // Resolved returns what an agent gets from its definition and from Settings together.
 func (s *Scope) Resolved(ctx context.Context, agent protocol.AgentID) (protocol.Resolved, error) {
 	return s.ops.Resolved(ctx, agent)
@@ -296,6 +315,13 @@ func (s *Scope) Runs(ctx context.Context, target protocol.Target, page protocol.
 // Runtime returns what an agent uses on its node. It is NotFound while the agent sleeps.
 func (s *Scope) Runtime(ctx context.Context, agent protocol.AgentID) (protocol.Runtime, error) {
 	return s.ops.Runtime(ctx, agent)
+}
+
+// SearchMemory returns the passages of an agent's files that match best. A limit of 0 means 5.
+func (s *Scope) SearchMemory(
+	ctx context.Context, agent protocol.AgentID, query string, limit int,
+) (protocol.Hits, error) {
+	return s.ops.SearchMemory(ctx, agent, query, limit)
 }
 
 // Secrets lists the names of an owner's secrets.
@@ -339,6 +365,11 @@ func (s *Scope) Storage(ctx context.Context, org string) (protocol.Storage, erro
 // Template returns a template with one version's definition: for 0, the live one's.
 func (s *Scope) Template(ctx context.Context, id protocol.TemplateID, version int) (protocol.Template, error) {
 	return s.ops.Template(ctx, id, version)
+}
+
+// TemplateRuns lists the newest completed runs of a template's agents, newest first.
+func (s *Scope) TemplateRuns(ctx context.Context, id protocol.TemplateID, limit int) ([]protocol.RecordedRun, error) {
+	return s.ops.TemplateRuns(ctx, id, limit)
 }
 
 // Templates returns a page of the templates that the caller can reach.

@@ -105,10 +105,6 @@ func accessRules() map[string]rule {
 		"node.ready":    {routes.Public, "/readyz", 200, 200},
 		"node.openapi":  {routes.Public, "/v1/openapi.json", 200, 200},
 		"hooks.deliver": {routes.Public, "/v1/hooks/acme/triage/issues?token=x", 404, 404},
-
-		// What is not built tells any token so.
-		"agent.fork":   {routes.AnyRole, "A/fork", 501, 501},
-		"agent.export": {routes.AnyRole, "A/export", 501, 501},
 	}
 }
 
@@ -146,7 +142,7 @@ func TestEveryOperationAgainstEveryRole(t *testing.T) {
 			path = "/v1/agents/acme/triage" + suffix
 		}
 		route := op.Method() + " " + path
-		if op.Role != rule.role && op.Role != routes.Deployment && !op.Unbuilt {
+		if op.Role != rule.role && op.Role != routes.Deployment {
 			t.Errorf("%s is documented as needing %s", op.ID, op.Role)
 		}
 		for _, nobody := range []caller{stranger, revoked} {

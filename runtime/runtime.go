@@ -173,6 +173,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		FileWriters: fileWriters,
 		Memory:      memories,
 		Blobs:       blobs,
+		Models:      models,
 		Quotas:      rt.quotas,
 		Host:        rt.router,
 		Admission:   admission,

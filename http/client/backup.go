@@ -59,31 +59,7 @@ func (d download) Read(p []byte) (int, error) {
 // Restore replaces the state of a cluster that has no agents with the backup in r, or changes nothing. The backup's
 // tokens replace the cluster's, so this Client's may stop working. Only ctx limits how long it takes.
 func (c *Client) Restore(ctx context.Context, r io.Reader) error {
-	return c.failover(ctx, func(node string) error {
-		// It gets one try, so a read first finds a node that is up and has a quorum.
-		if err := c.exchange(ctx, node, route(http.MethodGet, "/v1/events/head"), nil); isOutage(err) {
-			return err
-		}
-		put := route(http.MethodPut, backupPath)
-		put.header.Set("Content-Type", "application/octet-stream")
-		put.header.Set("Expect", "100-continue")
-		response, err := c.sendBytes(ctx, node, put, io.NopCloser(r))
-		if down, ok := errors.AsType[*outage](err); ok {
-			return protocol.Errorf(
-				protocol.Unavailable,
-				"%s failed (%v), and the cluster has either all of the backup or none of it; "+
-					"if this token still works, restore again",
-				node,
-				down,
-			)
-		}
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusNoContent {
-			return notWardrik(node, response)
-		}
-		return nil
-	})
+	return c.upload(ctx, route(http.MethodPut, backupPath), "application/octet-stream", r,
+		"either all of the backup or none of it; if this token still works, restore again",
+		func(response *http.Response) bool { return response.StatusCode == http.StatusNoContent })
 }

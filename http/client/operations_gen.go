@@ -221,6 +221,12 @@ func (c *Client) ForgetAgents(ctx context.Context, selection protocol.Selection)
 	return fetch[protocol.Forgotten](ctx, c, r)
 }
 
+// Fork copies a conversation, as it stood at a cursor, into a new conversation or a new agent.
+func (c *Client) Fork(ctx context.Context, source protocol.Target, fork protocol.Fork) (protocol.Snapshot, error) {
+	r := onTarget("POST", source, "/fork").sending(fork).waiting(handoverTime).onlyOnce()
+	return fetch[protocol.Snapshot](ctx, c, r)
+}
+
 // Head returns the cursor after the newest event.
 func (c *Client) Head(ctx context.Context) (protocol.Cursor, error) {
 	r := route("GET", "/v1/events/head")
@@ -289,6 +295,14 @@ func (c *Client) RemoveNode(ctx context.Context, node string) error {
 func (c *Client) RemoveTrigger(ctx context.Context, agent protocol.AgentID, name string) (protocol.Trigger, error) {
 	r := onAgent("DELETE", agent, "/triggers").named("name", name, "").onlyOnce()
 	return fetch[protocol.Trigger](ctx, c, r)
+}
+
+// Requests returns a page of what a run's model calls were given.
+func (c *Client) Requests(
+	ctx context.Context, target protocol.Target, run string, page protocol.Page,
+) (protocol.Requests, error) {
+	r := onTarget("GET", target, "/runs").named("run", run, "/requests").paged("after", page.After, page.Limit)
+	return fetch[protocol.Requests](ctx, c, r)
 }
 
 // Resolved returns what an agent gets from its definition and from Settings together.

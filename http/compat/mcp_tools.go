@@ -47,7 +47,7 @@ func toolsOf(table []*routes.Operation) (tools []operationTool) {
 	for _, op := range table {
 		reads := op.Method() == http.MethodGet && op.Role != routes.Public && !withheld.MatchString(op.ID)
 		acts := slices.Contains(messageOperations, op.ID) || slices.Contains(cancelOperations, op.ID)
-		if (reads || acts) && !op.Unbuilt {
+		if reads || acts {
 			tools = append(tools, toolOf(op, reads))
 		}
 	}

@@ -122,9 +122,6 @@ func (d *describer) operation(op *Operation, path string, named bool) object {
 	if op.Slow {
 		out["x-slow"] = true
 	}
-	if op.Unbuilt {
-		out["summary"] = op.Summary + " (answers not_supported)"
-	}
 	if op.Role == Public {
 		out["security"] = []object{}
 	}

@@ -57,8 +57,7 @@ type Handler struct {
 	OtherTypes        []string     // that such a body may also have
 	Streams           bool         // whether Accept can ask for events instead
 	Avoids429         bool         // whether its clients give up on any 4xx, and so get a 503 instead
-	Unbuilt           bool
-	MaxBody           int // in place of protocol.MaxBodyBytes
+	MaxBody           int          // in place of protocol.MaxBodyBytes
 	Serve             func(*Call) error
 
 	in, out reflect.Type // the Go types of Request and Response

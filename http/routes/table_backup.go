@@ -67,14 +67,12 @@ func (d download) Write(p []byte) (int, error) {
 }
 
 func serveRestore(c *Call) error {
-	request := c.HTTP.Request()
 	body := &upload{Call: c}
 	err := c.Scope.Restore(c.Ctx, body)
 	if err == nil {
 		c.Send(c.Op.Status, nil)
-	} else if body.begun || request.Header.Get("Expect") == "" {
-		// Most clients read no answer until they have sent it all. The last deadline bounds this.
-		_, _ = io.Copy(io.Discard, request.Body)
+	} else {
+		body.discard()
 	}
 	return err
 }
@@ -83,6 +81,13 @@ func serveRestore(c *Call) error {
 type upload struct {
 	*Call
 	begun bool
+}
+
+// discard reads the rest, since most clients read no answer until they have sent it all. The last deadline bounds it.
+func (u *upload) discard() {
+	if request := u.HTTP.Request(); u.begun || request.Header.Get("Expect") == "" {
+		_, _ = io.Copy(io.Discard, request.Body)
+	}
 }
 
 func (u *upload) Read(p []byte) (int, error) {

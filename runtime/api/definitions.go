@@ -59,46 +59,54 @@ func (s *Scope) DefineIf(
 	if err := s.requireRoomUnless(ctx, id, rows.Agent.Definition); err != nil {
 		return snapshot, err
 	}
-	_, err = s.transact(ctx, func(tx *rows.Tx) error {
-		var before protocol.Definition
-		agent, created := tx.Agent(id)
-		revision := tx.Load(agent.Definition(), &before)
-		if etag != "" && etag != versionOf(revision) {
-			return errDefinitionChanged
-		}
-		resolved, err := s.resolveFor(tx, id, own)
-		if err != nil {
-			return err
-		}
-		d := resolved.Definition
-		current := s.svc.settings.Read(&tx.Reader)
-		problems := slices.Concat(resolved.Problems, CheckDefinition(d), plan.Check(current.Settings, id, d))
-		template.CheckVars(own.Vars, &problems)
-		s.checkTriggers(tx, id, before.Triggers, d.Triggers, &problems)
-		notice.CheckTargets(d.Notify, current.Settings, id, &problems)
-		settings.CheckChannels(current.Settings, id, d.Channels, &problems)
-		if err := problems.Err(); err != nil {
-			return err
-		}
-		if created == 0 {
-			agent.Generation = rand.Text()[:rows.GenerationSize]
-			tx.Put(rows.AgentKey(id), []byte(agent.Generation))
-			tx.Count(agent, rows.Counts{Conversations: 1})
-		}
-		if err := cmp.Or(s.bindMounts(tx, agent, d), s.bindSubagents(tx, agent, d)); err != nil {
-			return err
-		}
-		index.Follow(tx, agent, d.Memory)
-		s.replace(tx, agent.Definition(), agent.DefinitionHistory(), encoded)
-		s.useTemplate(tx, agent, before.Template, own.Template)
-		s.recordAuthor(tx, agent)
-		s.audit(tx, eventlog.Defined, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
-		return setClocks(tx, agent, before.Triggers, d.Triggers)
-	})
+	_, err = s.transact(ctx, func(tx *rows.Tx) error { return s.define(tx, newLife(id), own, encoded, etag) })
 	if err != nil {
 		return snapshot, err
 	}
 	return s.commandAndRead(ctx, main, conversation.Request{Op: conversation.Spawn})
+}
+
+func newLife(id protocol.AgentID) rows.Agent {
+	return rows.Agent{ID: id, Generation: rand.Text()[:rows.GenerationSize]}
+}
+
+// define checks a definition and saves it. fresh is the life that the agent gets if its ID is free.
+func (s *Scope) define(tx *rows.Tx, fresh rows.Agent, own protocol.Definition, encoded []byte, etag string) error {
+	var before protocol.Definition
+	id := fresh.ID
+	agent, created := tx.Agent(id)
+	revision := tx.Load(agent.Definition(), &before)
+	if etag != "" && etag != versionOf(revision) {
+		return errDefinitionChanged
+	}
+	resolved, err := s.resolveFor(tx, id, own)
+	if err != nil {
+		return err
+	}
+	d := resolved.Definition
+	current := s.svc.settings.Read(&tx.Reader)
+	problems := slices.Concat(resolved.Problems, CheckDefinition(d), plan.Check(current.Settings, id, d))
+	template.CheckVars(own.Vars, &problems)
+	s.checkTriggers(tx, id, before.Triggers, d.Triggers, &problems)
+	notice.CheckTargets(d.Notify, current.Settings, id, &problems)
+	settings.CheckChannels(current.Settings, id, d.Channels, &problems)
+	if err := problems.Err(); err != nil {
+		return err
+	}
+	if created == 0 {
+		agent = fresh
+		tx.Put(rows.AgentKey(id), []byte(agent.Generation))
+		tx.Count(agent, rows.Counts{Conversations: 1})
+	}
+	if err := cmp.Or(s.bindMounts(tx, agent, d), s.bindSubagents(tx, agent, d)); err != nil {
+		return err
+	}
+	index.Follow(tx, agent, d.Memory)
+	s.replace(tx, agent.Definition(), agent.DefinitionHistory(), encoded)
+	s.useTemplate(tx, agent, before.Template, own.Template)
+	s.recordAuthor(tx, agent)
+	s.audit(tx, eventlog.Defined, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
+	return setClocks(tx, agent, before.Triggers, d.Triggers)
 }
 
 func encodeDocument(name string, document any) ([]byte, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/auth/oauth"
 	"github.com/wardrikd/wardrik/runtime/auth/secrets"
+	"github.com/wardrikd/wardrik/runtime/model/gateway"
 	"github.com/wardrikd/wardrik/runtime/routing"
 	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/config"
@@ -40,6 +41,7 @@ type Config struct {
 	FileWriters *workspace.Turnstile
 	Memory      *memory.Service
 	Blobs       *blob.Store
+	Models      *gateway.Gateway
 	Quotas      *quota.Meter
 	Host        *routing.Router
 	Admission   *admit.Control
@@ -62,6 +64,7 @@ type Service struct {
 	fileWriters *workspace.Turnstile
 	memory      *memory.Service
 	blobs       *blob.Store
+	models      *gateway.Gateway
 	quotas      *quota.Meter
 	host        *routing.Router
 	admission   *admit.Control
@@ -89,6 +92,7 @@ func New(ctx context.Context, cfg Config) *Service {
 		fileWriters: cfg.FileWriters,
 		memory:      cfg.Memory,
 		blobs:       cfg.Blobs,
+		models:      cfg.Models,
 		quotas:      cfg.Quotas,
 		host:        cfg.Host,
 		admission:   cfg.Admission,

@@ -57,7 +57,7 @@ func rebuild(tx *rows.Tx, id rows.Conversation, old rows.Head, now time.Time) {
 	tx.Save(id.Head(), &head)
 
 	tx.DeleteRange(id.Entry(0), id.Entry(math.MaxUint64))
-	for _, prefix := range []string{id.Attachment(""), id.Attached(""), id.Segments(rows.HistorySeries)} {
+	for _, prefix := range []string{id.Attachment(""), id.Attached(""), id.Segments(rows.HistorySeries), id.Inputs()} {
 		tx.DeletePrefix(prefix)
 	}
 	tx.DeleteRange(id.Queued(0), id.Queued(math.MaxUint64))

@@ -99,6 +99,7 @@ func (s *step) compute() (refusal error) {
 	s.Put(c.id.Head(), encoded)
 	eventlog.Append(s.Tx, c.id, s.now, c.head.Sequence+1, events)
 	s.saveOutput()
+	s.recordInputs()
 	s.saveReceipt(events)
 	s.saveNotices(events)
 	s.markUnposted()

@@ -16,6 +16,7 @@ import (
 func (c *Cache) WithContext(plan *Plan, text string, outside bool) (*Plan, error) {
 	pin := plan.Pin
 	pin.Definition.Instructions, pin.Outside = strings.TrimLeft(pin.Definition.Instructions+text, "\n"), outside
+	pin.Context = min(len(text), len(pin.Definition.Instructions))
 	return c.Follow(pin)
 }
 

@@ -96,6 +96,7 @@ func New(node *cluster.Node, router Router, settings Settings, log *slog.Logger)
 	s.Every(sweepInterval, newExpirer(s).run)
 	s.Every(sweepInterval, (&historyKeeper{expirer: newExpirer(s)}).run)
 	s.Sweep(time.Minute, sweepUsage)
+	s.Sweep(time.Minute, func(tx *rows.Tx) bool { return tx.SweepCopies(s.store.Now()) })
 	return s
 }
 

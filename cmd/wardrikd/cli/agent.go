@@ -24,6 +24,10 @@ type agentCommands struct {
 	Ask           agentAskCommand           `cmd:"" help:"Send a message, and print the answer."`
 	Events        agentEventsCommand        `cmd:"" help:"Print or follow the event log."`
 	Runs          agentRunsCommand          `cmd:"" help:"List a conversation's runs, newest first, with what they cost."`
+	Requests      agentRequestsCommand      `cmd:"" help:"Show what each model call of a run was given."`
+	Fork          agentForkCommand          `cmd:"" help:"Copy a conversation into a new conversation or agent."`
+	Export        agentExportCommand        `cmd:"" help:"Write an agent to a tar file, with its files and conversations."`
+	Import        agentImportCommand        `cmd:"" help:"Make an agent from an exported one, without its triggers."`
 	Move          agentMoveCommand          `cmd:"" help:"Move an agent to another node."`
 	Cancel        agentCancelCommand        `cmd:"" help:"End the running or parked turn."`
 	Stop          agentStopCommand          `cmd:"" help:"Cancel a running turn, and put the agent to sleep."`

@@ -34,25 +34,35 @@ Example:
 
 func (c *backupSaveCommand) Run(ctx context.Context, term console, api *client.Client) error {
 	// Typing save for restore must not replace the last good backup with one of an empty cluster.
-	if info, err := os.Stat(c.File); err == nil && !info.Mode().IsRegular() {
-		return failure(exitUsage, "%s is not a file", c.File)
-	} else if err == nil && !c.Overwrite {
-		return failure(exitUsage, "%s exists: choose another name, or give --overwrite", c.File)
+	fetch := func(w io.Writer) error { return api.Backup(ctx, w) }
+	return saveDownload(term, c.File, c.Overwrite, fetch, func(saved *io.SectionReader) error {
+		return backup.CheckComplete(saved)
+	})
+}
+
+// saveDownload writes a file that appears only once verify has found it whole.
+func saveDownload(
+	term console, path string, overwrite bool, fetch func(io.Writer) error, verify func(*io.SectionReader) error,
+) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return failure(exitUsage, "%s is not a file", path)
+	} else if err == nil && !overwrite {
+		return failure(exitUsage, "%s exists: choose another name, or give --overwrite", path)
 	}
 	meter := &meter{progress: term.progress(), verb: "saved"}
 	defer meter.end()
-	err := replaceFile(c.File, func(draft *os.File) error {
-		if err := api.Backup(ctx, io.MultiWriter(draft, meter)); err != nil {
+	err := replaceFile(path, func(draft *os.File) error {
+		if err := fetch(io.MultiWriter(draft, meter)); err != nil {
 			return err
 		}
 		// A proxy can end a broken download as if it were whole.
-		return backup.CheckComplete(io.NewSectionReader(draft, 0, meter.done))
+		return verify(io.NewSectionReader(draft, 0, meter.done))
 	})
 	meter.end()
 	if err != nil {
 		return fmt.Errorf("nothing was saved: %w", err)
 	}
-	return term.done(fields{"file": c.File, "bytes": meter.done}, "Saved %s (%s).", c.File, byteSize(meter.done))
+	return term.done(fields{"file": path, "bytes": meter.done}, "Saved %s (%s).", path, byteSize(meter.done))
 }
 
 // replaceFile makes a file that only its owner can read appear whole and durable, or not at all.

@@ -36,6 +36,7 @@ type commands struct {
 	Agent      agentCommands     `cmd:"" help:"Define, ask, inspect and control agents."`
 	Template   templateCommands  `cmd:"" help:"Save templates, and roll their versions out and back."`
 	Apply      applyCommand      `cmd:"" help:"Make the cluster match a folder of templates and agents."`
+	Replay     replayCommand     `cmd:"" help:"Try recorded turns on a draft version or another model, and compare."`
 	Usage      usageCommand      `cmd:"" help:"Sum tokens, cost and runs over a range of days."`
 	Budgets    budgetsCommand    `cmd:"" help:"Show how much of each shared budget is used."`
 	Chat       chatCommand       `cmd:"" help:"Talk with an agent, and decide its approvals."`

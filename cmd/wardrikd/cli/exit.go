@@ -18,6 +18,7 @@ const (
 	exitNotFound    = 5
 	exitUnwell      = 6
 	exitWaiting     = 7
+	exitDiffers     = 8
 	exitInterrupted = 130
 )
 

@@ -104,7 +104,7 @@ func readBackup(ctx context.Context, term console, path, verb string, use func(i
 		return err
 	}
 	if info.IsDir() {
-		return failure(exitUsage, "%s is a directory, and a backup is one file", path)
+		return failure(exitUsage, "%s is a directory, and this takes one file", path)
 	}
 	stop := context.AfterFunc(ctx, func() { file.Close() })
 	defer stop()

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/wardrikd/wardrik/http/routes"
 	"github.com/wardrikd/wardrik/http/routes/generate/sdk"
@@ -42,9 +41,7 @@ func generate(root string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	document, err := routes.OpenAPI(slices.DeleteFunc(slices.Clone(table), func(op *routes.Operation) bool {
-		return op.Unbuilt
-	}))
+	document, err := routes.OpenAPI(table)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func TestTheManualHasEveryRoute(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, op := range routes.Table() {
-		if !bytes.Contains(manual, []byte("`"+op.Route+"`")) && !op.Unbuilt {
+		if !bytes.Contains(manual, []byte("`"+op.Route+"`")) {
 			t.Errorf("docs/reference/routes.md lacks %s", op.Route)
 		}
 	}

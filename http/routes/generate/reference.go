@@ -28,7 +28,7 @@ Any node answers any route. ~GET /v1/openapi.json~ describes every field of the 
 
 // reference returns the manual's page of routes.
 func reference(table []*routes.Operation) []byte {
-	table = slices.DeleteFunc(slices.Clone(table), func(op *routes.Operation) bool { return op.Unbuilt })
+	table = slices.Clone(table)
 	slices.SortFunc(table, func(a, b *routes.Operation) int { return strings.Compare(a.ID, b.ID) })
 	var page bytes.Buffer
 	page.WriteString(strings.ReplaceAll(referenceIntroduction, "~", "`"))

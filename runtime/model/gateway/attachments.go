@@ -24,13 +24,12 @@ const (
 	roomPause      = 50 * time.Millisecond
 )
 
-// attach gives the request's attachments their bytes, newest first, as far as the window and the size of a request
-// allow. Text becomes a part of text, and what cannot be sent becomes a note. Call release when the request is over.
-func (g *Gateway) attach(ctx context.Context, call Call, req *model.Request) (leftOut []model.LeftOut, release func()) {
-	parts := ownAttachments(req)
-	tokens, bytes := int(windowShare*float64(call.window())), 0
-	shown := map[*model.Part]int{} // how many bytes of each
-	for _, part := range slices.Backward(parts) {
+// FitAttachments chooses the request's attachments, newest first, as far as the window and the size of a request allow.
+// The others become notes. It returns how many bytes of each are shown, and their whole size.
+func (c Call) FitAttachments(req *model.Request) (shown map[*model.Part]int, bytes int, leftOut []model.LeftOut) {
+	tokens := int(windowShare * float64(c.window()))
+	shown = map[*model.Part]int{}
+	for _, part := range slices.Backward(ownAttachments(req)) {
 		a := part.Attachment
 		switch {
 		case !a.IsText && !media.Viewable(a.MIMEType):
@@ -48,12 +47,15 @@ func (g *Gateway) attach(ctx context.Context, call Call, req *model.Request) (le
 			shown[part], tokens, bytes = a.Size, tokens-a.Tokens, bytes+a.Size
 		}
 	}
+	return shown, bytes, leftOut
+}
+
+// attach gives the attachments that fit their bytes. Text becomes a part of text, and what cannot be read becomes a
+// note. Call release when the request is over.
+func (g *Gateway) attach(ctx context.Context, call Call, req *model.Request) (leftOut []model.LeftOut, release func()) {
+	shown, bytes, leftOut := call.FitAttachments(req)
 	release = g.awaitRoom(ctx, call.Agent.Org(), int64(bytes)*copiesInFlight)
-	for _, part := range parts {
-		size, wanted := shown[part]
-		if !wanted {
-			continue
-		}
+	for part, size := range shown {
 		a := *part.Attachment
 		data, err := g.Blobs.Load(ctx, call.Conversation.Attachment(a.Digest))
 		switch {

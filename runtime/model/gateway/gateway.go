@@ -52,16 +52,22 @@ type Call struct {
 // NeedsSettings reports whether the call reads a key or an endpoint from the replica.
 func (c Call) NeedsSettings() bool { return !strings.HasPrefix(c.Model, plan.TestProvider+":") }
 
-// Answer has the model carry on the conversation.
-func (g *Gateway) Answer(ctx context.Context, call Call, onDelta func(model.Delta)) turn.ModelEnded {
-	d := &call.Plan.Pin.Definition
+// AnswerRequest is what Answer sends, but for its attachments' bytes.
+func (c Call) AnswerRequest() model.Request {
+	d := &c.Plan.Pin.Definition
 	request := model.Request{
-		Instructions: d.Instructions, Messages: call.Messages,
-		Tools: call.Plan.Tools.ForModel(), Options: call.Plan.ModelOptions(),
+		Instructions: d.Instructions, Messages: c.Messages,
+		Tools: c.Plan.Tools.ForModel(), Options: c.Plan.ModelOptions(),
 	}
 	if d.Output != nil {
 		request.Output = d.Output.Schema
 	}
+	return request
+}
+
+// Answer has the model carry on the conversation.
+func (g *Gateway) Answer(ctx context.Context, call Call, onDelta func(model.Delta)) turn.ModelEnded {
+	request := call.AnswerRequest()
 	leftOut, release := g.attach(ctx, call, &request)
 	defer release()
 	ended := g.send(ctx, call, request, onDelta)

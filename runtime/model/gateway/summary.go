@@ -34,21 +34,26 @@ func Prompt(summary string, entries []turn.Entry) []model.Message {
 	return messages
 }
 
-// Summarize has the model sum up the messages. They are cut to fit the window, but the summary is never cut.
+// Summarize has the model sum up the messages.
 func (g *Gateway) Summarize(ctx context.Context, call Call, window int) turn.ModelEnded {
+	return g.send(ctx, call, call.SummaryRequest(window), func(model.Delta) {})
+}
+
+// SummaryRequest is what Summarize sends. The messages are cut to fit the window, but the summary is never cut.
+func (c Call) SummaryRequest(window int) model.Request {
 	windowBytes, summaryBytes := window*turn.BytesPerToken, turn.SummaryBytes(window)
 	const bytesPerWord = 10 // generous, so that a summary of the asked length is within its share
 	words := summaryBytes / bytesPerWord
-	asking := transcript(call.Messages, windowBytes/2) + fmt.Sprintf(summaryRequest, words)
-	tuning := call.Plan.ModelOptions()
+	asking := transcript(c.Messages, windowBytes/2) + fmt.Sprintf(summaryRequest, words)
+	tuning := c.Plan.ModelOptions()
 	if tuning.MaxTokens > 0 { // a limit that keeps answers short must not cut every summary off
 		tuning.MaxTokens = max(tuning.MaxTokens, summaryBytes/2)
 	}
-	return g.send(ctx, call, model.Request{
+	return model.Request{
 		Options:      tuning,
 		Instructions: fmt.Sprintf(summaryInstructions, words),
 		Messages:     []model.Message{userText(asking)},
-	}, func(model.Delta) {})
+	}
 }
 
 // transcript writes each part on a line of its own, in about limit bytes. The

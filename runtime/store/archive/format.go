@@ -69,6 +69,8 @@ type Conversation struct {
 	protocol.Target
 	Began   turn.Began `json:"began,omitzero"`
 	Outside bool       `json:"outside,omitempty"`
+	// Sole is the account that sent all its messages, if one did.
+	Sole string `json:"sole,omitempty"`
 	// Summary stands for the first Summarized entries, in what the model is sent.
 	Summary    string `json:"summary,omitempty"`
 	Summarized uint64 `json:"summarized,omitempty"`

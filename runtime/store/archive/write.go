@@ -101,7 +101,7 @@ func ListFiles(r *rows.Reader, agent rows.Agent) (files []File) {
 func (w *Writer) Conversation(c rows.Conversation) {
 	r, folder, head := w.Rows, conversationFolder(c.Target()), w.Rows.Head(c)
 	w.JSON(folder+string(Opening)+".json", Conversation{
-		Target: c.Target(), Began: head.Began, Outside: head.Outside,
+		Target: c.Target(), Began: head.Began, Outside: head.Outside, Sole: head.Sole,
 		Summary: string(r.Get(c.Summary()).Value), Summarized: head.Context.From - head.FirstKept,
 	})
 	r.Blobs(fsm.Prefix(c.Attachment("")), func(key string, each rows.Blob) bool {

@@ -96,9 +96,12 @@ func (e Expiry) sectionAt(tx *Tx, key string) (in section, skipTo string) {
 		c := agent.Conversation(name)
 		skipTo = fsm.Prefix(c.row("", "")).To
 		sections = []section{
+			{prefix: c.modelCalls(), expired: e.withEvents, ordered: true},
+			{prefix: c.earlierPins(), expired: e.earlierPin(tx)},
+			{prefix: c.earlierSummaries(), expired: e.withEvents, ordered: true},
 			{prefix: c.Receipt(""), expired: e.receipt},
 			{prefix: c.row("r", ""), expired: e.run(tx, c), ordered: true},
-			{prefix: c.Verdict(""), expired: e.verdict},
+			{prefix: c.Verdict(""), expired: e.withEvents},
 		}
 	default:
 		skipTo = fsm.Prefix(agent.Prefix()).To
@@ -106,6 +109,7 @@ func (e Expiry) sectionAt(tx *Tx, key string) (in section, skipTo string) {
 			{prefix: agent.Prefix() + "md", expired: e.period(dayLife), ordered: true},
 			{prefix: agent.Prefix() + "mg", expired: e.period(periodLife)},
 			{prefix: agent.Prefix() + "mq", expired: e.period(periodLife), ordered: true},
+			{prefix: agent.earlierPins(), expired: e.earlierPin(tx)},
 		}
 	}
 	for _, s := range sections {
@@ -133,7 +137,7 @@ func (e Expiry) receipt(_ string, row fsm.Row) bool {
 	return decodes(row, &receipt) && e.Now.Sub(receipt.At) > RepeatWindow
 }
 
-func (e Expiry) verdict(_ string, row fsm.Row) bool { return row.Revision <= e.Swept }
+func (e Expiry) withEvents(_ string, row fsm.Row) bool { return row.Revision <= e.Swept }
 
 // run keeps a run while the timeline shows it, its events are kept, or a repeat of its message may ask for it.
 // It also keeps the newest, from which a damaged head gets its numbers back.

@@ -11,6 +11,7 @@
 //	    f…                     its files and their blobs, their usage, and its mounts of others'
 //	    fx…                    the index of its files, if it has memory
 //	    m…                     its meter of spend
+//	    p hash                 a pin that its conversations have let go of
 //	    t conv. \0 trigger     a trigger's next time
 //	    r trigger \0 id        a webhook's delivery, for trigger.RepeatWindow
 //	    s trigger              a follow-up that it scheduled for itself
@@ -23,6 +24,7 @@
 //	        dg                 how much of it has been digested
 //	        b…                 its blobs: attachments, and segments of cold rows
 //	        K t|c|r            the thread that shows it in a channel, its cards, and its ratings
+//	        g c|p|s            its model calls, and the earlier summaries and pins with memory that they name
 //	B u|o|h                  uploads under way, objects' sealed pointers, and backups' holds on them
 //	B s|w                    whether there have been segments, and the newest object's revision
 //	E position               the index of all events, in commit order
@@ -44,6 +46,7 @@
 //	Y t|v|c|n template       a template's head, versions, counters of runs, and count of agents
 //	Y u day agent            usage, by model and template
 //	Y b period scope         the meter of a shared budget, or what forgotten agents spent of an imposed one
+//	Y k conversation         a fork or an import that is under way
 //	Y s                      the version of Settings, and the earlier ones
 //	S, X, Z                  Settings, the newest swept event, and the cluster's counts
 //

@@ -77,6 +77,8 @@ type Pin struct {
 	Template *protocol.TemplateRef `json:"template,omitempty"`
 	// Outside means that a context file in the instructions holds outside content.
 	Outside bool `json:"outside,omitempty"`
+	// Context is how many bytes at the end of the instructions came from memory.
+	Context int `json:"context,omitempty"`
 	// Broken says why the definition cannot be followed under today's Settings.
 	Broken *protocol.Error `json:"broken,omitempty"`
 }

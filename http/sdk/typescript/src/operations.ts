@@ -57,12 +57,21 @@ export class Operations extends Transport {
     /** Each item of events, page after page. */
     eventsAll: (agent: string, options: CallOptions & { after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest"; conversation?: string } = {}): AsyncGenerator<t.Event> =>
       pages(options.after, (after) => this.agent.events(agent, { ...options, after }), (page) => page.events),
+    /** Export an agent. Streams a tar file of its definition, files and conversations, as of one moment and with no secrets. If it fails midway, the connection is broken off. */
+    export: (agent: string, options: CallOptions = {}): Promise<Uint8Array<ArrayBuffer>> =>
+      this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/export`, gives: "bytes" }, options),
     /** Post the result of a deferred call. Takes an MCP tool result, from the principal of the worker that got the call or from an owner. A repeat changes nothing. Another result, or one for a call that has ended otherwise, is a conflict. */
     finish: (agent: string, call: string, body: t.CallResult, options: CallOptions & { conversation?: string } = {}): Promise<void> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/calls/${segment(call)}/result`, query: { "conversation": options.conversation }, json: body, gives: "none" }, options),
     /** Delete an agent. Removes everything that the agent has, logs included, and ends its streams. */
     forget: (agent: string, options: CallOptions = {}): Promise<void> =>
       this.call({ method: "DELETE", path: `/v1/agents/${segment(agent)}`, gives: "none", once: true }, options),
+    /** Fork a conversation. Takes reader on the source, and definer on the copy. The copy has the history, and no waiting message, pending call or approval. A new agent also gets the files and the definition, without triggers. */
+    fork: (agent: string, body: t.Fork, options: CallOptions & { conversation?: string } = {}): Promise<t.Snapshot> =>
+      this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/fork`, query: { "conversation": options.conversation }, json: body, gives: "json", once: true, slow: true }, options),
+    /** Import an agent. Makes an agent under an ID that is free, from an archive of up to 1 GB, or changes nothing. Its triggers are left out, and its history counts as outside content. */
+    import: (agent: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions & { from?: string } = {}): Promise<t.Snapshot> =>
+      this.call({ method: "PUT", path: `/v1/agents/${segment(agent)}/export`, query: { "from": options.from }, body, gives: "json", once: true, slow: true }, options),
     /** Stop a tool call. Ends one call with an error result. The run goes on. */
     kill: (agent: string, call: string, options: CallOptions & { conversation?: string } = {}): Promise<void> =>
       this.call({ method: "DELETE", path: `/v1/agents/${segment(agent)}/calls/${segment(call)}`, query: { "conversation": options.conversation }, gives: "none", once: true }, options),
@@ -75,9 +84,18 @@ export class Operations extends Transport {
     /** Read an agent's status. Says what the conversation is doing and waiting for. It wakes nothing and creates nothing. */
     read: (agent: string, options: CallOptions & { conversation?: string } = {}): Promise<t.Snapshot> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}`, query: { "conversation": options.conversation }, gives: "json" }, options),
+    /** Replay a run. Takes reader too. Tools answer from the record. The model is really called, and what that costs counts against the agent's budgets. Nothing else is stored. */
+    replay: (agent: string, run: string, body: t.ReplayOptions, options: CallOptions & { conversation?: string } = {}): Promise<t.Replay> =>
+      this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/runs/${segment(run)}/replay`, query: { "conversation": options.conversation }, json: body, gives: "json", once: true, slow: true }, options),
     /** Send a message and wait for the answer. Waits until the message's run ends or parks. With Accept: text/event-stream it streams the run's events instead, which also needs reader. Hanging up cancels nothing, and a repeat of the ID gives the same run. */
     reply: (agent: string, body: t.ReplyRequest, options: CallOptions & { conversation?: string } = {}): Promise<t.Reply> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/reply`, query: { "conversation": options.conversation }, json: identify(body), gives: "json" }, options),
+    /** Read what a run's model calls were given. Gives each call's model, instructions, messages and tools, for as long as events are kept. */
+    requests: (agent: string, run: string, options: CallOptions & { after?: string; limit?: number; conversation?: string } = {}): Promise<t.Requests> =>
+      this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/runs/${segment(run)}/requests`, query: { "after": options.after, "limit": options.limit, "conversation": options.conversation }, gives: "json" }, options),
+    /** Each item of requests, page after page. */
+    requestsAll: (agent: string, run: string, options: CallOptions & { after?: string; limit?: number; conversation?: string } = {}): AsyncGenerator<t.Request> =>
+      pages(options.after, (after) => this.agent.requests(agent, run, { ...options, after }), (page) => page.requests),
     /** Read what an agent gets. Gives what follows from the definition and Settings together: policies, servers and their tools, and notify targets. */
     resolved: (agent: string, options: CallOptions = {}): Promise<t.Resolved> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/resolved`, gives: "json" }, options),
@@ -263,6 +281,12 @@ export class Operations extends Transport {
       pages(options.after, (after) => this.interrupts.list({ ...options, after }), (page) => page.interrupts),
   };
 
+  readonly memory = {
+    /** Search an agent's memory. Searches the common files and the caller's personal ones. A definer searches every sender's. The agent must have memory. */
+    search: (options: CallOptions & { agent?: string; query?: string; limit?: number } = {}): Promise<t.Hits> =>
+      this.call({ method: "GET", path: `/v1/memory`, query: { "agent": options.agent, "query": options.query, "limit": options.limit }, gives: "json" }, options),
+  };
+
   readonly node = {
     /** Check that the process runs. Says nothing of the cluster: use it to restart a node, not to route to one. */
     health: (options: CallOptions = {}): Promise<t.Health> =>
@@ -324,6 +348,9 @@ export class Operations extends Transport {
     /** Roll a version out or back. A percent of 100 makes the version live, and 0 ends a rollout. Any other gives it a stable share of the agents, which only grows with percent. It is one commit, and wakes nobody. */
     rollout: (owner: string, name: string, body: t.Rollout, options: CallOptions = {}): Promise<t.TemplateSummary> =>
       this.call({ method: "PUT", path: `/v1/templates/${segment(owner)}/${segment(name)}/rollout`, json: body, gives: "json" }, options),
+    /** List the latest runs of a template's agents. Gives completed runs of the agents that the token reaches, among the last million steps. */
+    runs: (owner: string, name: string, options: CallOptions & { limit?: number } = {}): Promise<t.RecordedRuns> =>
+      this.call({ method: "GET", path: `/v1/templates/${segment(owner)}/${segment(name)}/runs`, query: { "limit": options.limit }, gives: "json" }, options),
   };
 
   readonly tokens = {

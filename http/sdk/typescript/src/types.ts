@@ -288,6 +288,8 @@ export type Definition = {
   instructions?: string;
   /** Model calls in one turn: 25 by default. */
   max_iterations?: Limit;
+  /** Makes its files a memory that it can search; true for the defaults. */
+  memory?: Memory;
   /** provider:model. Required unless Settings has a default. */
   model?: string;
   /** Settings for each model call. */
@@ -614,6 +616,20 @@ export type Forgotten = {
   kept: Array<string>;
 };
 
+export type Fork = {
+  /** The place in its log up to which it is copied: its end by default. */
+  at?: string;
+  /** Where the copy goes. */
+  to: ForkTarget;
+};
+
+export type ForkTarget = {
+  /** The copy's agent: the same by default. A new one gets the definition and the files too. */
+  agent?: string;
+  /** The copy's conversation: the main one by default. */
+  conversation?: string;
+};
+
 export type Head = {
   /** The place after the newest event. */
   cursor: string;
@@ -622,6 +638,26 @@ export type Head = {
 export type Health = {
   /** Always ok. */
   status: "ok";
+};
+
+export type Hit = {
+  /** The passage, or the 600 bytes of it that match best. */
+  excerpt: string;
+  /** The passage's first line, from 1. */
+  line: number;
+  /** Whether the file holds outside content. */
+  outside?: boolean;
+  /** The file. */
+  path: string;
+  /** How well it matches. Scores compare only within one search. */
+  score: number;
+};
+
+export type Hits = {
+  /** The passages that match, best first. */
+  hits: Array<Hit>;
+  /** Why the search went by words alone, though the agent has an embeddings model. */
+  warning?: string;
 };
 
 export type Imposed = {
@@ -722,6 +758,17 @@ export type LeftOut = {
 };
 
 export type Limit = number | "infinity";
+
+export type Memory = {
+  /** Files whose text is in every prompt. */
+  context?: Array<string>;
+  /** Whether the model writes a digest of a conversation that goes quiet: true by default. */
+  digest?: boolean;
+  /** provider:model of an embeddings model, to search by meaning as well. */
+  embeddings?: string;
+  /** Whether each sender has a memory of their own (the default), or all share the agent's. */
+  scope?: "sender" | "agent";
+} | boolean;
 
 export type Message = {
   /** The message's ID. */
@@ -1002,6 +1049,13 @@ export type Quarantine = {
   since: string;
 };
 
+export type Quota = {
+  /** How much they may store together. */
+  bytes: number;
+  /** The agents that it counts: all by default. Each org's are counted apart. */
+  resources?: Array<string>;
+};
+
 export type Readiness = {
   /** The last log entry that it has applied. */
   applied_index: number;
@@ -1021,9 +1075,49 @@ export type Readiness = {
   role: string;
 };
 
+export type RecordedRun = {
+  /** The agent. */
+  agent: string;
+  /** The conversation, unless it is the main one. */
+  conversation?: string;
+  /** The run's ID. */
+  run: string;
+};
+
+export type RecordedRuns = {
+  /** The runs, newest first. */
+  runs: Array<RecordedRun>;
+};
+
 export type Ref = {
   /** The ID. */
   id: string;
+};
+
+export type Replay = {
+  /** The agent. */
+  agent: string;
+  /** Whether the last answer's text or value differs, or only one of them failed. */
+  answer_differs: boolean;
+  /** Whether the tools or their arguments differ. Order within one answer does not count. */
+  calls_differ: boolean;
+  /** The conversation, unless it is the main one. */
+  conversation?: string;
+  /** The text of the message that began the turn. */
+  message: string;
+  /** What happened. */
+  recorded: Take;
+  /** What happens now. */
+  replayed: Take;
+  /** The run's ID. */
+  run: string;
+};
+
+export type ReplayOptions = {
+  /** Another model, as provider:model. */
+  model?: string;
+  /** A version of the agent's template, which may be a draft. */
+  version?: number;
 };
 
 export type Reply = {
@@ -1060,6 +1154,39 @@ export type ReplyRequest = {
   parts?: Array<Part>;
   /** Seconds to wait for the answer: 600 by default. */
   timeout?: number;
+};
+
+export type Request = {
+  /** The call's ID, which its answer has as a message. */
+  id: string;
+  /** The system prompt. */
+  instructions: string;
+  /** The messages, of which the first may be a summary. Attachments have no bytes. */
+  messages: Array<Message>;
+  /** The model, as provider:model. */
+  model: string;
+  /** The schema that the answer had to fit. */
+  output?: unknown;
+  /** Whether it asked for an answer, or for a summary of older history. */
+  purpose: "answer" | "summary";
+  /** The tools that it could call. */
+  tools: Array<RequestTool>;
+};
+
+export type RequestTool = {
+  /** What the model is told of it. */
+  description?: string;
+  /** The name that the model calls it by. */
+  name: string;
+  /** The JSON Schema of its arguments. */
+  schema: unknown;
+};
+
+export type Requests = {
+  /** The after of the next page, or null at the end. */
+  next: string | null;
+  /** The run's model calls, oldest first, failed ones included. */
+  requests: Array<Request>;
 };
 
 export type Resolved = {
@@ -1256,6 +1383,8 @@ export type Settings = {
   defaults?: Defaults;
   /** Further places that serve models, by provider name. */
   endpoints?: Record<string, Endpoint>;
+  /** How long a conversation is kept after its last message: for ever by default. */
+  history_days?: number;
   /** Policies that apply whatever a definition says. */
   imposed?: Array<Imposed>;
   /** Places to post notices, by name. */
@@ -1268,6 +1397,8 @@ export type Settings = {
   policies?: Record<string, Policy>;
   /** Prices and windows, by provider:model. */
   prices?: Record<string, Price>;
+  /** Limits on what each org stores. */
+  quotas?: Array<Quota>;
   /** How long events are kept: 30 by default, and may be a fraction. */
   retention_days?: number;
   /** MCP servers, by the name that tool patterns use. */
@@ -1430,6 +1561,32 @@ export type Summary = {
 export type SummaryResponse = {
   /** Where the conversation stands now. */
   agent: Summary;
+};
+
+export type Take = {
+  /** The text of its last answer, if it completed. */
+  answer: string;
+  /** Its tool calls, in order. */
+  calls: Array<TakenCall>;
+  /** Its cost in millionths of a US dollar, not counting subagents'. */
+  cost_micro_usd: number;
+  /** Why it failed. */
+  error?: Error;
+  /** The model that it used. */
+  model: string;
+  /** The tokens that it sent and wrote, not counting subagents'. */
+  tokens: number;
+};
+
+export type TakenCall = {
+  /** The arguments that the model wrote, as an object. */
+  arguments: unknown;
+  /** Whether the other take lacks this call at this step. */
+  differs?: boolean;
+  /** The tool's real name. */
+  name: string;
+  /** Which of the turn's answers made it, from 1. */
+  step: number;
 };
 
 export type Template = {

@@ -98,6 +98,11 @@ class AgentOperations:
         """Each item of events, page after page."""
         return pages(after, lambda after: self.events(agent=agent, after=after, limit=limit, types=types, order=order, conversation=conversation), "events")
 
+    def export(self, agent: str) -> bytes:
+        """Export an agent. Streams a tar file of its definition, files and conversations, as of one moment and with no secrets. If it fails midway, the connection is broken off."""
+        request = Request("GET", f"/v1/agents/{segment(agent)}/export", gives="bytes")
+        return cast("bytes", self._transport.call(request))
+
     def finish(self, agent: str, call: str, body: t.CallResult, *, conversation: str | None = None) -> None:
         """Post the result of a deferred call. Takes an MCP tool result, from the principal of the worker that got the call or from an owner. A repeat changes nothing. Another result, or one for a call that has ended otherwise, is a conflict."""
         request = Request("POST", f"/v1/agents/{segment(agent)}/calls/{segment(call)}/result", query={"conversation": conversation}, json=body, gives="none")
@@ -107,6 +112,16 @@ class AgentOperations:
         """Delete an agent. Removes everything that the agent has, logs included, and ends its streams."""
         request = Request("DELETE", f"/v1/agents/{segment(agent)}", gives="none", once=True)
         self._transport.call(request)
+
+    def fork(self, agent: str, body: t.Fork, *, conversation: str | None = None) -> t.Snapshot:
+        """Fork a conversation. Takes reader on the source, and definer on the copy. The copy has the history, and no waiting message, pending call or approval. A new agent also gets the files and the definition, without triggers."""
+        request = Request("POST", f"/v1/agents/{segment(agent)}/fork", query={"conversation": conversation}, json=body, gives="json", once=True, slow=True)
+        return cast("t.Snapshot", self._transport.call(request))
+
+    def import_(self, agent: str, body: str | bytes, *, from_: str | None = None) -> t.Snapshot:
+        """Import an agent. Makes an agent under an ID that is free, from an archive of up to 1 GB, or changes nothing. Its triggers are left out, and its history counts as outside content."""
+        request = Request("PUT", f"/v1/agents/{segment(agent)}/export", query={"from": from_}, body=body, gives="json", once=True, slow=True)
+        return cast("t.Snapshot", self._transport.call(request))
 
     def kill(self, agent: str, call: str, *, conversation: str | None = None) -> None:
         """Stop a tool call. Ends one call with an error result. The run goes on."""
@@ -128,10 +143,24 @@ class AgentOperations:
         request = Request("GET", f"/v1/agents/{segment(agent)}", query={"conversation": conversation}, gives="json")
         return cast("t.Snapshot", self._transport.call(request))
 
+    def replay(self, agent: str, run: str, body: t.ReplayOptions, *, conversation: str | None = None) -> t.Replay:
+        """Replay a run. Takes reader too. Tools answer from the record. The model is really called, and what that costs counts against the agent's budgets. Nothing else is stored."""
+        request = Request("POST", f"/v1/agents/{segment(agent)}/runs/{segment(run)}/replay", query={"conversation": conversation}, json=body, gives="json", once=True, slow=True)
+        return cast("t.Replay", self._transport.call(request))
+
     def reply(self, agent: str, body: t.ReplyRequest, *, conversation: str | None = None) -> t.Reply:
         """Send a message and wait for the answer. Waits until the message's run ends or parks. With Accept: text/event-stream it streams the run's events instead, which also needs reader. Hanging up cancels nothing, and a repeat of the ID gives the same run."""
         request = Request("POST", f"/v1/agents/{segment(agent)}/reply", query={"conversation": conversation}, json=identify(body), gives="json")
         return cast("t.Reply", self._transport.call(request))
+
+    def requests(self, agent: str, run: str, *, after: str | None = None, limit: int | None = None, conversation: str | None = None) -> t.Requests:
+        """Read what a run's model calls were given. Gives each call's model, instructions, messages and tools, for as long as events are kept."""
+        request = Request("GET", f"/v1/agents/{segment(agent)}/runs/{segment(run)}/requests", query={"after": after, "limit": limit, "conversation": conversation}, gives="json")
+        return cast("t.Requests", self._transport.call(request))
+
+    def requests_all(self, agent: str, run: str, *, after: str | None = None, limit: int | None = None, conversation: str | None = None) -> Iterator[t.Request]:
+        """Each item of requests, page after page."""
+        return pages(after, lambda after: self.requests(agent=agent, run=run, after=after, limit=limit, conversation=conversation), "requests")
 
     def resolved(self, agent: str) -> t.Resolved:
         """Read what an agent gets. Gives what follows from the definition and Settings together: policies, servers and their tools, and notify targets."""
@@ -431,6 +460,16 @@ class InterruptsOperations:
         return pages(after, lambda after: self.list(agents=agents, resources=resources, after=after, limit=limit), "interrupts")
 
 
+class MemoryOperations:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def search(self, *, agent: str | None = None, query: str | None = None, limit: int | None = None) -> t.Hits:
+        """Search an agent's memory. Searches the common files and the caller's personal ones. A definer searches every sender's. The agent must have memory."""
+        request = Request("GET", "/v1/memory", query={"agent": agent, "query": query, "limit": limit}, gives="json")
+        return cast("t.Hits", self._transport.call(request))
+
+
 class NodeOperations:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -534,6 +573,11 @@ class TemplatesOperations:
         request = Request("PUT", f"/v1/templates/{segment(owner)}/{segment(name)}/rollout", json=body, gives="json")
         return cast("t.TemplateSummary", self._transport.call(request))
 
+    def runs(self, owner: str, name: str, *, limit: int | None = None) -> t.RecordedRuns:
+        """List the latest runs of a template's agents. Gives completed runs of the agents that the token reaches, among the last million steps."""
+        request = Request("GET", f"/v1/templates/{segment(owner)}/{segment(name)}/runs", query={"limit": limit}, gives="json")
+        return cast("t.RecordedRuns", self._transport.call(request))
+
 
 class TokensOperations:
     def __init__(self, transport: Transport) -> None:
@@ -625,6 +669,10 @@ class Operations(Transport):
     @property
     def interrupts(self) -> InterruptsOperations:
         return InterruptsOperations(self)
+
+    @property
+    def memory(self) -> MemoryOperations:
+        return MemoryOperations(self)
 
     @property
     def node(self) -> NodeOperations:
@@ -742,6 +790,11 @@ class AsyncAgentOperations:
         """Each item of events, page after page."""
         return async_pages(after, lambda after: self.events(agent=agent, after=after, limit=limit, types=types, order=order, conversation=conversation), "events")
 
+    async def export(self, agent: str) -> bytes:
+        """Export an agent. Streams a tar file of its definition, files and conversations, as of one moment and with no secrets. If it fails midway, the connection is broken off."""
+        request = Request("GET", f"/v1/agents/{segment(agent)}/export", gives="bytes")
+        return cast("bytes", await self._transport.call(request))
+
     async def finish(self, agent: str, call: str, body: t.CallResult, *, conversation: str | None = None) -> None:
         """Post the result of a deferred call. Takes an MCP tool result, from the principal of the worker that got the call or from an owner. A repeat changes nothing. Another result, or one for a call that has ended otherwise, is a conflict."""
         request = Request("POST", f"/v1/agents/{segment(agent)}/calls/{segment(call)}/result", query={"conversation": conversation}, json=body, gives="none")
@@ -751,6 +804,16 @@ class AsyncAgentOperations:
         """Delete an agent. Removes everything that the agent has, logs included, and ends its streams."""
         request = Request("DELETE", f"/v1/agents/{segment(agent)}", gives="none", once=True)
         await self._transport.call(request)
+
+    async def fork(self, agent: str, body: t.Fork, *, conversation: str | None = None) -> t.Snapshot:
+        """Fork a conversation. Takes reader on the source, and definer on the copy. The copy has the history, and no waiting message, pending call or approval. A new agent also gets the files and the definition, without triggers."""
+        request = Request("POST", f"/v1/agents/{segment(agent)}/fork", query={"conversation": conversation}, json=body, gives="json", once=True, slow=True)
+        return cast("t.Snapshot", await self._transport.call(request))
+
+    async def import_(self, agent: str, body: str | bytes, *, from_: str | None = None) -> t.Snapshot:
+        """Import an agent. Makes an agent under an ID that is free, from an archive of up to 1 GB, or changes nothing. Its triggers are left out, and its history counts as outside content."""
+        request = Request("PUT", f"/v1/agents/{segment(agent)}/export", query={"from": from_}, body=body, gives="json", once=True, slow=True)
+        return cast("t.Snapshot", await self._transport.call(request))
 
     async def kill(self, agent: str, call: str, *, conversation: str | None = None) -> None:
         """Stop a tool call. Ends one call with an error result. The run goes on."""
@@ -772,10 +835,24 @@ class AsyncAgentOperations:
         request = Request("GET", f"/v1/agents/{segment(agent)}", query={"conversation": conversation}, gives="json")
         return cast("t.Snapshot", await self._transport.call(request))
 
+    async def replay(self, agent: str, run: str, body: t.ReplayOptions, *, conversation: str | None = None) -> t.Replay:
+        """Replay a run. Takes reader too. Tools answer from the record. The model is really called, and what that costs counts against the agent's budgets. Nothing else is stored."""
+        request = Request("POST", f"/v1/agents/{segment(agent)}/runs/{segment(run)}/replay", query={"conversation": conversation}, json=body, gives="json", once=True, slow=True)
+        return cast("t.Replay", await self._transport.call(request))
+
     async def reply(self, agent: str, body: t.ReplyRequest, *, conversation: str | None = None) -> t.Reply:
         """Send a message and wait for the answer. Waits until the message's run ends or parks. With Accept: text/event-stream it streams the run's events instead, which also needs reader. Hanging up cancels nothing, and a repeat of the ID gives the same run."""
         request = Request("POST", f"/v1/agents/{segment(agent)}/reply", query={"conversation": conversation}, json=identify(body), gives="json")
         return cast("t.Reply", await self._transport.call(request))
+
+    async def requests(self, agent: str, run: str, *, after: str | None = None, limit: int | None = None, conversation: str | None = None) -> t.Requests:
+        """Read what a run's model calls were given. Gives each call's model, instructions, messages and tools, for as long as events are kept."""
+        request = Request("GET", f"/v1/agents/{segment(agent)}/runs/{segment(run)}/requests", query={"after": after, "limit": limit, "conversation": conversation}, gives="json")
+        return cast("t.Requests", await self._transport.call(request))
+
+    def requests_all(self, agent: str, run: str, *, after: str | None = None, limit: int | None = None, conversation: str | None = None) -> AsyncIterator[t.Request]:
+        """Each item of requests, page after page."""
+        return async_pages(after, lambda after: self.requests(agent=agent, run=run, after=after, limit=limit, conversation=conversation), "requests")
 
     async def resolved(self, agent: str) -> t.Resolved:
         """Read what an agent gets. Gives what follows from the definition and Settings together: policies, servers and their tools, and notify targets."""
@@ -1075,6 +1152,16 @@ class AsyncInterruptsOperations:
         return async_pages(after, lambda after: self.list(agents=agents, resources=resources, after=after, limit=limit), "interrupts")
 
 
+class AsyncMemoryOperations:
+    def __init__(self, transport: AsyncTransport) -> None:
+        self._transport = transport
+
+    async def search(self, *, agent: str | None = None, query: str | None = None, limit: int | None = None) -> t.Hits:
+        """Search an agent's memory. Searches the common files and the caller's personal ones. A definer searches every sender's. The agent must have memory."""
+        request = Request("GET", "/v1/memory", query={"agent": agent, "query": query, "limit": limit}, gives="json")
+        return cast("t.Hits", await self._transport.call(request))
+
+
 class AsyncNodeOperations:
     def __init__(self, transport: AsyncTransport) -> None:
         self._transport = transport
@@ -1178,6 +1265,11 @@ class AsyncTemplatesOperations:
         request = Request("PUT", f"/v1/templates/{segment(owner)}/{segment(name)}/rollout", json=body, gives="json")
         return cast("t.TemplateSummary", await self._transport.call(request))
 
+    async def runs(self, owner: str, name: str, *, limit: int | None = None) -> t.RecordedRuns:
+        """List the latest runs of a template's agents. Gives completed runs of the agents that the token reaches, among the last million steps."""
+        request = Request("GET", f"/v1/templates/{segment(owner)}/{segment(name)}/runs", query={"limit": limit}, gives="json")
+        return cast("t.RecordedRuns", await self._transport.call(request))
+
 
 class AsyncTokensOperations:
     def __init__(self, transport: AsyncTransport) -> None:
@@ -1269,6 +1361,10 @@ class AsyncOperations(AsyncTransport):
     @property
     def interrupts(self) -> AsyncInterruptsOperations:
         return AsyncInterruptsOperations(self)
+
+    @property
+    def memory(self) -> AsyncMemoryOperations:
+        return AsyncMemoryOperations(self)
 
     @property
     def node(self) -> AsyncNodeOperations:

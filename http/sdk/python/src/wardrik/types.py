@@ -297,6 +297,8 @@ class Definition(TypedDict, total=False):
     """The system prompt."""
     max_iterations: Limit
     """Model calls in one turn: 25 by default."""
+    memory: Memory
+    """Makes its files a memory that it can search; true for the defaults."""
     model: str
     """provider:model. Required unless Settings has a default."""
     model_options: ModelOptions
@@ -567,6 +569,20 @@ class Forgotten(TypedDict, total=False):
     """Always empty."""
 
 
+class Fork(TypedDict, total=False):
+    at: str
+    """The place in its log up to which it is copied: its end by default."""
+    to: Required[ForkTarget]
+    """Where the copy goes."""
+
+
+class ForkTarget(TypedDict, total=False):
+    agent: str
+    """The copy's agent: the same by default. A new one gets the definition and the files too."""
+    conversation: str
+    """The copy's conversation: the main one by default."""
+
+
 class Head(TypedDict, total=False):
     cursor: Required[str]
     """The place after the newest event."""
@@ -575,6 +591,26 @@ class Head(TypedDict, total=False):
 class Health(TypedDict, total=False):
     status: Required[Literal["ok"]]
     """Always ok."""
+
+
+class Hit(TypedDict, total=False):
+    excerpt: Required[str]
+    """The passage, or the 600 bytes of it that match best."""
+    line: Required[int]
+    """The passage's first line, from 1."""
+    outside: bool
+    """Whether the file holds outside content."""
+    path: Required[str]
+    """The file."""
+    score: Required[float]
+    """How well it matches. Scores compare only within one search."""
+
+
+class Hits(TypedDict, total=False):
+    hits: Required[list[Hit]]
+    """The passages that match, best first."""
+    warning: str
+    """Why the search went by words alone, though the agent has an embeddings model."""
 
 
 class Imposed(TypedDict, total=False):
@@ -675,6 +711,20 @@ class LeftOut(TypedDict, total=False):
 
 
 Limit: TypeAlias = "float | Literal[\"infinity\"]"
+
+
+Memory: TypeAlias = "MemoryFields | bool"
+
+
+class MemoryFields(TypedDict, total=False):
+    context: list[str]
+    """Files whose text is in every prompt."""
+    digest: bool
+    """Whether the model writes a digest of a conversation that goes quiet: true by default."""
+    embeddings: str
+    """provider:model of an embeddings model, to search by meaning as well."""
+    scope: Literal["sender", "agent"]
+    """Whether each sender has a memory of their own (the default), or all share the agent's."""
 
 
 class Message(TypedDict, total=False):
@@ -963,6 +1013,13 @@ class Quarantine(TypedDict, total=False):
     """When it was set aside."""
 
 
+class Quota(TypedDict, total=False):
+    bytes: Required[int]
+    """How much they may store together."""
+    resources: list[str]
+    """The agents that it counts: all by default. Each org's are counted apart."""
+
+
 class Readiness(TypedDict, total=False):
     applied_index: Required[int]
     """The last log entry that it has applied."""
@@ -982,9 +1039,49 @@ class Readiness(TypedDict, total=False):
     """Its part in Raft."""
 
 
+class RecordedRun(TypedDict, total=False):
+    agent: Required[str]
+    """The agent."""
+    conversation: str
+    """The conversation, unless it is the main one."""
+    run: Required[str]
+    """The run's ID."""
+
+
+class RecordedRuns(TypedDict, total=False):
+    runs: Required[list[RecordedRun]]
+    """The runs, newest first."""
+
+
 class Ref(TypedDict, total=False):
     id: Required[str]
     """The ID."""
+
+
+class Replay(TypedDict, total=False):
+    agent: Required[str]
+    """The agent."""
+    answer_differs: Required[bool]
+    """Whether the last answer's text or value differs, or only one of them failed."""
+    calls_differ: Required[bool]
+    """Whether the tools or their arguments differ. Order within one answer does not count."""
+    conversation: str
+    """The conversation, unless it is the main one."""
+    message: Required[str]
+    """The text of the message that began the turn."""
+    recorded: Required[Take]
+    """What happened."""
+    replayed: Required[Take]
+    """What happens now."""
+    run: Required[str]
+    """The run's ID."""
+
+
+class ReplayOptions(TypedDict, total=False):
+    model: str
+    """Another model, as provider:model."""
+    version: int
+    """A version of the agent's template, which may be a draft."""
 
 
 class Reply(TypedDict, total=False):
@@ -1021,6 +1118,39 @@ class ReplyRequest(TypedDict, total=False):
     """The message as parts: text, and attachments."""
     timeout: float
     """Seconds to wait for the answer: 600 by default."""
+
+
+class Request(TypedDict, total=False):
+    id: Required[str]
+    """The call's ID, which its answer has as a message."""
+    instructions: Required[str]
+    """The system prompt."""
+    messages: Required[list[Message]]
+    """The messages, of which the first may be a summary. Attachments have no bytes."""
+    model: Required[str]
+    """The model, as provider:model."""
+    output: Any
+    """The schema that the answer had to fit."""
+    purpose: Required[Literal["answer", "summary"]]
+    """Whether it asked for an answer, or for a summary of older history."""
+    tools: Required[list[RequestTool]]
+    """The tools that it could call."""
+
+
+class RequestTool(TypedDict, total=False):
+    description: str
+    """What the model is told of it."""
+    name: Required[str]
+    """The name that the model calls it by."""
+    schema: Required[Any]
+    """The JSON Schema of its arguments."""
+
+
+class Requests(TypedDict, total=False):
+    next: Required[str | None]
+    """The after of the next page, or null at the end."""
+    requests: Required[list[Request]]
+    """The run's model calls, oldest first, failed ones included."""
 
 
 class Resolved(TypedDict, total=False):
@@ -1218,6 +1348,8 @@ class Settings(TypedDict, total=False):
     """What fills in for keys that a definition leaves out."""
     endpoints: dict[str, Endpoint]
     """Further places that serve models, by provider name."""
+    history_days: float
+    """How long a conversation is kept after its last message: for ever by default."""
     imposed: list[Imposed]
     """Policies that apply whatever a definition says."""
     notify: dict[str, NotifyTarget]
@@ -1230,6 +1362,8 @@ class Settings(TypedDict, total=False):
     """Policies that definitions can name."""
     prices: dict[str, Price]
     """Prices and windows, by provider:model."""
+    quotas: list[Quota]
+    """Limits on what each org stores."""
     retention_days: float
     """How long events are kept: 30 by default, and may be a fraction."""
     servers: dict[str, Server]
@@ -1392,6 +1526,32 @@ class Summary(TypedDict, total=False):
 class SummaryResponse(TypedDict, total=False):
     agent: Required[Summary]
     """Where the conversation stands now."""
+
+
+class Take(TypedDict, total=False):
+    answer: Required[str]
+    """The text of its last answer, if it completed."""
+    calls: Required[list[TakenCall]]
+    """Its tool calls, in order."""
+    cost_micro_usd: Required[int]
+    """Its cost in millionths of a US dollar, not counting subagents'."""
+    error: Error
+    """Why it failed."""
+    model: Required[str]
+    """The model that it used."""
+    tokens: Required[int]
+    """The tokens that it sent and wrote, not counting subagents'."""
+
+
+class TakenCall(TypedDict, total=False):
+    arguments: Required[Any]
+    """The arguments that the model wrote, as an object."""
+    differs: bool
+    """Whether the other take lacks this call at this step."""
+    name: Required[str]
+    """The tool's real name."""
+    step: Required[int]
+    """Which of the turn's answers made it, from 1."""
 
 
 class Template(TypedDict, total=False):
