@@ -47,6 +47,7 @@ type commands struct {
 	Finish     finishCommand     `cmd:"" help:"Post the result of a deferred call."`
 	Model      modelCommands     `cmd:"" help:"Check that a model works."`
 	Secret     secretCommands    `cmd:"" help:"Set, list and delete secrets."`
+	Slack      slackCommands     `cmd:"" help:"Set up the Slack app, and list its rooms."`
 	Settings   settingsCommands  `cmd:"" help:"Read and replace the cluster's Settings."`
 	Backup     backupCommands    `cmd:"" help:"Save, verify and restore backups."`
 	Recover    recoverCommand    `cmd:"" help:"Make a stopped node a cluster of one, after the quorum is lost for good."`
