@@ -157,7 +157,7 @@ func TestErasure(t *testing.T) {
 
 		support := s.host + "/support"
 		s.Equal("shared", e.Shared, fmt.Sprintf("[{%s } {%s cleared} {%s shared}]", support, support, support))
-		s.Equal("tokens, agents and files", []int{e.Removed.Tokens, e.Removed.Agents, e.Removed.Files}, "[1 1 1]")
+		s.Equal("tokens, agents and files", []int{e.Removed.Tokens, e.Removed.Agents, e.Removed.Files}, "[1 1 2]")
 		_, err := s.Runtime(down).Authenticate(s.Ctx, s.token)
 		s.Refused(err, protocol.Unauthorized)
 		s.namesNoUsage(s.maria + "/")

@@ -39,11 +39,11 @@ func (s *story) define(id, document string) protocol.AgentID {
 	return protocol.AgentID(id)
 }
 
-func (s *story) say(by *api.Scope, agent protocol.AgentID, conversation, text string, more ...protocol.Part) protocol.Reply {
+func (s *story) say(by *api.Scope, agent protocol.AgentID, conversation, text string, more ...protocol.Part) {
 	s.T.Helper()
 	ask := protocol.Ask{Parts: append([]protocol.Part{{Type: protocol.TextPart, Content: text}}, more...)}
 	target := protocol.Target{Agent: agent, Conversation: conversation}
-	return must.Get(by.Reply(s.Ctx, target, protocol.ReplyRequest{Ask: ask}))(s.T)
+	must.Get(by.Reply(s.Ctx, target, protocol.ReplyRequest{Ask: ask}))(s.T)
 }
 
 func handOn(text string) string {
@@ -69,6 +69,9 @@ func tell(f *runtimetest.Fixture, github *oauthtest.GitHub) *story {
 	s.tellOfHerOwn(research)
 	s.tellOfOthers(s.define(s.host+"/support", calling(research)))
 	s.signIn(github)
+	tutor := s.define(s.host+"/tutor", `{"tools": ["files"], "memory": {"digest": false}}`)
+	s.say(s.as(s.maria), tutor, "lesson",
+		fmt.Sprintf(`/call write_file {"path": "me.md", "content": %q}`, s.hers.marker("her personal memory")))
 
 	s.say(s.as(s.mariam), s.define(s.mariam+"/notes", `{}`), "", s.orgs.marker("a colleague's agent"))
 	s.OK(s.Ops().PutSecret(s.Ctx, s.Org, "KEY", "value"))
