@@ -30,32 +30,35 @@ const description = `A clustered runtime for durable AI agents. To try it:
 For a cluster elsewhere, set WARDRIK_URL and WARDRIK_TOKEN.`
 
 type commands struct {
-	Serve      serveCommand      `cmd:"" help:"Run a node. With no flags, it is a cluster of one."`
-	Status     statusCommand     `cmd:"" help:"Say whether the cluster is well, and what is wrong."`
-	Node       nodeCommands      `cmd:"" help:"List, drain and remove nodes."`
-	Agent      agentCommands     `cmd:"" help:"Define, ask, inspect and control agents."`
-	Template   templateCommands  `cmd:"" help:"Save templates, and roll their versions out and back."`
-	Apply      applyCommand      `cmd:"" help:"Make the cluster match a folder of templates and agents."`
-	Replay     replayCommand     `cmd:"" help:"Try recorded turns on a draft version or another model, and compare."`
-	Usage      usageCommand      `cmd:"" help:"Sum tokens, cost and runs over a range of days."`
-	Budgets    budgetsCommand    `cmd:"" help:"Show how much of each shared budget is used."`
-	Chat       chatCommand       `cmd:"" help:"Talk with an agent, and decide its approvals."`
-	File       fileCommands      `cmd:"" help:"List, put and get the files of an agent's workspace."`
-	Approvals  approvalsCommand  `cmd:"" help:"List what waits for a person."`
-	Approve    approveCommand    `cmd:"" help:"Let a waiting call run."`
-	Deny       denyCommand       `cmd:"" help:"Reject a waiting call."`
-	Finish     finishCommand     `cmd:"" help:"Post the result of a deferred call."`
-	Model      modelCommands     `cmd:"" help:"Check that a model works."`
-	Secret     secretCommands    `cmd:"" help:"Set, list and delete secrets."`
-	Slack      slackCommands     `cmd:"" help:"Set up the Slack app, and list its rooms."`
-	Settings   settingsCommands  `cmd:"" help:"Read and replace the cluster's Settings."`
-	Backup     backupCommands    `cmd:"" help:"Save, verify and restore backups."`
-	Recover    recoverCommand    `cmd:"" help:"Make a stopped node a cluster of one, after the quorum is lost for good."`
-	Keygen     keygenCommand     `cmd:"" help:"Print a new value for WARDRIK_KEY."`
-	Token      tokenCommands     `cmd:"" help:"Make, list and revoke tokens."`
-	Version    versionCommand    `cmd:"" help:"Print the release."`
-	Completion completionCommand `cmd:"" help:"Print the script that completes commands in a shell."`
-	Complete   completeCommand   `cmd:"" hidden:"" passthrough:""`
+	Serve      serveCommand       `cmd:"" help:"Run a node. With no flags, it is a cluster of one."`
+	Status     statusCommand      `cmd:"" help:"Say whether the cluster is well, and what is wrong."`
+	Node       nodeCommands       `cmd:"" help:"List, drain and remove nodes."`
+	Agent      agentCommands      `cmd:"" help:"Define, ask, inspect and control agents."`
+	Template   templateCommands   `cmd:"" help:"Save templates, and roll their versions out and back."`
+	Apply      applyCommand       `cmd:"" help:"Make the cluster match a folder of templates and agents."`
+	Replay     replayCommand      `cmd:"" help:"Try recorded turns on a draft version or another model, and compare."`
+	Usage      usageCommand       `cmd:"" help:"Sum tokens, cost and runs over a range of days."`
+	Budgets    budgetsCommand     `cmd:"" help:"Show how much of each shared budget is used."`
+	Chat       chatCommand        `cmd:"" help:"Talk with an agent, and decide its approvals."`
+	File       fileCommands       `cmd:"" help:"List, put and get the files of an agent's workspace."`
+	Approvals  approvalsCommand   `cmd:"" help:"List what waits for a person."`
+	Approve    approveCommand     `cmd:"" help:"Let a waiting call run."`
+	Deny       denyCommand        `cmd:"" help:"Reject a waiting call."`
+	Finish     finishCommand      `cmd:"" help:"Post the result of a deferred call."`
+	Model      modelCommands      `cmd:"" help:"Check that a model works."`
+	Secret     secretCommands     `cmd:"" help:"Set, list and delete secrets."`
+	Slack      slackCommands      `cmd:"" help:"Set up the Slack app, and list its rooms."`
+	Settings   settingsCommands   `cmd:"" help:"Read and replace the cluster's Settings."`
+	Backup     backupCommands     `cmd:"" help:"Save, verify and restore backups."`
+	Storage    storageCommand     `cmd:"" help:"Show what an org stores, and its quotas."`
+	Export     exportOwnerCommand `cmd:"" help:"Write all that a person or an org has to an archive."`
+	Erase      eraseCommand       `cmd:"" help:"Remove all that a person or an org has, from every disk."`
+	Recover    recoverCommand     `cmd:"" help:"Make a stopped node a cluster of one, after the quorum is lost for good."`
+	Keygen     keygenCommand      `cmd:"" help:"Print a new value for WARDRIK_KEY."`
+	Token      tokenCommands      `cmd:"" help:"Make, list and revoke tokens."`
+	Version    versionCommand     `cmd:"" help:"Print the release."`
+	Completion completionCommand  `cmd:"" help:"Print the script that completes commands in a shell."`
+	Complete   completeCommand    `cmd:"" hidden:"" passthrough:""`
 }
 
 // Main carries out the command line of this process, and returns its exit code.
