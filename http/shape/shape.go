@@ -93,7 +93,7 @@ func customOf(t reflect.Type) *Shape {
 		return either(Of[float64](), &Shape{kind: text, word: "infinity"})
 	case reflect.TypeFor[protocol.Compaction](), reflect.TypeFor[protocol.Memory]():
 		return either(structOf(t), Of[bool]())
-	case reflect.TypeFor[protocol.Mount](), reflect.TypeFor[protocol.Direct]():
+	case reflect.TypeFor[protocol.Mount]():
 		mount := either(structOf(t), name)
 		mount.shorthand = true
 		return mount
@@ -101,6 +101,8 @@ func customOf(t reflect.Type) *Shape {
 		return either(structOf(t), name)
 	case reflect.TypeFor[protocol.Rules]():
 		return either(Of[[]string](), Of[map[string]string]())
+	case reflect.TypeFor[protocol.Direct]():
+		return either(structOf(t), name)
 	case reflect.TypeFor[protocol.Names]():
 		return either(name, Of[[]string]())
 	case reflect.TypeFor[protocol.Notify]():
