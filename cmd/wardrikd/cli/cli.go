@@ -41,6 +41,7 @@ type commands struct {
 	Budgets    budgetsCommand     `cmd:"" help:"Show how much of each shared budget is used."`
 	Chat       chatCommand        `cmd:"" help:"Talk with an agent, and decide its approvals."`
 	File       fileCommands       `cmd:"" help:"List, put and get the files of an agent's workspace."`
+	Memory     memoryCommands     `cmd:"" help:"Search an agent's memory."`
 	Approvals  approvalsCommand   `cmd:"" help:"List what waits for a person."`
 	Approve    approveCommand     `cmd:"" help:"Let a waiting call run."`
 	Deny       denyCommand        `cmd:"" help:"Reject a waiting call."`
