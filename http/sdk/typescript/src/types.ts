@@ -402,6 +402,45 @@ export type Endpoint = {
   resources?: Array<string>;
 };
 
+export type Erased = {
+  /** Their agents. */
+  agents: number;
+  /** Their conversations with others' agents. */
+  conversations: number;
+  /** Their digests and memories in others' workspaces. */
+  files: number;
+  /** Their tokens. */
+  tokens: number;
+};
+
+export type Erasure = {
+  /** When it ended. */
+  done_at?: string;
+  /** The erasure's ID. */
+  id: string;
+  /** The person or the org. */
+  owner: string;
+  /** What has gone so far. */
+  removed: Erased;
+  /** When it was asked for. */
+  requested_at: string;
+  /** The conversations that they wrote in and others share, which stay. */
+  shared: Array<Target>;
+  /** It is done once no member's files, and no bucket, hold the bytes. */
+  status: "pending" | "done";
+  /** What it is removing, while it is pending. */
+  step?: "tokens" | "inputs" | "agents" | "conversations" | "sign-ins" | "records" | "bucket" | "disks";
+  /** How many more of those there are: past the first 1,000, or beyond the caller's reach. */
+  unlisted?: number;
+  /** The nodes that are down, or have yet to clear their files. */
+  waiting_for: Array<string>;
+};
+
+export type ErasureRequest = {
+  /** An org such as acme, or a person such as acme/@maria. */
+  owner: string;
+};
+
 export type Error = {
   /** The cause and, where there is one, the fix. */
   message: string;
@@ -1056,6 +1095,15 @@ export type Quota = {
   resources?: Array<string>;
 };
 
+export type QuotaUse = {
+  /** How much they may store together. */
+  bytes: number;
+  /** The agents that it counts: all by default. Each org's are counted apart. */
+  resources?: Array<string>;
+  /** What those of the org's agents store. From bytes on, they take no new work. */
+  used: number;
+};
+
 export type Readiness = {
   /** The last log entry that it has applied. */
   applied_index: number;
@@ -1528,6 +1576,15 @@ export type Step = {
   until?: string;
 };
 
+export type Storage = {
+  /** Its history, events, files and attachments, before compression. */
+  bytes: number;
+  /** The org, or deployment for the agents outside any. */
+  org: string;
+  /** The quotas that count any of its agents. */
+  quotas: Array<QuotaUse>;
+};
+
 export type Subagent = {
   /** The agent that is called. */
   agent: string;
@@ -1587,6 +1644,11 @@ export type TakenCall = {
   name: string;
   /** Which of the turn's answers made it, from 1. */
   step: number;
+};
+
+export type Target = {
+  agent: string;
+  conversation?: string;
 };
 
 export type Template = {

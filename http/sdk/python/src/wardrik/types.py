@@ -411,6 +411,45 @@ class Endpoint(TypedDict, total=False):
     """The agents that may use it: all by default."""
 
 
+class Erased(TypedDict, total=False):
+    agents: Required[int]
+    """Their agents."""
+    conversations: Required[int]
+    """Their conversations with others' agents."""
+    files: Required[int]
+    """Their digests and memories in others' workspaces."""
+    tokens: Required[int]
+    """Their tokens."""
+
+
+class Erasure(TypedDict, total=False):
+    done_at: str
+    """When it ended."""
+    id: Required[str]
+    """The erasure's ID."""
+    owner: Required[str]
+    """The person or the org."""
+    removed: Required[Erased]
+    """What has gone so far."""
+    requested_at: Required[str]
+    """When it was asked for."""
+    shared: Required[list[Target]]
+    """The conversations that they wrote in and others share, which stay."""
+    status: Required[Literal["pending", "done"]]
+    """It is done once no member's files, and no bucket, hold the bytes."""
+    step: Literal["tokens", "inputs", "agents", "conversations", "sign-ins", "records", "bucket", "disks"]
+    """What it is removing, while it is pending."""
+    unlisted: int
+    """How many more of those there are: past the first 1,000, or beyond the caller's reach."""
+    waiting_for: Required[list[str]]
+    """The nodes that are down, or have yet to clear their files."""
+
+
+class ErasureRequest(TypedDict, total=False):
+    owner: Required[str]
+    """An org such as acme, or a person such as acme/@maria."""
+
+
 class Error(TypedDict, total=False):
     message: Required[str]
     """The cause and, where there is one, the fix."""
@@ -1020,6 +1059,15 @@ class Quota(TypedDict, total=False):
     """The agents that it counts: all by default. Each org's are counted apart."""
 
 
+class QuotaUse(TypedDict, total=False):
+    bytes: Required[int]
+    """How much they may store together."""
+    resources: list[str]
+    """The agents that it counts: all by default. Each org's are counted apart."""
+    used: Required[int]
+    """What those of the org's agents store. From bytes on, they take no new work."""
+
+
 class Readiness(TypedDict, total=False):
     applied_index: Required[int]
     """The last log entry that it has applied."""
@@ -1493,6 +1541,15 @@ class Step(TypedDict, total=False):
     """When the result is due, while the call is deferred."""
 
 
+class Storage(TypedDict, total=False):
+    bytes: Required[int]
+    """Its history, events, files and attachments, before compression."""
+    org: Required[str]
+    """The org, or deployment for the agents outside any."""
+    quotas: Required[list[QuotaUse]]
+    """The quotas that count any of its agents."""
+
+
 class Subagent(TypedDict, total=False):
     agent: Required[str]
     """The agent that is called."""
@@ -1552,6 +1609,11 @@ class TakenCall(TypedDict, total=False):
     """The tool's real name."""
     step: Required[int]
     """Which of the turn's answers made it, from 1."""
+
+
+class Target(TypedDict, total=False):
+    agent: Required[str]
+    conversation: str
 
 
 class Template(TypedDict, total=False):
