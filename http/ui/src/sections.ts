@@ -2,6 +2,8 @@ import type { FunctionComponent } from "preact";
 import type { IconName } from "./parts/marks";
 import type { Access } from "./state/access";
 import { Audit } from "./views/admin/audit";
+import { Channels } from "./views/admin/channels";
+import { Erasures } from "./views/admin/erasure";
 import { Secrets } from "./views/admin/secrets";
 import { Settings } from "./views/admin/settings";
 import { Tokens } from "./views/admin/tokens";
@@ -27,8 +29,10 @@ export const sections: Section[] = [
   { path: "templates", title: "Templates", view: Templates, ...reads },
   { path: "usage", title: "Usage", view: Usage, ...reads },
   { path: "workers", title: "Workers", view: Workers, ...watchesCluster, admin: true },
+  { path: "channels", title: "Channels", view: Channels, ...watchesCluster, admin: true },
   { path: "tokens", title: "Tokens", view: Tokens, ...runsCluster, admin: true },
   { path: "secrets", title: "Secrets", view: Secrets, ...owns, admin: true },
   { path: "settings", title: "Settings", view: Settings, ...runsCluster, admin: true },
+  { path: "erasure", title: "Export and erase", view: Erasures, ...owns, admin: true },
   { path: "audit", title: "Audit log", view: Audit, ...runsCluster, admin: true },
 ];

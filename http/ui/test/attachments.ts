@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { test } from "node:test";
-import { button, inspect, open, see, signIn, visit } from "./browser";
+import { button, download, inspect, open, see, signIn, visit } from "./browser";
 import { define, model } from "./cluster";
 
 test("files go with a message, and come back as they were", async (t) => {
@@ -28,7 +27,6 @@ test("files go with a message, and come back as they were", async (t) => {
   await page.getByRole("img", { name: picture.name }).evaluate((image: HTMLImageElement) => image.decode());
   await inspect(page, "attachments");
 
-  const saved = page.waitForEvent("download");
-  await button(page.getByRole("listitem").filter({ hasText: markup.name }), "Download").click();
-  assert.deepEqual(await readFile(await (await saved).path()), markup.buffer);
+  const listed = page.getByRole("listitem").filter({ hasText: markup.name });
+  assert.deepEqual(await download(page, button(listed, "Download")), markup.buffer);
 });

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readFile } from "node:fs/promises";
 import { after, type TestContext } from "node:test";
 import axe from "axe-core";
-import { type Browser, type BrowserContext, chromium, type Page } from "playwright-core";
+import { type Browser, type BrowserContext, chromium, type Locator, type Page } from "playwright-core";
 import { home, patience, stage } from "./cluster";
 
 export const desktop = { width: 1280, height: 800 };
@@ -56,6 +57,12 @@ export const see = (within: Pick<Page, "getByText">, text: string | RegExp) => w
 export const visit = (page: Page, address: string) => page.evaluate((hash) => void (location.hash = hash), `#/${address}`);
 
 export const clipboard = (page: Page) => page.evaluate(() => navigator.clipboard.readText());
+
+/** Clicks, and gives the bytes that the browser saves. */
+export async function download(page: Page, control: Locator) {
+  const [saved] = await Promise.all([page.waitForEvent("download"), control.click()]);
+  return readFile(await saved.path());
+}
 
 export async function confirm(page: Page, name: string) {
   await button(page.getByRole("dialog"), name).click();

@@ -14,4 +14,8 @@ import "./attachments";
 import "./delegation";
 import "./fleet";
 import "./damage";
+import "./channels";
+import "./erasure";
+import "./memory";
+import "./record";
 import "./journey";

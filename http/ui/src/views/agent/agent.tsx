@@ -13,11 +13,12 @@ import { Chat } from "./chat";
 import { Conversations } from "./conversations";
 import { EditDefinition } from "./definition";
 import { Files } from "./files";
+import { Memory } from "./memory";
 import { Runs } from "./runs";
 import { Spend } from "./spend";
 import { Triggers } from "./triggers";
 
-const tabs = { "": "Chat", runs: "Runs", events: "Events", definition: "Definition", triggers: "Triggers", files: "Files" };
+const tabs = { "": "Chat", runs: "Runs", events: "Events", definition: "Definition", triggers: "Triggers", files: "Files", memory: "Memory" };
 
 export function Agent({ tab, ...target }: Target & { tab: string }) {
   const { agent, conversation } = target;
@@ -83,6 +84,8 @@ function Tab({ tab, target, defined, summary }: { tab: string; target: Target; d
       return <Triggers agent={target.agent} defined={defined} />;
     case "files":
       return <Files agent={target.agent} />;
+    case "memory":
+      return <Memory target={target} />;
     default:
       return <Empty title="There is no such page" />;
   }

@@ -1,6 +1,7 @@
-import { agentPath, asFailure, Failure, parse, request, send } from "../../api/http";
+import { agentPath, api, asFailure, Failure, parse, request, send } from "../../api/http";
 import type { Definition } from "../../api/types";
 import { Confirm } from "../../parts/buttons";
+import { Download } from "../../parts/download";
 import { Editor } from "../../parts/editor";
 import { Field, Form, Save, textOf, type Typed } from "../../parts/form";
 import { Page } from "../../parts/page";
@@ -53,13 +54,14 @@ export function EditDefinition({ agent }: { agent: string }) {
       <Editor document={documentOf(agent)} textOf={definitionOf} problemsOf={problemsOf} readOnly={!defines}>
         {(text, problems) => <DefinitionFields definition={parse<Definition>(text)} problems={problems} readOnly={!defines} />}
       </Editor>
-      {defines && (
-        <div class="row end">
+      <div class="row end">
+        <Download label="Export agent" name={`${agent.replaceAll("/", "-")}.tar`} read={() => api.agent.export(agent)} />
+        {defines && (
           <Confirm danger label="Forget agent" title={`Forget ${agent}?`} run={forget}>
             <p>This removes it for good, with its conversations, runs, events and files.</p>
           </Confirm>
-        </div>
-      )}
+        )}
+      </div>
     </>
   );
 }

@@ -10,6 +10,8 @@ export type Span = {
   outcome?: string;
   microUSD?: number;
   call?: ToolCall;
+  /** A model call's ID. */
+  message?: string;
   leftOut?: Event["data"]["left_out"];
 };
 
@@ -24,7 +26,7 @@ export function spansOf(events: Event[]) {
     const time = Date.parse(event.time);
     const begin = (id: string, kind: Span["kind"], name: string) => {
       if (open.has(id)) return;
-      const span = { kind, name, start: time, call: data.tool?.call };
+      const span = { kind, name, start: time, call: data.tool?.call, message: kind === "model" ? data.message?.id : undefined };
       open.set(id, span);
       spans.push(span);
     };

@@ -3,10 +3,13 @@ import { agentPath, get } from "../../api/http";
 import { eventName, runOf } from "../../api/stream";
 import type { Event, Events, Run, Target } from "../../api/types";
 import { Loaded } from "../../parts/states";
+import { useAccess } from "../../state/access";
 import { once, useLoad } from "../../state/resource";
 import { agentLink } from "../../state/route";
 import { Clipped } from "../../text/clipped";
 import { duration, microDollars } from "../../text/format";
+import { Fork } from "./fork";
+import { Sent } from "./sent";
 import { type Span, spansOf } from "./spans";
 import { delegates, findChild } from "./subagent";
 
@@ -27,6 +30,7 @@ async function readSpans(target: Target, run: Run, signal: AbortSignal) {
 
 export function Waterfall({ target, run }: { target: Target; run: Run }) {
   const { parent, template, delegated } = run;
+  const forks = useAccess().has("definer");
   const axis = { start: Date.parse(run.started_at), end: run.finished_at ? Date.parse(run.finished_at) : Date.now(), depth: 0 };
   const facts = [
     template && `${template.id} version ${template.version}`,
@@ -46,6 +50,7 @@ export function Waterfall({ target, run }: { target: Target; run: Run }) {
         <span>Run <span class="mono">{run.id}</span></span>
         <span>{facts.filter(Boolean).join(" · ")}</span>
       </p>
+      {forks && run.finished_at && run.cursor && <div class="row end"><Fork target={target} at={run.cursor} /></div>}
     </div>
   );
 }
@@ -64,7 +69,7 @@ function Spans({ target, run, axis }: { target: Target; run: Run; axis: Axis }) 
         <>
           {!whole && <p class="notice warn">This run's earlier events are past retention, or too many to draw.</p>}
           <ol class="waterfall" aria-label={axis.depth ? `The run of ${target.agent}` : "Waterfall"} style={{ "--depth": axis.depth }}>
-            {spans.map((span) => <Branch target={target} span={span} axis={axis} />)}
+            {spans.map((span) => <Branch target={target} run={run.id} span={span} axis={axis} />)}
           </ol>
         </>
       )}
@@ -74,7 +79,7 @@ function Spans({ target, run, axis }: { target: Target; run: Run; axis: Axis }) 
 
 type Props = { target: Target; span: Span; axis: Axis };
 
-function Branch({ target, span, axis }: Props) {
+function Branch({ target, run, span, axis }: Props & { run: string }) {
   const [open, setOpen] = useState(false);
   const { start, end } = axis;
   const length = Math.min(span.end ?? end, end) - span.start;
@@ -85,7 +90,7 @@ function Branch({ target, span, axis }: Props) {
     <li>
       <div class={`span ${span.kind} ${span.outcome ?? ""}`}>
         <span class="cut" title={span.name}>
-          <span class="kind">{span.kind}</span> {delegates(span) ? opener : span.name}
+          <span class="kind">{span.kind}</span> {delegates(span) || span.message ? opener : span.name}
         </span>
         <span class="track">
           <span style={{ left: percent(span.start - start), width: percent(length) }} />
@@ -93,7 +98,11 @@ function Branch({ target, span, axis }: Props) {
         <span class="hint">{notes.filter(Boolean).join(" · ")}</span>
       </div>
       {span.leftOut?.map(({ name, reason }) => <p class="hint warn">The model was not shown <bdi>{name}</bdi>: {reason}</p>)}
-      {open && <div class="inside stack tight"><Child target={target} span={span} axis={axis} /></div>}
+      {open && (
+        <div class="inside stack tight">
+          {span.message ? <Sent target={target} run={run} call={span.message} /> : <Child target={target} span={span} axis={axis} />}
+        </div>
+      )}
     </li>
   );
 }
