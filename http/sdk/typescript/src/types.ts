@@ -366,7 +366,7 @@ export type Denial = {
 export type Direct = {
   /** Each person gets an agent of this template at their first message. */
   template: string;
-};
+} | string;
 
 export type Doing = {
   /** Which retry comes next. */

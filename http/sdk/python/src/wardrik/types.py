@@ -372,7 +372,10 @@ class Denial(TypedDict, total=False):
     """Given to the model in place of the call's result."""
 
 
-class Direct(TypedDict, total=False):
+Direct: TypeAlias = "DirectFields | str"
+
+
+class DirectFields(TypedDict, total=False):
     template: Required[str]
     """Each person gets an agent of this template at their first message."""
 
