@@ -66,6 +66,17 @@ func followUpCases(m *runtimetest.Suite) {
 		s.Equal("follow-ups", len(followUpsOf(s)), 0)
 	})
 
+	m.Case("a follow-up that could never be delivered is refused at once", func(s *runtimetest.Fixture) {
+		s = s.Beside("C1")
+		s.DefineAgent(schedulesFreely)
+		ann := actingAs(s, s.Org+"/*", protocol.Chatter)
+		for _, name := range []string{"self_schedule", "self_trigger_set"} {
+			call := runtimetest.Say("/call " + name + ` {"name":"x","prompt":"p","every":"1d"}`)
+			s.Holds(must.Get(ann.Reply(s.Ctx, s.Target, call))(s.T).Text, "cannot have follow-ups")
+		}
+		s.Equal("follow-ups", len(followUpsOf(s)), 0)
+	})
+
 	m.Case("self changes only its conversation's own follow-ups", func(s *runtimetest.Fixture) {
 		s.DefineAgent(`{"tools": ["self/*"], "policy": {"allow": ["*"]},
 			"triggers": [{"name": "daily", "prompt": "report", "every": "1d", "run_as": "deployment"}]}`)

@@ -69,7 +69,7 @@ func (c *actor) toolCall(key string, call turn.Call) work {
 				return nil
 			}
 			within := source.Step{Tx: s.Tx, Now: s.now, Outside: c.head.Outside, LowOnDisk: h.node.LowOnDisk()}
-			within.Sender = c.head.Acting()
+			within.Sender, within.CallersOnly = c.head.Acting(), c.head.RefusesDeliveries() != nil
 			outcome, made = result.Change(within), true
 			s.endCall(key, call, outcome)
 			return nil

@@ -70,6 +70,8 @@ func change(step source.Step, call source.Call, toolName string) (shown, error) 
 		return show(c, removed.Trigger, time.Time{}), nil
 	case toolName == triggerRemove:
 		return shown{}, fmt.Errorf("name: this conversation has no follow-up %q; %s lists them", asked.Name, read)
+	case step.CallersOnly:
+		return shown{}, errors.New("this conversation cannot have follow-ups, because a chatter began it")
 	case toolName == schedule && exists:
 		return shown{}, fmt.Errorf("name: there is a follow-up %q already; %s replaces it", asked.Name, triggerSet)
 	case step.LowOnDisk:

@@ -111,4 +111,6 @@ type Step struct {
 	Sender turn.Sender
 	// LowOnDisk means that a change which takes more room should be refused.
 	LowOnDisk bool
+	// CallersOnly means that the conversation takes no message but a caller's.
+	CallersOnly bool
 }
