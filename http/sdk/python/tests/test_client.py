@@ -32,6 +32,12 @@ class Blocking(unittest.TestCase):
     def setUp(self):
         self.api = self.enterContext(Client(**CLUSTER))
 
+    def test_an_empty_id_is_no_id(self):
+        self.api.agent.define("py/once", ECHO)
+        for empty in ("", None):
+            reply = self.api.reply("py/once", {"id": empty, "content": "hi"})
+            self.assertRegex(reply["message"], r"^msg_[0-9a-f]{32}$")  # a node's own are shorter
+
     def test_errors_have_their_class(self):
         with self.assertRaises(wardrik.NotFound) as caught:
             self.api.agent.read("py/none")

@@ -186,7 +186,7 @@ export function segment(text: string): string {
 /** Gives a message that has no ID one, so that it can be sent again safely. */
 export function identify<T extends { id?: string }>(message: T): T & { id: string } {
   const random = Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0"));
-  return { ...message, id: message.id ?? `msg_${random.join("")}` };
+  return { ...message, id: message.id || `msg_${random.join("")}` };
 }
 
 /** Yields the items of each page. A log's next never ends, but its page is empty only at its end. */

@@ -29,6 +29,12 @@ async function shop(t, agent, ...tools) {
   return api;
 }
 
+test("an empty ID is no ID, so a long wait sends its message once", async () => {
+  await client().agent.define("ts/once", echo);
+  const reply = await client().reply("ts/once", { id: "", content: "hi" });
+  assert.match(reply.message, /^msg_[0-9a-f]{32}$/); // a node's own are shorter
+});
+
 test("errors have their type and status", async () => {
   await assert.rejects(client().agent.read("ts/none"), { type: "not_found", status: 404 });
   await assert.rejects(client().agent.define("ts/bad", { model: 7 }), { type: "invalid_request", message: /model/ });

@@ -99,7 +99,7 @@ def segment(text: str) -> str:
 def identify(message: str | Mapping[str, Any]) -> dict[str, Any]:
     """Gives a message that has no ID one, so that it can be sent again safely."""
     fields = {"content": message} if isinstance(message, str) else message
-    return {"id": "msg_" + secrets.token_hex(16), **fields}
+    return {**fields, "id": fields.get("id") or "msg_" + secrets.token_hex(16)}
 
 
 def next_place(page: Mapping[str, Any], place: str | None) -> str | None:
