@@ -21,7 +21,7 @@ import (
 // conversations. Any operation that is not here, and that takes a role, must refuse.
 var asChatter = map[string]int{
 	"agent.ask": 404, "agent.reply": 404, "agent.answer": 404, "agent.cancel": 404, "agent.events": 404,
-	"agent.timeline": 404, "agent.attachment": 404,
+	"agent.timeline": 404, "agent.attachment": 404, "agent.cancel_run": 404,
 }
 
 // asOwnerOfAnotherOrg has the operations that any org's owner may call, within that org.
@@ -97,6 +97,11 @@ func TestChatters(t *testing.T) {
 	jon.want(404, "POST "+chat+"c1/cancel", "")
 	jon.want(404, "GET "+chat+"c1/timeline", "")
 	jon.want(404, "POST "+support+"/reply", `{"content": "hi"}`)
+	cancelRun := "POST " + chat + "c1/runs/" +
+		decoded[protocol.Reply](maria.want(200, "GET "+chat+"c1/messages/m1", "")).Run + "/cancel"
+	jon.want(404, cancelRun, "")
+	maria.want(202, cancelRun, "")
+	maria.want(200, "GET "+chat+"c1/messages/m1", "").has("'status':'cancelled'")
 	maria.want(202, "POST "+chat+"c1/cancel", "")
 	maria.want(200, "POST "+chat+"c1/reply", `{"content": "hello"}`, acceptEvents).
 		has("'delta':'hello'").lacks(hidden...)

@@ -29,7 +29,7 @@ func answerOperations() []*Operation {
 func (op *Operation) OpenToChatters() bool {
 	return slices.Contains([]string{
 		"agent.ask", "agent.reply", "agent.answer", "agent.cancel", "agent.events", "agent.timeline",
-		"agent.attachment",
+		"agent.attachment", "agent.cancel_run",
 	}, op.ID)
 }
 

@@ -11,12 +11,12 @@ import (
 
 // CancelRun ends a run if it is the running or parked one, and otherwise does nothing.
 func (s *Scope) CancelRun(ctx context.Context, target protocol.Target, run string) error {
-	if err := cmp.Or(s.authorize(ctx, protocol.Messenger, target), protocol.ValidateName("run", run)); err != nil {
+	if err := cmp.Or(s.authorizeChat(ctx, protocol.Messenger, target), protocol.ValidateName("run", run)); err != nil {
 		return err
 	}
 	if err := s.requireLevel(ctx, capability.Level2, "a cancel that names its run"); err != nil {
 		return err
 	}
-	_, err := s.route(ctx, target, conversation.Request{Op: conversation.Cancel, Run: run})
+	_, err := s.routeChat(ctx, target, conversation.Request{Op: conversation.Cancel, Run: run})
 	return err
 }
