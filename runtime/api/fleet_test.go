@@ -69,7 +69,8 @@ func (s fleet) sharedBudget() protocol.SharedBudget {
 }
 
 func TestFleet(t *testing.T) {
-	m := runtimetest.StartSuite(t, 3, runtimetest.Options{})
+	var sabotage saboteur
+	m := runtimetest.StartSuite(t, 3, sabotage.options())
 	for _, c := range []struct {
 		name string
 		run  func(fleet)
@@ -82,6 +83,8 @@ func TestFleet(t *testing.T) {
 		{"a crowd passes a shared cap by one call", crowdUnderSharedCap},
 		{"forgetting keeps imposed spend and usage", forgettingKeepsSpend},
 		{"an approval grants a shared budget again", sharedBudgetAsks},
+		{"a template's channels must exist", unknownChannel},
+		{"quarantine ends a reservation", func(s fleet) { quarantineReleases(s, &sabotage) }},
 		{"reservations end", reservationsEnd}, // it kills a node
 	} {
 		m.Case(c.name, func(s *runtimetest.Fixture) { c.run(fleet{s}) })
@@ -306,6 +309,31 @@ func sharedBudgetAsks(s fleet) {
 		s.EditRows(func(tx *rows.Tx, _ rows.Conversation) { tx.SweepUsage(time.Now().AddDate(0, 0, 40*days)) })
 		s.Equal("the meter after a sweep", s.sharedBudget().Spent.Tokens, tokens)
 	}
+}
+
+func unknownChannel(s fleet) {
+	_, err := s.Ops().PutTemplate(s.Ctx, s.id(), protocol.Definition{Channels: []string{"slak"}}, false)
+	s.Refused(err, protocol.InvalidRequest, "channels", "slak")
+}
+
+func quarantineReleases(s fleet, sabotage *saboteur) {
+	s.impose(protocol.Budget{Tokens: new(int64(3000)), Per: "total"}, true)
+	plain := protocol.Definition{Model: s.Model}
+	holder, waiter := s.member("holder", plain), s.member("waiter", plain)
+	holder.Send(runtimetest.Endless)
+	s.Equal("one call holds all that is left", s.sharedBudget().Reserved.Tokens > 3000, true)
+
+	sabotage.set(talk{target: holder.Target}, panicAt("before commit"))
+	s.Await("it is quarantined", func() bool {
+		_, err := s.Ops().Ask(s.Ctx, holder.Target, protocol.Ask{Content: "hello"})
+		s.Refused(err, protocol.Internal)
+		return s.Read(holder.Target).Quarantine != ""
+	})
+	sabotage.set(talk{target: holder.Target}, nil)
+	s.Equal("reserved in quarantine", *s.sharedBudget().Reserved, protocol.Spend{})
+	waiter.turn()
+	must.Get(s.Ops().Clear(s.Ctx, holder.Target))(s.T)
+	s.Equal("reserved after a clear", *s.sharedBudget().Reserved, protocol.Spend{})
 }
 
 func reservationsEnd(s fleet) {

@@ -110,7 +110,14 @@ func (c *actor) recordFailure(cause string) {
 			fault = rows.Fault{Failures: fault.Failures + 1, Cause: cause, Node: h.self.Name, At: stepTime()}
 			fault.Quarantined = fault.Failures > maxTries || head.Damaged
 			tx.Save(c.id.Fault(), fault)
-			touchHead(tx, c.id)
+			if !fault.Quarantined || head.Reserved == nil {
+				touchHead(tx, c.id)
+				return nil
+			}
+			// No step will end the model call now, and other agents' calls may be waiting behind it.
+			tx.Release(c.id, head.Reserved)
+			head.Reserved = nil
+			tx.Save(c.id.Head(), &head)
 			return nil
 		},
 	})

@@ -30,6 +30,11 @@ func CheckTemplate(s protocol.Settings, id protocol.TemplateID, d protocol.Defin
 			}
 		}
 	}
+	for _, name := range d.Channels {
+		if channel, listed := s.Channels[name]; !listed || !mayCover(channel.Resources, id.Owner()) {
+			problems.Addf("channels", "Settings has no channel %.64q for the agents of %s", name, id.Owner())
+		}
+	}
 	return problems
 }
 

@@ -73,11 +73,14 @@ func Read(from io.Reader, limit int64, visit func(Member) error) error {
 		return err
 	}
 	var refusal error
+	var unpacked int64
 	for {
 		header, err := members.Next()
 		switch {
 		case err != nil:
 			return broken(err)
+		case unpacked > limit-limited.N: // tar fills in a sparse file's holes, which the limit would not count
+			return invalid("holds a sparse file, which no export has; export it again")
 		case header.Name == checksumName:
 			want := append(checksumLine(sum), make([]byte, uncheckedBytes)...)[:uncheckedBytes]
 			end, err := io.ReadAll(io.LimitReader(limited, uncheckedBytes+1))
@@ -95,6 +98,7 @@ func Read(from io.Reader, limit int64, visit func(Member) error) error {
 			return invalid("%.300q is %d bytes, and the limit for a member is %d MB", header.Name, header.Size,
 				maxMemberBytes>>20)
 		}
+		unpacked += header.Size
 		if member, ofAgent := parseName(header.Name); ofAgent && refusal == nil {
 			member.Size, member.from = int(header.Size), members
 			refusal = visit(member)
