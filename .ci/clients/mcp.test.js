@@ -54,7 +54,7 @@ for (const [era, mode] of Object.entries({ handshake: "legacy", stateless: { pin
 
 test("a token is offered only what it may use", async (t) => {
   const own = (await names(await connect(t, "auto", chatter))).filter((name) => name.startsWith("agent"));
-  const open = ["answer", "ask", "attachment", "cancel", "events", "reply", "timeline"];
+  const open = ["answer", "ask", "attachment", "cancel", "cancel_run", "events", "reply", "timeline"];
   assert.deepEqual(own, open.map((name) => `agent_${name}`));
   const all = await names(await connect(t, "auto", token));
   assert.deepEqual(all.filter((name) => /backup|export|authorization|define$|forget|create|approve/.test(name)), []);

@@ -29,7 +29,7 @@ const maxResultBytes = 4 << 20
 var (
 	// messageOperations and cancelOperations are the only tools that change anything.
 	messageOperations = []string{"agent.ask", "agent.reply"}
-	cancelOperations  = []string{"agent.cancel", "agents.cancel"}
+	cancelOperations  = []string{"agent.cancel", "agent.cancel_run", "agents.cancel"}
 	// withheld matches the reads that hand out a way in, or all that somebody has, or that are not documents.
 	withheld    = regexp.MustCompile(`authorization|export|backup|profile|^workers\.connect$`)
 	pathSegment = regexp.MustCompile(`\{(\w+)\}`)

@@ -4,6 +4,7 @@ import re
 import threading
 import typing
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,7 +79,12 @@ class Tool:
         given.update(dict.fromkeys(self._call_parameters, call))
         if inspect.iscoroutinefunction(self._function):
             return await self._function(**given)
-        return await asyncio.to_thread(self._function, **given)
+        # asyncio's own pool has only a few threads, and a call that waited for one would spend its timeout there.
+        thread = ThreadPoolExecutor(max_workers=1)
+        try:
+            return await asyncio.wrap_future(thread.submit(self._function, **given))
+        finally:
+            thread.shutdown(wait=False)
 
 
 def _default_of(parameter: inspect.Parameter) -> Any:
