@@ -47,6 +47,9 @@ type folder struct {
 // readFolder reports the problems of all the files together.
 func readFolder(ctx context.Context, term console, dir string) (folder, error) {
 	f := folder{files: map[resource]*declared{}, owners: map[resource]bool{}}
+	if _, err := os.Stat(dir); err != nil {
+		return f, failure(exitUsage, "%v", err)
+	}
 	var problems []error
 	for _, kind := range []string{kindTemplate, kindAgent} {
 		root := filepath.Join(dir, kind+"s")

@@ -144,7 +144,9 @@ func newWorld(p *plan.Plan) (*world, error) {
 	w := &world{plan: p.Plan}
 	var specs []tool.Spec
 	for _, spec := range p.Pin.Tools {
-		spec.Hints = tool.Hints{ReadOnly: true} // so a subagent is a tool like any other
+		// A subagent becomes a tool like any other, but each keeps the name that the model knows it by.
+		naming := tool.Traits{ShortName: tool.TraitsOf(spec.Name, spec.Hints).ShortName}
+		spec.Hints = tool.Hints{ReadOnly: true, Traits: naming}
 		specs = append(specs, spec)
 	}
 	w.plan.Tools, w.plan.Models = tool.NewSet(specs), p.Models[:1]
