@@ -6,6 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
@@ -17,7 +20,24 @@ import (
 // maxCardArguments is the most bytes of arguments that a card shows. Nobody approves what they were not shown.
 const maxCardArguments = 8000
 
-func fitsCard(interrupt protocol.Interrupt) bool { return len(interrupt.Arguments) <= maxCardArguments }
+func fitsCard(interrupt protocol.Interrupt) bool {
+	return len(visible(interrupt.Arguments)) <= maxCardArguments
+}
+
+// visible is the same JSON, with an escape for each character that shows nothing or reorders its neighbours.
+func visible(arguments json.RawMessage) string {
+	var text strings.Builder
+	for _, r := range string(arguments) {
+		if r <= unicode.MaxASCII || unicode.IsPrint(r) {
+			text.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&text, `\u%04x`, unit)
+		}
+	}
+	return text.String()
+}
 
 // showCards gives each interrupt that waits a card, and each card whose interrupt no longer waits its outcome.
 // It works from the head, as of position, since a subagent's decisions are not in this conversation's log.
@@ -62,8 +82,8 @@ func cardOf(interrupt protocol.Interrupt) Post {
 }
 
 func showArguments(post *Post, arguments json.RawMessage) {
-	post.Code = string(arguments)
-	if len(arguments) > maxCardArguments {
+	post.Code = visible(arguments)
+	if len(post.Code) > maxCardArguments {
 		post.Code = "(The arguments are too long to show here. The dashboard has them.)"
 	}
 }

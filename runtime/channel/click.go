@@ -32,10 +32,10 @@ func (a *act) click(ctx context.Context) error {
 		return r.Err()
 	case thread.Channel != a.name:
 		return refuse("That came too late: this conversation is gone.")
-	case a.Kind == Approve || a.Kind == Deny || a.Kind == SignIn:
-		return a.decide(ctx, c, head, subject)
 	case !a.reaches(agent.ID):
 		return refuse("%s cannot use the agent that answers here.", a.person)
+	case a.Kind == Approve || a.Kind == Deny || a.Kind == SignIn:
+		return a.decide(ctx, c, head, subject)
 	case a.Kind != Stop:
 		return a.rate(ctx, c, subject)
 	case head.Run == nil || head.Run.ID != subject:

@@ -104,6 +104,7 @@ func (l *link) inOrder(act func(ctx context.Context, key string) error) func(con
 }
 
 // drain has one goroutine work on each group of the rows under a prefix, for as long as the group has rows.
+// Groups take turns, so that those which keep failing cannot keep the rest waiting.
 func (h *Hub) drain(
 	ctx context.Context, prefix string, atOnce int, groupOf func(key string) string,
 	work func(ctx context.Context, group string) error,
@@ -113,11 +114,10 @@ func (h *Hub) drain(
 	inHand, finished := map[string]bool{}, make(chan string, atOnce)
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	for {
-		keys, _ := rows.FirstKeys(h.Node.Store(), fsm.Prefix(prefix), rows.MaxInbox) // the next change tries again
-		for _, key := range keys {
+	for next := prefix; ; {
+		for _, key := range h.keysFrom(prefix, next) {
 			if group := groupOf(key); !inHand[group] && len(inHand) < atOnce {
-				inHand[group] = true
+				inHand[group], next = true, key+"\x00"
 				workers.Go(func() {
 					h.persist(ctx, func() error { return work(ctx, group) })
 					finished <- group
@@ -132,6 +132,18 @@ func (h *Hub) drain(
 			return
 		}
 	}
+}
+
+// keysFrom lists keys under a prefix from next on, and then those before it. After a failure, a change tries again.
+func (h *Hub) keysFrom(prefix, next string) []string {
+	later, earlier := fsm.Prefix(prefix), fsm.Prefix(prefix)
+	later.From, earlier.To = next, next
+	keys, _ := rows.FirstKeys(h.Node.Store(), later, rows.MaxInbox)
+	if next == prefix {
+		return keys
+	}
+	rest, _ := rows.FirstKeys(h.Node.Store(), earlier, rows.MaxInbox)
+	return append(keys, rest...)
 }
 
 // persist tries until it succeeds or lastRetry has been waited once. Then other work gets the place.

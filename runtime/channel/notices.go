@@ -7,14 +7,23 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
+// maxNotices is how many may wait in one channel. Beyond it, the oldest are dropped.
+const maxNotices = 10_000
+
 // postNotice tells a room of an event, if the room is bound to the event's agent.
 func (l *link) postNotice(ctx context.Context, key string) error {
+	waiting, _ := rows.FirstKeys(l.Node.Store(), fsm.Prefix(l.name.Notices()), maxNotices+1) // the next one looks again
+	if len(waiting) > maxNotices {
+		l.Log.Warn("dropped a channel's oldest notice, since too many wait", "channel", l.name)
+		return nil
+	}
 	var notice rows.RoomNotice
 	r := l.reader()
 	revision := r.Load(key, &notice)

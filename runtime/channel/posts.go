@@ -23,9 +23,21 @@ func (t *thread) put(ctx context.Context, post Post) error {
 		err = t.create(ctx, post.Key, false, func() (string, error) { return t.service.Post(ctx, t.place(), post) })
 	default:
 		err = t.change(ctx, post.Key, func() error { return t.service.Edit(ctx, t.place(), id, post) })
+		if errors.Is(err, ErrRefused) && post.Step == "" {
+			err = t.repost(ctx, id, post)
+		}
 	}
 	t.shown[post.Key] = post
 	return t.unlessRefused(err)
+}
+
+// repost saves a finished post whose earlier form cannot be edited, as when someone has deleted that.
+func (t *thread) repost(ctx context.Context, old string, post Post) error {
+	err := t.create(ctx, post.Key, false, func() (string, error) { return t.service.Post(ctx, t.place(), post) })
+	if err != nil {
+		return err
+	}
+	return t.service.Delete(ctx, t.place(), old)
 }
 
 // stream is put for a post that grows. It falls back on put where the service's streams cannot do it.

@@ -169,7 +169,7 @@ func (t *thread) save(ctx context.Context, change func(*rows.Tx, *rows.Thread)) 
 
 // confirm comes before each change to a post, so that a leader which has been replaced does not undo its successor's.
 func (t *thread) confirm(ctx context.Context) error {
-	if err := t.Node.QuietBarrier(ctx); err != nil {
+	if err := t.Node.Barrier(ctx); err != nil {
 		return err
 	}
 	if !t.Node.IsLeader() || t.reader().Get(t.c.Thread()).Revision != t.revision {

@@ -37,6 +37,7 @@ var (
 		"user_not_visible", "user_not_in_channel", "cant_update_message", "cant_delete_message", "edit_window_closed",
 		"cannot_reply_to_message", "restricted_action", "restricted_action_read_only_channel", "no_text",
 		"restricted_action_thread_locked", "restricted_action_non_threadable_channel", "invalid_arguments",
+		"block_mismatch",
 	}
 	badBlocks = []string{"invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long"}
 )

@@ -1,0 +1,5 @@
+package channel
+
+const MaxNotices = maxNotices
+
+var Drain = (*Hub).drain
