@@ -180,7 +180,7 @@ func (in *importing) beginConversation(m archive.Member, opening archive.Convers
 	}
 	opening.Outside = true
 	if began := &opening.Began; began.Parent != nil { // no call waits for it here, but it is still that owner's
-		began.For, began.Parent = began.Whose(in.to.Agent.ID), nil
+		began.For, began.Parent = began.Whose(protocol.Target{Agent: in.to.Agent.ID}), nil
 	}
 	in.current = in.conversation(m.Conversation, opening)
 	return nil

@@ -100,8 +100,11 @@ func (c *copying) forkAgent(v view, from rows.Agent) error {
 		return err
 	}
 	for _, file := range archive.ListFiles(v.Reader, from) {
+		if len(file.Whose) > 0 {
+			c.last = append(c.last, c.stillThere(from, file.Path))
+		}
 		if from.ID.Owner() != c.to.Agent.ID.Owner() {
-			file.Whose = turn.Began{For: file.Whose}.Whose(from.ID)
+			file.Whose = turn.Began{For: file.Whose}.Whose(protocol.Target{Agent: from.ID})
 		}
 		err := c.withRoom(file.Size, func() error {
 			data, err := workspace.ReadBytes(c.ctx, c.s.svc.blobs, v.Reader, from, file.Path, file.File)
@@ -115,6 +118,18 @@ func (c *copying) forkAgent(v view, from rows.Agent) error {
 		}
 	}
 	return nil
+}
+
+// stillThere fails the copy if a person's file has been removed meanwhile, since an erasure may have done that.
+func (c *copying) stillThere(from rows.Agent, path string) write {
+	return func(tx *rows.Tx) error {
+		now, err := c.s.svc.store.Get(from.File(path))
+		tx.Fail(err)
+		if now.Revision == 0 {
+			return protocol.Errorf(protocol.Conflict, "a file was removed while the agent was being copied; try again")
+		}
+		return nil
+	}
 }
 
 func (c *conversationCopy) forkHistory(v view, from rows.Conversation, entries fsm.Range) (err error) {

@@ -95,7 +95,12 @@ func (e *Eraser) Advance(ctx context.Context) {
 	for further := true; further && e.Node.IsLeader(); {
 		further = false
 		failures := map[string]string{}
-		for _, pending := range rows.NewReader(e.store).Page(fsm.Prefix(rows.PendingErasures), allPending) {
+		page := rows.NewReader(e.store).Page(fsm.Prefix(rows.PendingErasures), allPending)
+		// A step takes a row's absence for proof, so the replica must be current.
+		if len(page) > 0 && e.Node.Barrier(ctx) != nil {
+			return
+		}
+		for _, pending := range page {
 			id := string(pending.Value)
 			moved, err := e.advance(ctx, id)
 			further = further || moved && err == nil
@@ -114,10 +119,6 @@ func (e *Eraser) Advance(ctx context.Context) {
 func (e *Eraser) advance(ctx context.Context, id string) (moved bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pieceTime)
 	defer cancel()
-	// A step takes a row's absence for proof, so the replica must be current.
-	if err := e.Node.QuietBarrier(ctx); err != nil {
-		return false, err
-	}
 	j, r := &job{Eraser: e}, rows.NewReader(e.store)
 	loaded := r.Load(rows.ErasureKey(id), &j.state)
 	at := j.stepIndex()

@@ -43,6 +43,9 @@ func TestLimitsOnWhatIsKept(t *testing.T) {
 		s.Completes()
 	})
 
+	m.Case("an erasure waits for a fork that broke off", testUnfinishedCopy)
+	m.Case("an erasure leaves what others delegated from a main conversation", testFirstSpeaker)
+
 	m.Case("past a quota new work is refused, and deleting makes room", func(s *runtimetest.Fixture) {
 		other := m.Fixture(s.T, "")
 		other.DefineAgent(`{}`)

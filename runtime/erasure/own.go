@@ -76,6 +76,9 @@ func (j *job) removeSignIns(ctx context.Context) error {
 // removeRecords removes the rows that lie under no agent, once the sweep has removed those of the forgotten agents.
 // That is not only the owner's: another's that was forgotten before the search may have had their conversations.
 func (j *job) removeRecords(ctx context.Context) error {
+	if ended, err := j.awaitCopies(ctx); !ended {
+		return err
+	}
 	r, swept := rows.NewReader(j.store), true
 	r.Scan(fsm.Prefix(rows.Forgotten), func(_ string, row fsm.Row) bool {
 		swept = row.Revision > j.state.Progress.Began

@@ -22,10 +22,9 @@ const (
 	Whole
 )
 
-// began reports whether the head alone shows that a conversation is the owner's. That is never so for a main
-// conversation that others have joined, which does not belong to whoever happened to speak first.
+// began reports whether the head alone shows that a conversation is the owner's.
 func (o Owner) began(c rows.Conversation, head rows.Head) bool {
-	return o.HasAny(head.Whose(c)) && (c.Name != "" || !head.Began.Joined)
+	return o.HasAny(head.Whose(c))
 }
 
 // StakeIn reads a conversation's senders if its head does not settle the matter. r must see cold rows.

@@ -32,13 +32,16 @@ type historyKeeper struct {
 }
 
 func (k *historyKeeper) run(ctx context.Context) {
-	// A new leader's replica may not yet have the Settings that keep history for longer.
-	if _, limited := k.life(); !limited || k.node.QuietBarrier(ctx) != nil {
+	if _, limited := k.life(); !limited {
 		return
 	}
 	r := rows.NewReader(k.store)
 	revision := k.settings.Read(r).Revision
 	if k.agent.ID == "" && revision == k.revision && time.Now().Before(k.next) {
+		return
+	}
+	// A new leader's replica may not yet have the Settings that keep history for longer.
+	if k.node.Barrier(ctx) != nil {
 		return
 	}
 	if k.agent.ID == "" {

@@ -69,7 +69,7 @@ func (m *machine) delegate(call *Call) {
 	run, self := m.Run, m.Directory.Self()
 	caller := &Caller{Allowance: run.share(), Ceiling: m.ceiling(), Span: m.Directory.Span()}
 	caller.Above = append(slices.Clone(run.above()), Ancestor{Address: self, Run: run.ID, Number: m.Started() - 1})
-	caller.For = m.Began.Whose(self.Target.Agent)
+	caller.For = m.Began.Whose(self.Target)
 	caller.Sole = m.Sole != ""
 	caller.Chain = append(slices.Clone(run.chain()), protocol.Parent{
 		Agent: self.Target.Agent, Conversation: self.Target.Conversation, Run: run.ID, Call: call.ID,

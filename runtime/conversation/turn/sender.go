@@ -85,10 +85,11 @@ type Began struct {
 	Expires time.Time `json:"expires,omitzero"`
 }
 
-// Whose names the owners and principals whose erasure takes a conversation of that agent.
-func (b Began) Whose(agent protocol.AgentID) []string {
-	names := append([]string{agent.Owner()}, b.For...)
-	if person := cmp.Or(b.Principal, b.Alone); person != "" {
+// Whose names the owners and principals whose erasure takes that conversation. A main conversation that others have
+// joined does not belong to whoever happened to speak first.
+func (b Began) Whose(target protocol.Target) []string {
+	names := append([]string{target.Agent.Owner()}, b.For...)
+	if person := cmp.Or(b.Principal, b.Alone); person != "" && (target.Conversation != "" || !b.Joined) {
 		names = append(names, person)
 	}
 	if b.Parent != nil {

@@ -7,7 +7,8 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 )
 
-const copies = "Yk"
+// Copies starts the rows of the copies that are under way.
+const Copies = "Yk"
 
 // Copying is a fork or an import that takes several commands. Nobody sees its rows until the last one, which writes
 // the agent's key or the conversation's head.
@@ -19,7 +20,7 @@ type Copying struct {
 }
 
 // Copying holds the Copying that writes the conversation.
-func (c Conversation) Copying() string { return copies + c.Key() }
+func (c Conversation) Copying() string { return Copies + c.Key() }
 
 // AbandonCopy removes what an unfinished copy has written.
 func (tx *Tx) AbandonCopy(c Conversation, copying Copying) {
@@ -43,13 +44,13 @@ func (tx *Tx) AbandonCopy(c Conversation, copying Copying) {
 
 // SweepCopies removes one copy whose node has died, and reports whether there was any.
 func (tx *Tx) SweepCopies(now time.Time) (found bool) {
-	tx.Scan(fsm.Prefix(copies), func(key string, row fsm.Row) bool {
+	tx.Scan(fsm.Prefix(Copies), func(key string, row fsm.Row) bool {
 		var copying Copying
 		tx.Decode(key, row, &copying)
 		found = now.After(copying.Until)
 		if found {
 			tx.Require(key, row.Revision)
-			tx.AbandonCopy(ParseConversation(key[len(copies):]), copying)
+			tx.AbandonCopy(ParseConversation(key[len(Copies):]), copying)
 		}
 		return !found
 	})

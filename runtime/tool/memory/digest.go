@@ -53,6 +53,8 @@ type digest struct {
 	from    uint64
 	lease   time.Time
 	request model.Request
+	// sender is who sent all the messages that it covers, if one did.
+	sender string
 }
 
 func (d *digest) key() string   { return rows.Digests.At(d.lease, d.subject) }
@@ -122,6 +124,7 @@ func (s *Service) beginDigest(ctx context.Context, tx *rows.Tx, key, subject str
 		d.putOff(tx)
 		return nil
 	}
+	d.sender = onlySender(entries)
 	var estimate model.Usage
 	d.request, estimate = gateway.DigestRequest(d.plan, entries)
 	cost := price.Of(s.Settings.Read(&tx.Reader).Settings, d.model()).Cost(model.Response{Usage: estimate})
@@ -136,6 +139,19 @@ func (s *Service) entries(ctx context.Context, d *digest) ([]turn.Entry, error) 
 	r := rows.NewReader(cold.Through(ctx, s.Blobs, view))
 	entries := r.Entries(d.c, d.from, d.head.History)
 	return entries, r.Err()
+}
+
+func onlySender(entries []turn.Entry) (sender string) {
+	for _, entry := range entries {
+		if entry.Role != model.User {
+			continue
+		}
+		if sender != "" && sender != entry.Sender {
+			return ""
+		}
+		sender = entry.Sender
+	}
+	return sender
 }
 
 // putOff asks for another try, if any is left. The conversation's next digest covers what this one did not.
@@ -185,9 +201,13 @@ func (d *digest) write(tx *rows.Tx, text string) error {
 		path = rows.PersonalFolder(d.head.Sole) + path
 	}
 	earlier, file, _ := workspace.Read(&tx.Reader, d.agent, path) // there may be none
+	whose := d.head.Whose(d.c)
+	if earlier == "" || d.head.Sole != "" { // an erasure also takes a conversation in which only its owner wrote
+		whose = append(whose, d.sender)
+	}
 	text = earlier + wall.Now().UTC().Format("2 January 2006, 15:04 UTC") + "\n" + text + "\n\n"
 	if excess := len(text) - protocol.MaxFileBytes; excess > 0 {
 		_, text, _ = strings.Cut(text[excess:], "\n\n")
 	}
-	return workspace.Write(tx, d.agent, path, text, file.Outside || d.head.Outside, d.head.Whose(d.c)...)
+	return workspace.Write(tx, d.agent, path, text, file.Outside || d.head.Outside, whose...)
 }

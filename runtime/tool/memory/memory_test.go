@@ -106,6 +106,7 @@ func TestMemory(t *testing.T) {
 		"context files":                               testContext,
 		"digests":                                     testDigests,
 		"a digest that was lost with its leader":      testLostDigest,
+		"whose a digest is":                           testWhoseDigest,
 		"recall":                                      testRecall,
 		"a spent budget puts a digest off":            testDigestBudget,
 		"a server named memory keeps its meaning":     testServerNamedMemory,
@@ -296,6 +297,21 @@ func testDigests(f fixture) {
 	f.Equal("hits for the second", len(f.search("Porto").Hits), 1)
 	f.Equal("hits once there were two senders", len(f.search("oboe").Hits), 0)
 	f.Equal("calls for digests", calls.Load(), 2)
+}
+
+func testWhoseDigest(f fixture) {
+	f.provideDigests()
+	f.DefineAgent(`{}`)
+	f.say("ana", "", "I happened to speak first")
+	must.Get(f.Ops().Clear(f.Ctx, protocol.Target{Agent: f.Target.Agent}))(f.T)
+	f.DefineAgent(`{"idle_timeout": 0.2, "memory": {"scope": "agent"}}`)
+	f.say("ben", "", "I play the oboe")
+	f.Await("the digest", func() bool { return len(f.search("oboe").Hits) == 1 })
+	f.read(func(r *rows.Reader, agent rows.Agent) {
+		whose := strings.Join(must.Get(workspace.Stat(r, agent, "digests/main.md"))(f.T).Whose, " ")
+		f.Holds(whose, "@ben")
+		f.lacks(whose, "@ana")
+	})
 }
 
 func testLostDigest(f fixture) {
