@@ -84,6 +84,6 @@ func (c *agentImportCommand) Run(ctx context.Context, term console, api *client.
 	if err != nil {
 		return err
 	}
-	term.note("Its triggers were left out. To start them, define the agent again from the archive's definition.json.")
+	term.note("Any triggers were left out. To start them, define the agent again from the archive's definition.json.")
 	return term.done(made, "Imported %s.", made.ID)
 }
