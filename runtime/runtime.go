@@ -158,7 +158,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 	rt.scheduler.CheckQuota = rt.quotas.Check
 	rt.eraser = erasure.New(erasure.Config{
 		Node: node, Router: rt.router, Blobs: blobs, SignIns: rt.signIns, Log: cfg.Logger, Probe: cfg.Tuning.Probe,
-		Hooks: []erasure.Hook{erasure.Ratings},
+		Hooks: []erasure.Hook{erasure.Ratings}, DeleteFile: workspace.Delete,
 	})
 	rt.scheduler.Every(erasure.Interval, rt.eraser.Advance)
 	rt.scheduler.Handle(rows.DoneErasures, 1, rt.eraser.Expire)

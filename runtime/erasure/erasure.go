@@ -69,6 +69,8 @@ type Config struct {
 	SignIns *oauth.Service
 	Hooks   []Hook
 	Log     *slog.Logger
+	// DeleteFile removes a file of a workspace, with what is kept beside it.
+	DeleteFile func(tx *rows.Tx, agent rows.Agent, path string) error
 	// Probe, unless nil, is called before each piece of a step. It is for tests.
 	Probe func(context.Context, conversation.Point)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/blob"
 	"github.com/wardrikd/wardrik/runtime/store/cold"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
-	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
 
 // searchTime is how long a search goes on before it commits its place.
@@ -216,7 +215,10 @@ func (s *search) visitFile(ctx context.Context, agent rows.Agent, path string, r
 		return nil
 	}
 	return s.remove(ctx, func(tx *rows.Tx) {
-		if tx.Exists(agent) && workspace.Delete(tx, agent, path) == nil {
+		if !tx.Exists(agent) {
+			return
+		}
+		if err := s.DeleteFile(tx, agent, path); err == nil {
 			s.state.Removed.Files++
 		}
 	})
