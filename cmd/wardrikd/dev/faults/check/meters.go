@@ -49,16 +49,22 @@ func spend(h *history.History, fail report) {
 	for _, agent := range h.Agents {
 		var ofEvents, ofRuns history.Spend
 		allowed, gates := agent.Budget, map[string]bool{}
+		// An approval lets its run make one billed call, even if the last one overshot by more than it grants.
+		var approvedRun string
 		for _, e := range agent.Log {
 			for interrupt, call := range e.Interrupts {
 				gates[interrupt] = call == ""
 			}
 			if e.Type == protocol.EventInterruptResolved && gates[e.ID] && e.Status == string(protocol.Approved) {
-				allowed += agent.Budget
+				allowed, approvedRun = allowed+agent.Budget, e.Run
 			}
-			if e.Type == protocol.EventMessageStarted && agent.Budget > 0 && ofEvents.Tokens >= allowed {
+			approved := approvedRun != "" && approvedRun == e.Run
+			if e.Type == protocol.EventMessageStarted && agent.Budget > 0 && ofEvents.Tokens >= allowed && !approved {
 				fail("event %d of %s calls the model with %d of %d tokens spent",
 					e.Sequence, agent.ID, ofEvents.Tokens, allowed)
+			}
+			if e.Type == protocol.EventMessageCompleted && e.Spend.Tokens > 0 {
+				approvedRun = ""
 			}
 			ofEvents = ofEvents.Plus(e.Spend)
 		}
