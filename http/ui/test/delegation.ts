@@ -28,6 +28,9 @@ test("work that is handed on", async (t) => {
     await see(page.getByRole("list", { name: "Delegated through" }), "lab/billing");
     await inspect(page, "chain");
     await button(page, "Edit…").click();
+    await page.getByLabel("Arguments, as JSON").fill("null");
+    await button(page, "Approve with these").click();
+    await see(page.getByRole("dialog").getByRole("alert"), "must be a JSON object");
     await page.getByLabel("Arguments, as JSON").fill('{"order": "A-5", "usd": 1, "usd": 2}');
     await button(page, "Approve with these").click();
     await see(page.getByRole("dialog").getByRole("alert"), "usd");

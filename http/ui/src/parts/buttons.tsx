@@ -35,14 +35,14 @@ export function Dialog({ label, title, danger, wide, progress, run, children, cl
   const heading = useId();
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-labelledby={heading} onClose={(event) => closed(!!event.currentTarget.returnValue)}>
+    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-labelledby={heading} onCancel={(event) => action.busy && event.preventDefault()} onClose={(event) => closed(!!event.currentTarget.returnValue)}>
       <Form action={action} submit={(form) => run(form).then(() => dialog.current?.close("confirmed"))}>
         <h2 id={heading}>{title}</h2>
         {children}
         <Refusal failure={action.failure} />
         {action.busy && progress && <p class="notice busy" role="status">{progress}</p>}
         <div class="row end">
-          <button type="button" onClick={() => dialog.current?.close()}>
+          <button type="button" disabled={action.busy} onClick={() => dialog.current?.close()}>
             Back
           </button>
           <button class={danger ? "danger" : "primary"}>{label}</button>

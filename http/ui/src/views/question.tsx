@@ -103,6 +103,8 @@ function Answer({ target, interrupt, gone }: Props) {
     return request(route("approve"), { method: "POST", body: `{"note": ${JSON.stringify(text ?? "")}, "arguments": ${json}}` });
   }
   const disabled = !armed || !!outcome || action.done || (gone && !stillWaiting);
+  // A parent is not told of its subagent's arguments if they are very long.
+  const unseen = !!interrupt.agent && interrupt.reason === "tool_approval" && interrupt.arguments === undefined;
   // Neither answer to a doubt is the safe one, so neither is urged.
   const urged = interrupt.reason === "in_doubt" ? undefined : "primary";
   const placeholder = heard ? "Optional. The model reads it." : "Optional. It goes in the log, and not to the model.";
@@ -111,13 +113,14 @@ function Answer({ target, interrupt, gone }: Props) {
       {/* In a text area, Enter decides nothing. */}
       {decides && <Field name="text" label="Note or reason" placeholder={placeholder} rows={1} readOnly={!!outcome} />}
       {!outcome && action.failure && (action.failure.status !== 409 || stillWaiting) && <Refusal failure={action.failure} />}
+      {unseen && <p class="hint">The arguments are too long to show here. Read and approve them in <AgentName {...asker} />.</p>}
       {/* The outcome lies over the buttons, so that the card keeps its height and moves no other. */}
       <div class="row verdicts">
         {decides ? (
           <>
-            {yes ? <button class={urged} name="verdict" value="approve" disabled={disabled}>{yes}</button> : <SignInLink path={route("authorization")} />}
+            {yes ? <button class={urged} name="verdict" value="approve" disabled={disabled || unseen}>{yes}</button> : <SignInLink path={route("authorization")} />}
             <button name="verdict" value="deny" disabled={disabled}>{no}</button>
-            {interrupt.reason === "tool_approval" && <button type="button" aria-haspopup="dialog" disabled={disabled} onClick={() => setAmending(true)}>Edit…</button>}
+            {interrupt.reason === "tool_approval" && <button type="button" aria-haspopup="dialog" disabled={disabled || unseen} onClick={() => setAmending(true)}>Edit…</button>}
           </>
         ) : (
           <p class="hint">Deciding takes the role approver.</p>

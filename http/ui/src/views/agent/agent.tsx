@@ -30,7 +30,7 @@ export function Agent({ tab, ...target }: Target & { tab: string }) {
       title={agent}
       beside={summary && <Standing {...summary} />}
       about={[display_name, description, model].filter(Boolean).join(" · ").slice(0, 300)}
-      actions={summary && <Actions target={target} summary={summary} />}
+      actions={summary && <Actions key={agentPath(target)} target={target} summary={summary} />}
     >
       <Loaded from={defined}>
         {(found) => (

@@ -82,7 +82,7 @@ export function Composer({ target, run, sending }: { target: Target; run?: strin
         onPaste={({ clipboardData }) => !clipboardData?.getData("text/plain") && attaching.add(clipboardData?.files)}
       />
       <Attach to={attaching} />
-      {run && <Do label="Cancel run" run={() => send("POST", agentPath(target, `/runs/${encodeURIComponent(run)}/cancel`))} />}
+      {run && <Do key={run} label="Cancel run" run={() => send("POST", agentPath(target, `/runs/${encodeURIComponent(run)}/cancel`))} />}
       <button class="primary">Send</button>
     </form>
   );

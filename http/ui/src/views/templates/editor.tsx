@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { parse, request } from "../../api/http";
+import { api, asFailure, Failure, parse, request } from "../../api/http";
 import type { Definition, SavedTemplate } from "../../api/shapes";
 import { Field, Form, textOf, type Typed } from "../../parts/form";
 import { Page } from "../../parts/page";
@@ -22,6 +22,13 @@ export function NewTemplate() {
   );
 }
 
+function exists(id: string) {
+  return api.templates.get(...ownerAndName(id)).then(
+    () => true,
+    (cause) => asFailure(cause).status !== 404 && Promise.reject(cause),
+  );
+}
+
 /** What is typed is kept under `name`. */
 type Props = { name: string; idOf: (form: FormData) => string; from: Definition; children?: ComponentChildren };
 
@@ -31,6 +38,7 @@ export function Editor({ name, idOf, from, children }: Props) {
   const typed = draftOf<Typed>(`template:${name}`);
   async function save(form: FormData) {
     const id = idOf(form);
+    if (name === "new" && (await exists(id))) throw new Failure(409, `${id} exists already. Open it to add a version.`);
     const path = `templates/${ownerAndName(id).map(encodeURIComponent).join("/")}?draft=true`;
     const response = await request(path, { method: "PUT", body: textOf(form, "definition") });
     typed.set(null);

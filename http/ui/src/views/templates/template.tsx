@@ -68,7 +68,8 @@ function Versions({ template, shown }: { template: Template; shown: number }) {
   );
   function act({ version }: Saved) {
     if (!defines || version === live) return null;
-    return version < live ? <RollBack small id={template.id} version={version} /> : <RollOut small template={template} version={version} />;
+    // Any older one may be a draft that was never live, so it is rolled out only after a question.
+    return version === live - 1 ? <RollBack small id={template.id} version={version} /> : <RollOut small template={template} version={version} />;
   }
   const columns: Column<Saved>[] = [
     ["Version", name],
