@@ -1,6 +1,7 @@
 package api
 
 import (
+	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -101,7 +102,7 @@ func (c *conversationCopy) end() error {
 	if err := c.built.AddSummary(c.summary); err != nil {
 		return c.unfit("entry", c.built.State.Context.From, err)
 	}
-	id, summary, head := c.id, c.summary, rows.Head{State: c.built.State}
+	id, summary, head := c.id, c.summary, rows.Head{State: c.built.State, Copied: wall.Now().UTC()}
 	if id.Name != "" { // defining an agent counts its main conversation
 		c.named++
 	}

@@ -32,6 +32,9 @@ func TestLimitsOnWhatIsKept(t *testing.T) {
 				c.Completes()
 			}
 		}
+		var fork protocol.Fork
+		fork.To.Conversation = "copy"
+		must.Get(s.Ops().Fork(s.Ctx, s.Beside("quiet").Target, fork))(s.T)
 		s.Configure(func(document *protocol.Settings) { document.HistoryDays = new(1.0) })
 		items := func(name string) int {
 			return len(must.Get(s.Ops().Timeline(s.Ctx, s.Beside(name).Target, protocol.PageBack{}))(s.T).Items)
@@ -39,6 +42,7 @@ func TestLimitsOnWhatIsKept(t *testing.T) {
 		s.Await("the quiet ones go", func() bool { return items("") == 0 && items("quiet") == 0 })
 		s.Equal("events of a quiet one", len(s.Beside("quiet").Log()), 0)
 		s.Equal("items of the recent one", items("recent"), 4)
+		s.Equal("items of a new copy of a quiet one", items("copy"), 2)
 		s.Send("the agent is still there")
 		s.Completes()
 	})

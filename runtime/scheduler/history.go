@@ -78,7 +78,8 @@ func (k *historyKeeper) removeIfQuiet(ctx context.Context, c rows.Conversation) 
 	r := rows.NewReader(k.store)
 	head := r.Head(c)
 	last := lastMessage(r, c, head)
-	if life, limited := k.life(); !limited || r.Err() != nil || last.IsZero() || k.now().Sub(last) < life {
+	life, limited := k.life()
+	if !limited || r.Err() != nil || last.IsZero() || min(k.now().Sub(last), k.now().Sub(head.Copied)) < life {
 		return false
 	}
 	// A message that has come since makes this a conflict. The next pass meets any other failure again.

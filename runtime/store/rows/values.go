@@ -22,6 +22,8 @@ type Head struct {
 	// Today is the conversation's own spend, and Reserved what its model call holds of shared budgets.
 	Today    DaySpend     `json:"today,omitzero"`
 	Reserved *Reservation `json:"reserved,omitempty"`
+	// Copied is when a fork or an import made it. Its runs keep their own, earlier times.
+	Copied time.Time `json:"copied,omitzero"`
 	turn.State
 
 	// Revision is the row's, and 0 for a conversation that has none.
