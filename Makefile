@@ -35,10 +35,10 @@ prices:
 	bin/prices/bin/python runtime/model/price/refresh.py
 	go test ./runtime/model/price
 
-# RACE=1 runs the tests as CI does, with the race detector, which needs a C compiler.
+# RACE=1 adds the race detector, which needs a C compiler. -short then has the longest tests sample their cases.
 # Go's test cache cannot see the sources of a binary that a test builds.
 test:
-	$(if $(RACE),.ci/test,go test -count=1 -timeout 20m -parallel 4 ./...)
+	$(if $(RACE),CGO_ENABLED=1 go test -race -short -tags pebblegozstd,go test) -count=1 -timeout 20m ./...
 
 # Rewrites the manual's reference of commands.
 generate-commands:
