@@ -71,15 +71,9 @@ func TestStreamsAreSharedBetweenOrgs(t *testing.T) {
 	awaitUsed(t, control.Requests, 0)
 	var streams []*http.Response
 	for range 8 { // more than the gate's places, so a stream holds none
-		stream := a.open(
-			"GET"+floodAgent+"/events",
-			nil,
-			"Accept: text/event-stream",
-		) //nolint:bodyclose // closed below
-		if streams = append(
-			streams,
-			stream,
-		); stream.StatusCode != http.StatusOK { //nolint:bodyclose // closed below
+		stream := a.open("GET"+floodAgent+"/events", nil, acceptEvents) //nolint:bodyclose // closed below
+		streams = append(streams, stream)                               //nolint:bodyclose // closed below
+		if stream.StatusCode != http.StatusOK {
 			t.Fatalf("stream %d got %s", len(streams), stream.Status)
 		}
 	}

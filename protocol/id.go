@@ -95,8 +95,8 @@ func ValidateName(field, name string) error {
 
 // Target names one conversation of an agent. An empty Conversation is the main one.
 type Target struct {
-	Agent        AgentID `json:"agent"`
-	Conversation string  `json:"conversation,omitempty"`
+	Agent        AgentID `json:"agent" doc:"The agent's ID."`
+	Conversation string  `json:"conversation,omitempty" doc:"The conversation, unless it is the main one."`
 }
 
 // Validate returns an InvalidRequest if either name is unusable.

@@ -123,10 +123,8 @@ func (c *Call) result(out any, err error) object {
 	text, isText := out.(string)
 	if err == nil && !isText {
 		var encoded []byte
-		if encoded, err = json.Marshal(
-			out,
-		); err == nil && encoded[0] == '{' &&
-			len(encoded) <= protocol.MaxToolResultBytes {
+		encoded, err = json.Marshal(out)
+		if err == nil && encoded[0] == '{' && len(encoded) <= protocol.MaxToolResultBytes {
 			result["structuredContent"] = json.RawMessage(encoded)
 		}
 		text = string(encoded)

@@ -64,7 +64,7 @@ func (r *rig) do(t *testing.T, token, route, body string, headers ...string) (st
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Set(name, value)
 	}
-	response := must.Get(http.DefaultClient.Do(request))(t)
+	response := must.Get(http.DefaultClient.Do(request))(t) //nolint:bodyclose // closed below
 	defer response.Body.Close()
 	return response.StatusCode, string(must.Get(io.ReadAll(response.Body))(t))
 }

@@ -125,7 +125,7 @@ func (t *Transaction) begin(replica *fsm.Store) (tx *rows.Tx, guardErrs []error)
 func (t *Transaction) finalError(result fsm.Result, guardErrs []error) error {
 	switch result.Outcome {
 	case fsm.Refused:
-		if int(result.FailedCheck) < len(guardErrs) {
+		if result.FailedCheck < len(guardErrs) {
 			return guardErrs[result.FailedCheck]
 		}
 		return nil

@@ -30,6 +30,6 @@ console.log(...page.events.map((event) => event.type));
 
 // The types are worth something only if they refuse mistakes.
 // @ts-expect-error
-void () => api.POST("/v1/agents/{agent}/reply", { params: { path }, body: { content: 7 } });
+void (() => api.POST("/v1/agents/{agent}/reply", { params: { path }, body: { content: 7 } }));
 // @ts-expect-error
-void () => reply.status === "finished";
+void (() => reply.status === "finished");

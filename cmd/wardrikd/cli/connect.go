@@ -70,7 +70,7 @@ func (f *clientFlags) token(urls []string) (string, error) {
 		return token, nil
 	}
 	// This machine's root token goes to another machine only when --data asks for it.
-	dir, err := serve.DataFlag{f.Data}.Dir()
+	dir, err := serve.DataFlag{Data: f.Data}.Dir()
 	if err != nil || f.Data == "" && slices.ContainsFunc(urls, isRemote) {
 		return "", nil
 	}

@@ -105,7 +105,7 @@ func typeScriptMethods(g group, op *operation) string {
 		result = "Versioned<" + result + ">"
 	}
 	name, signature := camel(op.name), t.signature(op)
-	methods := fmt.Sprintf("%s%s: (%s): Promise<%s> =>\n  this.call({ %s }, options),\n",
+	methods := fmt.Sprintf("%s%s: async (%s): Promise<%s> =>\n  this.call({ %s }, options),\n",
 		jsDoc(op.doc()), name, signature, result, typeScriptRequest(op))
 	if p := op.paging; p != nil {
 		arguments := mapped(op.in("path"), func(p parameter) string { return camel(p.Name) + ", " })

@@ -7,142 +7,142 @@ import type * as t from "./types.js";
 export class Operations extends Transport {
   readonly agent = {
     /** Read the answer to an earlier message. Gives what reply would give now, without waiting. A message is known for 24 hours. */
-    answer: (agent: string, message: string, options: CallOptions & { conversation?: string } = {}): Promise<t.Reply> =>
+    answer: async (agent: string, message: string, options: CallOptions & { conversation?: string } = {}): Promise<t.Reply> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/messages/${segment(message)}`, query: { "conversation": options.conversation }, gives: "json" }, options),
     /** Approve an interrupt. Is decide with one approval. What runs is what the interrupt showed, or the arguments given. */
-    approve: (agent: string, interrupt: string, body: t.Approval = {}, options: CallOptions & { conversation?: string } = {}): Promise<t.Decisions> =>
+    approve: async (agent: string, interrupt: string, body: t.Approval = {}, options: CallOptions & { conversation?: string } = {}): Promise<t.Decisions> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/interrupts/${segment(interrupt)}/approve`, query: { "conversation": options.conversation }, json: body, gives: "json" }, options),
     /** Send a message. Answers once the message is committed. Each message gets its own run, in order. A repeat of an ID within 24 hours gives the first answer and queues nothing; with other content it is a conflict. */
-    ask: (agent: string, body: t.Ask, options: CallOptions & { conversation?: string } = {}): Promise<t.AskResponse> =>
+    ask: async (agent: string, body: t.Ask, options: CallOptions & { conversation?: string } = {}): Promise<t.AskResponse> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/messages`, query: { "conversation": options.conversation }, json: identify(body), gives: "json" }, options),
     /** Read an attachment. Gives its bytes as a download. An image or a PDF has its own type, any text is text/plain, and the rest is application/octet-stream. */
-    attachment: (agent: string, message: string, n: string, options: CallOptions & { conversation?: string } = {}): Promise<Uint8Array<ArrayBuffer>> =>
+    attachment: async (agent: string, message: string, n: string, options: CallOptions & { conversation?: string } = {}): Promise<Uint8Array<ArrayBuffer>> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/messages/${segment(message)}/parts/${segment(n)}`, query: { "conversation": options.conversation }, gives: "bytes" }, options),
     /** Read the sign-in link of a waiting call. Gives the link only to the person whose sign-in it is, or to a root token. */
-    authorization: (agent: string, interrupt: string, options: CallOptions & { conversation?: string } = {}): Promise<t.Authorization> =>
+    authorization: async (agent: string, interrupt: string, options: CallOptions & { conversation?: string } = {}): Promise<t.Authorization> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/interrupts/${segment(interrupt)}/authorization`, query: { "conversation": options.conversation }, gives: "json" }, options),
     /** List running tool calls. Includes deferred calls. Is not_found while the agent sleeps with none. */
-    calls: (agent: string, options: CallOptions & { conversation?: string } = {}): Promise<t.CallList> =>
+    calls: async (agent: string, options: CallOptions & { conversation?: string } = {}): Promise<t.CallList> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/calls`, query: { "conversation": options.conversation }, gives: "json" }, options),
     /** Cancel the current turn. Ends the running or parked turn and its interrupts. What the turn did stays in the history. On an idle agent it does nothing. */
-    cancel: (agent: string, options: CallOptions & { queue?: "keep" | "drop"; conversation?: string } = {}): Promise<void> =>
+    cancel: async (agent: string, options: CallOptions & { queue?: "keep" | "drop"; conversation?: string } = {}): Promise<void> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/cancel`, query: { "queue": options.queue, "conversation": options.conversation }, gives: "none", once: true }, options),
     /** Cancel one run. Does nothing unless that run is running or parked, so a repeat never ends the next one. */
-    cancelRun: (agent: string, run: string, options: CallOptions & { conversation?: string } = {}): Promise<void> =>
+    cancelRun: async (agent: string, run: string, options: CallOptions & { conversation?: string } = {}): Promise<void> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/runs/${segment(run)}/cancel`, query: { "conversation": options.conversation }, gives: "none" }, options),
     /** Clear a conversation's history. Empties the history and timeline; the log, the runs and the budget's meter stay. It is a conflict while running or parked. */
-    clear: (agent: string, options: CallOptions & { forget?: "true" | "false"; conversation?: string } = {}): Promise<t.Snapshot> =>
+    clear: async (agent: string, options: CallOptions & { forget?: "true" | "false"; conversation?: string } = {}): Promise<t.Snapshot> =>
       this.call({ method: "DELETE", path: `/v1/agents/${segment(agent)}/conversation`, query: { "forget": options.forget, "conversation": options.conversation }, gives: "json", once: true }, options),
     /** List an agent's conversations. Gives the main one and then the others by name, each with its own spend. */
-    conversations: (agent: string, options: CallOptions & { after?: string; limit?: number } = {}): Promise<t.Conversations> =>
+    conversations: async (agent: string, options: CallOptions & { after?: string; limit?: number } = {}): Promise<t.Conversations> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/conversations`, query: { "after": options.after, "limit": options.limit }, gives: "json" }, options),
     /** Each item of conversations, page after page. */
     conversationsAll: (agent: string, options: CallOptions & { after?: string; limit?: number } = {}): AsyncGenerator<t.Summary> =>
       pages(options.after, (after) => this.agent.conversations(agent, { ...options, after }), (page) => page.conversations),
     /** Approve or reject interrupts. Applies all of the decisions or none. Repeating a recorded decision changes nothing; any other ID that is not waiting is a conflict. */
-    decide: (agent: string, body: t.Decisions, options: CallOptions & { conversation?: string } = {}): Promise<t.Decisions> =>
+    decide: async (agent: string, body: t.Decisions, options: CallOptions & { conversation?: string } = {}): Promise<t.Decisions> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/decisions`, query: { "conversation": options.conversation }, json: body, gives: "json" }, options),
     /** Define an agent. Creates the agent or replaces its whole definition, and wakes it. A running turn keeps the definition that it began with. An unknown key is not_supported; all other problems come together in one invalid_request. */
-    define: (agent: string, body: t.Definition, options: CallOptions & { ifMatch?: string } = {}): Promise<t.Snapshot> =>
+    define: async (agent: string, body: t.Definition, options: CallOptions & { ifMatch?: string } = {}): Promise<t.Snapshot> =>
       this.call({ method: "PUT", path: `/v1/agents/${segment(agent)}`, header: { "If-Match": options.ifMatch }, json: body, gives: "json" }, options),
     /** Read an agent's definition. Gives the definition as stored, with the tool patterns that match nothing now. */
-    definition: (agent: string, options: CallOptions = {}): Promise<Versioned<t.DefinitionView>> =>
+    definition: async (agent: string, options: CallOptions = {}): Promise<Versioned<t.DefinitionView>> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/definition`, gives: "json", versioned: true }, options),
     /** Reject an interrupt. Is decide with one rejection. The run carries on, and the model is told the reason. */
-    deny: (agent: string, interrupt: string, body: t.Denial = {}, options: CallOptions & { conversation?: string } = {}): Promise<t.Decisions> =>
+    deny: async (agent: string, interrupt: string, body: t.Denial = {}, options: CallOptions & { conversation?: string } = {}): Promise<t.Decisions> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/interrupts/${segment(interrupt)}/deny`, query: { "conversation": options.conversation }, json: body, gives: "json" }, options),
     /** Read or follow a conversation's events. Gives a page of stored events or, with Accept: text/event-stream, a stream that has live events too and outlasts a move or failover. */
-    events: (agent: string, options: CallOptions & { after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest"; conversation?: string } = {}): Promise<t.Events> =>
+    events: async (agent: string, options: CallOptions & { after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest"; conversation?: string } = {}): Promise<t.Events> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/events`, query: { "after": options.after, "limit": options.limit, "types": options.types, "order": options.order, "conversation": options.conversation }, gives: "json" }, options),
     /** Each item of events, page after page. */
     eventsAll: (agent: string, options: CallOptions & { after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest"; conversation?: string } = {}): AsyncGenerator<t.Event> =>
       pages(options.after, (after) => this.agent.events(agent, { ...options, after }), (page) => page.events),
     /** Export an agent. Streams a tar file of its definition, files and conversations, as of one moment and with no secrets. If it fails midway, the connection is broken off. */
-    export: (agent: string, options: CallOptions = {}): Promise<Uint8Array<ArrayBuffer>> =>
+    export: async (agent: string, options: CallOptions = {}): Promise<Uint8Array<ArrayBuffer>> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/export`, gives: "bytes" }, options),
     /** Post the result of a deferred call. Takes an MCP tool result, from the principal of the worker that got the call or from an owner. A repeat changes nothing. Another result, or one for a call that has ended otherwise, is a conflict. */
-    finish: (agent: string, call: string, body: t.CallResult, options: CallOptions & { conversation?: string } = {}): Promise<void> =>
+    finish: async (agent: string, call: string, body: t.CallResult, options: CallOptions & { conversation?: string } = {}): Promise<void> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/calls/${segment(call)}/result`, query: { "conversation": options.conversation }, json: body, gives: "none" }, options),
     /** Delete an agent. Removes everything that the agent has, logs included, and ends its streams. */
-    forget: (agent: string, options: CallOptions = {}): Promise<void> =>
+    forget: async (agent: string, options: CallOptions = {}): Promise<void> =>
       this.call({ method: "DELETE", path: `/v1/agents/${segment(agent)}`, gives: "none", once: true }, options),
     /** Fork a conversation. Takes reader on the source, and definer on the copy. The copy has the history, and no waiting message, pending call or approval. A new agent also gets the files and the definition, without triggers. */
-    fork: (agent: string, body: t.Fork, options: CallOptions & { conversation?: string } = {}): Promise<t.Snapshot> =>
+    fork: async (agent: string, body: t.Fork, options: CallOptions & { conversation?: string } = {}): Promise<t.Snapshot> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/fork`, query: { "conversation": options.conversation }, json: body, gives: "json", once: true, slow: true }, options),
     /** Import an agent. Makes an agent under an ID that is free, from an archive of up to 1 GB, or changes nothing. Its triggers are left out, and its history counts as outside content. */
-    import: (agent: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions & { from?: string } = {}): Promise<t.Snapshot> =>
+    import: async (agent: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions & { from?: string } = {}): Promise<t.Snapshot> =>
       this.call({ method: "PUT", path: `/v1/agents/${segment(agent)}/export`, query: { "from": options.from }, body, gives: "json", once: true, slow: true }, options),
     /** Stop a tool call. Ends one call with an error result. The run goes on. */
-    kill: (agent: string, call: string, options: CallOptions & { conversation?: string } = {}): Promise<void> =>
+    kill: async (agent: string, call: string, options: CallOptions & { conversation?: string } = {}): Promise<void> =>
       this.call({ method: "DELETE", path: `/v1/agents/${segment(agent)}/calls/${segment(call)}`, query: { "conversation": options.conversation }, gives: "none", once: true }, options),
     /** Move an agent to another node. Starts it there with its history and queue. A turn in progress is cancelled and its approvals are dropped, unless the move is live. Without a conversation it moves all of them. A dead or draining node is a conflict. */
-    move: (agent: string, body: t.Move, options: CallOptions & { conversation?: string } = {}): Promise<t.SummaryResponse> =>
+    move: async (agent: string, body: t.Move, options: CallOptions & { conversation?: string } = {}): Promise<t.SummaryResponse> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/move`, query: { "conversation": options.conversation }, json: body, gives: "json", slow: true }, options),
     /** Change part of a definition. Takes a JSON merge patch (RFC 7386): objects are merged, null removes a key, and anything else replaces it. The result is checked and saved as by PUT. */
-    patch: (agent: string, body: { [K in keyof t.Definition]?: unknown }, options: CallOptions & { ifMatch?: string } = {}): Promise<t.Snapshot> =>
+    patch: async (agent: string, body: { [K in keyof t.Definition]?: unknown }, options: CallOptions & { ifMatch?: string } = {}): Promise<t.Snapshot> =>
       this.call({ method: "PATCH", path: `/v1/agents/${segment(agent)}`, header: { "If-Match": options.ifMatch }, json: body, gives: "json" }, options),
     /** Read an agent's status. Says what the conversation is doing and waiting for. It wakes nothing and creates nothing. */
-    read: (agent: string, options: CallOptions & { conversation?: string } = {}): Promise<t.Snapshot> =>
+    read: async (agent: string, options: CallOptions & { conversation?: string } = {}): Promise<t.Snapshot> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}`, query: { "conversation": options.conversation }, gives: "json" }, options),
     /** Replay a run. Takes reader too. Tools answer from the record. The model is really called, and what that costs counts against the agent's budgets. Nothing else is stored. */
-    replay: (agent: string, run: string, body: t.ReplayOptions, options: CallOptions & { conversation?: string } = {}): Promise<t.Replay> =>
+    replay: async (agent: string, run: string, body: t.ReplayOptions, options: CallOptions & { conversation?: string } = {}): Promise<t.Replay> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/runs/${segment(run)}/replay`, query: { "conversation": options.conversation }, json: body, gives: "json", once: true, slow: true }, options),
     /** Send a message and wait for the answer. Waits until the message's run ends or parks. With Accept: text/event-stream it streams the run's events instead, which also needs reader. Hanging up cancels nothing, and a repeat of the ID gives the same run. */
-    reply: (agent: string, body: t.ReplyRequest, options: CallOptions & { conversation?: string } = {}): Promise<t.Reply> =>
+    reply: async (agent: string, body: t.ReplyRequest, options: CallOptions & { conversation?: string } = {}): Promise<t.Reply> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/reply`, query: { "conversation": options.conversation }, json: identify(body), gives: "json" }, options),
     /** Read what a run's model calls were given. Gives each call's model, instructions, messages and tools, for as long as events are kept. */
-    requests: (agent: string, run: string, options: CallOptions & { after?: string; limit?: number; conversation?: string } = {}): Promise<t.Requests> =>
+    requests: async (agent: string, run: string, options: CallOptions & { after?: string; limit?: number; conversation?: string } = {}): Promise<t.Requests> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/runs/${segment(run)}/requests`, query: { "after": options.after, "limit": options.limit, "conversation": options.conversation }, gives: "json" }, options),
     /** Each item of requests, page after page. */
     requestsAll: (agent: string, run: string, options: CallOptions & { after?: string; limit?: number; conversation?: string } = {}): AsyncGenerator<t.Request> =>
       pages(options.after, (after) => this.agent.requests(agent, run, { ...options, after }), (page) => page.requests),
     /** Read what an agent gets. Gives what follows from the definition and Settings together: policies, servers and their tools, and notify targets. */
-    resolved: (agent: string, options: CallOptions = {}): Promise<t.Resolved> =>
+    resolved: async (agent: string, options: CallOptions = {}): Promise<t.Resolved> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/resolved`, gives: "json" }, options),
     /** Read a conversation's runs and their cost. Gives the newest 100 runs, newest first, and totals over all of them. */
-    runs: (agent: string, options: CallOptions & { before?: string; limit?: number; conversation?: string } = {}): Promise<t.Runs> =>
+    runs: async (agent: string, options: CallOptions & { before?: string; limit?: number; conversation?: string } = {}): Promise<t.Runs> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/runs`, query: { "before": options.before, "limit": options.limit, "conversation": options.conversation }, gives: "json" }, options),
     /** Each item of runs, page after page. */
     runsAll: (agent: string, options: CallOptions & { before?: string; limit?: number; conversation?: string } = {}): AsyncGenerator<t.Run> =>
       pages(options.before, (before) => this.agent.runs(agent, { ...options, before }), (page) => page.runs),
     /** Read an agent's use of its node. Gives its memory and work. It is not_found while the agent sleeps. */
-    runtime: (agent: string, options: CallOptions = {}): Promise<t.Runtime> =>
+    runtime: async (agent: string, options: CallOptions = {}): Promise<t.Runtime> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/runtime`, gives: "json" }, options),
     /** Wake an agent. Starts the agent on a node, if it sleeps. A message does that too. */
-    spawn: (agent: string, options: CallOptions = {}): Promise<t.SummaryResponse> =>
+    spawn: async (agent: string, options: CallOptions = {}): Promise<t.SummaryResponse> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/spawn`, gives: "json" }, options),
     /** Put an agent to sleep. Cancels a running turn; a parked turn and the queue are kept. Without a conversation it stops all of them. */
-    stop: (agent: string, options: CallOptions & { conversation?: string } = {}): Promise<t.SummaryResponse> =>
+    stop: async (agent: string, options: CallOptions & { conversation?: string } = {}): Promise<t.SummaryResponse> =>
       this.call({ method: "POST", path: `/v1/agents/${segment(agent)}/stop`, query: { "conversation": options.conversation }, gives: "json", once: true }, options),
     /** Read a conversation as people do. Gives the newest 100 messages and runs, oldest first. */
-    timeline: (agent: string, options: CallOptions & { before?: string; limit?: number; conversation?: string } = {}): Promise<t.Timeline> =>
+    timeline: async (agent: string, options: CallOptions & { before?: string; limit?: number; conversation?: string } = {}): Promise<t.Timeline> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/timeline`, query: { "before": options.before, "limit": options.limit, "conversation": options.conversation }, gives: "json" }, options),
     /** Each item of timeline, page after page. */
     timelineAll: (agent: string, options: CallOptions & { before?: string; limit?: number; conversation?: string } = {}): AsyncGenerator<t.Item> =>
       pages(options.before, (before) => this.agent.timeline(agent, { ...options, before }), (page) => page.items),
     /** Remove a trigger. Takes one trigger out of the definition, and gives it back. */
-    triggerRemove: (agent: string, trigger: string, options: CallOptions = {}): Promise<t.Trigger> =>
+    triggerRemove: async (agent: string, trigger: string, options: CallOptions = {}): Promise<t.Trigger> =>
       this.call({ method: "DELETE", path: `/v1/agents/${segment(agent)}/triggers/${segment(trigger)}`, gives: "json", once: true }, options),
     /** Create or replace a trigger. Saves one trigger in the definition. Its next run is kept while every and timezone are unchanged. */
-    triggerSet: (agent: string, trigger: string, body: t.Trigger, options: CallOptions = {}): Promise<t.Trigger> =>
+    triggerSet: async (agent: string, trigger: string, body: t.Trigger, options: CallOptions = {}): Promise<t.Trigger> =>
       this.call({ method: "PUT", path: `/v1/agents/${segment(agent)}/triggers/${segment(trigger)}`, json: body, gives: "json" }, options),
     /** Read an agent's spend against its budgets. Counts all of its conversations, tools included. */
-    usage: (agent: string, options: CallOptions = {}): Promise<t.Spending> =>
+    usage: async (agent: string, options: CallOptions = {}): Promise<t.Spending> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/usage`, gives: "json" }, options),
     /** List a definition's versions. The first is the current one. To restore another, PUT its definition. */
-    versions: (agent: string, options: CallOptions = {}): Promise<t.DefinitionVersions> =>
+    versions: async (agent: string, options: CallOptions = {}): Promise<t.DefinitionVersions> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/definition/versions`, gives: "json" }, options),
   };
 
   readonly agents = {
     /** Cancel many agents' turns. Needs agents or resources. */
-    cancel: (options: CallOptions & { agents?: Array<string>; resources?: Array<string> } = {}): Promise<t.Cancelled> =>
+    cancel: async (options: CallOptions & { agents?: Array<string>; resources?: Array<string> } = {}): Promise<t.Cancelled> =>
       this.call({ method: "POST", path: `/v1/agents/cancel`, query: { "agents": options.agents, "resources": options.resources }, gives: "json", once: true, slow: true }, options),
     /** Delete many agents. Needs agents or resources. */
-    forget: (options: CallOptions & { agents?: Array<string>; resources?: Array<string> } = {}): Promise<t.Forgotten> =>
+    forget: async (options: CallOptions & { agents?: Array<string>; resources?: Array<string> } = {}): Promise<t.Forgotten> =>
       this.call({ method: "DELETE", path: `/v1/agents`, query: { "agents": options.agents, "resources": options.resources }, gives: "json", once: true, slow: true }, options),
     /** List agents. Gives a row for each conversation: up to 10,000, unless limit is set. */
-    list: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; after?: string; limit?: number; search?: string; match?: string; perAgent?: string; node?: string; status?: "idle" | "running" | "parked" | "asleep" } = {}): Promise<t.Agents> =>
+    list: async (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; after?: string; limit?: number; search?: string; match?: string; perAgent?: string; node?: string; status?: "idle" | "running" | "parked" | "asleep" } = {}): Promise<t.Agents> =>
       this.call({ method: "GET", path: `/v1/agents`, query: { "agents": options.agents, "resources": options.resources, "after": options.after, "limit": options.limit, "search": options.search, "match": options.match, "per_agent": options.perAgent, "node": options.node, "status": options.status }, gives: "json" }, options),
     /** Each item of list, page after page. */
     listAll: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; after?: string; limit?: number; search?: string; match?: string; perAgent?: string; node?: string; status?: "idle" | "running" | "parked" | "asleep" } = {}): AsyncGenerator<t.Summary> =>
@@ -151,91 +151,91 @@ export class Operations extends Transport {
 
   readonly caller = {
     /** Read who the caller is. Gives the caller's principal, roles and resources, so that a page can offer only what they may do. */
-    read: (options: CallOptions = {}): Promise<t.Caller> =>
+    read: async (options: CallOptions = {}): Promise<t.Caller> =>
       this.call({ method: "GET", path: `/v1/caller`, gives: "json" }, options),
   };
 
   readonly channels = {
     /** Deliver a click from Slack. The request proves itself with the channel's signing secret, and the 200 comes once it is committed. */
-    actions: (name: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions = {}): Promise<string> =>
+    actions: async (name: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions = {}): Promise<string> =>
       this.call({ method: "POST", path: `/v1/channels/${segment(name)}/actions`, body, gives: "text" }, options),
     /** Deliver an event from Slack. The request proves itself with the channel's signing secret, and the 200 comes once it is committed. A URL challenge is sent back. */
-    events: (name: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions = {}): Promise<string> =>
+    events: async (name: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions = {}): Promise<string> =>
       this.call({ method: "POST", path: `/v1/channels/${segment(name)}/events`, body, gives: "text" }, options),
     /** List the channels, with their health and rooms. A reader on the resource deployment may call it, and sees the rooms of the agents in its reach. */
-    list: (options: CallOptions = {}): Promise<t.ChannelList> =>
+    list: async (options: CallOptions = {}): Promise<t.ChannelList> =>
       this.call({ method: "GET", path: `/v1/channels`, gives: "json" }, options),
   };
 
   readonly connections = {
     /** Start a sign-in. Gives the link at which the caller finishes it, unless they are signed in. A repeat gives the same link. */
-    connect: (provider: string, options: CallOptions = {}): Promise<t.Connection> =>
+    connect: async (provider: string, options: CallOptions = {}): Promise<t.Connection> =>
       this.call({ method: "POST", path: `/v1/connections/${segment(provider)}`, gives: "json" }, options),
     /** End a sign-in. Forgets the caller's grant from that provider, and withdraws their link. */
-    disconnect: (provider: string, options: CallOptions = {}): Promise<t.Connection> =>
+    disconnect: async (provider: string, options: CallOptions = {}): Promise<t.Connection> =>
       this.call({ method: "DELETE", path: `/v1/connections/${segment(provider)}`, gives: "json" }, options),
     /** List the caller's sign-ins. Gives one row for each provider in Settings. */
-    list: (options: CallOptions = {}): Promise<t.ConnectionList> =>
+    list: async (options: CallOptions = {}): Promise<t.ConnectionList> =>
       this.call({ method: "GET", path: `/v1/connections`, gives: "json" }, options),
   };
 
   readonly deployment = {
     /** Read the audit log. Says who defined, moved, stopped, forgot, minted, revoked or changed what. */
-    audit: (options: CallOptions & { after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest"; startingAfter?: string } = {}): Promise<t.Events> =>
+    audit: async (options: CallOptions & { after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest"; startingAfter?: string } = {}): Promise<t.Events> =>
       this.call({ method: "GET", path: `/v1/deployment/audit`, query: { "after": options.after, "limit": options.limit, "types": options.types, "order": options.order, "starting_after": options.startingAfter }, gives: "json" }, options),
     /** Each item of audit, page after page. */
     auditAll: (options: CallOptions & { after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest"; startingAfter?: string } = {}): AsyncGenerator<t.Event> =>
       pages(options.after, (after) => this.deployment.audit({ ...options, after }), (page) => page.events),
     /** Take a backup. Streams the cluster's whole state as of one moment, sealed with its key. If it fails midway, the connection is broken off. */
-    backup: (options: CallOptions = {}): Promise<Uint8Array<ArrayBuffer>> =>
+    backup: async (options: CallOptions = {}): Promise<Uint8Array<ArrayBuffer>> =>
       this.call({ method: "GET", path: `/v1/deployment/backup`, gives: "bytes" }, options),
     /** Drain a node. The node hands its agents over with their runs and approvals, and takes no more. A drain outlasts a restart. */
-    drain: (node: string, options: CallOptions = {}): Promise<void> =>
+    drain: async (node: string, options: CallOptions = {}): Promise<void> =>
       this.call({ method: "POST", path: `/v1/deployment/nodes/${segment(node)}/drain`, gives: "none", slow: true }, options),
     /** Remove a node. Ends its membership for good, which stopping it does not. It is a conflict if that would cost the quorum. */
-    nodeRemove: (node: string, options: CallOptions = {}): Promise<void> =>
+    nodeRemove: async (node: string, options: CallOptions = {}): Promise<void> =>
       this.call({ method: "DELETE", path: `/v1/deployment/nodes/${segment(node)}`, gives: "none", once: true }, options),
     /** List the cluster's nodes. Also counts conversations by status. A reader on the resource deployment may call it too. */
-    nodes: (options: CallOptions = {}): Promise<t.Nodes> =>
+    nodes: async (options: CallOptions = {}): Promise<t.Nodes> =>
       this.call({ method: "GET", path: `/v1/deployment/nodes`, gives: "json" }, options),
     /** Restore a backup. Needs a cluster that has no agents, and replaces its tokens, secrets and Settings too. The backup is verified whole before anything changes. The limit on bodies does not apply. */
-    restore: (body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions = {}): Promise<void> =>
+    restore: async (body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions = {}): Promise<void> =>
       this.call({ method: "PUT", path: `/v1/deployment/backup`, body, gives: "none", once: true }, options),
     /** Read Settings. Gives the cluster's one configuration document. */
-    settings: (options: CallOptions = {}): Promise<Versioned<t.Settings>> =>
+    settings: async (options: CallOptions = {}): Promise<Versioned<t.Settings>> =>
       this.call({ method: "GET", path: `/v1/deployment/settings`, gives: "json", versioned: true }, options),
     /** Replace Settings. Takes effect on every node without a restart. A wrong document is refused whole, with every problem, and the old one stays in force. */
-    settingsSet: (body: t.Settings, options: CallOptions & { ifMatch?: string } = {}): Promise<Versioned<t.Settings>> =>
+    settingsSet: async (body: t.Settings, options: CallOptions & { ifMatch?: string } = {}): Promise<Versioned<t.Settings>> =>
       this.call({ method: "PUT", path: `/v1/deployment/settings`, header: { "If-Match": options.ifMatch }, json: body, gives: "json", versioned: true }, options),
     /** List the versions of Settings. The first is the current one. To restore another, PUT its settings. */
-    settingsVersions: (options: CallOptions = {}): Promise<t.SettingsVersions> =>
+    settingsVersions: async (options: CallOptions = {}): Promise<t.SettingsVersions> =>
       this.call({ method: "GET", path: `/v1/deployment/settings/versions`, gives: "json" }, options),
     /** Read the last half hour's turns, latency and spend. It comes from the nodes' memory, so a node that stops takes its share along. A reader on the resource deployment may call it too. */
-    traffic: (options: CallOptions = {}): Promise<t.Traffic> =>
+    traffic: async (options: CallOptions = {}): Promise<t.Traffic> =>
       this.call({ method: "GET", path: `/v1/deployment/traffic`, gives: "json" }, options),
     /** End a node's drain. The node takes agents again. */
-    undrain: (node: string, options: CallOptions = {}): Promise<void> =>
+    undrain: async (node: string, options: CallOptions = {}): Promise<void> =>
       this.call({ method: "DELETE", path: `/v1/deployment/nodes/${segment(node)}/drain`, gives: "none" }, options),
     /** List the connected workers. Gives their tools too. A reader on the resource deployment may call it. */
-    workers: (options: CallOptions = {}): Promise<t.WorkerList> =>
+    workers: async (options: CallOptions = {}): Promise<t.WorkerList> =>
       this.call({ method: "GET", path: `/v1/deployment/workers`, gives: "json" }, options),
   };
 
   readonly erasures = {
     /** Erase a person or an org. Takes an owner of all of OWNER/*. If that owner's erasure is pending already, it starts over under the same ID. */
-    create: (body: t.ErasureRequest, options: CallOptions = {}): Promise<t.Erasure> =>
+    create: async (body: t.ErasureRequest, options: CallOptions = {}): Promise<t.Erasure> =>
       this.call({ method: "POST", path: `/v1/erasures`, json: body, gives: "json" }, options),
     /** Read an erasure. It can be read for 30 days after it is done. */
-    read: (id: string, options: CallOptions = {}): Promise<t.Erasure> =>
+    read: async (id: string, options: CallOptions = {}): Promise<t.Erasure> =>
       this.call({ method: "GET", path: `/v1/erasures/${segment(id)}`, gives: "json" }, options),
   };
 
   readonly events = {
     /** Read where the logs end. Gives a cursor from which only newer events follow. It is the same for every filter, so those of /v1/events are taken and change nothing. */
-    head: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; types?: Array<string> } = {}): Promise<t.Head> =>
+    head: async (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; types?: Array<string> } = {}): Promise<t.Head> =>
       this.call({ method: "GET", path: `/v1/events/head`, query: { "agents": options.agents, "resources": options.resources, "types": options.types }, gives: "json" }, options),
     /** Read or follow many agents' events. Gives stored events in the order of their commits, as a page or, with Accept: text/event-stream, as a stream. Any cursor works here. */
-    list: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest" } = {}): Promise<t.Events> =>
+    list: async (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest" } = {}): Promise<t.Events> =>
       this.call({ method: "GET", path: `/v1/events`, query: { "agents": options.agents, "resources": options.resources, "after": options.after, "limit": options.limit, "types": options.types, "order": options.order }, gives: "json" }, options),
     /** Each item of list, page after page. */
     listAll: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; after?: string; limit?: number; types?: Array<string>; order?: "oldest" | "newest" } = {}): AsyncGenerator<t.Event> =>
@@ -244,37 +244,37 @@ export class Operations extends Transport {
 
   readonly files = {
     /** Delete a file. Removes it from the workspace, if it is there. */
-    delete: (agent: string, path: string, options: CallOptions & { ifMatch?: string } = {}): Promise<void> =>
+    delete: async (agent: string, path: string, options: CallOptions & { ifMatch?: string } = {}): Promise<void> =>
       this.call({ method: "DELETE", path: `/v1/agents/${segment(agent)}/files/${segment(path)}`, header: { "If-Match": options.ifMatch }, gives: "none" }, options),
     /** List an agent's files. Gives the agent's own files, without its mounts: all of them, unless limit is set. */
-    list: (agent: string, options: CallOptions & { after?: string; limit?: number } = {}): Promise<t.Files> =>
+    list: async (agent: string, options: CallOptions & { after?: string; limit?: number } = {}): Promise<t.Files> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/files`, query: { "after": options.after, "limit": options.limit }, gives: "json" }, options),
     /** Each item of list, page after page. */
     listAll: (agent: string, options: CallOptions & { after?: string; limit?: number } = {}): AsyncGenerator<t.File> =>
       pages(options.after, (after) => this.files.list(agent, { ...options, after }), (page) => page.files),
     /** Read a file. Gives its bytes as a download, whatever its name. An image or a PDF has its own type, any text is text/plain, and the rest is application/octet-stream. */
-    read: (agent: string, path: string, options: CallOptions = {}): Promise<Versioned<Uint8Array<ArrayBuffer>>> =>
+    read: async (agent: string, path: string, options: CallOptions = {}): Promise<Versioned<Uint8Array<ArrayBuffer>>> =>
       this.call({ method: "GET", path: `/v1/agents/${segment(agent)}/files/${segment(path)}`, gives: "bytes", versioned: true }, options),
     /** Write a file. Creates or replaces it with the body, which is any bytes up to 32 MB whatever its Content-Type. */
-    write: (agent: string, path: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions & { ifMatch?: string } = {}): Promise<Versioned<void>> =>
+    write: async (agent: string, path: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions & { ifMatch?: string } = {}): Promise<Versioned<void>> =>
       this.call({ method: "PUT", path: `/v1/agents/${segment(agent)}/files/${segment(path)}`, header: { "If-Match": options.ifMatch }, body, gives: "none", versioned: true }, options),
   };
 
   readonly hooks = {
     /** Deliver a webhook. The request proves itself with the trigger's secret, and the last segment is the trigger. The 202 comes once the message is committed. A failed check is the same 404 as an unknown trigger. Slack's URL challenge and its slash commands are answered with a 200. */
-    deliver: (agent: string, trigger: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions & { token?: string } = {}): Promise<string> =>
+    deliver: async (agent: string, trigger: string, body: string | Uint8Array<ArrayBuffer> | Blob, options: CallOptions & { token?: string } = {}): Promise<string> =>
       this.call({ method: "POST", path: `/v1/hooks/${segment(agent)}/${segment(trigger)}`, query: { "token": options.token }, body, gives: "text" }, options),
   };
 
   readonly interrupts = {
     /** Search what waits for people, oldest first. Gives 100 at a time, with who asked, when, the deadline and a total. It reads all that wait. */
-    inbox: (options: CallOptions & { after?: string; limit?: number; search?: string } = {}): Promise<t.Inbox> =>
+    inbox: async (options: CallOptions & { after?: string; limit?: number; search?: string } = {}): Promise<t.Inbox> =>
       this.call({ method: "GET", path: `/v1/inbox`, query: { "after": options.after, "limit": options.limit, "search": options.search }, gives: "json" }, options),
     /** Each item of inbox, page after page. */
     inboxAll: (options: CallOptions & { after?: string; limit?: number; search?: string } = {}): AsyncGenerator<t.Waiting> =>
       pages(options.after, (after) => this.interrupts.inbox({ ...options, after }), (page) => page.waiting),
     /** List what waits for people. Gives the open interrupts of every conversation: up to 10,000, unless limit is set. */
-    list: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; after?: string; limit?: number } = {}): Promise<t.Interrupts> =>
+    list: async (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; after?: string; limit?: number } = {}): Promise<t.Interrupts> =>
       this.call({ method: "GET", path: `/v1/interrupts`, query: { "agents": options.agents, "resources": options.resources, "after": options.after, "limit": options.limit }, gives: "json" }, options),
     /** Each item of list, page after page. */
     listAll: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; after?: string; limit?: number } = {}): AsyncGenerator<t.AgentInterrupt> =>
@@ -283,100 +283,100 @@ export class Operations extends Transport {
 
   readonly memory = {
     /** Search an agent's memory. Searches the common files and the caller's personal ones. A definer searches every sender's. The agent must have memory. */
-    search: (options: CallOptions & { agent?: string; query?: string; limit?: number } = {}): Promise<t.Hits> =>
+    search: async (options: CallOptions & { agent?: string; query?: string; limit?: number } = {}): Promise<t.Hits> =>
       this.call({ method: "GET", path: `/v1/memory`, query: { "agent": options.agent, "query": options.query, "limit": options.limit }, gives: "json" }, options),
   };
 
   readonly node = {
     /** Check that the process runs. Says nothing of the cluster: use it to restart a node, not to route to one. */
-    health: (options: CallOptions = {}): Promise<t.Health> =>
+    health: async (options: CallOptions = {}): Promise<t.Health> =>
       this.call({ method: "GET", path: `/healthz`, gives: "json" }, options),
     /** Read the node's metrics. Gives Prometheus text. A reader on the resource deployment may call it too. */
-    metrics: (options: CallOptions = {}): Promise<string> =>
+    metrics: async (options: CallOptions = {}): Promise<string> =>
       this.call({ method: "GET", path: `/metrics`, gives: "text" }, options),
     /** Read this document. Describes every route in OpenAPI 3.1. */
-    openapi: (options: CallOptions = {}): Promise<unknown> =>
+    openapi: async (options: CallOptions = {}): Promise<unknown> =>
       this.call({ method: "GET", path: `/v1/openapi.json`, gives: "json" }, options),
     /** Profile the node's process. Gives a file for go tool pprof or, for trace, go tool trace. */
-    profile: (profile: string, options: CallOptions & { seconds?: string } = {}): Promise<Uint8Array<ArrayBuffer>> =>
+    profile: async (profile: string, options: CallOptions & { seconds?: string } = {}): Promise<Uint8Array<ArrayBuffer>> =>
       this.call({ method: "GET", path: `/v1/deployment/pprof/${segment(profile)}`, query: { "seconds": options.seconds }, gives: "bytes" }, options),
     /** Check that the node can serve. Is 200 only while the node is caught up, in touch with a quorum and not draining. Either way the body is its own view. */
-    ready: (options: CallOptions = {}): Promise<t.Readiness> =>
+    ready: async (options: CallOptions = {}): Promise<t.Readiness> =>
       this.call({ method: "GET", path: `/readyz`, gives: "json" }, options),
   };
 
   readonly oauth = {
     /** Describe the OAuth client. Gives the client ID metadata document, for issuers to read. */
-    client: (options: CallOptions = {}): Promise<t.ClientMetadata> =>
+    client: async (options: CallOptions = {}): Promise<t.ClientMetadata> =>
       this.call({ method: "GET", path: `/oauth/client.json`, gives: "json" }, options),
   };
 
   readonly owner = {
     /** Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If it fails midway, the connection is broken off. */
-    export: (options: CallOptions & { owner?: string } = {}): Promise<Uint8Array<ArrayBuffer>> =>
+    export: async (options: CallOptions & { owner?: string } = {}): Promise<Uint8Array<ArrayBuffer>> =>
       this.call({ method: "GET", path: `/v1/export`, query: { "owner": options.owner }, gives: "bytes" }, options),
   };
 
   readonly secrets = {
     /** Delete a secret. Whatever needs it fails from then on. */
-    delete: (secret: string, options: CallOptions & { owner?: string } = {}): Promise<void> =>
+    delete: async (secret: string, options: CallOptions & { owner?: string } = {}): Promise<void> =>
       this.call({ method: "DELETE", path: `/v1/secrets/${segment(secret)}`, query: { "owner": options.owner }, gives: "none", once: true }, options),
     /** List an owner's secrets. Gives their names alone. */
-    list: (options: CallOptions & { owner?: string } = {}): Promise<t.SecretList> =>
+    list: async (options: CallOptions & { owner?: string } = {}): Promise<t.SecretList> =>
       this.call({ method: "GET", path: `/v1/secrets`, query: { "owner": options.owner }, gives: "json" }, options),
     /** Set a secret. The value is sealed before it is stored. Definitions and Settings refer to it as ${NAME}. */
-    put: (secret: string, body: t.SecretValue, options: CallOptions & { owner?: string } = {}): Promise<void> =>
+    put: async (secret: string, body: t.SecretValue, options: CallOptions & { owner?: string } = {}): Promise<void> =>
       this.call({ method: "PUT", path: `/v1/secrets/${segment(secret)}`, query: { "owner": options.owner }, json: body, gives: "none" }, options),
   };
 
   readonly templates = {
     /** Delete a template. Removes all its versions. It is a conflict while any agent uses it. */
-    delete: (owner: string, name: string, options: CallOptions = {}): Promise<void> =>
+    delete: async (owner: string, name: string, options: CallOptions = {}): Promise<void> =>
       this.call({ method: "DELETE", path: `/v1/templates/${segment(owner)}/${segment(name)}`, gives: "none", once: true }, options),
     /** Read a template. During a rollout it also compares the two versions' runs since the rollout began. */
-    get: (owner: string, name: string, options: CallOptions & { version?: string } = {}): Promise<t.Template> =>
+    get: async (owner: string, name: string, options: CallOptions & { version?: string } = {}): Promise<t.Template> =>
       this.call({ method: "GET", path: `/v1/templates/${segment(owner)}/${segment(name)}`, query: { "version": options.version }, gives: "json" }, options),
     /** List templates. Gives those that the token reaches. */
-    list: (options: CallOptions & { after?: string; limit?: number } = {}): Promise<t.Templates> =>
+    list: async (options: CallOptions & { after?: string; limit?: number } = {}): Promise<t.Templates> =>
       this.call({ method: "GET", path: `/v1/templates`, query: { "after": options.after, "limit": options.limit }, gives: "json" }, options),
     /** Each item of list, page after page. */
     listAll: (options: CallOptions & { after?: string; limit?: number } = {}): AsyncGenerator<t.TemplateSummary> =>
       pages(options.after, (after) => this.templates.list({ ...options, after }), (page) => page.templates),
     /** Save a version of a template. Takes a definition without triggers, workspace or template. Unless it is a draft, the version goes live and ends any rollout. No agent is woken, and a running turn keeps its version. */
-    put: (owner: string, name: string, body: t.Definition, options: CallOptions & { draft?: "true" | "false" } = {}): Promise<t.SavedTemplate> =>
+    put: async (owner: string, name: string, body: t.Definition, options: CallOptions & { draft?: "true" | "false" } = {}): Promise<t.SavedTemplate> =>
       this.call({ method: "PUT", path: `/v1/templates/${segment(owner)}/${segment(name)}`, query: { "draft": options.draft }, json: body, gives: "json", once: true }, options),
     /** Roll a version out or back. A percent of 100 makes the version live, and 0 ends a rollout. Any other gives it a stable share of the agents, which only grows with percent. It is one commit, and wakes nobody. */
-    rollout: (owner: string, name: string, body: t.Rollout, options: CallOptions = {}): Promise<t.TemplateSummary> =>
+    rollout: async (owner: string, name: string, body: t.Rollout, options: CallOptions = {}): Promise<t.TemplateSummary> =>
       this.call({ method: "PUT", path: `/v1/templates/${segment(owner)}/${segment(name)}/rollout`, json: body, gives: "json" }, options),
     /** List the latest runs of a template's agents. Gives completed runs of the agents that the token reaches, among the last million steps. */
-    runs: (owner: string, name: string, options: CallOptions & { limit?: number } = {}): Promise<t.RecordedRuns> =>
+    runs: async (owner: string, name: string, options: CallOptions & { limit?: number } = {}): Promise<t.RecordedRuns> =>
       this.call({ method: "GET", path: `/v1/templates/${segment(owner)}/${segment(name)}/runs`, query: { "limit": options.limit }, gives: "json" }, options),
   };
 
   readonly tokens = {
     /** Make a token. The token is never wider or longer-lived than the caller's. Its secret is shown this once. It takes owner on deployment, or on all of the org in which the token's principal and resources lie. */
-    create: (body: t.TokenRequest, options: CallOptions = {}): Promise<t.IssuedToken> =>
+    create: async (body: t.TokenRequest, options: CallOptions = {}): Promise<t.IssuedToken> =>
       this.call({ method: "POST", path: `/v1/tokens`, json: body, gives: "json", once: true }, options),
     /** List tokens. Gives no secret. An org's owner gets the tokens that lie within that org. */
-    list: (options: CallOptions = {}): Promise<t.TokenList> =>
+    list: async (options: CallOptions = {}): Promise<t.TokenList> =>
       this.call({ method: "GET", path: `/v1/tokens`, gives: "json" }, options),
     /** Revoke a token. Takes effect on every node at once, and ends the token's streams and sockets. An org's owner may revoke the tokens that lie within that org. */
-    revoke: (token: string, options: CallOptions = {}): Promise<t.Token> =>
+    revoke: async (token: string, options: CallOptions = {}): Promise<t.Token> =>
       this.call({ method: "DELETE", path: `/v1/tokens/${segment(token)}`, gives: "json", once: true }, options),
   };
 
   readonly usage = {
     /** List shared budgets. Gives those whose agents are all within the token's reach. */
-    budgets: (options: CallOptions = {}): Promise<t.SharedBudgets> =>
+    budgets: async (options: CallOptions = {}): Promise<t.SharedBudgets> =>
       this.call({ method: "GET", path: `/v1/budgets`, gives: "json" }, options),
     /** Sum usage. Sums tokens, dollars and runs over the agents that the token reaches, forgotten ones included. */
-    report: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; from?: string; to?: string; by?: "owner" | "agent" | "model" | "day" | "template"; after?: string; limit?: number } = {}): Promise<t.UsageReport> =>
+    report: async (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; from?: string; to?: string; by?: "owner" | "agent" | "model" | "day" | "template"; after?: string; limit?: number } = {}): Promise<t.UsageReport> =>
       this.call({ method: "GET", path: `/v1/usage`, query: { "agents": options.agents, "resources": options.resources, "from": options.from, "to": options.to, "by": options.by, "after": options.after, "limit": options.limit }, gives: "json" }, options),
     /** Each item of report, page after page. */
     reportAll: (options: CallOptions & { agents?: Array<string>; resources?: Array<string>; from?: string; to?: string; by?: "owner" | "agent" | "model" | "day" | "template"; after?: string; limit?: number } = {}): AsyncGenerator<t.UsageRow> =>
       pages(options.after, (after) => this.usage.report({ ...options, after }), (page) => page.rows),
     /** Read what an org stores. Takes a reader of all of ORG/*. A large org's figure can be some minutes old. */
-    storage: (options: CallOptions & { org?: string } = {}): Promise<t.Storage> =>
+    storage: async (options: CallOptions & { org?: string } = {}): Promise<t.Storage> =>
       this.call({ method: "GET", path: `/v1/storage`, query: { "org": options.org }, gives: "json" }, options),
   };
 }

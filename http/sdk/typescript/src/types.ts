@@ -1647,7 +1647,9 @@ export type TakenCall = {
 };
 
 export type Target = {
+  /** The agent's ID. */
   agent: string;
+  /** The conversation, unless it is the main one. */
   conversation?: string;
 };
 

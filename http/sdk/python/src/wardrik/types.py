@@ -1616,7 +1616,9 @@ class TakenCall(TypedDict, total=False):
 
 class Target(TypedDict, total=False):
     agent: Required[str]
+    """The agent's ID."""
     conversation: str
+    """The conversation, unless it is the main one."""
 
 
 class Template(TypedDict, total=False):
