@@ -104,7 +104,8 @@ func TestFirstReleaseStopsInAClusterThatRoseWithoutIt(t *testing.T) {
 	check(t, absent.Start())
 	await(t, "the release to stop", absent.Done())
 	equal(t, "exit code", absent.ExitCode(), 1)
-	contains(t, "its log", absent.Log(), "run a newer")
+	// It stops at the list of members or at the checksummed entry after it, whichever it reads first.
+	contains(t, "its log", absent.Log(), "format version", "a newer")
 	c.Binary = wardrikd
 	c.start(absent)
 }
