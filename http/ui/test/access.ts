@@ -20,7 +20,7 @@ test("a reader is offered nothing to change, and is signed out on revocation", a
   await see(page, "acme/support");
   assert.equal(await page.getByText(/odd\/|New agent/).count(), 0);
   const sections = await page.getByRole("navigation", { name: "Sections" }).getByRole("link").allTextContents();
-  assert.deepEqual(sections.map((title) => title.replace(/\d/g, "")), ["Agents", "Approvals"]);
+  assert.deepEqual(sections.map((title) => title.replace(/\d/g, "")), ["Agents", "Approvals", "Templates", "Usage"]);
   const views = { "agents/acme%2Fsupport": "Deciding takes", "agents/acme%2Fsupport/definition": "Other keys", approvals: "What happened", tokens: "Not allowed" };
   for (const [address, text] of Object.entries(views)) {
     await visit(page, address);
