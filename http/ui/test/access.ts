@@ -26,7 +26,7 @@ test("a reader is offered nothing to change, and is signed out on revocation", a
     await visit(page, address);
     await see(page, text);
     const controls = await page.locator("main :is(button, input, textarea):not([readonly], [type=search])").allTextContents();
-    assert.deepEqual(controls.filter((label) => !["Open", "Copy", "Raw", "Clear decided"].includes(label)), [], address);
+    assert.deepEqual(controls.filter((label) => !["Open", "Copy", "Raw", "Clear decided", "Export agent"].includes(label)), [], address);
   }
 
   await button(admin.getByRole("row", { name: "auditor" }), "Revoke").click();
