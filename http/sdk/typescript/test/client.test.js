@@ -47,7 +47,7 @@ test("errors have their type and status", async () => {
 
   await client().agent.define("ts/refused", { model: stage.model });
   await assert.rejects(client().reply("ts/refused", "refuse"), (error) => error instanceof RunError && !!error.reply);
-  await assert.rejects(all(client().stream("ts/refused", "refuse")), RunError);
+  await assert.rejects(all(client().stream("ts/refused", "refuse", { conversation: "streamed" })), RunError);
 });
 
 test("lists are iterated page after page", async () => {
