@@ -44,14 +44,17 @@ func (c Call) SummaryRequest(window int) model.Request {
 	windowBytes, summaryBytes := window*turn.BytesPerToken, turn.SummaryBytes(window)
 	const bytesPerWord = 10 // generous, so that a summary of the asked length is within its share
 	words := summaryBytes / bytesPerWord
-	asking := transcript(c.Messages, windowBytes/2) + fmt.Sprintf(summaryRequest, words)
+	instructions, request := fmt.Sprintf(summaryInstructions, words), fmt.Sprintf(summaryRequest, words)
+	// Our own words count towards the request's half of the window, which matters when that is small.
+	room := max(windowBytes/2-len(instructions)-len(request), windowBytes/4)
+	asking := transcript(c.Messages, room) + request
 	tuning := c.Plan.ModelOptions()
 	if tuning.MaxTokens > 0 { // a limit that keeps answers short must not cut every summary off
 		tuning.MaxTokens = max(tuning.MaxTokens, summaryBytes/2)
 	}
 	return model.Request{
 		Options:      tuning,
-		Instructions: fmt.Sprintf(summaryInstructions, words),
+		Instructions: instructions,
 		Messages:     []model.Message{userText(asking)},
 	}
 }
