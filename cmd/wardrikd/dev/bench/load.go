@@ -30,7 +30,12 @@ type work struct {
 	answered []byte
 }
 
-var plain = work{definition: `{"model":"test:echo"}`, content: answer}
+var (
+	// plain sends its history to a model over HTTP.
+	plain = work{definition: `{"model":"` + instantModel + `"}`, content: answer}
+	// echoed has its model in the node.
+	echoed = work{definition: `{"model":"test:echo"}`, content: answer}
+)
 
 var (
 	completed = []byte(`"status":"completed"`)

@@ -28,6 +28,7 @@ type row struct {
 var rows = []row{
 	{"idle", idle},
 	{"turns", turns},
+	{"echo", echo},
 	{"latency", latency},
 	{"tools", tools},
 	{"subagent", subagent},
@@ -59,6 +60,8 @@ type bench struct {
 
 	row, dir string
 	rigs     []*rig
+	// provider serves the nodes of a row that starts none of its own.
+	provider *provider
 }
 
 func main() {
@@ -122,6 +125,10 @@ func (b *bench) measureRow(ctx context.Context, r row) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
+	if b.provider, err = b.newProvider(func(func(string), <-chan struct{}) {}); err != nil {
+		return err
+	}
+	defer b.provider.close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	err = r.run(ctx, b)

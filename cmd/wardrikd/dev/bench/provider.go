@@ -24,8 +24,12 @@ type provider struct {
 // newProvider answers each call with the tokens that speak sends. done is closed if the node hangs up.
 func (b *bench) newProvider(speak func(send func(token string), done <-chan struct{})) (*provider, error) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
+		request, _ := io.ReadAll(r.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
+		if reply := instantReply(request); reply != "" {
+			_, _ = io.WriteString(w, reply)
+			return
+		}
 		speak(func(token string) {
 			fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":"%s"}}]}`+"\n\n", token)
 			_ = http.NewResponseController(w).Flush()

@@ -37,7 +37,7 @@ func (b *bench) prepare(env ...string) (*rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Env = env
+	c.Env = slices.Concat(b.provider.env, env)
 	r := &rig{Cluster: c, bench: b, close: sync.OnceFunc(c.Close)}
 	b.rigs = append(b.rigs, r)
 	return r, nil
@@ -59,6 +59,17 @@ func (b *bench) start(ctx context.Context, size int, env ...string) (*rig, error
 		return nil, err
 	}
 	return r, r.awaitVoters(ctx)
+}
+
+// startSweeping is start for a cluster that keeps events for two seconds, so that it removes them as fast as it
+// makes them, like one that has run for longer than its retention.
+func (b *bench) startSweeping(ctx context.Context, size int) (*rig, error) {
+	r, err := b.start(ctx, size)
+	if err != nil {
+		return nil, err
+	}
+	_, err = r.admin.PutSettings(ctx, protocol.Settings{RetentionDays: new(2.0 / 86400)}, "")
+	return r, err
 }
 
 func (r *rig) awaitVoters(ctx context.Context) (err error) {

@@ -62,9 +62,10 @@ func awaiting(ctx context.Context, b *bench) error {
 	deferring.Store(true)
 	held, err := measure(defersForDays, runs)
 	if err == nil {
+		b.print(line{what: "Memory of the node before", value: mebibytes(before.largest)})
 		b.print(line{
 			what:  fmt.Sprintf("Memory that %d runs awaiting a result add to a node", runs),
-			value: mebibytes(max(held.largest-before.largest, 0)), target: "under 64 MiB",
+			value: mebibytes(held.largest - before.largest), target: "under 64 MiB",
 		})
 	}
 	return err

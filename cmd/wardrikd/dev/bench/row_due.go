@@ -66,7 +66,7 @@ func due(ctx context.Context, b *bench) error {
 	})
 	others.cpu = 0 // most of it was the triggers'
 	b.print(others.line("Plain turns meanwhile, one client", ""))
-	return r.each(ctx, agents, func(c *conn, i int) error { return expectRuns(c, agentPath(sleepers, i), 1) })
+	return r.each(ctx, agents, func(c *conn, i int) error { return expectRuns(c, agentPath(sleepers, i), 2) })
 }
 
 // schedule makes sleeping agents with one trigger each, and returns when those are due.

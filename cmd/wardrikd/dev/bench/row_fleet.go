@@ -21,7 +21,7 @@ func fleet(ctx context.Context, b *bench) error {
 	if _, err := r.admin.PutSettings(ctx, settings, ""); err != nil {
 		return err
 	}
-	base := protocol.Definition{Model: "test:echo", Instructions: "For {{who}}."}
+	base := protocol.Definition{Model: instantModel, Instructions: "For {{who}}."}
 	if _, err := r.admin.PutTemplate(ctx, "fleet/base", base, false); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func history(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	if _, err := r.glance(ctx, plain, 1); err != nil {
+	if _, err := r.glance(ctx, echoed, 1); err != nil {
 		return err
 	}
 	lateTurn := max(b.count(1000), 2*earlyTurn)

@@ -121,7 +121,7 @@ func wellBehaved(c *conn, _ int) error {
 
 func stalledReaders(ctx context.Context, r *rig, _ int) (greed, error) {
 	const turns = 12 // more than a socket's buffers take
-	large := work{definition: plain.definition, content: strings.Repeat("l", 900<<10) + answer}
+	large := work{definition: echoed.definition, content: strings.Repeat("l", 900<<10) + answer}
 	c, agent := r.connect(ctx, 0), agentPath(newGroup(), 0)
 	defer c.close()
 	c.retriesOverload = true
@@ -160,7 +160,7 @@ func expensiveSearches(ctx context.Context, r *rig, _ int) (greed, error) {
 }
 
 func largeMessages(context.Context, *rig, int) (greed, error) {
-	large := work{definition: plain.definition, content: strings.Repeat("l", 1e6-len(answer)) + answer}
+	large := work{definition: echoed.definition, content: strings.Repeat("l", 1e6-len(answer)) + answer}
 	return func(c *conn, _ int) error {
 		group := newGroup()
 		return insist(c, func(i int) error { return large.step(c, group, i) })

@@ -21,7 +21,7 @@ const (
 
 var (
 	// bulky weighs on memory, and is slow enough that one machine can offer ten times too much of it.
-	bulky = work{definition: plain.definition, content: strings.Repeat("b", 8<<10) + answer}
+	bulky = work{definition: echoed.definition, content: strings.Repeat("b", 8<<10) + answer}
 	quiet = work{definition: plain.definition, content: answer, org: "quiet"}
 )
 

@@ -59,7 +59,7 @@ func (b *bench) measureSleepers(ctx context.Context, agents int) (d sleepingCost
 	c, order := r.connect(ctx, 0), rand.Perm(agents)
 	if err := r.profiled(ctx, func() (err error) {
 		if d.wake, err = sample(min(agents, 500),
-			func(i int) error { return plain.turn(c, agentPath(sleepers, order[i]), 1) }); err != nil {
+			func(i int) error { return plain.turn(c, agentPath(sleepers, order[i]), 2) }); err != nil {
 			return err
 		}
 		if d.list, err = r.timePages(ctx); err != nil {

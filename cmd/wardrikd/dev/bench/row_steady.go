@@ -7,7 +7,7 @@ import (
 
 // steady looks for false failovers under a long full load.
 func steady(ctx context.Context, b *bench) error {
-	r, err := b.start(ctx, 3)
+	r, err := b.startSweeping(ctx, 3)
 	if err != nil {
 		return err
 	}

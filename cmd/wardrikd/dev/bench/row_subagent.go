@@ -6,7 +6,7 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// withSubagent calls the model, a subagent that takes a plain turn, and the model again.
+// withSubagent calls the model, a subagent that takes a turn, and the model again.
 var withSubagent = work{
 	definition: `{"model":"test:echo","subagents":{"helper":{"agent":"bench/helper"}}}`,
 	content:    `/call subagents__helper {\"content\":\"` + answer + `\"}`,
@@ -23,7 +23,7 @@ func subagent(ctx context.Context, b *bench) error {
 		return err
 	}
 	var loaded, alone [2]result
-	for i, w := range []work{plain, withSubagent} {
+	for i, w := range []work{echoed, withSubagent} {
 		if loaded[i], err = r.medians(ctx, w, fullLoad); err != nil {
 			return err
 		}
@@ -31,9 +31,9 @@ func subagent(ctx context.Context, b *bench) error {
 			return err
 		}
 	}
-	b.print(loaded[0].line("Plain turns, 64 clients", ""))
+	b.print(loaded[0].line("Turns with test:echo, 64 clients", ""))
 	b.print(loaded[1].line("Turns with a subagent, 64 clients", ""))
-	b.print(line{what: "Their CPU, in plain turns", value: ratio(loaded[1].cpu, loaded[0].cpu), target: "3×"})
-	b.print(line{what: "Their p50 alone, in plain turns", value: ratio(alone[1].p50, alone[0].p50), target: "3×"})
+	b.print(line{what: "Their CPU, in those turns", value: ratio(loaded[1].cpu, loaded[0].cpu), target: "3×"})
+	b.print(line{what: "Their p50 alone, in those turns", value: ratio(alone[1].p50, alone[0].p50), target: "3×"})
 	return nil
 }

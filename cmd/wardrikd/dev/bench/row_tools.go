@@ -8,14 +8,21 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// withTool calls the model, a tool that changes things, and the model again.
-var withTool = work{
-	definition: `{"model":"test:echo","tools":["workers/*"],"policy":{"allow":["*"]}}`,
-	content:    strings.Repeat("m", 100) + `\n/call workers__act {}`,
-}
+var (
+	// withTool calls the model, a tool that changes things, and the model again.
+	withTool = work{
+		definition: `{"model":"` + instantModel + `","tools":["workers/*"],"policy":{"allow":["*"]}}`,
+		content:    strings.Repeat("m", 100),
+	}
+	// echoedWithTool does the same with the model in the node.
+	echoedWithTool = work{
+		definition: `{"model":"test:echo","tools":["workers/*"],"policy":{"allow":["*"]}}`,
+		content:    strings.Repeat("m", 100) + `\n/call workers__act {}`,
+	}
+)
 
 func tools(ctx context.Context, b *bench) error {
-	r, err := b.start(ctx, 3)
+	r, err := b.startSweeping(ctx, 3)
 	if err != nil {
 		return err
 	}
@@ -28,7 +35,11 @@ func tools(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.print(got.line("Turns with a worker's tool, 64 clients", "3× the peer's rate"))
+	b.print(got.line("Turns with a worker's tool, 64 clients", ""))
+	if got, err = r.medians(ctx, echoedWithTool, fullLoad); err != nil {
+		return err
+	}
+	b.print(got.line("The same with test:echo", "6× the peer's rate"))
 	if got, err = r.glance(ctx, withTool, 1); err == nil {
 		b.print(got.line("Turns with a worker's tool, one client, one short run", ""))
 	}

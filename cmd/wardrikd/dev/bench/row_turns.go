@@ -3,7 +3,7 @@ package main
 import "context"
 
 func turns(ctx context.Context, b *bench) error {
-	r, err := b.start(ctx, 3)
+	r, err := b.startSweeping(ctx, 3)
 	if err != nil {
 		return err
 	}
@@ -11,10 +11,23 @@ func turns(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.print(got.line("Plain turns, 64 clients", "5× the peer's rate"))
+	b.print(got.line("Plain turns, 64 clients", "10× the peer's rate"))
 	u, err := r.usage()
 	if err == nil {
 		b.print(line{what: "Memory of the largest node afterwards", value: mebibytes(u.largest)})
+	}
+	return err
+}
+
+// echo takes turns with the model in the node, which leaves only the cluster's own work.
+func echo(ctx context.Context, b *bench) error {
+	r, err := b.startSweeping(ctx, 3)
+	if err != nil {
+		return err
+	}
+	got, err := r.medians(ctx, echoed, fullLoad)
+	if err == nil {
+		b.print(got.line("Turns with test:echo, 64 clients", "8× the peer's rate"))
 	}
 	return err
 }

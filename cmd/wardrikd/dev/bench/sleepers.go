@@ -18,12 +18,12 @@ import (
 const sleepers = "bench/sleeper"
 
 // sleepsAtOnce falls asleep as soon as it has nothing to do.
-var sleepsAtOnce = work{definition: `{"model":"test:echo","idle_timeout":0.001}`}
+var sleepsAtOnce = work{definition: `{"model":"` + instantModel + `","idle_timeout":0.001}`, content: answer}
 
-// fill defines agents, and returns once all of them sleep.
+// fill defines agents, gives each a turn, and returns once all of them sleep.
 func (r *rig) fill(ctx context.Context, agents int) error {
 	if err := r.each(ctx, agents,
-		func(c *conn, i int) error { return sleepsAtOnce.define(c, agentPath(sleepers, i)) }); err != nil {
+		func(c *conn, i int) error { return sleepsAtOnce.step(c, sleepers, i*turnsPerAgent) }); err != nil {
 		return err
 	}
 	return r.awaitAsleep(ctx, agents)
@@ -98,7 +98,7 @@ func (b *bench) fillAlone(ctx context.Context, agents int, kept string) (key []b
 		return nil, err
 	}
 	b.print(line{
-		what:  fmt.Sprintf("One node defines %d agents, in %s at most", agents, mebibytes(u.peak)),
+		what:  fmt.Sprintf("One node makes %d agents with a turn each, in %s at most", agents, mebibytes(u.peak)),
 		value: span(spent.elapsed), cpu: spent.cpuEach(agents),
 	})
 	n := r.Nodes[0]
