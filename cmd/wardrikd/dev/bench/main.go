@@ -38,6 +38,8 @@ var rows = []row{
 	{"awaiting", awaiting},
 	{"history", history},
 	{"token", token},
+	{"relay", relayCost},
+	{"streams", streams},
 	{"move", move},
 	{"drain", drain},
 	{"due", due},
