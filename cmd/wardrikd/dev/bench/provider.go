@@ -23,7 +23,7 @@ type provider struct {
 
 // newProvider answers each call with the tokens that speak sends. done is closed if the node hangs up.
 func (b *bench) newProvider(speak func(send func(token string), done <-chan struct{})) (*provider, error) {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return b.serveProvider(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request, _ := io.ReadAll(r.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
 		if reply := instantReply(request); reply != "" {
@@ -36,6 +36,10 @@ func (b *bench) newProvider(speak func(send func(token string), done <-chan stru
 		}, r.Context().Done())
 		fmt.Fprint(w, `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n")
 	}))
+}
+
+func (b *bench) serveProvider(handler http.Handler) (*provider, error) {
+	server := httptest.NewUnstartedServer(handler)
 	server.EnableHTTP2 = true
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // nodes are killed with calls open
 	server.StartTLS()

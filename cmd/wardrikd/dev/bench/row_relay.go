@@ -13,12 +13,11 @@ import (
 // The nodes' figure includes what they spend when idle.
 func relayCost(ctx context.Context, b *bench) error {
 	var says speaker
-	maker, err := b.newProvider(nil)
+	maker, err := b.serveProvider(&says)
 	if err != nil {
 		return err
 	}
 	defer maker.close()
-	maker.Config.Handler = &says
 	if err := b.compareRelays(ctx, &says, maker, "TLS"); err != nil {
 		return err
 	}

@@ -17,12 +17,11 @@ const (
 // It doubles their number until tokens come late, and then halves the gap.
 func streams(ctx context.Context, b *bench) error {
 	var says speaker
-	p, err := b.newProvider(nil)
+	p, err := b.serveProvider(&says)
 	if err != nil {
 		return err
 	}
 	defer p.close()
-	p.Config.Handler = &says
 	var best relayed
 	most, tooMany := 0, 0
 	for try, n := 0, b.count(400); try < maxTries && n > most+most/20; try++ {
