@@ -112,7 +112,7 @@ type Decision struct {
 	Note     string  `json:"note,omitempty" doc:"Given to the model with an approved call's result."`
 	Reason   string  `json:"reason,omitempty" doc:"Given to the model in place of a rejected call's result."`
 	// Arguments is a pointer so that decisions can still be compared.
-	Arguments *json.RawMessage `json:"arguments,omitempty" level:"2" doc:"Replaces the arguments of a tool_approval that is approved."`
+	Arguments *json.RawMessage `json:"arguments,omitempty" level:"2" notnull:"true" doc:"Replaces the arguments of a tool_approval that is approved."`
 }
 
 // Authorization is where a person signs in, and the code to enter there.

@@ -17,7 +17,7 @@ type decisions struct {
 
 type approval struct {
 	Note      string           `json:"note,omitempty" doc:"Given to the model with the call's result."`
-	Arguments *json.RawMessage `json:"arguments,omitempty" doc:"Replaces the arguments of a tool_approval."`
+	Arguments *json.RawMessage `json:"arguments,omitempty" notnull:"true" doc:"Replaces a tool_approval's arguments."`
 }
 
 type denial struct {

@@ -44,8 +44,9 @@ func (m *Mismatch) Add(problems protocol.Problems) {
 }
 
 // Decode reads data, of which nothing counts as {}, into the value of this shape
-// that into points at. A key that is null counts as absent. Every error is an
-// invalid request; after a *Mismatch, into holds the values that were right.
+// that into points at. A key that is null counts as absent, unless its field has
+// the tag notnull. Every error is an invalid request; after a *Mismatch, into
+// holds the values that were right.
 func (s *Shape) Decode(data []byte, into any) error {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if len(bytes.Trim(data, space)) == 0 {

@@ -70,6 +70,15 @@ func TestProblemsNameTheirPlace(t *testing.T) {
 	}
 }
 
+func TestNullArgumentsAreNotTakenAsAbsent(t *testing.T) {
+	const body = `[{"id":"a","decision":"approve","note":null,"arguments": null}]`
+	err := Of[[]protocol.Decision]().Decode([]byte(body), new([]protocol.Decision))
+	const want = "[0].arguments: must not be null: give a value, or leave the key out"
+	if found, ok := errors.AsType[*Mismatch](err); !ok || len(found.Wrong) != 1 || found.Wrong[0] != want {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRightValuesOutliveWrongOnes(t *testing.T) {
 	var got protocol.Definition
 	err := Of[protocol.Definition]().Decode([]byte(`{"policy":{"ask":7},"triggers":[3],"timeout":-1}`), &got)

@@ -47,6 +47,7 @@ type field struct {
 	enum     []string // documented only: the runtime judges values
 	required bool
 	nullable bool
+	notNull  bool // a null is refused, where taking it as absent would do harm
 	shape    *Shape
 }
 
@@ -120,6 +121,7 @@ func structOf(t reflect.Type) *Shape {
 		}
 		made := field{key: key, doc: f.Tag.Get("doc"), required: options == "", shape: of(f.Type)}
 		made.nullable = f.Tag.Get("nullable") != "" || made.required && f.Type.Kind() == reflect.Pointer
+		made.notNull = f.Tag.Get("notnull") != ""
 		made.shape.nonEmpty = f.Tag.Get("nonempty") != ""
 		if enum := f.Tag.Get("enum"); enum != "" {
 			made.enum = strings.Split(enum, ",")

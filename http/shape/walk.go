@@ -183,6 +183,9 @@ func (w *walker) member(s *Shape, key string) {
 		return
 	}
 	if f := s.field(key); f != nil {
+		if f.notNull && w.tokens.PeekKind() == 'n' {
+			w.mismatch().Wrong.Addf(w.where(), "must not be null: give a value, or leave the key out")
+		}
 		w.value(f.shape, true)
 		return
 	}

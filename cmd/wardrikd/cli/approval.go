@@ -130,9 +130,7 @@ func (approveCommand) Help() string {
 func (c *approveCommand) Run(ctx context.Context, term console, api *client.Client) error {
 	decision := protocol.Decision{Decision: protocol.Approve, Note: c.Note}
 	if c.Arguments != nil {
-		// A null would reach the node as no change, and approve the call as it stands.
-		var fields map[string]json.RawMessage
-		if err := json.Unmarshal([]byte(*c.Arguments), &fields); err != nil || fields == nil {
+		if !json.Valid([]byte(*c.Arguments)) {
 			return failure(exitUsage, `--arguments: must be a JSON object, such as '{"amount": 90}'`)
 		}
 		decision.Arguments = new(json.RawMessage(*c.Arguments))

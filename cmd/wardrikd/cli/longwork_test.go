@@ -33,7 +33,7 @@ func TestACallIsAmendedDeferredAndFinished(t *testing.T) {
 	call := sh.onlyInterrupt("shop")
 	sh.exits(exitFailed, "finish", "shop", call, "--text", "early").says("has not been sent")
 	sh.exits(exitUsage, "approve", call, "--arguments", "order=B2").says("JSON object")
-	sh.exits(exitUsage, "approve", call, "--arguments", "null").says("JSON object")
+	sh.exits(exitUsage, "approve", call, "--arguments", "null").says("arguments: must not be null")
 	sh.ok("approve", call, "--arguments", `{"order": "B2"}`)
 	equal(t, "the order that the tool got", <-orders, "B2")
 
