@@ -108,6 +108,11 @@ func (s *Scope) Conversations(
 	return s.ops.Conversations(ctx, agent, page)
 }
 
+// CountInbox counts what waits for people, up to 99.
+func (s *Scope) CountInbox(ctx context.Context) (protocol.InboxCount, error) {
+	return s.ops.CountInbox(ctx)
+}
+
 // CreateToken makes a token that is no wider and no longer-lived than the caller's.
 func (s *Scope) CreateToken(ctx context.Context, request protocol.TokenRequest) (protocol.IssuedToken, error) {
 	return s.ops.CreateToken(ctx, request)

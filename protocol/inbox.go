@@ -9,6 +9,12 @@ type Inbox struct {
 	Next    *string   `json:"next" doc:"The after of the next page, or null at the end."`
 }
 
+// InboxCount is how much waits for people, counted only as far as is cheap.
+type InboxCount struct {
+	Waiting int  `json:"waiting" doc:"How many interrupts wait, up to 99."`
+	More    bool `json:"more" doc:"Whether there are more than that."`
+}
+
 // Waiting is an interrupt, with who caused it and when.
 type Waiting struct {
 	AgentInterrupt

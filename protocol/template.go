@@ -91,6 +91,7 @@ type Template struct {
 	Version    int           `json:"version" doc:"The version that is shown."`
 	Definition Definition    `json:"definition" doc:"That version's definition."`
 	Versions   []Saved       `json:"versions" doc:"The versions that are kept, oldest first."`
+	WasLive    []int         `json:"was_live,omitempty" doc:"The versions that a rollback can go to, last live first."`
 	Comparison []VersionRuns `json:"comparison,omitempty" doc:"During a rollout: the live version, then the other."`
 }
 

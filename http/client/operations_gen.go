@@ -113,6 +113,12 @@ func (c *Client) Conversations(
 	return fetch[protocol.Conversations](ctx, c, r)
 }
 
+// CountInbox counts what waits for people, up to 99.
+func (c *Client) CountInbox(ctx context.Context) (protocol.InboxCount, error) {
+	r := route("GET", "/v1/inbox/count")
+	return fetch[protocol.InboxCount](ctx, c, r)
+}
+
 // CreateToken makes a token that is no wider and no longer-lived than the caller's.
 func (c *Client) CreateToken(ctx context.Context, request protocol.TokenRequest) (protocol.IssuedToken, error) {
 	r := route("POST", "/v1/tokens").sending(request).onlyOnce()

@@ -26,6 +26,14 @@ func inboxOperations() []*Operation {
 			return c.Scope.Inbox(c.Ctx, c.Query.Get("search"), c.page())
 		}),
 	}, {
+		ID: "interrupts.count", Route: "GET /v1/inbox/count",
+		Role: protocol.Reader, Status: http.StatusOK,
+		GoDoc:       "CountInbox counts what waits for people, up to 99.",
+		Summary:     "Count what waits for people",
+		Description: "Stops at 99 and reads no arguments, so it is cheap enough to poll. The inbox has the whole total.",
+		Example:     Example{Response: `{"waiting": 3, "more": false}`},
+		Handler:     Give(func(c *Call) (protocol.InboxCount, error) { return c.Scope.CountInbox(c.Ctx) }),
+	}, {
 		ID: "agent.cancel_run", Route: "POST A/runs/{run}/cancel", Conversation: true,
 		Role: protocol.Messenger, Status: http.StatusAccepted, Urgency: Vital,
 		GoDoc:       "CancelRun ends a run if it is the running or parked one. Unlike Cancel, it is safe to repeat.",

@@ -76,6 +76,7 @@ func TestFleet(t *testing.T) {
 		run  func(fleet)
 	}{
 		{"a canary grows, is compared and is rolled back", canaryAndRollback},
+		{"the way back has only versions that were live", wayBack},
 		{"a running turn keeps its version", runningTurnKeepsVersion},
 		{"vars and keys", varsAndKeys},
 		{"a template gives no more than the definer could", noMoreThanTheDefiner},
@@ -134,6 +135,26 @@ func canaryAndRollback(s fleet) {
 		s.OK(s.Ops().Forget(s.Ctx, each.Target.Agent))
 	}
 	s.OK(s.Ops().DeleteTemplate(s.Ctx, s.id()))
+}
+
+func wayBack(s fleet) {
+	wasLive := func() string { return fmt.Sprint(must.Get(s.Ops().Template(s.Ctx, s.id(), 0))(s.T).WasLive) }
+	for _, draft := range []bool{false, false, true, false} {
+		s.publish(protocol.Definition{}, draft)
+	}
+	s.rollOut(3, 50)
+	s.rollOut(4, 100)
+	s.Equal("past a draft that had a trial", wasLive(), "[2 1]")
+	s.rollOut(2, 100)
+	s.Equal("after a rollback", wasLive(), "[1]")
+	s.rollOut(3, 100)
+	s.Equal("without what was rolled back", wasLive(), "[2 1]")
+
+	for range 50 {
+		s.publish(protocol.Definition{}, true)
+	}
+	s.Equal("when the oldest versions have gone", wasLive(), "[2]")
+	s.rollOut(2, 100)
 }
 
 func runningTurnKeepsVersion(s fleet) {

@@ -45,12 +45,35 @@ func (s *Scope) Inbox(ctx context.Context, search string, page protocol.Page) (p
 	})
 }
 
-func (v view) eachWaiting(sel selector, visit func(protocol.Waiting)) {
+// mostCounted bounds the heads that CountInbox reads, since every open dashboard asks again and again.
+const mostCounted = 99
+
+// CountInbox counts what waits for people, and stops early if that is much.
+func (s *Scope) CountInbox(ctx context.Context) (protocol.InboxCount, error) {
+	sel, err := s.selector(ctx, protocol.Reader, protocol.Selection{})
+	if err != nil {
+		return protocol.InboxCount{}, err
+	}
+	return query(ctx, s, func(v view) (protocol.InboxCount, error) {
+		waiting := 0
+		v.eachInterrupted(sel, func(c rows.Conversation) bool {
+			waiting += len(v.HeadOrDamaged(c).OwnInterrupts())
+			return waiting <= mostCounted
+		})
+		return protocol.InboxCount{Waiting: min(waiting, mostCounted), More: waiting > mostCounted}, nil
+	})
+}
+
+// eachInterrupted visits the conversations that have interrupts, until visit returns false.
+func (v view) eachInterrupted(sel selector, visit func(rows.Conversation) bool) {
 	v.Scan(fsm.Prefix(rows.Interrupts+sel.prefix()), func(key string, _ fsm.Row) bool {
 		c := rows.ParseConversation(key[len(rows.Interrupts):])
-		if !sel.includes(c.Agent.ID) || !v.Exists(c.Agent) {
-			return true
-		}
+		return !sel.includes(c.Agent.ID) || !v.Exists(c.Agent) || visit(c)
+	})
+}
+
+func (v view) eachWaiting(sel selector, visit func(protocol.Waiting)) {
+	v.eachInterrupted(sel, func(c rows.Conversation) bool {
 		head := v.readableHead(c)
 		for _, interrupt := range head.OwnInterrupts() {
 			question := head.Question(interrupt.ID)

@@ -2,9 +2,12 @@ package api_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/api"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
@@ -63,4 +66,15 @@ func TestInboxAndWhatPeopleDoFromIt(t *testing.T) {
 	refund("z")
 	cancel()
 	runtimetest.Equal(t, "after its repeat", inbox(""), "x y z of 3")
+
+	count := func(as *api.Scope) string { return fmt.Sprint(must.Get(as.CountInbox(ctx))(t)) }
+	runtimetest.Equal(t, "the count", count(root), "{3 false}")
+	other := access.Grant{Principal: "x", Roles: []protocol.Role{protocol.Reader}, Resources: []string{"acme/agent/b"}}
+	runtimetest.Equal(t, "the count out of reach", count(c.Runtime(c.Nodes[0]).As(other)), "{0 false}")
+	for _, name := range []string{"v", "w"} {
+		must.Get(root.Reply(ctx, in(name), runtimetest.Say(strings.Repeat("/call workers__refund {}\n", 48))))(t)
+	}
+	runtimetest.Equal(t, "the count at its limit", count(root), "{99 false}")
+	refund("u")
+	runtimetest.Equal(t, "the count past its limit", count(root), "{99 true}")
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
@@ -17,7 +18,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/tool/subagent"
 )
 
-// keptTemplateVersions is how many versions a template keeps, beside older ones that agents still get.
+// keptTemplateVersions is how many versions a template keeps, beside older ones that it still needs.
 const keptTemplateVersions = 50
 
 func noSuchTemplate(id protocol.TemplateID) error {
@@ -67,7 +68,7 @@ func (s *Scope) PutTemplate(
 		tx.Load(rows.TemplateKey(id), &head)
 		head.Latest++
 		if !draft {
-			head.Live, head.Canary = head.Latest, nil
+			head.MakeLive(head.Latest)
 		}
 		version = head.Latest
 		ref := protocol.TemplateRef{ID: id, Version: version}
@@ -75,8 +76,8 @@ func (s *Scope) PutTemplate(
 		saved.Saved = protocol.Saved{Version: version, By: &protocol.Ref{ID: s.grant.Principal}, At: savedAt()}
 		saved.Definition = d
 		tx.Save(rows.TemplateVersionKey(ref), saved)
+		pruneVersions(tx, id, &head)
 		tx.Save(rows.TemplateKey(id), head)
-		pruneVersions(tx, id, head)
 		s.audit(tx, eventlog.SavedTemplate, eventlog.Act{Template: &ref})
 		return nil
 	})
@@ -97,13 +98,14 @@ func (s *Scope) checkTemplate(tx *rows.Tx, id protocol.TemplateID, d protocol.De
 	return append(problems, plan.CheckTemplate(s.svc.settings.Read(&tx.Reader).Settings, id, d)...)
 }
 
-func pruneVersions(tx *rows.Tx, id protocol.TemplateID, head rows.Template) {
+func pruneVersions(tx *rows.Tx, id protocol.TemplateID, head *rows.Template) {
 	oldest := protocol.TemplateRef{ID: id, Version: max(head.Latest-keptTemplateVersions+1, 0)}
 	tx.Scan(fsm.Range{From: rows.TemplateVersions(id), To: rows.TemplateVersionKey(oldest)},
 		func(key string, row fsm.Row) bool {
 			var old protocol.Saved
 			tx.Decode(key, row, &old)
-			if old.Version != head.Live && (head.Canary == nil || old.Version != head.Canary.Version) {
+			if !head.Needs(old.Version) {
+				head.WasLive = slices.DeleteFunc(head.WasLive, func(version int) bool { return version == old.Version })
 				tx.DeleteTemplateVersion(protocol.TemplateRef{ID: id, Version: old.Version})
 			}
 			return true
@@ -141,7 +143,7 @@ func (s *Scope) RollOut(
 		case found == 0:
 			return noSuchVersion(ref)
 		case percent == 100:
-			head.Live, head.Canary = ref.Version, nil
+			head.MakeLive(ref.Version)
 		case head.Live == 0:
 			return protocol.Errorf(protocol.Conflict, "percent: no version is live yet, for the other agents to get")
 		case percent == 0 || ref.Version == head.Live:
@@ -189,7 +191,7 @@ func (s *Scope) Template(ctx context.Context, id protocol.TemplateID, version in
 			return found, noSuchVersion(ref)
 		}
 		found.TemplateSummary, found.Comparison = summarizeTemplate(v.Reader, id, head), v.compare(id, head)
-		found.Version, found.Definition = ref.Version, saved.Definition
+		found.Version, found.Definition, found.WasLive = ref.Version, saved.Definition, head.WasLive
 		v.Scan(fsm.Prefix(rows.TemplateVersions(id)), func(key string, row fsm.Row) bool {
 			var each protocol.Saved
 			v.Decode(key, row, &each)

@@ -41,6 +41,8 @@ func TestFleetCommands(t *testing.T) {
 	sh.typing("model: test:echo\n").ok("template", "save", "acme/base", "-", "--draft").shows("version 2")
 	sh.ok("template", "rollout", "acme/base", "2", "--percent", "10").shows("10% of the agents")
 	sh.ok("template", "show", "acme/base").shows("2@10%", "COST-PER-RUN", "{{who}}")
+	sh.ok("template", "rollout", "acme/base", "2")
+	sh.ok("template", "show", "acme/base").shows("Was live 1")
 	sh.ok("template", "rollout", "acme/base", "1").shows("Every agent")
 	sh.exits(exitFailed, "template", "delete", "acme/base", "--yes").says("in use")
 

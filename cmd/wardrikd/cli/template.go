@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/wardrikd/wardrik/http/client"
 	"github.com/wardrikd/wardrik/protocol"
@@ -77,8 +78,9 @@ func (c *templateShowCommand) Run(ctx context.Context, term console, api *client
 	case term.json:
 		return term.result(found, nil)
 	}
-	term.table(row{"Template", found.ID}, row{"Live", found.Live}, row{"Rollout", describeRollout(found.Rollout)},
-		row{"Agents", found.Agents})
+	term.table(row{"Template", found.ID}, row{"Live", found.Live},
+		row{"Was live", strings.Trim(fmt.Sprint(found.WasLive), "[]")},
+		row{"Rollout", describeRollout(found.Rollout)}, row{"Agents", found.Agents})
 	if found.Comparison != nil {
 		term.say("")
 		header := row{"VERSION", "RUNS", "FAILED", "COST-PER-RUN", "MS-PER-RUN"}

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
@@ -17,6 +18,24 @@ type Template struct {
 	// Live is 0 while every version is a draft.
 	Live   int     `json:"live,omitempty"`
 	Canary *Canary `json:"canary,omitempty"`
+	// WasLive is the way back: the versions that were live before, the last of them first.
+	WasLive []int `json:"was_live,omitempty"`
+}
+
+// MakeLive gives a version to every agent. Going back drops the versions that it passes from WasLive, so that no later
+// rollback returns to one that was given up.
+func (t *Template) MakeLive(version int) {
+	if at := slices.Index(t.WasLive, version); at >= 0 {
+		t.WasLive = t.WasLive[at+1:]
+	} else if t.Live != 0 && t.Live != version {
+		t.WasLive = slices.Insert(t.WasLive, 0, t.Live)
+	}
+	t.Live, t.Canary = version, nil
+}
+
+// Needs reports whether agents get a version, or would after one rollback.
+func (t Template) Needs(version int) bool {
+	return version == t.Live || t.Canary != nil && version == t.Canary.Version || slices.Index(t.WasLive, version) == 0
 }
 
 // Canary is a rollout in progress.

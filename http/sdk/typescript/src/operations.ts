@@ -267,6 +267,9 @@ export class Operations extends Transport {
   };
 
   readonly interrupts = {
+    /** Count what waits for people. Stops at 99 and reads no arguments, so it is cheap enough to poll. The inbox has the whole total. */
+    count: async (options: CallOptions = {}): Promise<t.InboxCount> =>
+      this.call({ method: "GET", path: `/v1/inbox/count`, gives: "json" }, options),
     /** Search what waits for people, oldest first. Gives 100 at a time, with who asked, when, the deadline and a total. It reads all that wait. */
     inbox: async (options: CallOptions & { after?: string; limit?: number; search?: string } = {}): Promise<t.Inbox> =>
       this.call({ method: "GET", path: `/v1/inbox`, query: { "after": options.after, "limit": options.limit, "search": options.search }, gives: "json" }, options),

@@ -38,7 +38,7 @@ export type AllowAfter = {
 };
 
 export type Approval = {
-  /** Replaces the arguments of a tool_approval. */
+  /** Replaces a tool_approval's arguments. */
   arguments?: unknown;
   /** Given to the model with the call's result. */
   note?: string;
@@ -715,6 +715,13 @@ export type Inbox = {
   total: number;
   /** What waits, oldest first. */
   waiting: Array<Waiting>;
+};
+
+export type InboxCount = {
+  /** Whether there are more than that. */
+  more: boolean;
+  /** How many interrupts wait, up to 99. */
+  waiting: number;
 };
 
 export type Interrupt = {
@@ -1672,6 +1679,8 @@ export type Template = {
   version: number;
   /** The versions that are kept, oldest first. */
   versions: Array<Saved>;
+  /** The versions that a rollback can go to, last live first. */
+  was_live?: Array<number>;
 };
 
 export type TemplateRef = {

@@ -441,6 +441,11 @@ class InterruptsOperations:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
+    def count(self) -> t.InboxCount:
+        """Count what waits for people. Stops at 99 and reads no arguments, so it is cheap enough to poll. The inbox has the whole total."""
+        request = Request("GET", "/v1/inbox/count", gives="json")
+        return cast("t.InboxCount", self._transport.call(request))
+
     def inbox(self, *, after: str | None = None, limit: int | None = None, search: str | None = None) -> t.Inbox:
         """Search what waits for people, oldest first. Gives 100 at a time, with who asked, when, the deadline and a total. It reads all that wait."""
         request = Request("GET", "/v1/inbox", query={"after": after, "limit": limit, "search": search}, gives="json")
@@ -1132,6 +1137,11 @@ class AsyncHooksOperations:
 class AsyncInterruptsOperations:
     def __init__(self, transport: AsyncTransport) -> None:
         self._transport = transport
+
+    async def count(self) -> t.InboxCount:
+        """Count what waits for people. Stops at 99 and reads no arguments, so it is cheap enough to poll. The inbox has the whole total."""
+        request = Request("GET", "/v1/inbox/count", gives="json")
+        return cast("t.InboxCount", await self._transport.call(request))
 
     async def inbox(self, *, after: str | None = None, limit: int | None = None, search: str | None = None) -> t.Inbox:
         """Search what waits for people, oldest first. Gives 100 at a time, with who asked, when, the deadline and a total. It reads all that wait."""

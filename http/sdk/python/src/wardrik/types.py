@@ -45,7 +45,7 @@ class AllowAfter(TypedDict, total=False):
 
 class Approval(TypedDict, total=False):
     arguments: Any
-    """Replaces the arguments of a tool_approval."""
+    """Replaces a tool_approval's arguments."""
     note: str
     """Given to the model with the call's result."""
 
@@ -671,6 +671,13 @@ class Inbox(TypedDict, total=False):
     """How many match, on all pages together."""
     waiting: Required[list[Waiting]]
     """What waits, oldest first."""
+
+
+class InboxCount(TypedDict, total=False):
+    more: Required[bool]
+    """Whether there are more than that."""
+    waiting: Required[int]
+    """How many interrupts wait, up to 99."""
 
 
 class Interrupt(TypedDict, total=False):
@@ -1640,6 +1647,8 @@ class Template(TypedDict, total=False):
     """The version that is shown."""
     versions: Required[list[Saved]]
     """The versions that are kept, oldest first."""
+    was_live: list[int]
+    """The versions that a rollback can go to, last live first."""
 
 
 class TemplateRef(TypedDict, total=False):
