@@ -21,6 +21,7 @@ const reads: Rule = { needs: "reader", allowed: (access) => access.has("reader")
 const owns: Rule = { needs: "owner", allowed: (access) => access.has("owner") };
 const watchesCluster: Rule = { needs: "reader on deployment", allowed: (access) => access.watchesCluster };
 const runsCluster: Rule = { needs: "owner on deployment", allowed: (access) => access.runsCluster };
+const makesTokens: Rule = { needs: "owner on deployment, or on all of an org", allowed: (access) => access.runsCluster || access.ownsOrg };
 
 export const sections: Section[] = [
   { path: "cluster", title: "Cluster", view: Cluster, ...watchesCluster },
@@ -30,7 +31,7 @@ export const sections: Section[] = [
   { path: "usage", title: "Usage", view: Usage, ...reads },
   { path: "workers", title: "Workers", view: Workers, ...watchesCluster, admin: true },
   { path: "channels", title: "Channels", view: Channels, ...watchesCluster, admin: true },
-  { path: "tokens", title: "Tokens", view: Tokens, ...runsCluster, admin: true },
+  { path: "tokens", title: "Tokens", view: Tokens, ...makesTokens, admin: true },
   { path: "secrets", title: "Secrets", view: Secrets, ...owns, admin: true },
   { path: "settings", title: "Settings", view: Settings, ...runsCluster, admin: true },
   { path: "erasure", title: "Export and erase", view: Erasures, ...owns, admin: true },

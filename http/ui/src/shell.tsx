@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Inbox } from "./api/types";
+import type { InboxCount } from "./api/shapes";
 import { Icon } from "./parts/marks";
 import { Page } from "./parts/page";
 import { Empty } from "./parts/states";
@@ -11,7 +11,6 @@ import { link, useRoute } from "./state/route";
 import { useStore } from "./state/store";
 import { nextTheme, theme } from "./state/theme";
 import { signOut } from "./state/token";
-import { count } from "./text/format";
 import { Reconnecting } from "./views/reconnecting";
 
 export function Shell() {
@@ -60,8 +59,8 @@ export function Shell() {
 }
 
 function Waiting() {
-  const total = useGet<Inbox>("inbox?limit=1", 5000).data?.total;
-  return total ? <span class="count">{count(total)}</span> : null;
+  const { waiting, more } = useGet<InboxCount>("inbox/count", 5000).data ?? {};
+  return waiting ? <span class="count">{waiting}{more && "+"}</span> : null;
 }
 
 function Account() {

@@ -42,6 +42,19 @@ test("a token's patterns are corrected, and its holder is told what it lacks", a
   await see(holder, "your token reaches only globex/*, acme/agent/triage");
 });
 
+test("an org's owner makes and revokes the tokens of that org", async (t) => {
+  const page = await openAt(t, "tokens", (await mint("initech's", { principal: "initech/@bill", resources: ["initech/*"] })).secret);
+  await button(page, "Create a token").click();
+  await page.getByLabel("Name", { exact: true }).fill("for peter");
+  await page.getByLabel("Resources").fill("initech/*");
+  await page.getByLabel("Acts as").fill("initech/@peter");
+  await confirm(page, "Create a token");
+  await button(page.getByRole("row", { name: "initech/@peter" }), "Revoke").click();
+  await confirm(page, "Revoke");
+  await page.getByRole("row", { name: "initech/@peter" }).waitFor({ state: "detached" });
+  assert.deepEqual(await page.locator("td .name").allInnerTexts(), ["initech's"]);
+});
+
 test("signing out signs out the device, and a revocation only its own tab", async (t) => {
   const { token, secret } = await mint("one tab");
   const revoked = await signIn(await open(t), secret);

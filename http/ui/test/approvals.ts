@@ -42,6 +42,7 @@ test("approvals", async (t) => {
     await Promise.all(Array.from({ length: 20 }, (_, n) => ask("pay/queue", `m-${n}`)));
     await page.getByRole("searchbox").fill("pay/queue");
     await see(page, "22 found");
+    await see(page.locator(".side .count"), new RegExp(`^${(await api("GET", "inbox")).total}$`));
     await see(page.getByRole("article").first(), "z-oldest");
     await see(card(page, "y-read"), /Asked for deployment at .*It is denied at/);
     await card(page, "y-read").getByLabel("Note or reason").fill("Checked.");

@@ -69,6 +69,14 @@ export async function confirm(page: Page, name: string) {
   await page.getByRole("dialog").waitFor({ state: "detached" });
 }
 
+/** Holds back the page's requests to an address, until the function that it gives is called. */
+export async function holdBack(page: Page, address: string) {
+  let release!: () => void;
+  const held = new Promise<void>((resolve) => (release = resolve));
+  await page.route(address, (route) => held.then(() => route.fallback()));
+  return release;
+}
+
 /** Runs axe-core on what is shown: light on a desktop, and dark on a phone. SCREENSHOTS names a folder for pictures of it. */
 export async function inspect(page: Page, name: string) {
   await page.locator(".loading").first().waitFor({ state: "detached" });

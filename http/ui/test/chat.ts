@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { button, clipboard, inspect, openAt, phone, see, visit } from "./browser";
+import { button, clipboard, holdBack, inspect, openAt, phone, see, visit } from "./browser";
 import { api, define, model, reply, until } from "./cluster";
 
 test("chat", async (t) => {
@@ -13,9 +13,7 @@ test("chat", async (t) => {
   const say = (text: string) => box.fill(text).then(() => box.press("Enter"));
 
   await t.test("Enter during a send makes a second message", async () => {
-    let release!: () => void;
-    const held = new Promise<void>((resolve) => (release = resolve));
-    await page.route("**/messages", (route) => held.then(() => route.fallback()));
+    const release = await holdBack(page, "**/messages");
     await box.pressSequentially("yes\nok\n");
     release();
     await page.locator(".answer.completed").nth(1).waitFor();
@@ -71,9 +69,17 @@ test("chat", async (t) => {
     await button(page, "Cancel run").click();
   });
 
-  await t.test("a retry shows its cause", async () => {
+  await t.test("a cancel's failure is not shown for the next run, and a retry shows its cause", async () => {
+    await page.locator(".answer.cancelled").nth(1).waitFor();
+    await say("A last saga.");
+    await page.locator(".answer.running").waitFor();
     await say("Is it crowded?");
+    await see(page.locator(".said").last(), "Queued");
+    await page.route("**/cancel", (route) => route.fetch().then(() => route.abort()));
+    await button(page, "Cancel run").click();
     await see(page, /Retry 1 .*too many callers/);
+    await page.locator(".answer.cancelled").nth(2).waitFor();
+    assert.equal(await page.getByText("It may have been done").count(), 0);
     await inspect(page, "retrying");
   });
 });

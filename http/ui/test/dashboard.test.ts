@@ -1,21 +1,8 @@
 // TestDashboard, in cmd/wardrikd/e2e, runs this against three daemons and a fake model.
 // The parts share that cluster, so their order matters: the first finds it empty, and the last kills a node.
-import "./views";
-import "./hostile";
-import "./access";
-import "./files";
-import "./approvals";
-import "./editing";
-import "./chat";
-import "./admin";
-import "./everyday";
-import "./outage";
-import "./attachments";
-import "./delegation";
-import "./fleet";
-import "./damage";
-import "./channels";
-import "./erasure";
-import "./memory";
-import "./record";
-import "./journey";
+const all = `views hostile access files approvals cards editing dialogs chat admin everyday outage upgrading
+  attachments delegation fleet damage channels erasure memory record journey`;
+
+for (const part of (process.env.PARTS || all).trim().split(/\s+/)) await import(`./${part}.ts`);
+
+export {};

@@ -30,7 +30,7 @@ test("work that is handed on", async (t) => {
     await button(page, "Edit…").click();
     await page.getByLabel("Arguments, as JSON").fill("null");
     await button(page, "Approve with these").click();
-    await see(page.getByRole("dialog").getByRole("alert"), "must be a JSON object");
+    await see(page.getByRole("dialog").getByRole("alert"), "arguments: must not be null");
     await page.getByLabel("Arguments, as JSON").fill('{"order": "A-5", "usd": 1, "usd": 2}');
     await button(page, "Approve with these").click();
     await see(page.getByRole("dialog").getByRole("alert"), "usd");

@@ -49,6 +49,23 @@ test("a fleet", async (t) => {
     await inspect(page, "templates");
   });
 
+  await t.test("one click never rolls back to a draft", async () => {
+    await api("PUT", "templates/fleet/shop?draft=true", { model, instructions: "A draft." });
+    await api("PUT", "templates/fleet/shop", { model, instructions: "The fourth." });
+    await visit(page, "agents/fleet%2Fbirch");
+    await page.getByRole("link", { name: "fleet/shop" }).click();
+    await see(page, "Version 4 is live");
+    assert.deepEqual(await page.getByRole("button", { name: "Roll back" }).allInnerTexts(), ["Roll back to version 1"]);
+  });
+
+  await t.test("a new template does not take the name of one that exists", async () => {
+    await visit(page, "templates?new=1");
+    await page.getByLabel("ID").fill("fleet/shop");
+    await saveDraft("An impostor.");
+    await see(page.getByRole("alert"), "fleet/shop exists already");
+    assert.equal((await api("GET", "templates/fleet/shop")).latest, 4);
+  });
+
   await t.test("usage has charts, budgets and the API's figures", async () => {
     await visit(page, "usage");
     await page.getByRole("img", { name: "Spend over 30 days" }).waitFor();

@@ -19,20 +19,26 @@ export class Failure extends Error {
   constructor(
     readonly status: number,
     message: string,
+    readonly type?: string,
   ) {
     super(message);
   }
 
   /** Whether the same request may work in a moment. */
   get passing() {
-    return [0, 429, 502, 503, 504].includes(this.status);
+    return [0, 429, 502, 503, 504].includes(this.status) && !this.needsUpgrade;
+  }
+
+  /** Whether the node is well, but its cluster's capability level is too low for this. */
+  get needsUpgrade() {
+    return this.type === "upgrade_needed";
   }
 }
 
 export function asFailure(cause: unknown) {
   if (cause instanceof Failure) return cause;
   const answered = cause instanceof WardrikError && (cause.status !== 0 || cause.type !== "unavailable");
-  return answered ? new Failure(cause.status || 400, cause.message) : new Failure(0, "This node does not answer.");
+  return answered ? new Failure(cause.status || 400, cause.message, cause.type) : new Failure(0, "This node does not answer.");
 }
 
 export function withQuery(path: string, query: Query) {

@@ -49,6 +49,7 @@ export type Agents = Paged & { agents: Summary[] };
 export type Webhook = { secret: string; verify?: string; events?: string[] };
 export type Trigger = { name: string; prompt: string; every?: string; at?: string; timezone?: string; ask_in?: string; webhook?: Webhook };
 export type Definition = {
+  template?: string;
   model?: string;
   display_name?: string;
   description?: string;

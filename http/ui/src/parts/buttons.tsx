@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useAction } from "../state/action";
-import { Form } from "./form";
+import type { Store } from "../state/store";
+import { Form, type Typed } from "./form";
 import { Refusal } from "./states";
 
 type Question = {
@@ -12,13 +13,15 @@ type Question = {
   wide?: boolean;
   /** What to say while it is under way. */
   progress?: string;
+  /** Keeps what is typed until the dialog is closed. If anything else takes it away, it opens again with that. */
+  draft?: Store<Typed | null>;
   run: (form: FormData) => Promise<unknown>;
   children: ComponentChildren;
 };
 
 /** A button that says what it will do, and asks first. */
 export function Confirm(question: Question) {
-  const [open, setOpen] = useState(false);
+  const [open, setOpen] = useState(!!question.draft?.value);
   return (
     <>
       <button type="button" class={question.small ? "small" : undefined} aria-haspopup="dialog" onClick={() => setOpen(true)}>
@@ -29,14 +32,26 @@ export function Confirm(question: Question) {
   );
 }
 
-export function Dialog({ label, title, danger, wide, progress, run, children, closed }: Question & { closed: (confirmed: boolean) => void }) {
+export function Dialog({ label, title, danger, wide, progress, draft, run, children, closed }: Question & { closed: (confirmed: boolean) => void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const action = useAction();
   const heading = useId();
   useLayoutEffect(() => dialog.current?.showModal(), []);
+  async function submit(form: FormData) {
+    await run(form);
+    // The change may have taken the dialog away already.
+    draft?.set(null);
+    dialog.current?.close("confirmed");
+  }
+  function close() {
+    draft?.set(null);
+    closed(!!dialog.current?.returnValue);
+  }
+  // A browser lets a page refuse only the first Escape, unless it knows closedby.
+  const holding = { closedby: action.busy ? ("none" as const) : undefined, onCancel: (event: Event) => action.busy && event.preventDefault() };
   return (
-    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-labelledby={heading} onCancel={(event) => action.busy && event.preventDefault()} onClose={(event) => closed(!!event.currentTarget.returnValue)}>
-      <Form action={action} submit={(form) => run(form).then(() => dialog.current?.close("confirmed"))}>
+    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-labelledby={heading} {...holding} onClose={close}>
+      <Form action={action} submit={submit} draft={draft}>
         <h2 id={heading}>{title}</h2>
         {children}
         <Refusal failure={action.failure} />

@@ -43,9 +43,11 @@ type FormProps = {
 export function Form({ action, submit, draft, class: className = "stack", children }: FormProps) {
   const form = useRef<HTMLFormElement>(null);
   useLayoutEffect(() => {
-    for (const field of form.current!.querySelectorAll<HTMLInputElement>("input, textarea")) {
+    for (const field of form.current!.querySelectorAll<HTMLInputElement>("input, textarea, select")) {
       const kept = draft?.value?.[field.name];
-      if (kept !== undefined) field.value = kept;
+      if (kept === undefined) continue;
+      if (field.type === "checkbox") field.checked = true;
+      else field.value = kept;
     }
   }, []);
   function typed() {

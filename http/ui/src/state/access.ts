@@ -22,6 +22,11 @@ export class Access {
     return this.has("owner") && this.reaches("deployment");
   }
 
+  /** Whether the caller owns all of some org. */
+  get ownsOrg() {
+    return this.has("owner") && this.caller.resources.some((pattern) => /^[^*/]+\/\*$/.test(pattern));
+  }
+
   /** The org that the caller's first pattern names, if it names one. */
   get org() {
     return this.caller.resources[0]?.match(/^([^*/]+)\//)?.[1];

@@ -37,7 +37,7 @@ export function useLoad<T>(key: string | null, load: (signal: AbortSignal) => Pr
         if (left.signal.aborted) return once;
         const failure = asFailure(cause);
         // What is shown stays, with whatever was typed into it, unless the node says that it is gone or barred.
-        const outage = failure.passing || failure.status >= 500;
+        const outage = failure.passing || (failure.status >= 500 && !failure.needsUpgrade);
         setState((old) => ({ key: key!, failure, data: outage && old.key === key ? old.data : undefined }));
         reportOutage(left, outage ? failure.message : undefined);
         return outage ? retryAfter : every;

@@ -34,7 +34,7 @@ export function Question({ target, interrupt, asked, gone }: Props) {
   const { kind } = wording[interrupt.reason];
   const doubtful = interrupt.reason === "in_doubt";
   return (
-    <article class={`card question ${interrupt.reason}`} aria-label={`${kind}: ${interrupt.name ?? "the model"}`}>
+    <article class={`card question ${interrupt.reason}${gone ? " over" : ""}`} aria-label={`${kind}: ${interrupt.name ?? "the model"}`}>
       <div class="row">
         <span class={`status ${doubtful ? "bad" : "warn"}`}>{kind}</span>
         {interrupt.name && <h2 class="mono">{interrupt.name}</h2>}
@@ -81,12 +81,13 @@ function Answer({ target, interrupt, gone }: Props) {
   const action = useAction();
   const decides = useAccess().has("approver");
   const [click, setClick] = useState<Click | undefined>(undefined);
-  const [amending, setAmending] = useState(false);
   const [armed, setArmed] = useState(false);
   useEffect(() => void setTimeout(() => setArmed(true), armAfter), []);
   const asker = interrupt.agent ? { agent: interrupt.agent, conversation: interrupt.conversation } : target;
   const { outcome, stillWaiting } = useOutcome(asker, interrupt.id, !!(gone || click) && !action.busy);
   const note = draftOf<Typed>(`note:${agentPath(asker)}#${interrupt.id}`);
+  const amendment = draftOf<Typed>(`arguments:${agentPath(asker)}#${interrupt.id}`);
+  const [amending, setAmending] = useState(decides && !!amendment.value);
   useEffect(() => outcome && note.set(null), [outcome]);
 
   const { yes, no, heard } = wording[interrupt.reason];
@@ -109,7 +110,7 @@ function Answer({ target, interrupt, gone }: Props) {
   const urged = interrupt.reason === "in_doubt" ? undefined : "primary";
   const placeholder = heard ? "Optional. The model reads it." : "Optional. It goes in the log, and not to the model.";
   const form = (
-    <Form action={action} submit={decide} draft={note} class={click ? "stack tight answered" : "stack tight"}>
+    <Form action={action} submit={decide} draft={note} class="stack tight">
       {/* In a text area, Enter decides nothing. */}
       {decides && <Field name="text" label="Note or reason" placeholder={placeholder} rows={1} readOnly={!!outcome} />}
       {!outcome && action.failure && (action.failure.status !== 409 || stillWaiting) && <Refusal failure={action.failure} />}
@@ -132,7 +133,7 @@ function Answer({ target, interrupt, gone }: Props) {
   return (
     <>
       {form}
-      {amending && <Amend interrupt={interrupt} approve={approveWith} closed={() => setAmending(false)} />}
+      {amending && <Amend interrupt={interrupt} draft={amendment} approve={approveWith} closed={() => setAmending(false)} />}
     </>
   );
 }

@@ -7,7 +7,7 @@ import { Log } from "../log";
 
 const subjects: Record<string, string[]> = {
   Agents: ["agent.defined", "agent.moved", "agent.stopped", "agent.forgotten", "trigger.set", "trigger.removed"],
-  Conversations: ["conversation.cleared", "conversation.forgotten", "erasure.requested", "erasure.done"],
+  Conversations: ["conversation.cleared", "conversation.forgotten", "erasure.requested", "erasure.done", "owner.exported"],
   Templates: ["template.saved", "template.rolled_out", "template.deleted"],
   Tokens: ["token.created", "token.revoked"],
   Secrets: ["secret.set", "secret.deleted", "connection.created", "connection.deleted"],

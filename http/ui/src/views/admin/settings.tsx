@@ -17,7 +17,7 @@ export function Settings() {
               initial={text}
               rows={14}
               code
-              hint="Its keys include defaults, endpoints, prices, policies, imposed, servers, notify, oauth and retention_days."
+              hint="Its keys include defaults, endpoints, prices, policies, imposed, servers, notify, channels, oauth, object_store, quotas, retention_days and history_days."
             />
           )}
         </Editor>

@@ -100,7 +100,7 @@ function NewToken({ made }: { made: (issued: Issued) => void }) {
         ))}
       </fieldset>
       <Resources />
-      {access.reaches("*") && <Field name="principal" label="Acts as" placeholder={access.caller.principal.id} hint="The name on its messages and decisions." code />}
+      {(access.reaches("*") || access.ownsOrg) && <Field name="principal" label="Acts as" placeholder={access.caller.principal.id} hint="The name on its messages and decisions." code />}
     </Confirm>
   );
 }

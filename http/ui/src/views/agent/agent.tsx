@@ -7,6 +7,7 @@ import { useGet } from "../../state/resource";
 import { agentLink } from "../../state/route";
 import { plural } from "../../text/format";
 import { Log } from "../log";
+import { templateLink } from "../templates/address";
 import { Actions } from "./actions";
 import { Awaited } from "./awaited";
 import { Chat } from "./chat";
@@ -24,12 +25,13 @@ export function Agent({ tab, ...target }: Target & { tab: string }) {
   const { agent, conversation } = target;
   const summary = useGet<Snapshot>(agentPath(target), 2000).data;
   const defined = useGet<Defined>(agentPath({ agent }, "/definition"), 5000);
-  const { display_name, description, model } = defined.data?.definition ?? {};
+  const { display_name, description, model, template } = defined.data?.definition ?? {};
+  const about = [display_name, description, model].filter(Boolean).join(" · ").slice(0, 300);
   return (
     <Page
       title={agent}
       beside={summary && <Standing {...summary} />}
-      about={[display_name, description, model].filter(Boolean).join(" · ").slice(0, 300)}
+      about={template ? <>{about && `${about} · `}From the template <a href={templateLink(template)}>{template}</a></> : about}
       actions={summary && <Actions key={agentPath(target)} target={target} summary={summary} />}
     >
       <Loaded from={defined}>

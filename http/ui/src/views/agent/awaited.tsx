@@ -6,6 +6,7 @@ import { Confirm } from "../../parts/buttons";
 import { Check, Field, textOf } from "../../parts/form";
 import { Time } from "../../parts/marks";
 import { useAccess } from "../../state/access";
+import { draftOf } from "../../state/draft";
 import { useLoad } from "../../state/resource";
 import { duration } from "../../text/format";
 
@@ -39,7 +40,7 @@ function Call({ target: { agent, conversation }, call }: { target: Target; call:
       </div>
       <div class="row">
         {postable && (
-          <Confirm small label="Post a result" title={`Answer for ${call.name}?`} run={post}>
+          <Confirm small label="Post a result" title={`Answer for ${call.name}?`} draft={draftOf(`result:${call.id}`)} run={post}>
             <p>The model takes this as the result of the call <code>{call.id}</code>. If the tool posts its own later, that is refused.</p>
             <Field name="result" label="Result" rows={4} required />
             <Check name="failed">The call failed</Check>

@@ -8,6 +8,7 @@ import { useAction } from "../../state/action";
 import { draftOf } from "../../state/draft";
 import { useStore } from "../../state/store";
 import { Attach, Attached, useAttaching } from "./attach";
+import { cancelRun } from "./cancel";
 
 // crypto.randomUUID is missing on a page that came over plain HTTP.
 const newID = () => `msg_${[...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("")}`;
@@ -82,7 +83,7 @@ export function Composer({ target, run, sending }: { target: Target; run?: strin
         onPaste={({ clipboardData }) => !clipboardData?.getData("text/plain") && attaching.add(clipboardData?.files)}
       />
       <Attach to={attaching} />
-      {run && <Do key={run} label="Cancel run" run={() => send("POST", agentPath(target, `/runs/${encodeURIComponent(run)}/cancel`))} />}
+      {run && <Do key={run} label="Cancel run" run={() => cancelRun(target, run)} />}
       <button class="primary">Send</button>
     </form>
   );

@@ -49,7 +49,7 @@ export function DefinitionFields({ definition, problems, readOnly }: { definitio
         label="Other keys"
         code
         rows={2}
-        hint="A JSON object with any of timeout, idle_timeout, max_iterations, retries, model_options, compaction, notify and workspace."
+        hint="A JSON object with any other key, such as template, vars, subagents, memory, fallback, output, timeout or tool_options."
       />
     </>
   );

@@ -6,6 +6,7 @@ import { Time } from "../../parts/marks";
 import { Empty, Loaded } from "../../parts/states";
 import { type Column, Pager, Table } from "../../parts/table";
 import { useAccess } from "../../state/access";
+import { draftOf } from "../../state/draft";
 import { useGet } from "../../state/resource";
 import { here, useRoute } from "../../state/route";
 import { bytes } from "../../text/format";
@@ -54,7 +55,7 @@ export function Files({ agent }: { agent: string }) {
             <input type="file" name="file" aria-label="File" required />
             <Field name="path" label="Path" placeholder="The file's own name" hint="It replaces any file at that path." code />
           </Confirm>
-          <Confirm label="Add a file" title="Add a file" run={async (form) => write(agent, textOf(form, "path"), textOf(form, "text"))}>
+          <Confirm label="Add a file" title="Add a file" draft={draftOf(`new file:${agent}`)} run={async (form) => write(agent, textOf(form, "path"), textOf(form, "text"))}>
             <Field name="path" label="Path" placeholder="notes/today.md" hint="It replaces any file at that path." code required />
             <Field name="text" label="Text" rows={6} code />
           </Confirm>

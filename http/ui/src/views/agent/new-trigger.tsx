@@ -2,11 +2,13 @@ import { useState } from "preact/hooks";
 import { agentPath, Failure, send } from "../../api/http";
 import type { Trigger } from "../../api/types";
 import { Confirm } from "../../parts/buttons";
-import { Field, textOf } from "../../parts/form";
+import { Field, textOf, type Typed } from "../../parts/form";
+import { draftOf } from "../../state/draft";
 import { listed } from "../../text/format";
 import { schemes } from "./webhook";
 
 export function NewTrigger({ agent, existing }: { agent: string; existing: Trigger[] }) {
+  const draft = draftOf<Typed>(`new trigger:${agent}`);
   async function add(form: FormData) {
     const given = (name: string) => textOf(form, name).trim() || undefined;
     const name = given("name") ?? "";
@@ -23,22 +25,22 @@ export function NewTrigger({ agent, existing }: { agent: string; existing: Trigg
     });
   }
   return (
-    <Confirm label="Add a trigger" title="Add a trigger" run={add}>
+    <Confirm label="Add a trigger" title="Add a trigger" draft={draft} run={add}>
       <Field name="name" label="Name" code required />
-      <When />
+      <When initial={draft.value?.kind} />
       <Field name="prompt" label="Prompt" rows={2} required />
       <Field name="ask_in" label="Conversation" placeholder="The main one" code />
     </Confirm>
   );
 }
 
-function When() {
-  const [kind, setKind] = useState("every");
+function When({ initial = "every" }: { initial?: string }) {
+  const [kind, setKind] = useState(initial);
   return (
     <>
       <label class="field">
         Fires
-        <select value={kind} onChange={(event) => setKind(event.currentTarget.value)}>
+        <select name="kind" value={kind} onInput={(event) => setKind(event.currentTarget.value)}>
           <option value="every">On a schedule</option>
           <option value="at">Once</option>
           <option value="webhook">When a webhook arrives</option>

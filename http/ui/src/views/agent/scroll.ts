@@ -11,7 +11,8 @@ export function useScroll(sent: number, first?: string) {
   useEffect(() => {
     const element = scroller.current!;
     // A question that is being read must not slide away from under the pointer.
-    const growth = new ResizeObserver(() => place.stuck && !element.querySelector(".question:hover:not(:has(.answered))") && toEnd());
+    const deciding = () => element.querySelector(".question:hover") && element.querySelector(".question:not(.over)");
+    const growth = new ResizeObserver(() => place.stuck && !deciding() && toEnd());
     growth.observe(element);
     growth.observe(element.firstElementChild!);
     return () => growth.disconnect();

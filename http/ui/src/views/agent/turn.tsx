@@ -1,5 +1,5 @@
-import { Fragment } from "preact";
-import { useState } from "preact/hooks";
+import { type ComponentChildren, Fragment } from "preact";
+import { useRef, useState } from "preact/hooks";
 import type { RunItem, Step, Target, ToolStep, UserItem } from "../../api/types";
 import { Copy, Fold } from "../../parts/buttons";
 import { Status, Time } from "../../parts/marks";
@@ -53,9 +53,13 @@ export function Answer({ target, run, steps }: { target: Target; run: RunItem; s
     <div class={`answer ${run.status}`} aria-busy={run.status === "running"}>
       {steps.map((step) => (
         <Fragment key={step.id}>
+          <Piece step={step} raw={raw} open={watched} />
           {about(step).map(card)}
-          {about(step).every(({ gone }) => gone) && <Piece step={step} raw={raw} open={watched} />}
-          {step.type === "tool" && <Attachments target={target} of={step.id} parts={step.attachments} />}
+          {step.type === "tool" && step.attachments && (
+            <Later held={about(step).length > 0 && asked.some(({ gone }) => !gone)}>
+              <Attachments target={target} of={step.id} parts={step.attachments} />
+            </Later>
+          )}
         </Fragment>
       ))}
       {asked.filter(({ row }) => !steps.some((step) => step.id === row.tool_call_id)).map(card)}
@@ -73,6 +77,13 @@ export function Answer({ target, run, steps }: { target: Target; run: RunItem; s
       </p>
     </div>
   );
+}
+
+/** Holds back what would push a waiting card down. Once it is shown, it stays. */
+function Later({ held, children }: { held: boolean; children: ComponentChildren }) {
+  const shown = useRef(false);
+  shown.current ||= !held;
+  return <>{shown.current && children}</>;
 }
 
 function Piece({ step, raw, open }: { step: Step; raw: boolean; open: boolean }) {

@@ -57,19 +57,19 @@ function EditVersion({ id, version }: { id: string; version: number }) {
 }
 
 function Versions({ template, shown }: { template: Template; shown: number }) {
-  const { live, rollout, versions } = template;
+  const { live, rollout, versions, was_live = [] } = template;
   const defines = useAccess().has("definer");
   const name = ({ version }: Saved) => (
     <span class="row">
       <a class="name" href={here({ version, against: null })} aria-current={version === shown}>Version {version}</a>
       {version === live && <span class="tag accent">live</span>}
+      {was_live.includes(version) && <span class="tag">was live</span>}
       {version === rollout?.version && <span class="tag">{rollout.percent}%</span>}
     </span>
   );
   function act({ version }: Saved) {
     if (!defines || version === live) return null;
-    // Any older one may be a draft that was never live, so it is rolled out only after a question.
-    return version === live - 1 ? <RollBack small id={template.id} version={version} /> : <RollOut small template={template} version={version} />;
+    return version === was_live[0] ? <RollBack small id={template.id} version={version} /> : <RollOut small template={template} version={version} />;
   }
   const columns: Column<Saved>[] = [
     ["Version", name],
