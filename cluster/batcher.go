@@ -114,8 +114,8 @@ func (b *batcher) flush(batch []*proposal) {
 	for _, p := range batch {
 		p.err = err
 		if err == nil {
-			p.receipt = receipt{Results: all.Results[:len(p.commands)], LastWrite: all.LastWrite}
-			all.Results = all.Results[len(p.commands):]
+			p.receipt = all
+			p.receipt.Results, all.Results = all.Results[:len(p.commands)], all.Results[len(p.commands):]
 		}
 		close(p.done)
 	}

@@ -18,6 +18,8 @@ const (
 	methodJoin    = "join"
 	methodRemove  = "remove"
 	methodSurvey  = "survey"
+
+	methodCommitPlaced = "commit/2"
 )
 
 // A Handler answers one call, and may block. Its context ends when the caller gives up, the connection drops or the
@@ -106,8 +108,8 @@ func (n *Node) handlerFor(ctx context.Context, r channel.Request) (Handler, erro
 
 func (n *Node) ownHandler(method string) Handler {
 	switch method {
-	case methodCommit:
-		return n.serveCommit
+	case methodCommit, methodCommitPlaced:
+		return n.serveCommit(method == methodCommitPlaced)
 	case methodPledge:
 		return inJSON(n.servePledge)
 	case methodFounded:

@@ -65,10 +65,7 @@ func (n *Node) Await(ctx context.Context, p fsm.Position) error {
 			return err
 		}
 		if n.raft.CommitIndex() < p.Index() {
-			select {
-			case n.hurry <- struct{}{}:
-			default:
-			}
+			n.hurryTo(p.Index())
 		}
 		waiting, cancel := within(ctx, term.ctx)
 		err := n.store.WaitApplied(waiting, p)
@@ -81,7 +78,19 @@ func (n *Node) Await(ctx context.Context, p fsm.Position) error {
 	return n.syncRoster()
 }
 
-// hurryCommits sends a barrier when asked. Raft tells followers of a commit only with the next entry, or on a timer.
+// hurryTo has Raft learn soon that an entry is committed. It tells followers only with the next one, or on a timer.
+func (n *Node) hurryTo(index uint64) {
+	if known := n.forwarded.Load(); known != nil && known.Index >= index && known.Term == n.raft.CurrentTerm() {
+		n.raft.Learn(*known)
+		return
+	}
+	select {
+	case n.hurry <- struct{}{}:
+	default:
+	}
+}
+
+// hurryCommits sends a barrier when asked.
 func (n *Node) hurryCommits() {
 	for {
 		select {

@@ -4,14 +4,15 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/wardrikd/wardrik/cluster/channel"
+	"github.com/wardrikd/wardrik/cluster/consensus"
 	"github.com/wardrikd/wardrik/fsm"
+	"github.com/wardrikd/wardrik/fsm/capability"
 )
 
 // A forward is each command behind its length in four bytes. The reply is the last write, then each result.
-// The channel's wire version covers both.
+// The channel's wire version covers both. From level 2 another method's reply ends with the entry's index and term.
 
 var errMalformedForward = errors.New("malformed batch of commands")
 
@@ -29,12 +30,19 @@ func (n *Node) forward(commands [][]byte) (receipt, error) {
 	for _, command := range commands {
 		body = append(binary.BigEndian.AppendUint32(body, uint32(len(command))), command...)
 	}
-	reply, err := n.channel.Call(term.ctx, term.leader, channel.Request{Method: methodCommit, Body: body})
+	method, resultsEnd, placeSize := methodCommit, 8+len(commands)*fsm.ResultSize, 0
+	if n.Level() >= capability.Level2 {
+		method, placeSize = methodCommitPlaced, 16
+	}
+	reply, err := n.channel.Call(term.ctx, term.leader, channel.Request{Method: method, Body: body})
 	if err != nil {
 		return receipt{}, err
 	}
-	if len(reply) != 8+len(commands)*fsm.ResultSize {
+	if len(reply) != resultsEnd+placeSize {
 		return receipt{}, errMalformedForward
+	}
+	if place := reply[resultsEnd:]; len(place) > 0 {
+		n.noteCommit(&consensus.Commit{Index: binary.BigEndian.Uint64(place), Term: binary.BigEndian.Uint64(place[8:])})
 	}
 	out := receipt{LastWrite: fsm.Position(binary.BigEndian.Uint64(reply)), Results: make([]fsm.Result, len(commands))}
 	for i := range out.Results {
@@ -45,24 +53,37 @@ func (n *Node) forward(commands [][]byte) (receipt, error) {
 	return out, nil
 }
 
-func (n *Node) serveCommit(ctx context.Context, body []byte) ([]byte, error) {
-	term := n.term.Load()
-	if term.leader != n.self.ID {
-		return nil, errNotLeader
+// noteCommit keeps the latest commit that a leader has replied with.
+func (n *Node) noteCommit(commit *consensus.Commit) {
+	for known := n.forwarded.Load(); known == nil || known.Index < commit.Index; known = n.forwarded.Load() {
+		n.forwarded.CompareAndSwap(known, commit)
 	}
-	commands, err := splitCommands(body)
-	if err != nil {
-		return nil, err
+}
+
+// serveCommit returns the handler of forwards. Its replies have the entry's index and term if placed is set.
+func (n *Node) serveCommit(placed bool) Handler {
+	return func(ctx context.Context, body []byte) ([]byte, error) {
+		term := n.term.Load()
+		if term.leader != n.self.ID {
+			return nil, errNotLeader
+		}
+		commands, err := splitCommands(body)
+		if err != nil {
+			return nil, err
+		}
+		out, err := n.sequencer.submit(ctx, term, commands)
+		if err != nil {
+			return nil, err
+		}
+		reply := binary.BigEndian.AppendUint64(make([]byte, 0, 3*8+len(commands)*fsm.ResultSize), uint64(out.LastWrite))
+		for _, result := range out.Results {
+			reply, _ = result.AppendBinary(reply) // never fails
+		}
+		if placed {
+			reply = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(reply, out.Index), out.Term)
+		}
+		return reply, nil
 	}
-	out, err := n.sequencer.submit(ctx, term, commands)
-	if err != nil {
-		return nil, err
-	}
-	reply := slices.Grow(binary.BigEndian.AppendUint64(nil, uint64(out.LastWrite)), len(commands)*fsm.ResultSize)
-	for _, result := range out.Results {
-		reply, _ = result.AppendBinary(reply) // never fails
-	}
-	return reply, nil
 }
 
 // splitCommands validates each command again, because one that cannot be decoded would stop every replica.

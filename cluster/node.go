@@ -54,6 +54,7 @@ type Node struct {
 	sequencer *batcher // on the leader, packs commands into entries
 	forwarder *batcher // elsewhere, packs them into calls to the leader
 	hurry     chan struct{}
+	forwarded atomic.Pointer[consensus.Commit] // the latest that a leader has replied with
 
 	formation     formation
 	term          atomic.Pointer[leaderTerm]

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/hashicorp/raft"
@@ -56,7 +57,7 @@ func (s *Store) apply(logs []*raft.Log) ([]EntryResult, error) {
 		if err != nil {
 			return nil, s.fail(fmt.Errorf("apply log entry %d: %w", log.Index, s.blameDatabase(err)))
 		}
-		results[i].LastWrite = a.lastWrite
+		results[i].LastWrite, results[i].Index, results[i].Term = a.lastWrite, log.Index, log.Term
 	}
 	if a.applied == s.Applied() {
 		return results, nil
@@ -86,6 +87,7 @@ type applier struct {
 	cache     *rowCache
 	recent    recentIDs
 	commands  []command
+	unpacked  []byte // the batch's entries, which changes points into
 	key       []byte
 	value     []byte
 }
@@ -118,6 +120,20 @@ func (a *applier) end() {
 	a.batch, a.successor = nil, nil
 	a.changes.reset()
 	clear(a.commands[:cap(a.commands)])
+	a.unpacked = a.unpacked[:0]
+}
+
+// reusedBytes is room for the entries of most batches.
+const reusedBytes = 256 << 10
+
+// room returns memory for an entry, which lasts until the batch ends.
+func (a *applier) room(size int) []byte {
+	start := len(a.unpacked)
+	if start+size > reusedBytes {
+		return make([]byte, size)
+	}
+	a.unpacked = slices.Grow(a.unpacked, size)[:start+size]
+	return a.unpacked[start : start+size : start+size]
 }
 
 func (a *applier) applyEntry(log *raft.Log) ([]Result, error) {
@@ -132,7 +148,7 @@ func (a *applier) applyEntry(log *raft.Log) ([]Result, error) {
 	if log.Type != raft.LogCommand {
 		return nil, nil
 	}
-	e, err := decodeEntry(log.Data, a.commands)
+	e, err := decodeEntry(log.Data, a.commands, a.room)
 	if err != nil {
 		return nil, err
 	}

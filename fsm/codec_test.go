@@ -38,7 +38,7 @@ func TestEntryFormatIsStable(t *testing.T) {
 	const blockOfLiterals = "42 f041" + "01 40" + command
 	stored, err := hex.DecodeString(strings.ReplaceAll("01 0000019b76daa800"+blockOfLiterals, " ", ""))
 	must(t, err)
-	e, err := decodeEntry(stored, nil)
+	e, err := decodeEntry(stored, nil, allocate)
 	must(t, err)
 	equal(t, "stamp", e.stamp, dawn.UnixMilli())
 	equal(t, "command", string(e.commands[0].encoded), string(everyKindOfWrite().Encode()))
@@ -95,7 +95,7 @@ func FuzzEntry(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if Validate(data) == nil {
 			data = EncodeEntry(dawn, [][]byte{data})
-		} else if _, err := decodeEntry(data, nil); err != nil {
+		} else if _, err := decodeEntry(data, nil, allocate); err != nil {
 			return
 		}
 		r := newReplica(t)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -39,17 +40,24 @@ type entry struct {
 // EncodeEntry packs up to [MaxCommandsPerEntry] commands that passed [Validate] into one Raft entry, with the
 // leader's time. An entry with no commands is a barrier.
 func EncodeEntry(stamp time.Time, commands [][]byte) []byte {
-	size := binary.MaxVarintLen16
+	p := packers.Get().(*packer) //nolint:errcheck // the pool holds nothing else
+	p.body = binary.AppendUvarint(p.body[:0], uint64(len(commands)))
 	for _, c := range commands {
-		size += binary.MaxVarintLen32 + len(c)
+		p.body = appendField(p.body, c)
 	}
-	body := binary.AppendUvarint(make([]byte, 0, size), uint64(len(commands)))
-	for _, c := range commands {
-		body = appendField(body, c)
-	}
+	p.block = s2.Encode(p.block[:cap(p.block)], p.body)
 	header := binary.BigEndian.AppendUint64([]byte{entryVersion}, uint64(stamp.UnixMilli()))
-	return slices.Concat(header, s2.Encode(nil, body))
+	entry := slices.Concat(header, p.block)
+	if len(p.body) <= reusedBytes {
+		packers.Put(p)
+	}
+	return entry
 }
+
+// A packer is the memory that encoding an entry works in.
+type packer struct{ body, block []byte }
+
+var packers = sync.Pool{New: func() any { return new(packer) }}
 
 // SealEntry gives an entry a checksum, which every replica verifies as it stores the entry and as it applies it.
 func SealEntry(entry []byte) []byte { return seal(entry, 0) }
@@ -79,6 +87,12 @@ func CheckEntry(data []byte) error {
 
 // UnpackEntry returns an entry's stamp, and its commands as they were before compression.
 func UnpackEntry(data []byte) (stamp int64, body []byte, err error) {
+	return unpackEntry(data, allocate)
+}
+
+func allocate(size int) []byte { return make([]byte, size) }
+
+func unpackEntry(data []byte, room func(size int) []byte) (stamp int64, body []byte, err error) {
 	if err := CheckEntry(data); err != nil {
 		return 0, nil, Damaged("the entry", err)
 	}
@@ -90,19 +104,20 @@ func UnpackEntry(data []byte) (stamp int64, body []byte, err error) {
 		return 0, nil, unknownVersion("the entry", int(v), sealedVersion)
 	}
 	stamp = int64(d.uint64())
-	if size, err := s2.DecodedLen(d.rest); err != nil || d.broken || size > maxEntryBody {
+	size, err := s2.DecodedLen(d.rest)
+	if err != nil || d.broken || size > maxEntryBody {
 		return 0, nil, fmt.Errorf("malformed entry: %w", errFraming)
 	}
-	body, err = s2.Decode(nil, d.rest)
+	body, err = s2.Decode(room(size), d.rest)
 	if err != nil {
 		return 0, nil, fmt.Errorf("malformed entry: %w", err)
 	}
 	return stamp, body, nil
 }
 
-// decodeEntry reuses the memory of spare.
-func decodeEntry(data []byte, spare []command) (entry, error) {
-	stamp, body, err := UnpackEntry(data)
+// decodeEntry reuses the memory of spare, and unpacks the commands into what room gives it.
+func decodeEntry(data []byte, spare []command, room func(size int) []byte) (entry, error) {
+	stamp, body, err := unpackEntry(data, room)
 	if err != nil {
 		return entry{}, err
 	}

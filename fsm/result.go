@@ -52,6 +52,8 @@ type EntryResult struct {
 	// LastWrite is the newest position, up to this entry, at which a command wrote. A reader that waits for it sees
 	// all that came before this entry, without having to learn that the entry itself is committed.
 	LastWrite Position
+	// Index and Term are the entry's.
+	Index, Term uint64
 }
 
 const (

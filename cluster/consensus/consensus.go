@@ -53,6 +53,7 @@ type Group struct {
 	transport *transport
 	reloading sync.Mutex
 	compactor sync.WaitGroup
+	relay     sync.WaitGroup
 
 	started, stopping, transportClosed chan struct{}
 }
@@ -80,6 +81,7 @@ func Start(cfg Config) (*Group, error) {
 		g.transport.Close()
 		return nil, fmt.Errorf("start Raft: %w", err)
 	}
+	g.relay.Go(g.transport.relay)
 	close(g.started)
 	covered := g.AppliedIndex() // nothing past the snapshot is applied before there is a leader
 	g.compactor.Go(func() { g.compact(covered) })
@@ -172,5 +174,6 @@ func (g *Group) sleep(d time.Duration) bool {
 func (g *Group) Close() error {
 	close(g.stopping)
 	g.compactor.Wait()
+	defer g.relay.Wait() // Raft closes its transport
 	return g.Shutdown().Error()
 }

@@ -20,6 +20,9 @@ type transport struct {
 	*raft.NetworkTransport
 	group *Group
 
+	requestsIn chan raft.RPC
+	news       chan Commit // holds one
+
 	mu         sync.Mutex
 	heartbeats map[raft.ServerID]uint64 // answered by each peer
 	installing int                      // snapshots being sent
@@ -37,7 +40,7 @@ func newTransport(g *Group, logger raftLogger) *transport {
 	})
 	return &transport{
 		NetworkTransport: network, group: g, heartbeats: map[raft.ServerID]uint64{},
-		lastSent: map[raft.ServerID]uint64{},
+		lastSent: map[raft.ServerID]uint64{}, requestsIn: make(chan raft.RPC), news: make(chan Commit, 1),
 	}
 }
 

@@ -33,6 +33,7 @@ const (
 	//   - checksums on entries, the term and the vote, the journal's mark, and comparing hashes of the state
 	//   - a cancel that names its run, and workers' names and skipped tools
 	//   - erasures, whose a conversation, a file or a grant is, history_days and quotas
+	//   - the index and term of its entry, in the reply to a forward
 	//   - the record of model calls, forks and imports
 	Level2 Level = 2
 
