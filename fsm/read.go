@@ -38,6 +38,20 @@ func (s *Store) Get(key string) (Row, error) {
 	return row, s.checkRead(err)
 }
 
+// Revision is Get for a caller that may have the row already. For one that commands check, it reads no value.
+func (s *Store) Revision(key string) (Position, error) {
+	db, err := s.acquire()
+	if err != nil {
+		return 0, err
+	}
+	defer db.release()
+	if revision, cached := db.applier.cache.revision(key, s.Applied()); cached {
+		return revision, nil
+	}
+	row, err := get(db.DB, key)
+	return row.Revision, s.checkRead(err)
+}
+
 // Scan implements [Reader] on the newest state.
 func (s *Store) Scan(r Range, visit func(key string, row Row) (more bool)) error {
 	db, err := s.acquire()

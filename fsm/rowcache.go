@@ -54,6 +54,16 @@ func (c *rowCache) get(key string, applied Position) (Row, bool) {
 	}
 }
 
+// revision is get for the revision alone, which a large row has too.
+func (c *rowCache) revision(key string, applied Position) (Position, bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if cached := c.rows[key]; cached != nil && cached.since <= applied {
+		return cached.Revision, true
+	}
+	return 0, false
+}
+
 // add starts afresh when the cache is full. The rows that matter are back after one read each.
 func (c *rowCache) add(key []byte, row Row, since Position) {
 	if len(key) > maxCachedKeySize {

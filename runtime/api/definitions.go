@@ -59,9 +59,13 @@ func (s *Scope) DefineIf(
 	if err := s.requireRoomUnless(ctx, id, rows.Agent.Definition); err != nil {
 		return snapshot, err
 	}
-	_, err = s.transact(ctx, func(tx *rows.Tx) error { return s.define(tx, newLife(id), own, encoded, etag) })
+	at, err := s.transact(ctx, func(tx *rows.Tx) error { return s.define(tx, newLife(id), own, encoded, etag) })
 	if err != nil {
 		return snapshot, err
+	}
+	// Routing would otherwise miss a new agent in the replica, and add a barrier to the log.
+	if err := s.svc.node.Await(ctx, at); err != nil {
+		return snapshot, s.svc.public(ctx, err)
 	}
 	return s.commandAndRead(ctx, main, conversation.Request{Op: conversation.Spawn})
 }

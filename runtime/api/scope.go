@@ -96,8 +96,8 @@ func (s *Scope) checkToken() error {
 	if s.token.Key == "" {
 		return nil
 	}
-	row, err := s.svc.store.Get(s.token.Key)
-	if err == nil && (row.Revision != s.token.Revision || s.expired()) {
+	revision, err := s.svc.store.Revision(s.token.Key)
+	if err == nil && (revision != s.token.Revision || s.expired()) {
 		return conversation.Revoked()
 	}
 	return err

@@ -57,6 +57,7 @@ type Service struct {
 	store       *fsm.Store
 	keys        keyring.Keyring
 	settings    *config.Cache
+	tokens      tokenCache
 	secrets     secrets.Opener
 	signIns     *oauth.Service
 	sources     *source.Registry

@@ -42,12 +42,11 @@ func (svc *Service) Authenticate(ctx context.Context, secret string) (*Scope, er
 		return nil, protocol.Errorf(protocol.Unauthorized,
 			"this is not a token; send one as Authorization: Bearer wrk_…")
 	}
-	var token rows.Token
 	key, r := rows.Tokens+id, rows.NewReader(svc.store)
-	revision := r.Load(key, &token)
-	if revision == 0 {
+	token := svc.tokens.load(r, key)
+	if token.revision == 0 {
 		r.Fail(svc.node.QuietBarrier(ctx))
-		revision = r.Load(key, &token)
+		token = svc.tokens.load(r, key)
 	}
 	hash := sha256.Sum256([]byte(secret))
 	switch {
@@ -58,7 +57,7 @@ func (svc *Service) Authenticate(ctx context.Context, secret string) (*Scope, er
 		return nil, conversation.Revoked()
 	}
 	return &Scope{
-		svc: svc, token: fsm.Check{Key: key, Revision: revision}, expires: token.Expires,
+		svc: svc, token: fsm.Check{Key: key, Revision: token.revision}, expires: token.Expires,
 		grant: access.Grant{
 			Principal: token.Principal.ID, Roles: token.Roles, Resources: token.Resources, Vouched: token.Vouched,
 		},

@@ -81,6 +81,7 @@ type actor struct {
 	effects       map[string]context.CancelFunc
 	waiters       map[uint64]*waiter
 	freshReceipts []freshReceipt
+	received      messageFilter
 	move          *liveMove      // nil unless it is moving
 	span          *telemetry.Run // nil unless a run is being traced
 	// hurry is closed while it is moving.

@@ -1,12 +1,7 @@
 package conversation
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
-	"fmt"
-	"slices"
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
@@ -72,40 +67,6 @@ func (c *actor) ask(req *request) (Response, error) {
 		c.stayForReply(req.MaxWait())
 	}
 	return response, err
-}
-
-// freshReceipt is a message whose receipt the replica may not have yet.
-type freshReceipt struct {
-	message  string
-	position fsm.Position
-}
-
-// loadReceipt adds no check, which every replica would have to look up: the head's covers the conversation's rows.
-func (s *step) loadReceipt(message string, receipt *rows.Receipt) fsm.Position {
-	c := s.c
-	applied := c.host.store.Applied()
-	c.freshReceipts = slices.DeleteFunc(c.freshReceipts, func(f freshReceipt) bool { return f.position <= applied })
-	if slices.ContainsFunc(c.freshReceipts, func(f freshReceipt) bool { return f.message == message }) {
-		s.Fail(c.awaitOwnWrites(s.request))
-	}
-	r := rows.NewReader(c.host.store)
-	defer func() { s.Fail(r.Err()) }()
-	return r.Load(c.id.Receipt(message), receipt)
-}
-
-func digestOf(message *turn.Message) string {
-	hash := sha256.New()
-	for _, text := range message.Texts {
-		hash.Write(append(binary.AppendUvarint(nil, uint64(len(text))), text...))
-	}
-	for _, a := range message.Attachments {
-		fmt.Fprintf(hash, "%d %q %s %s", a.Index, a.Name, a.MIMEType, a.Digest)
-	}
-	if message.Output != nil {
-		output, _ := json.Marshal(message.Output) // it was checked, and this takes its spaces out
-		hash.Write(output)
-	}
-	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil)[:15])
 }
 
 func (c *actor) waiterFor(number uint64, reply protocol.Reply) *waiter {

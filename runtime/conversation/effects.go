@@ -71,6 +71,13 @@ func (c *actor) start(effect turn.Effect, do work) {
 	})
 }
 
+// requireModel makes sure that a model call which the step starts uses any key that was saved before it.
+func (s *step) requireModel() {
+	if id := s.head.ModelCallID(); id != "" && id != s.c.head.ModelCallID() {
+		s.c.host.models.Require(s.Tx, s.c.id.Agent.ID, s.head.Run.Model)
+	}
+}
+
 func (c *actor) modelCall(started turn.ModelCall, name string) work {
 	h, committed := c.host, c.head.Revision
 	call := gateway.Call{
@@ -83,13 +90,13 @@ func (c *actor) modelCall(started turn.ModelCall, name string) work {
 	}
 	summary, entries := c.history.summary, gateway.WithDates(c.plan, entries)
 	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
-		// A key that was saved before the message was sent must be the one that is used.
-		if call.NeedsSettings() && !h.awaitReplica(ctx, committed) {
+		call.Messages = gateway.Prompt(summary, entries)
+		// Attachments' bytes are read from the replica. For the key, see requireModel.
+		if slices.ContainsFunc(call.Messages, model.Message.HasAttachments) && !h.awaitReplica(ctx, committed) {
 			observed.ModelEnded(turn.ModelEnded{}, true)
 			return
 		}
 		var ended turn.ModelEnded
-		call.Messages = gateway.Prompt(summary, entries)
 		if started.Cut != 0 {
 			ended = h.models.Summarize(ctx, call, started.Window)
 		} else {

@@ -60,6 +60,7 @@ func (c *actor) read() error {
 	if c.state() == quarantined {
 		return r.Err()
 	}
+	c.received.complete = c.head.Admitted == 0
 	r.RecallArguments(c.id, c.head)
 	if c.head.Run != nil {
 		var pin rows.Pin

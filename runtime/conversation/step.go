@@ -99,6 +99,7 @@ func (s *step) compute() (refusal error) {
 	s.Put(c.id.Head(), encoded)
 	eventlog.Append(s.Tx, c.id, s.now, c.head.Sequence+1, events)
 	s.saveOutput()
+	s.requireModel()
 	s.recordInputs()
 	s.saveReceipt(events)
 	s.saveNotices(events)
@@ -186,16 +187,6 @@ func (s *step) saveOutput() {
 		s.Grant(id.Agent, s.now, budget)
 	}
 	s.Charge(id.Agent, s.now, out.Spend)
-}
-
-func (s *step) saveReceipt(events []turn.Event) {
-	for i, event := range events {
-		if s.receipt != nil && event.Type == protocol.EventMessageCreated {
-			s.receipt.Number, s.receipt.Run = s.c.head.Admitted, event.Run
-			s.receipt.Ordinal, s.receipt.At = uint32(i), s.now
-			s.Save(s.c.id.Receipt(event.Data.Message.ID), s.receipt)
-		}
-	}
 }
 
 func (s *step) updateIndexes() {

@@ -174,10 +174,16 @@ func (m *machine) advanceRun() {
 }
 
 // emit adds an event of the current run, if there is one.
+// usualEvents is room for the events of most steps. They are large, and would be copied at each doubling.
+const usualEvents = 4
+
 func (m *machine) emit(kind protocol.EventType, subject string, data protocol.EventData) {
 	event := Event{Type: kind, Subject: subject, Data: data}
 	if m.Run != nil {
 		event.Run = m.Run.ID
+	}
+	if m.out.Events == nil {
+		m.out.Events = make([]Event, 0, usualEvents)
 	}
 	m.out.Events = append(m.out.Events, event)
 }

@@ -33,7 +33,7 @@ const (
 // It invents no result and drops none: a history that lacks one is a bug to surface.
 func History(req model.Request) []model.Message {
 	calls := indexCalls(req)
-	var history []model.Message
+	history := make([]model.Message, 0, len(req.Messages))
 	for _, message := range req.Messages {
 		parts := sendable(message, message.Origin == req.Endpoint.Name)
 		last := len(history) - 1

@@ -7,7 +7,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
@@ -49,8 +48,11 @@ type Call struct {
 	Conversation rows.Conversation
 }
 
-// NeedsSettings reports whether the call reads a key or an endpoint from the replica.
-func (c Call) NeedsSettings() bool { return !strings.HasPrefix(c.Model, plan.TestProvider+":") }
+// Require has a command check the rows in which a call of that model finds its endpoint and key. Once it is
+// committed, this replica is known to have all that was saved in them earlier, so the call need not wait for it.
+func (g *Gateway) Require(tx *rows.Tx, agent protocol.AgentID, name string) {
+	_, _ = g.route(&tx.Reader, agent, name) // the call reports what is wrong with them
+}
 
 // AnswerRequest is what Answer sends, but for its attachments' bytes.
 func (c Call) AnswerRequest() model.Request {

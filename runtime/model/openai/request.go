@@ -68,7 +68,7 @@ func newRequest(req model.Request, conn *adapter.Conn, answer *adapter.Answer) *
 }
 
 func messages(req model.Request) []message {
-	var sent []message
+	sent := make([]message, 0, 1+len(req.Messages))
 	if strings.TrimSpace(req.Instructions) != "" {
 		sent = append(sent, message{Role: "system", Content: &req.Instructions})
 	}

@@ -24,10 +24,10 @@ type Cache struct {
 
 // Read returns the document as r sees it.
 func (c *Cache) Read(r *rows.Reader) *Settings {
-	row := r.Get(rows.Settings)
-	if last := c.last.Load(); last != nil && last.Revision == row.Revision {
+	if last := c.last.Load(); last != nil && last.Revision == r.Revision(rows.Settings) {
 		return last
 	}
+	row := r.Get(rows.Settings)
 	current := &Settings{Revision: row.Revision}
 	r.Decode(rows.Settings, row, &current.Settings)
 	if r.Err() == nil {

@@ -57,8 +57,8 @@ func (r *Reader) Resolve(agent protocol.AgentID, own protocol.Definition) (d Def
 
 // IsCurrent reports whether an agent still follows d, without decoding anything.
 func (r *Reader) IsCurrent(agent Agent, d *Definition) bool {
-	return r.Get(agent.Definition()).Revision == d.Revision &&
-		(d.Template == "" || r.Get(TemplateKey(d.Template)).Revision == d.TemplateRevision)
+	return r.Revision(agent.Definition()) == d.Revision &&
+		(d.Template == "" || r.Revision(TemplateKey(d.Template)) == d.TemplateRevision)
 }
 
 // RequireDefinition has the command check that the agent still follows d.

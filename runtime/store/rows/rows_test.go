@@ -89,3 +89,15 @@ func TestABudgetCountsExactlyItsPeriod(t *testing.T) {
 		}
 	}
 }
+
+func TestAClaimIsTheHeadsOwner(t *testing.T) {
+	store, c := rowstest.New(t), shop.Conversation("")
+	for _, head := range []rows.Head{{}, {Owner: 1<<63 + 5}, {Owner: 7, Node: "n1", Pin: "p"}, {Node: `{"owner":3,`}} {
+		revision := store.Write(func(tx *rows.Tx) { tx.Save(c.Head(), &head) })
+		store.Read(func(r *rows.Reader) {
+			if got := r.Claim(c); got.Owner != head.Owner || got.Revision != revision {
+				t.Errorf("the claim of %+v is %+v", head, got)
+			}
+		})
+	}
+}

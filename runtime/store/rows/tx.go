@@ -1,9 +1,11 @@
 package rows
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
@@ -40,11 +42,26 @@ func (r *Reader) Get(key string) fsm.Row {
 	}
 	row, err := r.from.Get(key)
 	r.Fail(err)
-	if check := (fsm.Check{Key: key, Revision: row.Revision}); r.checks != nil &&
-		!slices.Contains(r.checks.Checks, check) {
-		r.checks.Require(key, row.Revision)
-	}
+	r.noteRead(fsm.Check{Key: key, Revision: row.Revision})
 	return row
+}
+
+// Revision is that of the row that Get would return. On the newest state it copies no value.
+func (r *Reader) Revision(key string) fsm.Position {
+	store, newest := r.from.(*fsm.Store)
+	if !newest || r.err != nil {
+		return r.Get(key).Revision
+	}
+	revision, err := store.Revision(key)
+	r.Fail(err)
+	r.noteRead(fsm.Check{Key: key, Revision: revision})
+	return revision
+}
+
+func (r *Reader) noteRead(check fsm.Check) {
+	if r.checks != nil && !slices.Contains(r.checks.Checks, check) {
+		r.checks.Require(check.Key, check.Revision)
+	}
 }
 
 // Load decodes a row into value, and returns its revision: 0 if it is absent.
@@ -99,12 +116,15 @@ func (r *Reader) Heads(agent Agent, keys fsm.Range, visit func(Conversation, Hea
 // Claim returns a head with only its Owner and Revision, which is all that routing needs.
 // A head that is too damaged to name an owner has none.
 func (r *Reader) Claim(c Conversation) Head {
-	var claim struct {
-		Owner fsm.Position `json:"owner"`
-	}
 	row := r.Get(c.Head())
-	r.Tolerate(func(r *Reader) { r.Decode(c.Head(), row, &claim) })
-	return Head{Owner: claim.Owner, Revision: row.Revision}
+	// The owner is a head's first field, so the rest need not be parsed.
+	if rest, owned := bytes.CutPrefix(row.Value, []byte(`{"owner":`)); owned {
+		digits, _, _ := bytes.Cut(rest, []byte(","))
+		if owner, err := strconv.ParseUint(string(digits), 10, 64); err == nil {
+			return Head{Owner: fsm.Position(owner), Revision: row.Revision}
+		}
+	}
+	return Head{Revision: row.Revision}
 }
 
 // FullHead returns a conversation's head, with its calls' arguments.

@@ -12,7 +12,7 @@ import (
 // Head is a conversation's small, often rewritten row.
 type Head struct {
 	// Owner is the incarnation that may write it, or 0 while it sleeps. It counts
-	// only while that incarnation is live. Node is that member's name.
+	// only while that incarnation is live. It must stay the first field: see Claim. Node is that member's name.
 	Owner fsm.Position `json:"owner,omitempty"`
 	Node  string       `json:"node,omitempty"`
 	// Sequence is the last event's.
