@@ -86,6 +86,8 @@ type actor struct {
 	span          *telemetry.Run // nil unless a run is being traced
 	// hurry is closed while it is moving.
 	hurry chan struct{}
+	// meterContended is set once a step that checked the agent's meter has met a conflict.
+	meterContended bool
 	// preparing is set while the next run waits for servers to list their tools.
 	preparing bool
 	toolWait  toolWait

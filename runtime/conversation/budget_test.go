@@ -111,3 +111,24 @@ func TestParallelConversationsOvershootABudgetByOneCallEach(t *testing.T) {
 	}
 	s.Equal("spent today", s.Read(s.Target).SpentToday, protocol.Spend{Tokens: tokens, USD: float64(microUSD) / 1e6})
 }
+
+func TestABudgetCountsWhatAnotherNodeHasJustSpent(t *testing.T) {
+	m := runtimetest.StartSuite(t, 3, runtimetest.Options{})
+	for range 3 {
+		m.Case("on a follower", func(s *runtimetest.Fixture) {
+			s.Provide(runtimetest.Costing100(modeltest.Echo))
+			s.DefineAgent(`{"policy": {"budget": {"tokens": 200, "on_exhausted": "deny"}}}`)
+			other := s.Beside("C1")
+			other.Send("hello")
+			other.Completes()
+			leader, follower := s.Leader(), s.Follower()
+			other.MoveTo(leader, false)
+			s.MoveTo(follower, false)
+			// The follower hears of this spend only with the next entry, which is its own step.
+			must.Get(s.Root(leader).Reply(s.Ctx, other.Target, runtimetest.Say("again")))(s.T)
+			reply := must.Get(s.Root(follower).Reply(s.Ctx, s.Target, runtimetest.Say("over")))(s.T)
+			s.Equal("the run, and the model calls", []any{reply.Status, len(s.Provider.Requests())},
+				[]any{protocol.RunFailed, 2})
+		})
+	}
+}

@@ -29,8 +29,11 @@ func (c *actor) commit(req *request, build func(*step) error) (*step, error) {
 		ID:             req.id(),
 		Guards:         c.guards(req),
 		SkipIfNoWrites: req == nil,
-		OnConflict:     c.loadDefinition,
-		OnExpired:      func(at fsm.Position) error { return c.afterExpiry(req, at) },
+		OnConflict: func() error {
+			c.meterContended = c.meterContended || s.checksMeter
+			return c.loadDefinition()
+		},
+		OnExpired: func(at fsm.Position) error { return c.afterExpiry(req, at) },
 		Build: func(tx *rows.Tx) error {
 			s = &step{Tx: tx, c: c, request: req, now: stepTime()}
 			if refusal := c.checkChatter(req); refusal != nil {

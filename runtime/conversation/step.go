@@ -42,6 +42,7 @@ type step struct {
 	next        *plan.Plan
 	sender      string // for whom next was planned
 	unprepared  bool
+	checksMeter bool
 	pause       time.Duration // before an unprepared run is planned again
 	head        rows.Head
 	encodedHead []byte

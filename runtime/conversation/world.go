@@ -79,18 +79,25 @@ func (s *step) Cost(name string, usage model.Usage) *protocol.Cost {
 
 func (s *step) Down(name string) bool { return s.c.host.models.Down(s.c.id.Agent.ID, name) }
 
-// Spent reads the meter after a barrier instead of checking its rows, because
-// parallel conversations change them all the time. So each of those can overshoot
-// by the one model call that it starts on this reading. A shared budget needs no barrier
-// to let a call start, since the call's reservation is judged once it is committed.
+// Spent has the step check the meter that it read. Parallel conversations change that all the time, so after one
+// conflict it is read after a barrier instead. Either way, each of them can overshoot by the one model call that it
+// starts on this reading. A shared budget needs neither to let a call start, since the call's reservation is judged
+// once it is committed.
 func (s *step) Spent(budget policy.Budget, unsaved turn.Spend) bool {
-	r := rows.NewReader(s.c.host.store)
+	c := s.c
+	if budget.Pool == "" && !c.meterContended {
+		s.Fail(c.awaitOwnWrites(s.request))
+		s.RequireMeter(c.id.Agent)
+		s.checksMeter = true
+		return s.Reader.Spent(c.id.Agent, s.now, budget, unsaved)
+	}
+	r := rows.NewReader(c.host.store)
 	defer func() { s.Fail(r.Err()) }()
-	if budget.Pool != "" && !r.Spent(s.c.id.Agent, s.now, budget, unsaved) {
+	if budget.Pool != "" && !r.Spent(c.id.Agent, s.now, budget, unsaved) {
 		return false
 	}
-	s.Fail(s.c.catchUp(s.request))
-	return r.Spent(s.c.id.Agent, s.now, budget, unsaved)
+	s.Fail(c.catchUp(s.request))
+	return r.Spent(c.id.Agent, s.now, budget, unsaved)
 }
 
 func (s *step) Forbids(call policy.Call) (policy.Decision, bool) {

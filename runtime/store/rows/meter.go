@@ -50,6 +50,9 @@ func (tx *Tx) meter(a Agent, now time.Time, counters ...int64) {
 	}
 }
 
+// RequireMeter has the command check that the agent has spent nothing since this call.
+func (tx *Tx) RequireMeter(a Agent) { tx.Revision(a.meterTotal()) }
+
 // Grant adds a budget's amount again, for its current period.
 func (tx *Tx) Grant(a Agent, now time.Time, budget policy.Budget) {
 	if budget.Pool != "" {
