@@ -48,7 +48,7 @@ generate-commands:
 generate-routes:
 	go run ./http/routes/generate
 
-generate: generate-commands generate-routes
+generate: generate-routes generate-commands
 
 # A step of making a release: from then on, its routes, flags and Go names are promised. It refuses to record a break.
 record-api:

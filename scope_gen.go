@@ -184,6 +184,11 @@ func (s *Scope) Erasure(ctx context.Context, id string) (protocol.Erasure, error
 	return s.ops.Erasure(ctx, id)
 }
 
+// Erasures returns a page of the erasures that the caller can reach, newest first.
+func (s *Scope) Erasures(ctx context.Context, page protocol.Page) (protocol.Erasures, error) {
+	return s.ops.Erasures(ctx, page)
+}
+
 // Events returns a page of a conversation's stored events.
 func (s *Scope) Events(
 	ctx context.Context, target protocol.Target, query protocol.EventQuery,

@@ -1,12 +1,17 @@
 package httpapi
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"net"
+	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/wardrikd/wardrik/cluster/clustertest"
+	"github.com/wardrikd/wardrik/http/routes"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
 )
@@ -73,4 +78,37 @@ func TestBytesOverHTTP(t *testing.T) {
 		a.want(404, "GET "+agent+"/messages/m1/parts/0", "")
 		a.want(400, "GET "+agent+"/messages/m1/parts/x", "")
 	})
+}
+
+func TestManyUploadsStayWithinTheOrgsShare(t *testing.T) {
+	a, control := startCramped(t)
+	const size = 380 << 10 // two of them leave the org no room for a third
+	whole := strings.Repeat("\x00", size)
+	var held [2]net.Conn
+	for i := range held {
+		held[i] = must.Get(net.Dial("tcp", strings.TrimPrefix(a.url, "http://")))(t)
+		defer held[i].Close()
+		fmt.Fprintf(held[i], "PUT%s/files/%d HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n"+
+			"Content-Length: %d\r\n\r\n%s", floodAgent, i, held[i].RemoteAddr(), a.token, size, whole[1:])
+		clustertest.Eventually(t, "the upload has its room", func() bool {
+			return control.Bodies.Used() >= int64(i+1)*(size-1-routes.SmallBody)
+		})
+	}
+	var more sync.WaitGroup
+	for range 5 {
+		more.Go(func() { a.shed("PUT"+floodAgent+"/files/more", whole, "large requests") })
+	}
+	more.Wait()
+	clustertest.Eventually(t, "those refused hold nothing", func() bool { return control.Bodies.Used() < 2*size })
+	a.want(204, "PUT"+quietAgent+"/files/a", whole[:size/4])
+
+	held[0].Close()
+	must.Get(held[1].Write([]byte{0}))(t)
+	response := must.Get(http.ReadResponse(bufio.NewReader(held[1]), nil))(t)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusNoContent {
+		t.Errorf("an upload that had its room ended with %s", response.Status)
+	}
+	awaitUsed(t, control.Bodies, 0)
+	a.want(204, "PUT"+floodAgent+"/files/more", whole)
 }

@@ -10,6 +10,7 @@ func init() {
 	addRules(map[string]rule{
 		"erasures.create": {protocol.Owner, `/v1/erasures {"owner":"acme/@nobody"}`, 202, 0},
 		"erasures.read":   {protocol.Owner, "/v1/erasures/era_none", 404, 404},
+		"erasures.list":   {protocol.Owner, "/v1/erasures", 200, 200},
 		"owner.export":    {protocol.Owner, "/v1/export?owner=acme/@nobody", 200, 0},
 		"usage.storage":   {protocol.Reader, "/v1/storage?org=acme", 200, 0},
 	})

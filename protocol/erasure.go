@@ -28,6 +28,12 @@ type Erasure struct {
 	DoneAt      time.Time `json:"done_at,omitzero" doc:"When it ended."`
 }
 
+// Erasures is a page of erasures.
+type Erasures struct {
+	Erasures []Erasure `json:"erasures" doc:"The erasures, newest first."`
+	Next     *string   `json:"next" doc:"The after of the next page, or null at the end."`
+}
+
 // Erased counts what an erasure has removed. A crash can leave a few conversations and files uncounted.
 type Erased struct {
 	Tokens        int `json:"tokens" doc:"Their tokens."`

@@ -40,8 +40,8 @@ type OfferedTool struct {
 
 // Spending is what all of an agent's conversations have used, and how that stands against its budgets.
 type Spending struct {
-	Today   Spend       `json:"today" doc:"Since midnight UTC."`
-	Total   Spend       `json:"total" doc:"Since the agent was created."`
+	Today   Spend       `json:"today" doc:"Since midnight UTC, without its subagents' spend."`
+	Total   Spend       `json:"total" doc:"Since the agent was created, likewise."`
 	Budgets []BudgetUse `json:"budgets" doc:"Its own budget, and those that Settings imposes."`
 }
 

@@ -93,6 +93,8 @@ type Template struct {
 	Versions   []Saved       `json:"versions" doc:"The versions that are kept, oldest first."`
 	WasLive    []int         `json:"was_live,omitempty" doc:"The versions that a rollback can go to, last live first."`
 	Comparison []VersionRuns `json:"comparison,omitempty" doc:"During a rollout: the live version, then the other."`
+
+	MissingVars map[string]int64 `json:"missing_vars,omitempty" doc:"For each var that this version needs and some agents lack, how many do."`
 }
 
 // VersionRuns sums the runs of one version of a template that have ended since a rollout began.

@@ -195,6 +195,12 @@ func (c *Client) Erasure(ctx context.Context, id string) (protocol.Erasure, erro
 	return fetch[protocol.Erasure](ctx, c, r)
 }
 
+// Erasures returns a page of the erasures that the caller can reach, newest first.
+func (c *Client) Erasures(ctx context.Context, page protocol.Page) (protocol.Erasures, error) {
+	r := route("GET", "/v1/erasures").paged("after", page.After, page.Limit)
+	return fetch[protocol.Erasures](ctx, c, r)
+}
+
 // Events returns a page of a conversation's stored events.
 func (c *Client) Events(
 	ctx context.Context, target protocol.Target, query protocol.EventQuery,

@@ -14,6 +14,10 @@ type erasureRequest struct {
 	Owner string `json:"owner" doc:"An org such as acme, or a person such as acme/@maria."`
 }
 
+const exampleErasure = `{"id": "era_7hq2", "owner": "acme/@maria", "status": "pending", "step": "disks",
+	"waiting_for": ["c"], "shared": [{"agent": "acme/support", "conversation": "outage"}],
+	"requested_at": "2026-03-02T12:00:00Z", "removed": {"tokens": 1, "agents": 2, "conversations": 5, "files": 3}}`
+
 func erasureOperations() []*Operation {
 	return []*Operation{{
 		ID: "erasures.create", Route: "POST /v1/erasures",
@@ -35,10 +39,17 @@ func erasureOperations() []*Operation {
 		Summary:     "Read an erasure",
 		Description: "It can be read for 30 days after it is done.",
 		Params:      []Param{{Name: "id", InPath: true, Doc: "The erasure's ID."}},
-		Example: Example{Response: `{"id": "era_7hq2", "owner": "acme/@maria", "status": "pending", "step": "disks",
-			"waiting_for": ["c"], "shared": [{"agent": "acme/support", "conversation": "outage"}],
-			"requested_at": "2026-03-02T12:00:00Z", "removed": {"tokens": 1, "agents": 2, "conversations": 5, "files": 3}}`},
-		Handler: Give(func(c *Call) (protocol.Erasure, error) { return c.Scope.Erasure(c.Ctx, c.Path("id")) }),
+		Example:     Example{Response: exampleErasure},
+		Handler:     Give(func(c *Call) (protocol.Erasure, error) { return c.Scope.Erasure(c.Ctx, c.Path("id")) }),
+	}, {
+		ID: "erasures.list", Route: "GET /v1/erasures",
+		Role: protocol.Owner, Status: http.StatusOK,
+		GoDoc:       "Erasures returns a page of the erasures that the caller can reach, newest first.",
+		Summary:     "List erasures",
+		Description: "Gives those that are pending, or were done in the last 30 days, of the owners that the token reaches.",
+		Params:      pageParams(),
+		Example:     Example{Response: `{"erasures": [` + exampleErasure + `], "next": null}`},
+		Handler:     Give(func(c *Call) (protocol.Erasures, error) { return c.Scope.Erasures(c.Ctx, c.page()) }),
 	}, {
 		ID: "owner.export", Route: "GET /v1/export",
 		Role: protocol.Owner, Status: http.StatusOK,

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/wardrikd/wardrik/fsm"
@@ -138,6 +139,33 @@ func TestAttachments(t *testing.T) {
 		s.OK(sendParts(s, protocol.Attach("a.zip", "application/zip", []byte("PK\x03\x04")),
 			protocol.Attach("long.txt", "text/plain", bytes.Repeat([]byte("word "), 400_000))))
 		s.Equal("left out", len(s.Completes("1 true").LeftOut), 2)
+	})
+
+	suite.Case("a summary takes an attachment's place, and its bytes can still be read", func(s *runtimetest.Fixture) {
+		var summarized atomic.Value
+		s.Provide(func(req modeltest.Request) modeltest.Reply {
+			if strings.Contains(req.Instructions, "older part") {
+				summarized.CompareAndSwap(nil, req)
+				return modeltest.Reply{Text: "They showed a screen."}
+			}
+			return modeltest.Reply{Text: fmt.Sprint("pictures: ", len(req.Attachments()))}
+		})
+		s.DefineAgent(`{"compaction": {"window": 4000}}`)
+		screen := picture("screen", 100)
+		s.OK(sendParts(s, look, protocol.Attach("screen.png", "image/png", screen)))
+		s.Completes("pictures: 1")
+		for summarized.Load() == nil && s.Sent < 20 {
+			s.Send(strings.Repeat("many words ", 250))
+			s.Completes()
+		}
+		s.Send("and now?")
+		s.Completes("pictures: 0")
+		asked := summarized.Load().(modeltest.Request)
+		s.Holds(asked.Prompt(), "screen.png", "image/png")
+		s.Equal("pictures in the request for a summary", len(asked.Attachments()), 0)
+		s.Equal("the bytes", must.Get(s.Ops().Attachment(s.Ctx, s.Target, "m1", 1))(s.T).Data, screen)
+		s.OK(sendParts(s, protocol.Attach("again.png", "image/png", screen)))
+		s.Completes("pictures: 1")
 	})
 
 	suite.Case("bad parts store nothing", func(s *runtimetest.Fixture) {

@@ -18,50 +18,15 @@ func (s *Scope) Backup(ctx context.Context, to io.Writer) error {
 	if err := s.authorizeOperator(ctx); err != nil {
 		return err
 	}
-	position, err := s.transact(ctx, func(tx *rows.Tx) error {
-		s.audit(tx, eventlog.BackedUp, eventlog.Act{})
-		return nil
+	audit := s.auditing(eventlog.BackedUp, eventlog.Act{})
+	return s.download(ctx, to, audit, func(ctx context.Context, out io.Writer, state *fsm.View) error {
+		if err := s.svc.node.Await(ctx, state.Position()); err != nil { // so that no row in the view is above the level
+			return err
+		}
+		manifest := backup.Manifest{Cluster: s.svc.node.ClusterID(), Position: state.Position(), Taken: stamp()}
+		manifest.Level = s.svc.node.Level()
+		return backup.Save(out, s.svc.keys, manifest, s.svc.blobs.Whole(ctx, state))
 	})
-	if err != nil {
-		return err
-	}
-	if err := s.svc.node.Await(ctx, position); err != nil {
-		return s.svc.public(ctx, err)
-	}
-	letGo, err := s.svc.blobs.Hold(ctx)
-	if err != nil {
-		return s.svc.public(ctx, err)
-	}
-	defer letGo()
-	allowed, release := s.untilTokenEnds(ctx)
-	defer release()
-	state, out := s.svc.store.View(), &boundWriter{ctx: allowed, to: to}
-	defer state.Close()
-	if err := s.svc.node.Await(ctx, state.Position()); err != nil { // so that no row in the view is above the level
-		return s.svc.public(ctx, err)
-	}
-	manifest := backup.Manifest{Cluster: s.svc.node.ClusterID(), Position: state.Position(), Taken: stamp()}
-	manifest.Level = s.svc.node.Level()
-	err = backup.Save(out, s.svc.keys, manifest, s.svc.blobs.Whole(allowed, state))
-	if out.failure != nil {
-		return out.failure
-	}
-	return s.svc.public(ctx, err)
-}
-
-// boundWriter writes until ctx ends, and keeps its writer's failure apart from our own.
-type boundWriter struct {
-	ctx     context.Context
-	to      io.Writer
-	failure error
-}
-
-func (w *boundWriter) Write(p []byte) (n int, err error) {
-	if err := context.Cause(w.ctx); err != nil {
-		return 0, err
-	}
-	n, w.failure = w.to.Write(p)
-	return n, w.failure
 }
 
 // Recover makes a survivor a cluster of one, which doubts what the lost cluster may already have done.

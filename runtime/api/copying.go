@@ -13,6 +13,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/plan/template"
 	"github.com/wardrikd/wardrik/runtime/store/archive"
 	"github.com/wardrikd/wardrik/runtime/store/blob"
+	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
@@ -21,6 +22,8 @@ const (
 	// A copy commits once it holds this many bytes or writes, so that a turn waits behind little.
 	copyBatchBytes  = 256 << 10
 	copyBatchWrites = 256
+	// copyRowBytes is more than the longest message takes, even if all of it has to be escaped.
+	copyRowBytes = 8 * protocol.MaxMessageBytes
 	// copyLife is how long a copy may go without a commit, and copyTidyTime bounds the removal of a failed one.
 	copyLife     = 10 * time.Minute
 	copyTidyTime = 5 * time.Second
@@ -41,6 +44,8 @@ type copying struct {
 	held       fsm.Position
 	batch      []write
 	batchBytes int
+	// unmeasured is what it has committed under an agent that does not exist yet, which no quota's figure has.
+	unmeasured int64
 	// last goes into the last command.
 	last   []write
 	staged []rows.StagedBlob
@@ -114,6 +119,10 @@ func (c *copying) save(key string, value any, add func(int, write) error) error 
 	if err != nil {
 		return err
 	}
+	if len(encoded) > copyRowBytes {
+		return protocol.Errorf(protocol.InvalidRequest, "an entry or a run is %d bytes, and the limit for a copy is %d",
+			len(encoded), copyRowBytes)
+	}
 	return add(len(encoded), func(tx *rows.Tx) error {
 		tx.Put(key, encoded)
 		return nil
@@ -160,6 +169,9 @@ func (c *copying) addFile(file archive.File, data []byte) error {
 }
 
 func (c *copying) commit(more ...write) error {
+	if err := c.s.svc.quotas.CheckWith(c.ctx, c.to.Agent.ID, c.unmeasured); err != nil {
+		return err
+	}
 	position, err := c.s.transact(c.ctx, func(tx *rows.Tx) error {
 		if err := cmp.Or(c.s.svc.checkDiskSpace(), c.checkFree(&tx.Reader)); err != nil {
 			return err
@@ -175,17 +187,27 @@ func (c *copying) commit(more ...write) error {
 		}
 		return nil
 	})
-	if err == nil {
-		c.held, c.batch, c.batchBytes = position, nil, 0
+	if err != nil {
+		return err
 	}
-	return err
+	if c.newAgent {
+		c.unmeasured += int64(c.batchBytes)
+	}
+	c.held, c.batch, c.batchBytes = position, nil, 0
+	return nil
 }
 
-// finish makes the copy visible, and wakes it as defining an agent does.
-func (c *copying) finish() (protocol.Snapshot, error) {
+// finish makes the copy visible, and wakes it as defining an agent does. It is audited as that kind of act.
+func (c *copying) finish(kind protocol.EventType, from *protocol.Target) (protocol.Snapshot, error) {
+	act := eventlog.Act{Agent: &protocol.Ref{ID: string(c.to.Agent.ID)}, Conversation: c.to.Name, From: from}
+	kinds := []protocol.EventType{kind}
+	if c.newAgent { // these replace the act that defining it wrote
+		kinds = []protocol.EventType{eventlog.Defined, kind}
+	}
 	err := c.commit(append(c.last, func(tx *rows.Tx) error {
 		tx.Count(c.to.Agent, rows.Counts{Conversations: c.named})
 		tx.Delete(c.to.Copying())
+		c.s.auditAs(tx, kinds, act)
 		return nil
 	})...)
 	if err != nil {

@@ -107,7 +107,7 @@ func (s *Scope) define(tx *rows.Tx, fresh rows.Agent, own protocol.Definition, e
 	}
 	index.Follow(tx, agent, d.Memory)
 	s.replace(tx, agent.Definition(), agent.DefinitionHistory(), encoded)
-	s.useTemplate(tx, agent, before.Template, own.Template)
+	s.useTemplate(tx, agent, before, own)
 	s.recordAuthor(tx, agent)
 	s.audit(tx, eventlog.Defined, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
 	return setClocks(tx, agent, before.Triggers, d.Triggers)

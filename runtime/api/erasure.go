@@ -55,3 +55,28 @@ func (s *Scope) Erasure(ctx context.Context, id string) (protocol.Erasure, error
 		return erasure.Describe(v.Reader, e, s.svc.node.Roster(), s.grant.Reaches), nil
 	})
 }
+
+// Erasures lists those whose owners the caller reaches, newest first.
+func (s *Scope) Erasures(ctx context.Context, page protocol.Page) (protocol.Erasures, error) {
+	if err := s.require(ctx, protocol.Owner); err != nil {
+		return protocol.Erasures{}, err
+	}
+	from, limit, err := parseKeyPage(page)
+	if err != nil {
+		return protocol.Erasures{}, err
+	}
+	return query(ctx, s, func(v view) (protocol.Erasures, error) {
+		list, roster := protocol.Erasures{Erasures: []protocol.Erasure{}}, s.svc.node.Roster()
+		v.ErasuresBack(from, func(e rows.Erasure) bool {
+			switch {
+			case !s.grant.Reaches(erasure.Owner(e.Owner).Resources()):
+			case len(list.Erasures) == limit:
+				list.Next = keyBookmark(e.ID)
+			default:
+				list.Erasures = append(list.Erasures, erasure.Describe(v.Reader, e, roster, s.grant.Reaches))
+			}
+			return list.Next == nil
+		})
+		return list, nil
+	})
+}

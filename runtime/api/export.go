@@ -2,14 +2,26 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
+	"strings"
 
+	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/store/archive"
+	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
+	"github.com/wardrikd/wardrik/runtime/tool/workspace"
+)
+
+// These are far more than any cluster writes.
+const (
+	maxSummaryBytes = protocol.MaxMessageBytes
+	maxNamesBytes   = 16 << 10
 )
 
 // Export writes an agent's archive, as of one moment. An error of to's is returned as it is.
@@ -17,27 +29,22 @@ func (s *Scope) Export(ctx context.Context, id protocol.AgentID, to io.Writer) e
 	if err := s.authorizeAtLevel2(ctx, protocol.Reader, protocol.Target{Agent: id}, "an export"); err != nil {
 		return err
 	}
-	if err := s.sync(ctx); err != nil {
-		return err
+	var agent rows.Agent
+	audit := func(tx *rows.Tx) error {
+		var created fsm.Position
+		agent, created = tx.Agent(id)
+		if created == 0 {
+			return conversation.NoSuchAgent(id)
+		}
+		s.audit(tx, eventlog.Exported, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
+		return nil
 	}
-	allowed, release := s.untilTokenEnds(ctx)
-	defer release()
-	state, out := s.svc.store.View(), &boundWriter{ctx: allowed, to: to}
-	defer state.Close()
-	r := rows.NewReader(state)
-	agent, created := r.Agent(id)
-	if r.Err() != nil {
-		return s.svc.public(ctx, r.Err())
-	} else if created == 0 {
-		return conversation.NoSuchAgent(id)
-	}
-	w := archive.NewWriter(allowed, out, s.svc.blobs, state, s.svc.node.ClusterID(), stamp())
-	w.Agent(agent)
-	err := w.Close()
-	if out.failure != nil {
-		return out.failure
-	}
-	return s.svc.public(ctx, err)
+	return s.downloadArchive(ctx, to, audit, func(w *archive.Writer) {
+		if !w.Rows.Exists(agent) { // it was forgotten just then
+			w.Rows.Fail(conversation.NoSuchAgent(id))
+		}
+		w.Agent(agent)
+	})
 }
 
 // Import makes an agent from an archive, or changes nothing. If the archive holds several, which names the one to take.
@@ -68,7 +75,7 @@ func (s *Scope) Import(
 	if err := in.endConversation(); err != nil {
 		return none, s.svc.public(ctx, err)
 	}
-	return in.finish()
+	return in.finish(eventlog.Imported, nil)
 }
 
 // importing copies the members of one of an archive's agents.
@@ -145,7 +152,12 @@ func (in *importing) takeFiles(m archive.Member) error {
 			if len(in.files) == protocol.MaxWorkspaceFiles || in.fileBytes > 0 {
 				return m.Refuse("it lists too many files, or comes after them")
 			}
-			in.files[file.Path] = file
+			if err := cmp.Or(workspace.CheckPath(file.Path), checkNames(file.Whose)); err != nil {
+				return m.Refuse(err)
+			}
+			in.files[file.Path] = archive.File{Path: file.Path, File: rows.File{
+				Updated: file.Updated, Outside: file.Outside, Whose: file.Whose, Digest: fmt.Sprintf("%.64s", file.Digest),
+			}}
 			return nil
 		})
 	case archive.FileBytes:
@@ -182,7 +194,27 @@ func (in *importing) beginConversation(m archive.Member, opening archive.Convers
 	if began := &opening.Began; began.Parent != nil { // no call waits for it here, but it is still that owner's
 		began.For, began.Parent = began.Whose(protocol.Target{Agent: in.to.Agent.ID}), nil
 	}
+	if err := checkOpening(opening); err != nil {
+		return m.Refuse(err)
+	}
 	in.current = in.conversation(m.Conversation, opening)
+	return nil
+}
+
+// checkOpening bounds what goes into the head, which every step rewrites, and the summary, which every prompt has.
+func checkOpening(opening archive.Conversation) error {
+	if len(opening.Summary) > maxSummaryBytes {
+		return fmt.Errorf("its summary is %d bytes, and the limit is %d", len(opening.Summary), maxSummaryBytes)
+	}
+	began := opening.Began
+	return checkNames(append([]string{began.Principal, began.Alone, opening.Sole}, began.For...))
+}
+
+// checkNames bounds a list of owners and principals.
+func checkNames(names []string) error {
+	if size := len(strings.Join(names, " ")); size > maxNamesBytes {
+		return fmt.Errorf("the names of its people are %d bytes, and the limit is %d", size, maxNamesBytes)
+	}
 	return nil
 }
 

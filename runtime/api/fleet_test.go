@@ -81,11 +81,12 @@ func TestFleet(t *testing.T) {
 		{"vars and keys", varsAndKeys},
 		{"a template gives no more than the definer could", noMoreThanTheDefiner},
 		{"a template's writer is an author", writerIsAnAuthor},
-		{"a crowd passes a shared cap by one call", crowdUnderSharedCap},
+		{"200 agents at once pass a shared cap by less than one call", crowdUnderSharedCap},
 		{"forgetting keeps imposed spend and usage", forgettingKeepsSpend},
 		{"an approval grants a shared budget again", sharedBudgetAsks},
 		{"a template's channels must exist", unknownChannel},
 		{"quarantine ends a reservation", func(s fleet) { quarantineReleases(s, &sabotage) }},
+		{"a damaged head keeps no reservation", damageReleases},
 		{"reservations end", reservationsEnd}, // it kills a node
 	} {
 		m.Case(c.name, func(s *runtimetest.Fixture) { c.run(fleet{s}) })
@@ -188,9 +189,20 @@ func varsAndKeys(s fleet) {
 	s.Equal("instructions", resolved.Definition.Instructions, "For {{who}}.")
 	s.Equal("sources of tools", len(resolved.Servers), 0)
 
-	s.publish(protocol.Definition{Instructions: "In {{language}}."}, false)
+	s.member("own", protocol.Definition{Template: s.id(), Instructions: "Its own."})
+	s.member("b", protocol.Definition{Template: s.id(), Vars: map[string]string{"who": "B", "language": "Welsh"}})
+	other := s.member("c", protocol.Definition{Template: s.id(), Vars: vars})
+	version := s.publish(protocol.Definition{
+		Instructions: "For {{who}} in {{language}}, {{tone}}.", Vars: map[string]string{"tone": "kindly"},
+	}, false)
+	missing := func() map[string]int64 { return must.Get(s.Ops().Template(s.Ctx, s.id(), version))(s.T).MissingVars }
+	s.Equal("missing", missing(), "map[language:2]")
 	agent.Send("hello")
 	agent.Ends(protocol.RunFailed, "vars.language")
+	s.OK(s.Ops().Forget(s.Ctx, other.Target.Agent))
+	s.Equal("missing once one is forgotten", missing(), "map[language:1]")
+	s.member("a", protocol.Definition{Template: s.id(), Vars: map[string]string{"who": "A", "language": "Irish"}})
+	s.Equal("missing once the other has it", missing(), "map[]")
 }
 
 func noMoreThanTheDefiner(s fleet) {
@@ -237,11 +249,12 @@ func crowdUnderSharedCap(s fleet) {
 	s.Provide(runtimetest.Costing100(modeltest.Echo))
 	s.impose(protocol.Budget{USD: new(0.00095), Per: "total", OnExhausted: "deny"}, true)
 	s.publish(protocol.Definition{ModelOptions: &protocol.ModelOptions{MaxTokens: new(100)}}, false)
-	var members []fleet
-	for i := range 40 {
-		members = append(members, s.member(i, protocol.Definition{Template: s.id()}))
+	members := make([]fleet, 200)
+	var defining, asking sync.WaitGroup
+	for i := range members {
+		defining.Go(func() { members[i] = s.member(i, protocol.Definition{Template: s.id()}) })
 	}
-	var asking sync.WaitGroup
+	defining.Wait()
 	for _, each := range members {
 		asking.Go(func() { each.Send("hello") })
 	}
@@ -355,6 +368,24 @@ func quarantineReleases(s fleet, sabotage *saboteur) {
 	waiter.turn()
 	must.Get(s.Ops().Clear(s.Ctx, holder.Target))(s.T)
 	s.Equal("reserved after a clear", *s.sharedBudget().Reserved, protocol.Spend{})
+}
+
+func damageReleases(s fleet) {
+	s.impose(protocol.Budget{Tokens: new(int64(3000)), Per: "total"}, true)
+	for name, meet := range map[string]func(protocol.Target){
+		"quarantined": func(target protocol.Target) { _, _ = s.Ops().Ask(s.Ctx, target, protocol.Ask{Content: "hi"}) },
+		"cleared":     func(target protocol.Target) { _, _ = s.Ops().Clear(s.Ctx, target) },
+		"forgotten":   func(target protocol.Target) { s.OK(s.Ops().Forget(s.Ctx, target.Agent)) },
+	} {
+		holder := s.member(name, protocol.Definition{Model: s.Model})
+		holder.Send(runtimetest.Endless)
+		s.Equal("one call holds all that is left", s.sharedBudget().Reserved.Tokens > 3000, true)
+		holder.EditRows(func(tx *rows.Tx, c rows.Conversation) { tx.Put(c.Head(), []byte("{damaged")) })
+		meet(holder.Target)
+		s.Await("nothing is reserved once it is "+name, func() bool {
+			return *s.sharedBudget().Reserved == protocol.Spend{}
+		})
+	}
 }
 
 func reservationsEnd(s fleet) {

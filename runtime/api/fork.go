@@ -9,6 +9,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/conversation"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/store/archive"
+	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 	"github.com/wardrikd/wardrik/runtime/tool/workspace"
 )
@@ -41,7 +42,7 @@ func (s *Scope) Fork(
 	if err != nil {
 		return none, err
 	}
-	return out.finish()
+	return out.finish(eventlog.Forked, &source)
 }
 
 func (c *copying) fork(v view, from rows.Conversation, at protocol.Cursor) error {

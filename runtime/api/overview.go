@@ -81,9 +81,9 @@ func (s *Scope) Usage(ctx context.Context, id protocol.AgentID) (protocol.Spendi
 				"the definition no longer fits Settings: %v", err)
 		}
 		now := wall.Now()
-		total, _ := v.Used(c.Agent, now, policy.Budget{Per: policy.PerTotal})
 		spending := protocol.Spending{
-			Today: inDollars(v.SpentToday(c.Agent, now)), Total: inDollars(total), Budgets: []protocol.BudgetUse{},
+			Today: inDollars(v.SpentToday(c.Agent, now)), Total: inDollars(v.SpentInAll(c.Agent)),
+			Budgets: []protocol.BudgetUse{},
 		}
 		for _, budget := range stack.Budgets() {
 			spending.Budgets = append(spending.Budgets, s.svc.budgetUse(v, c.Agent, budget))

@@ -26,12 +26,12 @@ func (s *Scope) resolveFor(tx *rows.Tx, agent protocol.AgentID, own protocol.Def
 	return tx.Resolve(agent, own), nil
 }
 
-// useTemplate notes that the caller takes an agent from one template to another. Either may be empty.
-func (s *Scope) useTemplate(tx *rows.Tx, agent rows.Agent, from, to protocol.TemplateID) {
+// useTemplate notes that the caller changes an agent's own keys, of which either may name a template.
+func (s *Scope) useTemplate(tx *rows.Tx, agent rows.Agent, from, to protocol.Definition) {
 	tx.CountTemplateUse(from, to)
 	switch {
-	case from == "" && to == "":
-	case to == "" || s.grant.IsRoot():
+	case from.Template == "" && to.Template == "":
+	case to.Template == "" || s.grant.IsRoot():
 		tx.Delete(agent.DefinerReach())
 	case s.grant.Has(protocol.Messenger):
 		tx.Save(agent.DefinerReach(), s.grant.Resources)

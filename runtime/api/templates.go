@@ -192,6 +192,7 @@ func (s *Scope) Template(ctx context.Context, id protocol.TemplateID, version in
 		}
 		found.TemplateSummary, found.Comparison = summarizeTemplate(v.Reader, id, head), v.compare(id, head)
 		found.Version, found.Definition, found.WasLive = ref.Version, saved.Definition, head.WasLive
+		found.MissingVars = v.MissingVars(id, saved.Definition)
 		v.Scan(fsm.Prefix(rows.TemplateVersions(id)), func(key string, row fsm.Row) bool {
 			var each protocol.Saved
 			v.Decode(key, row, &each)

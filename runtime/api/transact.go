@@ -27,9 +27,14 @@ func (s *Scope) transact(ctx context.Context, build func(tx *rows.Tx) error) (fs
 
 // audit records, in tx, what the caller does by it.
 func (s *Scope) audit(tx *rows.Tx, kind protocol.EventType, act eventlog.Act) {
+	s.auditAs(tx, []protocol.EventType{kind}, act)
+}
+
+// auditAs is audit for an act that is of several kinds.
+func (s *Scope) auditAs(tx *rows.Tx, kinds []protocol.EventType, act eventlog.Act) {
 	by := eventlog.ActBy(s.grant.Principal, s.token)
 	act.By, act.With = by.By, by.With
-	eventlog.AppendAct(tx, wall.Now(), kind, act)
+	eventlog.AppendActAs(tx, wall.Now(), kinds, act)
 }
 
 // view is a consistent reading of the replica, and of the rows that have gone cold.

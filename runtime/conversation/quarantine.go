@@ -110,6 +110,9 @@ func (c *actor) recordFailure(cause string) {
 			fault = rows.Fault{Failures: fault.Failures + 1, Cause: cause, Node: h.self.Name, At: stepTime()}
 			fault.Quarantined = fault.Failures > maxTries || head.Damaged
 			tx.Save(c.id.Fault(), fault)
+			if head.Damaged {
+				tx.ReleaseLost(c.id)
+			}
 			if !fault.Quarantined || head.Reserved == nil {
 				touchHead(tx, c.id)
 				return nil

@@ -61,6 +61,7 @@ func rebuild(tx *rows.Tx, id rows.Conversation, old rows.Head, now time.Time) {
 		tx.DeletePrefix(prefix)
 	}
 	tx.DeleteRange(id.Queued(0), id.Queued(math.MaxUint64))
+	tx.ReleaseLost(id)
 	indexed := tx.SearchIndexes(id)
 	for _, key := range append(indexed, id.Summary(), id.Pin(), id.Fault()) {
 		tx.Delete(key)

@@ -119,10 +119,7 @@ func TestErasure(t *testing.T) {
 		document.OAuth = &protocol.OAuth{
 			Providers: map[string]protocol.OAuthProvider{"github": github.Provider("device", "GH")},
 		}
-		document.ObjectStore = &protocol.ObjectStore{
-			Endpoint: bucket.URL, Bucket: buckettest.Bucket, Region: buckettest.Region,
-			AccessKey: buckettest.AccessKey, SecretKey: "${S3}", ColdAfterDays: new(1e-6),
-		}
+		document.ObjectStore = bucket.Settings("S3")
 	})
 
 	m.Case("a person leaves no trace, though the bucket and a node are down for a while", func(f *runtimetest.Fixture) {

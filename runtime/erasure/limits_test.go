@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/auth/access"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/runtimetest"
 	"github.com/wardrikd/wardrik/runtime/runtimetest/must"
@@ -49,6 +50,24 @@ func TestLimitsOnWhatIsKept(t *testing.T) {
 
 	m.Case("an erasure waits for a fork that broke off", testUnfinishedCopy)
 	m.Case("an erasure leaves what others delegated from a main conversation", testFirstSpeaker)
+
+	m.Case("erasures are listed newest first, to those who reach them", func(s *runtimetest.Fixture) {
+		owner := s.Runtime(s.Running()[0]).As(access.Grant{
+			Roles: []protocol.Role{protocol.Owner}, Resources: []string{s.Org + "/*"},
+		})
+		for _, name := range []string{"/@b", "-other", "/@c", "/@a"} {
+			asked := must.Get(s.Ops().Erase(s.Ctx, s.Org+name))(s.T).RequestedAt
+			s.Await("the clock moves on", func() bool { return time.Since(asked) > time.Millisecond })
+		}
+		first := must.Get(owner.Erasures(s.Ctx, protocol.Page{Limit: 2}))(s.T)
+		rest := must.Get(owner.Erasures(s.Ctx, protocol.Page{Limit: 2, After: *first.Next}))(s.T)
+		listed := ""
+		for _, e := range append(first.Erasures, rest.Erasures...) {
+			listed += strings.TrimPrefix(e.Owner, s.Org)
+		}
+		s.Equal("listed", listed, "/@a/@c/@b")
+		s.Equal("there is no more", rest.Next == nil, true)
+	})
 
 	m.Case("past a quota new work is refused, and deleting makes room", func(s *runtimetest.Fixture) {
 		other := m.Fixture(s.T, "")

@@ -2,6 +2,7 @@ package erasure
 
 import (
 	"crypto/rand"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -54,7 +55,8 @@ func (o Owner) Agents() fsm.Range { return fsm.Prefix(rows.Agents + string(o) + 
 
 // Begin writes a new erasure. If the owner has one that is pending, that starts over, so as to cover what came since.
 func Begin(tx *rows.Tx, owner Owner, by string, now time.Time) (rows.Erasure, error) {
-	e := rows.Erasure{ID: "era_" + strings.ToLower(rand.Text()), Owner: string(owner), By: by, Requested: now}
+	id := fmt.Sprintf("era_%011x%.15s", now.UnixMilli(), strings.ToLower(rand.Text())) // so that rows sort by time
+	e := rows.Erasure{ID: id, Owner: string(owner), By: by, Requested: now}
 	org, _, _ := strings.Cut(e.Owner, "/")
 	if pending := tx.Get(rows.PendingErasures + e.Owner); pending.Revision != 0 {
 		tx.Load(rows.ErasureKey(string(pending.Value)), &e)

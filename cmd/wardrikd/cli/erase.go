@@ -15,6 +15,7 @@ const erasurePoll = 500 * time.Millisecond
 type eraseCommand struct {
 	Owner  string `arg:"" optional:"" help:"An org such as acme, or a person such as acme/@maria."`
 	Follow string `placeholder:"ID" env:"-" help:"Show the progress of an erasure that has begun, and begin none."`
+	List   bool   `env:"-" help:"List the erasures that are pending, or were done in the last 30 days."`
 	NoWait bool   `env:"-" help:"Return at once. The cluster goes on with it."`
 	yesFlag
 	clientFlags
@@ -28,6 +29,12 @@ node's files and the bucket. It cannot be undone, so run "wardrikd export" first
 }
 
 func (c *eraseCommand) Run(ctx context.Context, term console, api *client.Client) error {
+	switch {
+	case c.List && c.Owner == "" && c.Follow == "":
+		return listErasures(ctx, term, api)
+	case c.List || (c.Owner == "") == (c.Follow == ""):
+		return failure(exitUsage, "give one of these: an owner such as acme/@maria, --follow or --list")
+	}
 	e, err := c.begin(ctx, term, api)
 	if err != nil {
 		return err
@@ -56,16 +63,29 @@ func (c *eraseCommand) Run(ctx context.Context, term console, api *client.Client
 }
 
 func (c *eraseCommand) begin(ctx context.Context, term console, api *client.Client) (protocol.Erasure, error) {
-	switch {
-	case (c.Owner == "") == (c.Follow == ""):
-		return protocol.Erasure{}, failure(exitUsage, "give either an owner, such as acme/@maria, or --follow")
-	case c.Follow != "":
+	if c.Follow != "" {
 		return api.Erasure(ctx, c.Follow)
 	}
 	if err := c.confirm(ctx, term, "Erase all that %s has, for good?", c.Owner); err != nil {
 		return protocol.Erasure{}, err
 	}
 	return api.Erase(ctx, c.Owner)
+}
+
+func listErasures(ctx context.Context, term console, api *client.Client) error {
+	all, err := allPages(func(page protocol.Page) ([]protocol.Erasure, *string, error) {
+		got, err := api.Erasures(ctx, page)
+		return got.Erasures, got.Next, err
+	})
+	if err != nil {
+		return err
+	}
+	return term.result(fields{"erasures": all}, func() {
+		header := row{"ID", "OWNER", "REQUESTED", "STATUS", "STEP", "WAITING-FOR"}
+		list(term, all, "There are no erasures.", header, func(e protocol.Erasure) row {
+			return row{e.ID, e.Owner, e.RequestedAt, e.Status, e.Step, strings.Join(e.WaitingFor, ",")}
+		})
+	})
 }
 
 // followErasure returns the last that it heard, also with an error.

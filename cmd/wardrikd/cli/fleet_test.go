@@ -43,6 +43,8 @@ func TestFleetCommands(t *testing.T) {
 	sh.ok("template", "show", "acme/base").shows("2@10%", "COST-PER-RUN", "{{who}}")
 	sh.ok("template", "rollout", "acme/base", "2")
 	sh.ok("template", "show", "acme/base").shows("Was live 1")
+	sh.typing("{model: 'test:echo', instructions: 'In {{language}}.'}").
+		ok("template", "save", "acme/base", "-", "--draft").says("needs the var language, which 1 of its 1 agents lack")
 	sh.ok("template", "rollout", "acme/base", "1").shows("Every agent")
 	sh.exits(exitFailed, "template", "delete", "acme/base", "--yes").says("in use")
 

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/wardrikd/wardrik/http/client"
@@ -44,6 +46,20 @@ func describeRollout(rollout *protocol.Rollout) string {
 	return fmt.Sprintf("%d@%g%%", rollout.Version, orZero(rollout.Percent))
 }
 
+func warnOfMissingVars(term console, version protocol.Template) {
+	for _, name := range slices.Sorted(maps.Keys(version.MissingVars)) {
+		term.note("Warning: version %d of %s needs the var %s, which %d of its %d agents lack. Their runs fail on it.",
+			version.Version, version.ID, name, version.MissingVars[name], version.Agents)
+	}
+}
+
+// checkVars says nothing to a definer who may not read the template.
+func checkVars(ctx context.Context, term console, api *client.Client, id protocol.TemplateID, version int) {
+	if found, err := api.Template(ctx, id, version); err == nil {
+		warnOfMissingVars(term, found)
+	}
+}
+
 type templateListCommand struct{ clientFlags }
 
 func (c *templateListCommand) Run(ctx context.Context, term console, api *client.Client) error {
@@ -81,6 +97,7 @@ func (c *templateShowCommand) Run(ctx context.Context, term console, api *client
 	term.table(row{"Template", found.ID}, row{"Live", found.Live},
 		row{"Was live", strings.Trim(fmt.Sprint(found.WasLive), "[]")},
 		row{"Rollout", describeRollout(found.Rollout)}, row{"Agents", found.Agents})
+	warnOfMissingVars(term, found)
 	if found.Comparison != nil {
 		term.say("")
 		header := row{"VERSION", "RUNS", "FAILED", "COST-PER-RUN", "MS-PER-RUN"}
@@ -115,6 +132,7 @@ func (c *templateSaveCommand) Run(ctx context.Context, term console, api *client
 	if err != nil {
 		return file.Locate(err)
 	}
+	checkVars(ctx, term, api, c.Template, version)
 	state := "live"
 	if c.Draft {
 		state = "a draft"
@@ -131,10 +149,11 @@ type templateRolloutCommand struct {
 
 func (c *templateRolloutCommand) Run(ctx context.Context, term console, api *client.Client) error {
 	now, err := api.RollOut(ctx, c.Template, protocol.Rollout{Version: c.Version, Percent: &c.Percent})
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case now.Rollout == nil:
+	}
+	checkVars(ctx, term, api, c.Template, c.Version)
+	if now.Rollout == nil {
 		return term.done(now, "Every agent of %s gets version %d.", c.Template, now.Live)
 	}
 	return term.done(now, "%g%% of the agents of %s get version %d, and the others version %d.",

@@ -67,6 +67,17 @@ func fill(instructions string, vars map[string]string, problems *protocol.Proble
 	return filled
 }
 
+// Needs names the vars that a template's instructions use, and for which it has no default.
+func Needs(base protocol.Definition) (names []string) {
+	for _, match := range placeholder.FindAllStringSubmatch(base.Instructions, -1) {
+		if _, given := base.Vars[match[1]]; !given {
+			names = append(names, match[1])
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Normalize drops the empty lists and maps of a definition that has no template's keys to replace with them.
 func Normalize(d protocol.Definition) protocol.Definition {
 	if d.Template != "" {

@@ -30,13 +30,18 @@ func sparseHeader(t *testing.T, name string, size int) []byte {
 	return block
 }
 
+func writerTo(file io.Writer) *Writer {
+	w := &Writer{Rows: rows.NewReader(nil), sum: sha256.New()}
+	w.tar = tar.NewWriter(io.MultiWriter(file, w.sum))
+	w.JSON(manifestName, Manifest{Format: format, Version: version})
+	return w
+}
+
 func TestHolesCannotTakeAnArchivePastItsLimit(t *testing.T) {
 	const limit = 1 << 20
 	for _, holes := range []int{0, 8} {
 		var file bytes.Buffer
-		w := &Writer{Rows: rows.NewReader(nil), sum: sha256.New()}
-		w.tar = tar.NewWriter(io.MultiWriter(&file, w.sum))
-		w.JSON(manifestName, Manifest{Format: format, Version: version})
+		w := writerTo(&file)
 		w.Bytes("agents/shop/files/notes", make([]byte, limit/2))
 		for i := range holes {
 			header := sparseHeader(t, fmt.Sprint("agents/shop/files/", i), limit)
@@ -56,6 +61,30 @@ func TestHolesCannotTakeAnArchivePastItsLimit(t *testing.T) {
 		}
 		if holes > 0 && (err == nil || !strings.Contains(err.Error(), "sparse") || members > 2) {
 			t.Errorf("an archive with holes gave %d members and %v", members, err)
+		}
+	}
+}
+
+func TestAnArchivePastItsLimitIsRefused(t *testing.T) {
+	var file bytes.Buffer
+	w := writerTo(&file)
+	w.Bytes("agents/shop/files/notes", make([]byte, 1<<20))
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	size := int64(file.Len())
+	if err := Verify(bytes.NewReader(file.Bytes()), size); err != nil {
+		t.Errorf("at the limit: %v", err)
+	}
+	for _, limit := range []int64{size - 1, size - uncheckedBytes, size / 2} {
+		for _, visit := range []func(Member) error{
+			func(Member) error { return nil },
+			func(m Member) error { _, err := m.Bytes(); return err },
+		} {
+			err := Read(bytes.NewReader(file.Bytes()), limit, visit)
+			if err == nil || !strings.Contains(err.Error(), "larger than the limit") {
+				t.Errorf("%d bytes past the limit: %v", size-limit, err)
+			}
 		}
 	}
 }

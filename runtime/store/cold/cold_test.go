@@ -44,10 +44,8 @@ type reading struct {
 
 func (s *story) coolAfter(days float64) {
 	s.Configure(func(document *protocol.Settings) {
-		document.ObjectStore = &protocol.ObjectStore{
-			Endpoint: s.bucket.URL, Bucket: buckettest.Bucket, Region: buckettest.Region,
-			AccessKey: buckettest.AccessKey, SecretKey: "${S3}", ColdAfterDays: &days,
-		}
+		document.ObjectStore = s.bucket.Settings("S3")
+		document.ObjectStore.ColdAfterDays = &days
 	})
 }
 

@@ -28,6 +28,8 @@ type Act struct {
 
 	Template *protocol.TemplateRef `json:"template,omitempty"`
 	Percent  *float64              `json:"percent,omitempty"`
+	// From is what was forked.
+	From *protocol.Target `json:"from,omitempty"`
 }
 
 // ActBy starts the act of a principal. token checks their token's row, or is zero.
@@ -69,6 +71,9 @@ const (
 	AskedToErase       protocol.EventType = "wardrik.erasure.requested"
 	Erased             protocol.EventType = "wardrik.erasure.done"
 	ExportedOwner      protocol.EventType = "wardrik.owner.exported"
+	Exported           protocol.EventType = "wardrik.agent.exported"
+	Imported           protocol.EventType = "wardrik.agent.imported"
+	Forked             protocol.EventType = "wardrik.conversation.forked"
 )
 
 // ActTypes lists every event that the audit log can hold.
@@ -77,15 +82,24 @@ func ActTypes() []protocol.EventType {
 		Defined, Forgot, Moved, Stopped, Cleared, Minted, Revoked, SetSecret, DeletedSecret, ChangedSettings, Drained,
 		Undrained, Removed, ForgotConversation, SavedTemplate, RolledOut, DeletedTemplate,
 		SetTrigger, RemovedTrigger, BackedUp, Restored, Recovered, Connected, Disconnected,
-		AskedToErase, Erased, ExportedOwner,
+		AskedToErase, Erased, ExportedOwner, Exported, Imported, Forked,
 	}
 }
 
 // AppendAct adds to the audit log. A command can hold one act.
 func AppendAct(tx *rows.Tx, at time.Time, kind protocol.EventType, act Act) {
+	AppendActAs(tx, at, []protocol.EventType{kind}, act)
+}
+
+// AppendActAs is AppendAct with an event for each of several kinds.
+func AppendActAs(tx *rows.Tx, at time.Time, kinds []protocol.EventType, act Act) {
 	data, err := rows.Encode(act)
 	tx.Fail(err)
-	tx.Append(rows.Audit, Batch{At: at, Records: []Record{{Type: kind, Data: data}}}.Encode())
+	batch := Batch{At: at}
+	for _, kind := range kinds {
+		batch.Records = append(batch.Records, Record{Type: kind, Data: data})
+	}
+	tx.Append(rows.Audit, batch.Encode())
 }
 
 // Audit is the audit log.

@@ -78,6 +78,11 @@ func (m *Meter) Wait() {
 
 // Check refuses new work for an agent that a used-up quota counts. With no quota it costs nothing.
 func (m *Meter) Check(ctx context.Context, agent protocol.AgentID) error {
+	return m.CheckWith(ctx, agent, 0)
+}
+
+// CheckWith is Check for work that has already stored some bytes where no measure looks.
+func (m *Meter) CheckWith(ctx context.Context, agent protocol.AgentID, unmeasured int64) error {
 	current := m.settings.Read(rows.NewReader(m.node.Store()))
 	counts := func(q protocol.Quota) bool { return access.Permits(q.Resources, agent) }
 	if !slices.ContainsFunc(current.Quotas, counts) {
@@ -89,15 +94,16 @@ func (m *Meter) Check(ctx context.Context, agent protocol.AgentID) error {
 		defer cancel()
 		last = m.await(ctx, agent.Org(), underWay)
 	}
-	for _, use := range last.Quotas {
-		// The quota may have been raised or dropped since.
-		stands := slices.ContainsFunc(current.Quotas, func(q protocol.Quota) bool {
-			return q.Bytes <= use.Used && slices.Equal(q.Resources, use.Resources)
-		})
-		if stands && counts(use.Quota) {
+	for _, q := range current.Quotas { // not the measure's, since one may have been raised or dropped since
+		used := unmeasured
+		same := func(use protocol.QuotaUse) bool { return slices.Equal(use.Resources, q.Resources) }
+		if i := slices.IndexFunc(last.Quotas, same); i >= 0 {
+			used += last.Quotas[i].Used
+		}
+		if used >= q.Bytes && counts(q) {
 			return protocol.Errorf(protocol.QuotaExceeded,
 				"%s stores %d bytes, and its quota is %d; delete conversations, files or agents, or have it raised",
-				last.Org, use.Used, use.Bytes)
+				cmp.Or(agent.Org(), protocol.Deployment), used, q.Bytes)
 		}
 	}
 	return nil

@@ -52,6 +52,23 @@ func ErasureKey(id string) string { return erasures + id }
 
 func sharedIn(id string) string { return ErasureKey(id) + "\x00" }
 
+// ErasuresBack visits the erasures, newest first, from the one with that ID or else from the newest.
+func (r *Reader) ErasuresBack(id string, visit func(Erasure) (more bool)) {
+	keys := fsm.Prefix(erasures)
+	if id != "" {
+		keys.To = sharedIn(id)
+	}
+	keys.Reverse = true
+	r.Scan(keys, func(key string, row fsm.Row) bool {
+		if strings.Contains(key, "\x00") { // one of its shared conversations
+			return true
+		}
+		var e Erasure
+		r.Decode(key, row, &e)
+		return visit(e)
+	})
+}
+
 // ListShared notes a conversation that an erasure leaves.
 func (tx *Tx) ListShared(id string, target protocol.Target) {
 	tx.Put(sharedIn(id)+string(target.Agent)+"\x00"+target.Conversation, nil)

@@ -17,6 +17,7 @@ func (tx *Tx) Unindex(c Conversation, head Head) {
 	keys := known[:]
 	if head.Damaged {
 		keys = tx.SearchIndexes(c)
+		tx.ReleaseLost(c)
 	}
 	for _, key := range keys {
 		if key != "" {

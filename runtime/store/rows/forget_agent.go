@@ -8,7 +8,7 @@ func (tx *Tx) ForgetAgent(agent Agent) {
 	tx.Add(AllCounts, -counts.Conversations, -counts.Parked)
 	var own protocol.Definition
 	tx.Tolerate(func(r *Reader) { r.Decode(agent.Definition(), tx.Get(agent.Definition()), &own) })
-	tx.CountTemplateUse(own.Template, "")
+	tx.CountTemplateUse(own, protocol.Definition{})
 	tx.Delete(AgentKey(agent.ID))
 	tx.Delete(agent.Definition())
 	tx.Put(agent.Forgotten(), nil)

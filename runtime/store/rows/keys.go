@@ -43,7 +43,7 @@
 //	V e id, V p owner        an erasure with the shared conversations that it lists, and the pending ones
 //	W principal conversation the index of conversations that wait for a sign-in
 //	O, R                     where the state came from, and a backup that is being restored
-//	Y t|v|c|n template       a template's head, versions, counters of runs, and count of agents
+//	Y t|v|c|n template       a template's head, versions, counters of runs, and counts of agents and their vars
 //	Y u day agent            usage, by model and template
 //	Y b period scope         the meter of a shared budget, or what forgotten agents spent of an imposed one
 //	Y k conversation         a fork or an import that is under way

@@ -20,7 +20,15 @@ const (
 // Index starts the index of the agent's files, which package index lays out.
 func (a Agent) Index() string { return a.Prefix() + "fx" }
 
-// Digested holds the number of the first entry that no digest covers.
+// DigestProgress is how much of a conversation has been digested.
+type DigestProgress struct {
+	// From is the first entry that no digest covers.
+	From uint64 `json:"from"`
+	// Lease is when the digest in flight, if any, is given up. It also names that digest.
+	Lease int64 `json:"lease,omitempty"`
+}
+
+// Digested holds a DigestProgress.
 func (c Conversation) Digested() string { return c.row("dg", "") }
 
 // DigestAt asks for a digest at that time, unless the conversation has had more than that many messages by then.

@@ -68,6 +68,12 @@ func (r *Reader) SpentToday(a Agent, now time.Time) (spend turn.Spend) {
 	return spend
 }
 
+// SpentInAll is an agent's spend since it was created.
+func (r *Reader) SpentInAll(a Agent) (spend turn.Spend) {
+	addTo(&spend, r.Get(a.meterTotal()))
+	return spend
+}
+
 // Spent reports whether a budget that outlasts a turn is used up, once unsaved is added.
 func (r *Reader) Spent(a Agent, now time.Time, budget policy.Budget, unsaved turn.Spend) bool {
 	spend, grants := r.Used(a, now, budget)

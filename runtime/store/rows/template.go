@@ -111,14 +111,50 @@ func (r *Reader) TemplateUsers(id protocol.TemplateID) int64 {
 	return fsm.Counters(r.Get(templateUsers+string(id)).Value, 1)[0]
 }
 
-// CountTemplateUse notes that an agent goes from one template to another. Either may be empty.
-func (tx *Tx) CountTemplateUse(from, to protocol.TemplateID) {
-	if from != to && from != "" {
-		tx.Add(templateUsers+string(from), -1)
+// maxCountedVars bounds the rows that defining an agent writes. One with more vars is taken to lack none.
+const maxCountedVars = 100
+
+// templateVar counts the agents that give a var for the template's instructions. With no name, it counts all those
+// that take the instructions.
+func templateVar(id protocol.TemplateID, name string) string {
+	return templateUsers + string(id) + "\x00" + name
+}
+
+// CountTemplateUse notes that an agent's own keys change. Either may be zero.
+func (tx *Tx) CountTemplateUse(from, to protocol.Definition) {
+	changes := map[string]int64{}
+	count := func(own protocol.Definition, change int64) {
+		if own.Template == "" {
+			return
+		}
+		changes[templateUsers+string(own.Template)] += change
+		if own.Instructions != "" || len(own.Vars) > maxCountedVars {
+			return
+		}
+		changes[templateVar(own.Template, "")] += change
+		for name := range own.Vars {
+			changes[templateVar(own.Template, name)] += change
+		}
 	}
-	if from != to && to != "" {
-		tx.Add(templateUsers+string(to), 1)
+	count(from, -1)
+	count(to, 1)
+	for key, change := range changes {
+		if change != 0 {
+			tx.Add(key, change)
+		}
 	}
+}
+
+// MissingVars says how many of a template's agents lack each var that a version needs, and reads none of them.
+func (r *Reader) MissingVars(id protocol.TemplateID, version protocol.Definition) map[string]int64 {
+	count := func(name string) int64 { return fsm.Counters(r.Get(templateVar(id, name)).Value, 1)[0] }
+	missing, all := map[string]int64{}, count("")
+	for _, name := range template.Needs(version) {
+		if lacking := all - count(name); lacking > 0 {
+			missing[name] = lacking
+		}
+	}
+	return missing
 }
 
 // DeleteTemplateVersion removes one version, with its counters.
@@ -131,6 +167,7 @@ func (tx *Tx) DeleteTemplateVersion(ref protocol.TemplateRef) {
 func (tx *Tx) DeleteTemplate(id protocol.TemplateID) {
 	tx.Delete(TemplateKey(id))
 	tx.Delete(templateUsers + string(id))
+	tx.DeletePrefix(templateVar(id, ""))
 	tx.DeletePrefix(TemplateVersions(id))
 	tx.DeletePrefix(templateRunsOf(id))
 }

@@ -2,6 +2,9 @@ package memory
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -35,14 +38,6 @@ type attempt struct {
 	Model     string     `json:"model,omitempty"`
 }
 
-// progress is the value of a conversation's Digested row.
-type progress struct {
-	// From is the first entry that no digest covers.
-	From uint64 `json:"from"`
-	// Lease is when the digest in flight, if any, is given up. It also names that digest.
-	Lease int64 `json:"lease,omitempty"`
-}
-
 // digest is one try at digesting a conversation's new entries.
 type digest struct {
 	payer
@@ -53,8 +48,8 @@ type digest struct {
 	from    uint64
 	lease   time.Time
 	request model.Request
-	// sender is who sent all the messages that it covers, if one did.
-	sender string
+	// senders sent the messages that it covers.
+	senders []string
 }
 
 func (d *digest) key() string   { return rows.Digests.At(d.lease, d.subject) }
@@ -97,7 +92,7 @@ func (s *Service) beginDigest(ctx context.Context, tx *rows.Tx, key, subject str
 		return nil
 	}
 	d := &digest{payer: s.payerOf(&tx.Reader, c.Agent), c: c, subject: subject, tries: last.Tries}
-	var done progress
+	var done rows.DigestProgress
 	tx.Load(c.Digested(), &done)
 	d.head = tx.HeadOrDamaged(c)
 	if tx.Err() != nil {
@@ -124,12 +119,12 @@ func (s *Service) beginDigest(ctx context.Context, tx *rows.Tx, key, subject str
 		d.putOff(tx)
 		return nil
 	}
-	d.sender = onlySender(entries)
+	d.senders = sendersOf(entries)
 	var estimate model.Usage
 	d.request, estimate = gateway.DigestRequest(d.plan, entries)
 	cost := price.Of(s.Settings.Read(&tx.Reader).Settings, d.model()).Cost(model.Response{Usage: estimate})
 	tx.Save(d.key(), attempt{Tries: d.tries + 1, Unsettled: spendOf(estimate, cost), Model: d.model()})
-	tx.Save(c.Digested(), progress{From: d.from, Lease: d.lease.UnixMilli()})
+	tx.Save(c.Digested(), rows.DigestProgress{From: d.from, Lease: d.lease.UnixMilli()})
 	return d
 }
 
@@ -141,17 +136,13 @@ func (s *Service) entries(ctx context.Context, d *digest) ([]turn.Entry, error) 
 	return entries, r.Err()
 }
 
-func onlySender(entries []turn.Entry) (sender string) {
+func sendersOf(entries []turn.Entry) (senders []string) {
 	for _, entry := range entries {
-		if entry.Role != model.User {
-			continue
+		if entry.Role == model.User && entry.Sender != "" {
+			senders = append(senders, entry.Sender)
 		}
-		if sender != "" && sender != entry.Sender {
-			return ""
-		}
-		sender = entry.Sender
 	}
-	return sender
+	return senders
 }
 
 // putOff asks for another try, if any is left. The conversation's next digest covers what this one did not.
@@ -168,17 +159,17 @@ func (d *digest) end(tx *rows.Tx, ended turn.ModelEnded) error {
 	}
 	tx.Delete(d.key())
 	d.charge(tx, d.model(), spendOf(ended.Response.Usage, ended.Cost))
-	var done progress
+	var done rows.DigestProgress
 	tx.Load(d.c.Digested(), &done)
 	if done.Lease != d.lease.UnixMilli() || !tx.Exists(d.agent) { // the conversation has been removed
 		return nil
 	}
 	if ended.Error != nil {
-		tx.Save(d.c.Digested(), progress{From: d.from})
+		tx.Save(d.c.Digested(), rows.DigestProgress{From: d.from})
 		d.putOff(tx)
 		return ended.Error
 	}
-	tx.Save(d.c.Digested(), progress{From: d.head.History})
+	tx.Save(d.c.Digested(), rows.DigestProgress{From: d.head.History})
 	var text strings.Builder
 	for _, part := range ended.Response.Parts {
 		if part.Kind == model.Text {
@@ -191,20 +182,29 @@ func (d *digest) end(tx *rows.Tx, ended turn.ModelEnded) error {
 	return d.write(tx, strings.TrimSpace(strings.ReplaceAll(text.String(), "\x00", "")))
 }
 
-// write adds to the conversation's file of digests. When that is full, its oldest passages go.
-func (d *digest) write(tx *rows.Tx, text string) error {
-	path := "digests/main.md"
+// file returns where the digest goes, and whose erasure takes it: the conversation's people, and all whose words it
+// was made from. A file holds only digests of the same people, so that an erasure takes no others with it.
+func (d *digest) file(tx *rows.Tx) (path string, whose []string) {
+	path = "digests/main"
 	if d.c.Name != "" {
-		path = "digests/conversations/" + rows.Segment(d.c.Name) + ".md"
+		path = "digests/conversations/" + rows.Segment(d.c.Name)
 	}
+	whose = slices.Compact(slices.Sorted(slices.Values(append(d.head.Whose(d.c), d.senders...))))
 	if d.plan.Pin.Definition.Memory.BySender() {
-		path = rows.PersonalFolder(d.head.Sole) + path
+		return rows.PersonalFolder(d.head.Sole) + path + ".md", whose
 	}
+	var first rows.File
+	if tx.Load(d.agent.File(path+".md"), &first) != 0 && !slices.Equal(first.Whose, whose) {
+		sum := sha256.Sum256([]byte(strings.Join(whose, "\x00")))
+		path += fmt.Sprintf(";%x", sum[:8]) // no Segment has that mark within it
+	}
+	return path + ".md", whose
+}
+
+// write adds to a file of the conversation's digests. When that is full, its oldest passages go.
+func (d *digest) write(tx *rows.Tx, text string) error {
+	path, whose := d.file(tx)
 	earlier, file, _ := workspace.Read(&tx.Reader, d.agent, path) // there may be none
-	whose := d.head.Whose(d.c)
-	if earlier == "" || d.head.Sole != "" { // an erasure also takes a conversation in which only its owner wrote
-		whose = append(whose, d.sender)
-	}
 	text = earlier + wall.Now().UTC().Format("2 January 2006, 15:04 UTC") + "\n" + text + "\n\n"
 	if excess := len(text) - protocol.MaxFileBytes; excess > 0 {
 		_, text, _ = strings.Cut(text[excess:], "\n\n")

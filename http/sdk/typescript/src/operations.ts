@@ -225,6 +225,12 @@ export class Operations extends Transport {
     /** Erase a person or an org. Takes an owner of all of OWNER/*. If that owner's erasure is pending already, it starts over under the same ID. */
     create: async (body: t.ErasureRequest, options: CallOptions = {}): Promise<t.Erasure> =>
       this.call({ method: "POST", path: `/v1/erasures`, json: body, gives: "json" }, options),
+    /** List erasures. Gives those that are pending, or were done in the last 30 days, of the owners that the token reaches. */
+    list: async (options: CallOptions & { after?: string; limit?: number } = {}): Promise<t.Erasures> =>
+      this.call({ method: "GET", path: `/v1/erasures`, query: { "after": options.after, "limit": options.limit }, gives: "json" }, options),
+    /** Each item of list, page after page. */
+    listAll: (options: CallOptions & { after?: string; limit?: number } = {}): AsyncGenerator<t.Erasure> =>
+      pages(options.after, (after) => this.erasures.list({ ...options, after }), (page) => page.erasures),
     /** Read an erasure. It can be read for 30 days after it is done. */
     read: async (id: string, options: CallOptions = {}): Promise<t.Erasure> =>
       this.call({ method: "GET", path: `/v1/erasures/${segment(id)}`, gives: "json" }, options),

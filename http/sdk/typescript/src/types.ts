@@ -441,6 +441,13 @@ export type ErasureRequest = {
   owner: string;
 };
 
+export type Erasures = {
+  /** The erasures, newest first. */
+  erasures: Array<Erasure>;
+  /** The after of the next page, or null at the end. */
+  next: string | null;
+};
+
 export type Error = {
   /** The cause and, where there is one, the fix. */
   message: string;
@@ -1552,9 +1559,9 @@ export type Spend = {
 export type Spending = {
   /** Its own budget, and those that Settings imposes. */
   budgets: Array<BudgetUse>;
-  /** Since midnight UTC. */
+  /** Since midnight UTC, without its subagents' spend. */
   today: Spend;
-  /** Since the agent was created. */
+  /** Since the agent was created, likewise. */
   total: Spend;
 };
 
@@ -1673,6 +1680,8 @@ export type Template = {
   latest: number;
   /** The version that agents get, or 0 while it has only drafts. */
   live: number;
+  /** For each var that this version needs and some agents lack, how many do. */
+  missing_vars?: Record<string, number>;
   /** The version that a share of the agents get instead. */
   rollout?: Rollout;
   /** The version that is shown. */

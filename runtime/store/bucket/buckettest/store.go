@@ -13,6 +13,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/wardrikd/wardrik/protocol"
 )
 
 // Store is a store of objects that a test can look into, watch and kill. It is SeaweedFS if WARDRIK_SEAWEEDFS names
@@ -64,6 +66,14 @@ func Start(t testing.TB) *Store {
 	t.Cleanup(front.Close)
 	s.URL = front.URL
 	return s
+}
+
+// Settings has a cluster use the store, and move to it whatever sleeps. secret names the secret that holds SecretKey.
+func (s *Store) Settings(secret string) *protocol.ObjectStore {
+	return &protocol.ObjectStore{
+		Endpoint: s.URL, Bucket: Bucket, Region: Region,
+		AccessKey: AccessKey, SecretKey: "${" + secret + "}", ColdAfterDays: new(1e-6),
+	}
 }
 
 // Watch has watch called when the store has carried out a call on an object, before the caller hears of it.

@@ -373,6 +373,15 @@ class ErasuresOperations:
         request = Request("POST", "/v1/erasures", json=body, gives="json")
         return cast("t.Erasure", self._transport.call(request))
 
+    def list(self, *, after: str | None = None, limit: int | None = None) -> t.Erasures:
+        """List erasures. Gives those that are pending, or were done in the last 30 days, of the owners that the token reaches."""
+        request = Request("GET", "/v1/erasures", query={"after": after, "limit": limit}, gives="json")
+        return cast("t.Erasures", self._transport.call(request))
+
+    def list_all(self, *, after: str | None = None, limit: int | None = None) -> Iterator[t.Erasure]:
+        """Each item of list, page after page."""
+        return pages(after, lambda after: self.list(after=after, limit=limit), "erasures")
+
     def read(self, id: str) -> t.Erasure:
         """Read an erasure. It can be read for 30 days after it is done."""
         request = Request("GET", f"/v1/erasures/{segment(id)}", gives="json")
@@ -1069,6 +1078,15 @@ class AsyncErasuresOperations:
         """Erase a person or an org. Takes an owner of all of OWNER/*. If that owner's erasure is pending already, it starts over under the same ID."""
         request = Request("POST", "/v1/erasures", json=body, gives="json")
         return cast("t.Erasure", await self._transport.call(request))
+
+    async def list(self, *, after: str | None = None, limit: int | None = None) -> t.Erasures:
+        """List erasures. Gives those that are pending, or were done in the last 30 days, of the owners that the token reaches."""
+        request = Request("GET", "/v1/erasures", query={"after": after, "limit": limit}, gives="json")
+        return cast("t.Erasures", await self._transport.call(request))
+
+    def list_all(self, *, after: str | None = None, limit: int | None = None) -> AsyncIterator[t.Erasure]:
+        """Each item of list, page after page."""
+        return async_pages(after, lambda after: self.list(after=after, limit=limit), "erasures")
 
     async def read(self, id: str) -> t.Erasure:
         """Read an erasure. It can be read for 30 days after it is done."""

@@ -453,6 +453,13 @@ class ErasureRequest(TypedDict, total=False):
     """An org such as acme, or a person such as acme/@maria."""
 
 
+class Erasures(TypedDict, total=False):
+    erasures: Required[list[Erasure]]
+    """The erasures, newest first."""
+    next: Required[str | None]
+    """The after of the next page, or null at the end."""
+
+
 class Error(TypedDict, total=False):
     message: Required[str]
     """The cause and, where there is one, the fix."""
@@ -1521,9 +1528,9 @@ class Spending(TypedDict, total=False):
     budgets: Required[list[BudgetUse]]
     """Its own budget, and those that Settings imposes."""
     today: Required[Spend]
-    """Since midnight UTC."""
+    """Since midnight UTC, without its subagents' spend."""
     total: Required[Spend]
-    """Since the agent was created."""
+    """Since the agent was created, likewise."""
 
 
 class Step(TypedDict, total=False):
@@ -1641,6 +1648,8 @@ class Template(TypedDict, total=False):
     """Its newest version."""
     live: Required[int]
     """The version that agents get, or 0 while it has only drafts."""
+    missing_vars: dict[str, int]
+    """For each var that this version needs and some agents lack, how many do."""
     rollout: Rollout
     """The version that a share of the agents get instead."""
     version: Required[int]
