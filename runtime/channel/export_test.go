@@ -1,5 +1,12 @@
 package channel
 
+import "context"
+
 const MaxNotices = maxNotices
 
-var Drain = (*Hub).drain
+func Drain(
+	ctx context.Context, h *Hub, prefix string, atOnce int, groupOf func(string) string,
+	work func(context.Context, string) error,
+) {
+	h.drain(ctx, backlog{prefix: prefix, atOnce: atOnce, groupOf: groupOf}, work)
+}

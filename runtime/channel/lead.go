@@ -2,10 +2,8 @@ package channel
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"reflect"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -22,9 +20,13 @@ const (
 	inputsAtOnce  = 16
 	threadsAtOnce = 256
 	sweepInterval = time.Minute
-	firstRetry    = 250 * time.Millisecond
-	lastRetry     = 30 * time.Second
 )
+
+// unposted is the threads that have something to post.
+var unposted = backlog{
+	prefix: rows.Unposted, atOnce: threadsAtOnce, groupOf: func(key string) string { return key },
+	orgOf: func(key string) string { return rows.ParseConversation(key[len(rows.Unposted):]).Agent.ID.Org() },
+}
 
 type links map[rows.Channel]*link
 
@@ -47,8 +49,7 @@ func (h *Hub) Lead(ctx context.Context) {
 		l.serve(ctx, &work)
 	}
 	work.Go(func() {
-		h.drain(ctx, rows.Unposted, threadsAtOnce, func(key string) string { return key },
-			func(ctx context.Context, key string) error { return h.showThread(ctx, all, key) })
+		h.drain(ctx, unposted, func(ctx context.Context, key string) error { return h.showThread(ctx, all, key) })
 	})
 	var swept time.Time
 	for ctx.Err() == nil && h.Node.IsLeader() && maps.EqualFunc(all, h.links(), sameLink) {
@@ -76,9 +77,10 @@ func (l *link) serve(ctx context.Context, work *sync.WaitGroup) {
 		work.Go(func() { l.holdSocket(ctx) })
 	}
 	threadOf := func(key string) string { return key[:strings.LastIndexByte(key, 0)+1] }
-	work.Go(func() { l.drain(ctx, l.name.Inbox(), inputsAtOnce, threadOf, l.inOrder(l.takeInput)) })
-	oneLine := func(string) string { return l.name.Notices() }
-	work.Go(func() { l.drain(ctx, l.name.Notices(), 1, oneLine, l.inOrder(l.postNotice)) })
+	inbox := backlog{prefix: l.name.Inbox(), atOnce: inputsAtOnce, groupOf: threadOf}
+	work.Go(func() { l.drain(ctx, inbox, l.inOrder(l.takeInput)) })
+	notices := backlog{prefix: l.name.Notices(), atOnce: 1, groupOf: func(string) string { return l.name.Notices() }}
+	work.Go(func() { l.drain(ctx, notices, l.inOrder(l.postNotice)) })
 }
 
 // inOrder gives act the rows under a prefix one by one, and deletes each that it has dealt with.
@@ -101,73 +103,6 @@ func (l *link) inOrder(act func(ctx context.Context, key string) error) func(con
 			}
 		}
 	}
-}
-
-// drain has one goroutine work on each group of the rows under a prefix, for as long as the group has rows.
-// Groups take turns, so that those which keep failing cannot keep the rest waiting.
-func (h *Hub) drain(
-	ctx context.Context, prefix string, atOnce int, groupOf func(key string) string,
-	work func(ctx context.Context, group string) error,
-) {
-	changed := h.Node.Store().WatchPrefix(prefix)
-	defer changed.Close()
-	inHand, finished := map[string]bool{}, make(chan string, atOnce)
-	var workers sync.WaitGroup
-	defer workers.Wait()
-	for next := prefix; ; {
-		for _, key := range h.keysFrom(prefix, next) {
-			if group := groupOf(key); !inHand[group] && len(inHand) < atOnce {
-				inHand[group], next = true, key+"\x00"
-				workers.Go(func() {
-					h.persist(ctx, func() error { return work(ctx, group) })
-					finished <- group
-				})
-			}
-		}
-		select {
-		case group := <-finished:
-			delete(inHand, group)
-		case <-changed.C:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// keysFrom lists keys under a prefix from next on, and then those before it. After a failure, a change tries again.
-func (h *Hub) keysFrom(prefix, next string) []string {
-	later, earlier := fsm.Prefix(prefix), fsm.Prefix(prefix)
-	later.From, earlier.To = next, next
-	keys, _ := rows.FirstKeys(h.Node.Store(), later, rows.MaxInbox)
-	if next == prefix {
-		return keys
-	}
-	rest, _ := rows.FirstKeys(h.Node.Store(), earlier, rows.MaxInbox)
-	return append(keys, rest...)
-}
-
-// persist tries until it succeeds or lastRetry has been waited once. Then other work gets the place.
-func (h *Hub) persist(ctx context.Context, try func() error) {
-	for wait := firstRetry; wait <= lastRetry; wait *= 2 {
-		err := contained(try)
-		if err == nil || ctx.Err() != nil {
-			return
-		}
-		if wait == firstRetry {
-			h.Log.Warn("a channel's work failed, and will be tried again", "error", err)
-		}
-		sleep(ctx, wait)
-	}
-}
-
-// contained keeps one bad input from ending the leader, and then each leader after it.
-func contained(try func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
-		}
-	}()
-	return try()
 }
 
 // sweep removes the rows of channels that have left Settings, and the rooms of agents that have been forgotten.

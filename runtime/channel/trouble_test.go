@@ -58,7 +58,7 @@ func TestTrouble(t *testing.T) {
 		ctx, cancel := context.WithCancel(s.Ctx)
 		defer cancel()
 		order := ""
-		channel.Drain(s.Runtime(s.Running()[0]).Channels, ctx, prefix, 1, func(key string) string { return key },
+		channel.Drain(ctx, s.Runtime(s.Running()[0]).Channels, prefix, 1, func(key string) string { return key },
 			func(_ context.Context, key string) error {
 				order += key[len(prefix):]
 				if len(order) == 4 {
