@@ -105,6 +105,14 @@ func (b *bench) measure(ctx context.Context, names []string) error {
 		}
 		picked = append(picked, rows[i])
 	}
+	if b.keep == "" {
+		dir, err := os.MkdirTemp("", "wardrik-sleepers-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		b.keep = dir
+	}
 	printHeading()
 	var failed []string
 	for _, r := range picked {

@@ -72,7 +72,7 @@ func due(ctx context.Context, b *bench) error {
 // schedule makes sleeping agents with one trigger each, and returns when those are due.
 func (r *rig) schedule(ctx context.Context, agents int) (time.Time, error) {
 	began := time.Now()
-	if err := r.fill(ctx, agents); err != nil {
+	if err := r.fill(ctx, sleepsAtOnce, agents); err != nil {
 		return began, err
 	}
 	// Setting a trigger is less work than making an agent.

@@ -3,12 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/wardrikd/wardrik/protocol"
 )
-
-const benchTemplate = "bench/base"
 
 // rollout compares giving a new version to a million sleeping agents with giving it to ten.
 func rollout(ctx context.Context, b *bench) error {
@@ -30,43 +29,28 @@ func rollout(ctx context.Context, b *bench) error {
 	return nil
 }
 
-// measureRollouts uses one node, which defines the agents soonest. It goes back and forth between two versions.
+// measureRollouts goes back and forth between two versions.
 func (b *bench) measureRollouts(ctx context.Context, agents int) (spread, error) {
-	r, err := b.start(ctx, 1)
+	r, err := b.startWithSleepers(ctx, agents)
 	if err != nil {
 		return spread{}, err
 	}
 	defer r.close()
-	for _, instructions := range []string{"First.", "Second."} {
-		d := protocol.Definition{Model: "test:echo", Instructions: instructions}
-		d.IdleTimeout = new(protocol.Limit(0.001))
-		if _, err := r.admin.PutTemplate(ctx, benchTemplate, d, false); err != nil {
-			return spread{}, err
-		}
-	}
-	member := work{definition: `{"template":"` + benchTemplate + `"}`, content: answer}
-	err = r.each(ctx, agents, func(c *conn, i int) error { return member.define(c, agentPath(sleepers, i)) })
-	if err == nil {
-		err = r.awaitAsleep(ctx, agents)
-	}
-	if err != nil {
-		return spread{}, err
-	}
 	c := r.connect(ctx, 0)
 	defer c.close()
 	times, err := sample(201, func(i int) error {
-		_, err := c.do("PUT", "/v1/templates/"+benchTemplate+"/rollout", fmt.Sprintf(`{"version":%d}`, 1+i%2))
+		_, err := c.do("PUT", "/v1/templates/"+sleepersTemplate+"/rollout", fmt.Sprintf(`{"version":%d}`, 1+i%2))
 		return err
 	})
 	if err != nil {
 		return spread{}, err
 	}
-	if err := member.turn(c, agentPath(sleepers, 0), 1); err != nil {
+	if err := plain.turn(c, agentPath(sleepers, 0), 2); err != nil {
 		return spread{}, err
 	}
 	first := protocol.Target{Agent: protocol.AgentID(strings.TrimPrefix(agentPath(sleepers, 0), "/v1/agents/"))}
 	got, err := r.admin.Runs(ctx, first, protocol.PageBack{})
-	if err == nil && got.Runs[0].Template.Version != 1 {
+	if err == nil && !slices.ContainsFunc(got.Runs, func(run protocol.Run) bool { return run.Template.Version == 1 }) {
 		err = fmt.Errorf("%s did not get the version of the last rollout", first.Agent)
 	}
 	return times, err

@@ -20,10 +20,27 @@ const sleepers = "bench/sleeper"
 // sleepsAtOnce falls asleep as soon as it has nothing to do.
 var sleepsAtOnce = work{definition: `{"model":"` + instantModel + `","idle_timeout":0.001}`, content: answer}
 
+// sleepersTemplate has two versions, each of which does the same.
+const sleepersTemplate = "bench/base"
+
+var followsTemplate = work{definition: `{"template":"` + sleepersTemplate + `"}`, content: answer}
+
+// fillFleet is fill for agents that follow sleepersTemplate.
+func (r *rig) fillFleet(ctx context.Context, agents int) error {
+	for _, instructions := range []string{"First.", "Second."} {
+		d := protocol.Definition{Model: instantModel, Instructions: instructions}
+		d.IdleTimeout = new(protocol.Limit(0.001))
+		if _, err := r.admin.PutTemplate(ctx, sleepersTemplate, d, false); err != nil {
+			return err
+		}
+	}
+	return r.fill(ctx, followsTemplate, agents)
+}
+
 // fill defines agents, gives each a turn, and returns once all of them sleep.
-func (r *rig) fill(ctx context.Context, agents int) error {
+func (r *rig) fill(ctx context.Context, w work, agents int) error {
 	if err := r.each(ctx, agents,
-		func(c *conn, i int) error { return sleepsAtOnce.step(c, sleepers, i*turnsPerAgent) }); err != nil {
+		func(c *conn, i int) error { return w.step(c, sleepers, i*turnsPerAgent) }); err != nil {
 		return err
 	}
 	return r.awaitAsleep(ctx, agents)
@@ -36,9 +53,9 @@ func (r *rig) awaitAsleep(ctx context.Context, agents int) error {
 }
 
 // startWithSleepers returns three nodes with sleeping agents. One node alone defines them, which spares two
-// replicas and all forwarding, and then two join it. With -keep, that node's directory is made only once.
+// replicas and all forwarding, and then two join it. That node's directory is made only once.
 func (b *bench) startWithSleepers(ctx context.Context, agents int) (*rig, error) {
-	kept := filepath.Join(cmp.Or(b.keep, b.dir), fmt.Sprint("asleep-", agents))
+	kept := filepath.Join(b.keep, fmt.Sprint("asleep-", agents))
 	key, err := os.ReadFile(kept + ".key")
 	if errors.Is(err, fs.ErrNotExist) {
 		key, err = b.fillAlone(ctx, agents, kept)
@@ -88,7 +105,7 @@ func (b *bench) fillAlone(ctx context.Context, agents int, kept string) (key []b
 	defer r.close()
 	var spent cost
 	if err := r.profiled(ctx, func() (err error) {
-		spent, err = r.costOf(func() error { return r.fill(ctx, agents) })
+		spent, err = r.costOf(func() error { return r.fillFleet(ctx, agents) })
 		return err
 	}); err != nil {
 		return nil, err
