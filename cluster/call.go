@@ -40,13 +40,17 @@ func CallAddress(ctx context.Context, keys keyring.Keyring, rpcAddr, method stri
 // Call sends a request once to one incarnation of a member, which may be this node's. It fails as soon as the
 // connection breaks or that incarnation is fenced. Unless the error is [ErrNotSent], the handler may have run.
 func (n *Node) Call(ctx context.Context, to Member, method string, request []byte) ([]byte, error) {
+	return n.call(ctx, to, channel.Request{Method: method, Body: request})
+}
+
+func (n *Node) call(ctx context.Context, to Member, r channel.Request) ([]byte, error) {
 	roster, err := n.rosterWith(ctx, to.Incarnation)
 	if err != nil {
 		return nil, channel.NotSent(err)
 	}
 	ctx, cancel := within(ctx, roster.lives[to.Incarnation].ctx)
 	defer cancel()
-	r := channel.Request{Method: method, Incarnation: uint64(to.Incarnation), Body: request}
+	r.Incarnation = uint64(to.Incarnation)
 	if to.ID != n.self.ID {
 		return n.channel.Call(ctx, to.ID, r)
 	}
@@ -81,7 +85,7 @@ func (n *Node) serve(ctx context.Context, r channel.Request) ([]byte, error) {
 	if err != nil {
 		return nil, channel.NotSent(err)
 	}
-	reply, err := h(ctx, r.Body)
+	reply, err := h(withPartSender(ctx, r.Part), r.Body)
 	if err != nil {
 		// so that ErrNotSent from a call of its own is not taken for this one's
 		return nil, channel.HandlerError(err.Error())

@@ -44,6 +44,9 @@ type Request struct {
 	Incarnation uint64 // the receiver's, if the call is meant for only one
 	Body        []byte
 	Operator    bool // set on arrival: the caller proved the key but is no member
+	// Part, if the caller sets it, takes pieces of the answer ahead of the reply, and ends the call by refusing one.
+	// On arrival it sends them, and refuses while the connection has a backlog. Neither end may wait in it.
+	Part func(body []byte) bool
 }
 
 // A DialFunc opens a TCP connection.

@@ -21,6 +21,9 @@ const (
 	kindReply                        // the handler's result
 	kindFailure                      // the handler's error, as text
 	kindRefusal                      // why the handler did not run, as text
+	// From capability level 2:
+	kindRequestParts // start a call whose caller takes parts
+	kindPart         // a piece of the answer, ahead of the reply
 )
 
 // On the wire a frame is its kind, the lengths of its method and body, its call and its incarnation, and then

@@ -24,12 +24,17 @@ type session struct {
 
 	mu       sync.Mutex
 	lastCall uint64
-	awaited  map[uint64]chan frame
+	awaited  map[uint64]awaitedCall
 	running  map[uint64]context.CancelFunc
 }
 
+type awaitedCall struct {
+	reply chan frame
+	part  func(body []byte) bool
+}
+
 func newSession(l *link, p *peer) *session {
-	s := &session{link: l, peer: p, awaited: map[uint64]chan frame{}, running: map[uint64]context.CancelFunc{}}
+	s := &session{link: l, peer: p, awaited: map[uint64]awaitedCall{}, running: map[uint64]context.CancelFunc{}}
 	s.ctx, s.cancel = context.WithCancelCause(l.endpoint.ctx)
 	s.out = newOutbox(s.ctx.Done())
 	return s
@@ -63,8 +68,10 @@ func (s *session) receive() error {
 		switch f.kind {
 		case kindPulse:
 			s.peer.pulse.Store(&f.body)
-		case kindRequest:
+		case kindRequest, kindRequestParts:
 			s.serve(f)
+		case kindPart:
+			s.takePart(f)
 		case kindCancel:
 			s.finish(f.call)
 		case kindReply, kindFailure, kindRefusal:
@@ -88,10 +95,13 @@ func (s *session) call(ctx context.Context, r Request) ([]byte, error) {
 	s.mu.Lock()
 	s.lastCall++
 	id := s.lastCall
-	s.awaited[id] = reply
+	s.awaited[id] = awaitedCall{reply, r.Part}
 	s.mu.Unlock()
 
 	request := frame{kind: kindRequest, call: id, incarnation: r.Incarnation, method: r.Method, body: r.Body}
+	if r.Part != nil {
+		request.kind = kindRequestParts
+	}
 	if err := s.out.put(ctx, request); err != nil {
 		s.forget(id)
 		return nil, NotSent(err)
@@ -118,6 +128,8 @@ func outcome(f frame) ([]byte, error) {
 		return nil, NotSent(errors.New(string(f.body)))
 	case kindFailure:
 		return nil, HandlerError(f.body)
+	case kindPart:
+		return nil, ErrPartRefused
 	}
 	return f.body, nil
 }
@@ -126,7 +138,7 @@ func outcome(f frame) ([]byte, error) {
 func (s *session) forget(call uint64) chan frame {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	reply := s.awaited[call]
+	reply := s.awaited[call].reply
 	delete(s.awaited, call)
 	return reply
 }
@@ -145,6 +157,7 @@ func (s *session) serve(f frame) {
 		defer s.finish(f.call)
 		body, err := e.cfg.Serve(ctx, Request{
 			Method: f.method, Incarnation: f.incarnation, Body: f.body, Operator: s.link.remote.Purpose == forOperator,
+			Part: s.partSender(f),
 		})
 		_ = s.out.put(ctx, replyTo(f.call, body, err)) // fails only if nobody is waiting
 	})

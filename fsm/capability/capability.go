@@ -31,6 +31,7 @@ const (
 	//   - calls that wait, tool_options, missing tools, and arguments that an approver changed
 	//   - channels: their rooms, inboxes, threads and notices, and ratings
 	//   - checksums on entries, the term and the vote, the journal's mark, and comparing hashes of the state
+	//   - calls that answer in parts, by which an owner pushes live text
 	//   - a cancel that names its run, and workers' names and skipped tools
 	//   - erasures, whose a conversation, a file or a grant is, history_days and quotas
 	//   - the index and term of its entry, in the reply to a forward

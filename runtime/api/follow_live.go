@@ -18,33 +18,38 @@ func (f *follower) wantsText() bool {
 }
 
 // sendLive passes on what the owner has of the work in flight, until the replica changes.
-func (f *follower) sendLive(ctx context.Context, head rows.Head, changed, forgotten <-chan struct{}) error {
-	polling, stop := context.WithCancel(ctx)
-	// One poll at a time, and the last has ended before this returns.
-	var news chan conversation.Tail
+func (f *follower) sendLive(ctx context.Context, head rows.Head, changed, forgotten <-chan struct{}) (err error) {
+	asking, stop := context.WithCancel(ctx)
+	// One call at a time, and the last has ended before this returns.
+	var ended chan conversation.Tail
 	defer func() {
 		stop()
-		if news != nil {
-			<-news
+		if ended != nil {
+			<-ended
 		}
 	}()
+	news := &pushed{ready: make(chan struct{}, 1)}
 	for {
-		if request, ok := f.tailRequest(head); ok && news == nil {
-			news = make(chan conversation.Tail, 1)
-			go f.poll(polling, head, request, news)
+		if ended == nil {
+			ended = f.askOwner(asking, head, news)
 		}
 		select {
-		case tail := <-news:
-			news = nil
-			if err := f.sendTail(ctx, head, tail); err != nil {
-				return err
+		case <-news.ready:
+			err = f.sendTail(ctx, head, news.take())
+		case last := <-ended:
+			ended = nil
+			if err = f.sendTail(ctx, head, news.take()); err == nil {
+				err = f.sendLast(ctx, head, last)
 			}
 		case <-changed:
 			return nil
 		case <-forgotten:
 			return nil
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			err = context.Cause(ctx)
+		}
+		if err != nil {
+			return err
 		}
 	}
 }
@@ -54,7 +59,7 @@ func (f *follower) tailRequest(head rows.Head) (conversation.TailRequest, bool) 
 	if head.Run == nil || f.run != "" && f.run != head.Run.ID {
 		return conversation.TailRequest{}, false
 	}
-	request := conversation.TailRequest{Conversation: *f.conversation, Wait: true, Calls: map[string]uint64{}}
+	request := conversation.TailRequest{Conversation: *f.conversation, Calls: map[string]uint64{}}
 	if message := head.Answering(); message != "" && f.wantsText() {
 		request.Live = f.had(message)
 	}
@@ -66,22 +71,28 @@ func (f *follower) tailRequest(head rows.Head) (conversation.TailRequest, bool) 
 	return request, request.Live.Message != "" || len(request.Calls) > 0
 }
 
-// poll sends one answer to news. It is empty, after a pause, if the owner is out of reach: the log will say why.
-func (f *follower) poll(
-	ctx context.Context, head rows.Head, request conversation.TailRequest, news chan<- conversation.Tail,
-) {
-	svc := f.scope.svc
-	if member, live := svc.node.Roster().Live(head.Owner); live {
-		if tail, err := svc.host.Tail(ctx, member, request); err == nil {
-			news <- tail
-			return
+// askOwner has the owner push its news, and returns where the last of it will come, or nil if none is wanted.
+// That is empty, after a pause, if the owner is out of reach: the log will say why.
+func (f *follower) askOwner(ctx context.Context, head rows.Head, news *pushed) chan conversation.Tail {
+	request, wanted := f.tailRequest(head)
+	if !wanted {
+		return nil
+	}
+	svc, owner, ended := f.scope.svc, head.Owner, make(chan conversation.Tail, 1)
+	go func() {
+		if member, live := svc.node.Roster().Live(owner); live {
+			if last, err := svc.host.Follow(ctx, member, request, news.put); err == nil {
+				ended <- last
+				return
+			}
 		}
-	}
-	select {
-	case <-time.After(followPause):
-	case <-ctx.Done():
-	}
-	news <- conversation.Tail{}
+		select {
+		case <-time.After(followPause):
+		case <-ctx.Done():
+		}
+		ended <- conversation.Tail{}
+	}()
+	return ended
 }
 
 // had is how much of a message the reader has had.
@@ -92,11 +103,16 @@ func (f *follower) had(message string) eventlog.Live {
 	return eventlog.Live{Message: message}
 }
 
-func (f *follower) sendTail(ctx context.Context, head rows.Head, tail conversation.Tail) error {
-	if size := len(tail.Text) + len(tail.Reasoning); !f.unsent.tryHold(size) {
-		return f.unsent.await(ctx, size) // the next poll brings the same text
+// sendLast sends what a call of the owner ended with, which may be large.
+func (f *follower) sendLast(ctx context.Context, head rows.Head, tail conversation.Tail) error {
+	if size := tail.Size(); !f.unsent.tryHold(size) {
+		return f.unsent.await(ctx, size) // the next call brings the same text
 	}
 	defer f.unsent.release()
+	return f.sendTail(ctx, head, tail)
+}
+
+func (f *follower) sendTail(ctx context.Context, head rows.Head, tail conversation.Tail) error {
 	if err := f.sendText(ctx, head.Run.ID, head.Answering(), tail); err != nil {
 		return err
 	}

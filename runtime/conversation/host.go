@@ -74,6 +74,7 @@ type Host struct {
 	workers sync.WaitGroup
 	dropped chan struct{}
 	lacking lacking
+	pusher  pusher
 	// route tells others of their posts, with a place in announcing for each.
 	route      Route
 	announcing chan struct{}

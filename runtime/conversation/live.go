@@ -19,13 +19,12 @@ import (
 const tailTimeout = 30 * time.Second
 
 // TailRequest asks an owner for what is never stored, beyond what a reader has had.
-// Readers pull, so the owner keeps nothing for them and a slow one slows nothing.
 type TailRequest struct {
 	Conversation rows.Conversation `json:"conversation"`
 	Live         eventlog.Live     `json:"live"`
 	// Calls has, for each call in flight, the Version of the last report that the reader had.
 	Calls map[string]uint64 `json:"calls,omitempty"`
-	// Wait holds the answer until there is news, or for a while.
+	// Wait has Tail hold its answer until there is news, or for a while.
 	Wait bool `json:"wait,omitempty"`
 }
 
@@ -35,6 +34,12 @@ type Tail struct {
 	Reasoning string   `json:"reasoning,omitempty"`
 	Reports   []Report `json:"reports,omitempty"`
 }
+
+// Size is the bytes of its text and reasoning.
+func (t Tail) Size() int { return len(t.Text) + len(t.Reasoning) }
+
+// Empty reports whether there is no news.
+func (t Tail) Empty() bool { return t.Size() == 0 && len(t.Reports) == 0 }
 
 // Report is the newest progress of a call.
 type Report struct {
@@ -83,6 +88,10 @@ type live struct {
 	reports []Report
 	// changed, if anyone waits, is closed at the next change.
 	changed chan struct{}
+	// readers are sent the news by pusher, which has this queued if there may be some.
+	readers map[*reader]struct{}
+	pusher  *pusher
+	queued  bool
 }
 
 // follow drops what is no longer in flight, and makes room for what is.
@@ -116,12 +125,17 @@ func (l *live) report(call string) *Report {
 func (l *live) write(message string, delta model.Delta) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch {
-	case message != l.message:
-	case delta.Kind == model.Reasoning:
-		l.reasoning = append(l.reasoning, delta.Text...)
-	default:
-		l.text = append(l.text, delta.Text...)
+	if message != l.message {
+		return
+	}
+	written := &l.text
+	if delta.Kind == model.Reasoning {
+		written = &l.reasoning
+	}
+	first := len(*written) == 0
+	*written = append(*written, delta.Text...)
+	if first { // somebody is looking at an empty page
+		l.push()
 	}
 	l.announce()
 }
@@ -180,16 +194,7 @@ func (t Tail) Parts() []model.Part {
 func (l *live) read(asked TailRequest) (news Tail, changed <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if had := asked.Live; had.Message == l.message && !l.frozen {
-		news.Text = string(l.text[min(had.Text, len(l.text)):])
-		news.Reasoning = string(l.reasoning[min(had.Reasoning, len(l.reasoning)):])
-	}
-	for _, report := range l.reports {
-		if had, wanted := asked.Calls[report.Tool.Call.ID]; wanted && report.Version != 0 && report.Version != had {
-			news.Reports = append(news.Reports, report)
-		}
-	}
-	if news.Text != "" || news.Reasoning != "" || news.Reports != nil {
+	if news = l.news(asked); !news.Empty() {
 		return news, nil
 	}
 	if l.changed == nil {
@@ -198,7 +203,26 @@ func (l *live) read(asked TailRequest) (news Tail, changed <-chan struct{}) {
 	return news, l.changed
 }
 
+func (l *live) news(asked TailRequest) Tail {
+	text, reasoning := l.unread(asked.Live)
+	news := Tail{Text: string(text), Reasoning: string(reasoning)}
+	for _, report := range l.reports {
+		if had, wanted := asked.Calls[report.Tool.Call.ID]; wanted && report.Version != 0 && report.Version != had {
+			news.Reports = append(news.Reports, report)
+		}
+	}
+	return news
+}
+
+func (l *live) unread(had eventlog.Live) (text, reasoning []byte) {
+	if had.Message != l.message || l.frozen {
+		return nil, nil
+	}
+	return l.text[min(had.Text, len(l.text)):], l.reasoning[min(had.Reasoning, len(l.reasoning)):]
+}
+
 func (l *live) announce() {
+	l.pushSoon()
 	if l.changed != nil {
 		close(l.changed)
 		l.changed = nil

@@ -35,6 +35,7 @@ func New(services conversation.Services) *Router {
 	r.services.Route = r.Route
 	operate.register(r)
 	tail.register(r)
+	push.register(r)
 	census.register(r)
 	recent.register(r)
 	residents.register(r)
