@@ -24,6 +24,7 @@ import (
 	"github.com/wardrikd/wardrik/cluster/keyring"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/model/adapter"
 	"github.com/wardrikd/wardrik/runtime/model/providers"
 	"github.com/wardrikd/wardrik/runtime/operator"
 )
@@ -81,7 +82,7 @@ func Open(cfg Config) (*Node, error) {
 func newModelClient() *http.Client {
 	return &http.Client{Transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		DialContext:         adapter.Paced((&net.Dialer{Timeout: 30 * time.Second}).DialContext),
 		TLSHandshakeTimeout: 30 * time.Second,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second}, // a dead connection would take every call with it

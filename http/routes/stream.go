@@ -3,7 +3,6 @@ package routes
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"mime"
 	"net/http"
 	"strings"
@@ -13,7 +12,11 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-const eventStreamType = "text/event-stream"
+const (
+	eventStreamType = "text/event-stream"
+	// keptFrameBytes is the largest buffer that a stream keeps for its next frame. It has room for a delta.
+	keptFrameBytes = 2 << 10
+)
 
 func (c *Call) wantsStream() bool {
 	r := c.HTTP.Request()
@@ -134,21 +137,27 @@ func (e *eventWriter) begin() {
 }
 
 func (e *eventWriter) copy(all events) error {
+	var frame bytes.Buffer
 	for event, err := range all {
 		if err != nil {
 			return err
 		}
-		var frame bytes.Buffer
 		if event.Cursor != "" { // an empty ID would make a browser forget its place
-			fmt.Fprintf(&frame, "id: %s\n", event.Cursor)
+			frame.WriteString("id: ")
+			frame.WriteString(string(event.Cursor))
+			frame.WriteByte('\n')
 		}
 		frame.WriteString("data: ")
-		if err := encode(&frame, event); err != nil {
+		if err := encode(&frame, &event); err != nil {
 			return err
 		}
-		taken := e.write(append(frame.Bytes(), '\n'))
+		frame.WriteByte('\n')
+		taken := e.write(frame.Bytes())
 		if !taken {
 			break
+		}
+		if frame.Reset(); frame.Cap() > keptFrameBytes {
+			frame = bytes.Buffer{}
 		}
 	}
 	return nil

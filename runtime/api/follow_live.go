@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strconv"
 	"time"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -123,7 +124,7 @@ func (f *follower) sendTail(ctx context.Context, head rows.Head, tail conversati
 		}
 		f.reports[call] = report.Version
 		record := eventlog.Record{Type: protocol.EventToolCallProgress, Subject: "tool_calls/" + call, Run: head.Run.ID}
-		data := protocol.EventData{Tool: &report.Tool, Progress: &report.Done, Total: report.Total}
+		data := &protocol.EventData{Tool: &report.Tool, Progress: &report.Done, Total: report.Total}
 		if err := f.sendMade(ctx, record, fmt.Sprintf("%x-%s-%d", uint64(head.Revision), call, report.Version),
 			data); err != nil {
 			return err
@@ -158,6 +159,12 @@ func (f *follower) sendRestOf(ctx context.Context, completed protocol.Event) err
 	return err
 }
 
+// deltaData is the two fields that a delta has of protocol.EventData, whose sixty others take time to leave out.
+type deltaData struct {
+	Message protocol.Message `json:"message"`
+	Delta   string           `json:"delta"`
+}
+
 // sendText sends the next reasoning and text of a message, and moves the cursor past each.
 func (f *follower) sendText(ctx context.Context, run, message string, next conversation.Tail) error {
 	send := func(kind protocol.EventType, delta string, offset *int) error {
@@ -166,9 +173,9 @@ func (f *follower) sendText(ctx context.Context, run, message string, next conve
 		}
 		f.cursor.Live = f.had(message)
 		*offset += len(delta)
-		id := fmt.Sprintf("%s-%d-%d", message, f.cursor.Live.Reasoning, f.cursor.Live.Text)
+		id := message + "-" + strconv.Itoa(f.cursor.Live.Reasoning) + "-" + strconv.Itoa(f.cursor.Live.Text)
 		return f.sendMade(ctx, eventlog.Record{Type: kind, Subject: "messages/" + message, Run: run}, id,
-			protocol.EventData{Message: &protocol.Message{ID: message}, Delta: delta})
+			&deltaData{protocol.Message{ID: message}, delta})
 	}
 	if err := send(protocol.EventReasoningDelta, next.Reasoning, &f.cursor.Live.Reasoning); err != nil {
 		return err
@@ -189,14 +196,12 @@ func (f *follower) sendActivity(ctx context.Context, head rows.Head) error {
 		f.reports = nil
 	}
 	return f.sendMade(ctx, record, fmt.Sprintf("%x-activity", uint64(head.Revision)),
-		protocol.EventData{Activity: &activity})
+		&protocol.EventData{Activity: &activity})
 }
 
 // sendMade sends an event that is not stored.
-func (f *follower) sendMade(
-	ctx context.Context, record eventlog.Record, id string, data protocol.EventData,
-) (err error) {
-	record.Data, err = rows.Encode(&data)
+func (f *follower) sendMade(ctx context.Context, record eventlog.Record, id string, data any) (err error) {
+	record.Data, err = rows.Encode(data)
 	if err != nil {
 		return err
 	}

@@ -138,6 +138,9 @@ func (l *live) write(message string, delta model.Delta) {
 		l.push()
 	}
 	l.announce()
+	if delta.Held && l.queued {
+		l.pusher.hasten()
+	}
 }
 
 func (l *live) serve(thinking string, served model.Served) {

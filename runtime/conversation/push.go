@@ -12,7 +12,9 @@ const (
 	// The pause between a host's rounds of pushes grows with its readers, so a few get each token at once, and many
 	// share their writes. The longest leaves a token time to travel within 50 ms.
 	pauseForReader = 4 * time.Millisecond
-	maxPushPause   = 36 * time.Millisecond
+	maxPushPause   = 35 * time.Millisecond
+	// gatherPause is for tokens that have had their wait. It lets those that were read together go out together.
+	gatherPause = 2 * time.Millisecond
 )
 
 // Push gives send the news of a conversation that is awake here, as it comes. send must not wait. Push returns once
@@ -104,9 +106,10 @@ func (l *live) pushSoon() {
 type pusher struct {
 	mu      sync.Mutex
 	readers int
-	// A timer is running whenever some are queued.
-	queued    []*live
-	lastRound time.Time
+	// timer is set for nextRound whenever some are queued.
+	queued               []*live
+	timer                *time.Timer
+	lastRound, nextRound time.Time
 }
 
 func (p *pusher) count(readers int) {
@@ -119,8 +122,26 @@ func (p *pusher) add(l *live) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.queued = append(p.queued, l); len(p.queued) == 1 {
+		// The first of a burst waits a moment for the rest, unless its reader is the only one.
 		pause := min(time.Duration(p.readers)*pauseForReader, maxPushPause)
-		time.AfterFunc(pause-time.Since(p.lastRound), p.round)
+		p.setTimer(max(pause-time.Since(p.lastRound), min(pause-pauseForReader, gatherPause)))
+	}
+}
+
+// hasten brings the next round forward.
+func (p *pusher) hasten() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queued) > 0 && time.Until(p.nextRound) > gatherPause {
+		p.setTimer(gatherPause)
+	}
+}
+
+func (p *pusher) setTimer(wait time.Duration) {
+	if p.nextRound = time.Now().Add(wait); p.timer == nil {
+		p.timer = time.AfterFunc(wait, p.round)
+	} else {
+		p.timer.Reset(wait)
 	}
 }
 

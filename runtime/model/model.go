@@ -129,6 +129,8 @@ type Part struct {
 type Delta struct {
 	Kind PartKind
 	Text string
+	// Held says that it has already waited to be read with others, and should not be kept waiting again.
+	Held bool
 }
 
 // Response is a finished model call.

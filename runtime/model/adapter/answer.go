@@ -115,12 +115,21 @@ func (a *Answer) Say(kind model.PartKind, text string) {
 
 // Append adds to a block's content.
 func (a *Answer) Append(block *Block, content string) {
-	quoted, _ := json.Marshal(content) // a string always marshals
-	a.Keep(len(quoted) - len(`""`))
+	a.Keep(quotedSize(content))
 	a.count(content)
 	if !a.tooLarge() {
 		block.content.WriteString(content)
 	}
+}
+
+// quotedSize is how many bytes text takes within a JSON string.
+func quotedSize(text string) int {
+	mayBeEscaped := func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }
+	if !strings.ContainsFunc(text, mayBeEscaped) {
+		return len(text)
+	}
+	quoted, _ := json.Marshal(text) // a string always marshals
+	return len(quoted) - len(`""`)
 }
 
 func (a *Answer) count(written string) {

@@ -14,6 +14,7 @@ import (
 	"io"
 	"maps"
 	"mime"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -52,6 +53,7 @@ type Conn struct {
 	received int
 	// beforeRead, unless nil, runs when all that has arrived is folded.
 	beforeRead func()
+	flow       flow
 
 	sent     int  // bytes in the request
 	taken    bool // the provider has the request, and has not turned it down
@@ -78,18 +80,12 @@ func Call(
 	conn.watchdog.Stop()
 	defer conn.close()
 
-	answer := &Answer{OnDelta: onDelta}
-	if req.OnServed != nil {
-		conn.beforeRead = func() { req.OnServed(model.Served{Reported: answer.Usage, Bytes: answer.written.bytes}) }
-		answer.OnDelta = func(delta model.Delta) {
-			conn.beforeRead() // a reader may cancel as soon as it has the delta
-			onDelta(delta)
-		}
-	}
+	answer := conn.newAnswer(req.OnServed, onDelta)
 	conn.repairer.scope = scope{
 		client, makerURL, req.Endpoint.Name + " " + req.Endpoint.BaseURL, ShortID(conn.Key), req.Model,
 	}
 	resp, err := answer.Response(conn.repairer.exchange(watched, conn, req, answer, exchange))
+	conn.flow.end()
 	for i, part := range resp.Parts {
 		if part.Kind == model.ToolCall {
 			resp.Parts[i] = withoutAliases(part, req.Tools)
@@ -107,6 +103,28 @@ func Call(
 		err = transient("timeout", "sent nothing for "+conn.idle.String())
 	}
 	return resp, explain(err, req.Endpoint)
+}
+
+// newAnswer returns an answer whose progress the connection reports. onServed may be nil.
+func (c *Conn) newAnswer(onServed func(model.Served), onDelta func(model.Delta)) *Answer {
+	answer := &Answer{}
+	report := func() {
+		if onServed != nil {
+			onServed(model.Served{Reported: answer.Usage, Bytes: answer.written.bytes})
+		}
+	}
+	c.beforeRead = func() {
+		report()
+		if answer.written.bytes > 0 {
+			c.flow.goOn()
+		}
+	}
+	answer.OnDelta = func(delta model.Delta) {
+		report() // a reader may cancel as soon as it has the delta
+		delta.Held = c.flow.held()
+		onDelta(delta)
+	}
+	return answer
 }
 
 func newConn(client *http.Client, makerURL string, req model.Request) (*Conn, error) {
@@ -172,7 +190,9 @@ func (c *Conn) Post(ctx context.Context, path string, header http.Header, body a
 
 func (c *Conn) open(req *http.Request) (*Events, error) {
 	var written atomic.Bool
+	var socket net.Conn
 	ctx := httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+		GotConn:      func(info httptrace.GotConnInfo) { socket = info.Conn },
 		WroteRequest: func(info httptrace.WroteRequestInfo) { written.Store(info.Err == nil) },
 	})
 	c.watchdog.Reset(c.idle)
@@ -182,7 +202,8 @@ func (c *Conn) open(req *http.Request) (*Events, error) {
 		c.taken = written.Load() && ctx.Err() != nil // we left while the provider was at work
 		return nil, err
 	}
-	c.status = resp.StatusCode
+	c.flow.end()
+	c.status, c.flow = resp.StatusCode, newFlow(socket, resp.ProtoMajor > 1)
 	c.body, resp.Body = resp.Body, io.NopCloser(watchedBody{c})
 
 	media, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
@@ -221,6 +242,7 @@ func (c *Conn) drain() {
 }
 
 func (c *Conn) close() {
+	c.flow.end()
 	c.watchdog.Stop()
 	if c.body != nil {
 		c.body.Close()

@@ -44,7 +44,7 @@ func (e *Events) splitLine(data []byte, _ bool) (advance int, line []byte, err e
 		start = 1
 	}
 	from := max(start, e.searched)
-	length := bytes.IndexAny(data[from:], "\r\n")
+	length := lineEnd(data[from:])
 	if length < 0 {
 		e.searched = len(data)
 		return 0, nil, nil
@@ -56,6 +56,23 @@ func (e *Events) splitLine(data []byte, _ bool) (advance int, line []byte, err e
 	}
 	e.begun, e.afterCR, e.searched = true, data[end] == '\r', 0
 	return end + 1, line, nil
+}
+
+// lineEnd is the index of the first CR or LF, or -1.
+func lineEnd(data []byte) int {
+	// In pieces, so that a stream with only one of the two is not searched to its end for each line.
+	const piece = 512
+	for from := 0; from < len(data); from += piece {
+		next := data[from:min(from+piece, len(data))]
+		lf := bytes.IndexByte(next, '\n')
+		if cr := bytes.IndexByte(next, '\r'); cr >= 0 && (lf < 0 || cr < lf) {
+			return from + cr
+		}
+		if lf >= 0 {
+			return from + lf
+		}
+	}
+	return -1
 }
 
 // Next reads an event, and reports whether there was one. An event that the stream's end cuts short is none.

@@ -73,7 +73,7 @@ func fold(events *adapter.Events, answer *adapter.Answer) error {
 			continue
 		}
 		e := event{Type: raw.Type}
-		if err := json.Unmarshal(raw.Data, &e); err != nil {
+		if err := adapter.Decode(raw.Data, &e); err != nil {
 			return adapter.Garbled(err)
 		}
 		switch e.Type {

@@ -2,7 +2,6 @@ package gemini
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 
 	"github.com/wardrikd/wardrik/runtime/model"
@@ -58,7 +57,7 @@ func fold(events *adapter.Events, modelID string, answer *adapter.Answer) error 
 
 func (f *folder) add(data []byte) error {
 	var c chunk
-	if err := json.Unmarshal(data, &c); err != nil {
+	if err := adapter.Decode(data, &c); err != nil {
 		return adapter.Garbled(err)
 	}
 	f.meter(c.Usage)

@@ -3,6 +3,8 @@ package openai
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/wardrikd/wardrik/runtime/model/adapter"
 )
 
 // content is a delta's text: a string or, from Mistral and some gateways, a list of typed pieces.
@@ -10,7 +12,7 @@ type content struct{ text, thinking string }
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
-		return json.Unmarshal(data, &c.text)
+		return adapter.Decode(data, &c.text)
 	}
 	var pieces []struct {
 		Type, Text        string

@@ -112,7 +112,7 @@ func noteLimit(answer *adapter.Answer, maxTokens int) {
 
 func (f *folder) add(data []byte, whole bool) error {
 	var c chunk
-	if err := json.Unmarshal(data, &c); err != nil {
+	if err := adapter.Decode(data, &c); err != nil {
 		return adapter.Garbled(err)
 	}
 	var first choice

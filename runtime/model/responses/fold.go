@@ -92,12 +92,8 @@ func fold(events *adapter.Events, req model.Request, answer *adapter.Answer) err
 		case raw.Type == "ping" || len(raw.Data) == 0 || string(raw.Data) == "[DONE]":
 			continue
 		}
-		e := event{Type: raw.Type}
-		var into any = &e
-		if raw.Type == adapter.Whole {
-			e.Type, into = "response.completed", &e.Response
-		}
-		if err := json.Unmarshal(raw.Data, into); err != nil {
+		e, err := decode(raw)
+		if err != nil {
 			return adapter.Garbled(err)
 		}
 		f.meter(e.Response.Usage)
@@ -116,6 +112,17 @@ func fold(events *adapter.Events, req model.Request, answer *adapter.Answer) err
 	return cmp.Or(events.Err(), adapter.ErrEndedEarly)
 }
 
+func decode(raw adapter.Event) (e event, err error) {
+	if raw.Type == adapter.Whole {
+		e.Type = "response.completed"
+		err = json.Unmarshal(raw.Data, &e.Response)
+	} else {
+		e.Type = raw.Type
+		err = adapter.Decode(raw.Data, &e)
+	}
+	return e, err
+}
+
 // key names the item that an event is about. Some proxies change an item's ID
 // with every event, and llama.cpp sends no index.
 func (e event) key() string {
@@ -127,7 +134,9 @@ func (e event) key() string {
 
 func (f *folder) add(e event) error {
 	var delta string
-	_ = json.Unmarshal(e.Delta, &delta) // most events have none
+	if len(e.Delta) > 0 {
+		_ = adapter.Decode(e.Delta, &delta) // one of another shape is of an event that we do not read
+	}
 	switch e.Type {
 	case "response.output_item.added":
 		f.open(e.key(), e.Item)
