@@ -32,6 +32,7 @@ func errorType(_ any, err error) protocol.ErrorType { return protocol.TypeOf(err
 func TestTheClientHasEveryOperationOfAScope(t *testing.T) {
 	withoutClient := map[string]bool{"ServeWorker": true, "Metrics": true, "MayProfile": true,
 		"EditDefinition": true,
+		"FollowAnswer":   true, // ReplyEvents uses it to resume
 		// These serve the protocols of package compat.
 		"Addressable": true, "AnswerEvents": true, "Answering": true, "Seeding": true,
 		"Has": true, "Principal": true, "Reaches": true}

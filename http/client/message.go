@@ -103,7 +103,8 @@ func (c *Client) submit(ctx context.Context, r *request) error {
 }
 
 // runFollower follows one message's run. The reply route always starts from the
-// message, so after a break it goes on in the conversation's log, and picks the run out itself.
+// message, so after a break it goes on in the conversation's log. It names the message, so that the node ends
+// the stream if the run has parked already. An older node ignores that, so it also picks the run out itself.
 type runFollower struct {
 	target  protocol.Target
 	request protocol.ReplyRequest
@@ -135,7 +136,9 @@ func (f *runFollower) follow(ctx context.Context, c *Client, yield func(protocol
 func (f *runFollower) next() *request {
 	f.inLog = f.after != ""
 	if f.inLog {
-		return onTarget(http.MethodGet, f.target, "/events").with("after", string(f.after))
+		r := onTarget(http.MethodGet, f.target, "/events").with("after", string(f.after))
+		r.header.Set("Wardrik-Message", f.request.ID)
+		return r
 	}
 	return onTarget(http.MethodPost, f.target, "/reply").sending(f.request)
 }

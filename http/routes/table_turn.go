@@ -32,6 +32,13 @@ func decided(recorded []protocol.Decision, err error) (decisions, error) {
 	return decisions{list(recorded)}, err
 }
 
+func follow(c *Call) (events, error) {
+	if message := c.Header("Wardrik-Message"); message != "" {
+		return c.Scope.FollowAnswer(c.Ctx, c.Target, message, c.followQuery())
+	}
+	return c.Scope.Follow(c.Ctx, c.Target, c.followQuery())
+}
+
 func init() { register(turnOperations) }
 
 // turnOperations are those that start, steer and read a conversation's turns.
@@ -96,11 +103,14 @@ func turnOperations() []*Operation {
 		Summary: "Read or follow a conversation's events",
 		Description: "Gives a page of stored events or, with Accept: text/event-stream, a stream that has live " +
 			"events too and outlasts a move or failover.",
-		Params:  followParams(),
+		Params: append(followParams(), Param{
+			Name: "Wardrik-Message", Header: true,
+			Doc: "A message's ID. A stream then has only its run, and ends as a reply's does.",
+		}),
 		Example: Example{Response: exampleEvents},
 		Handler: giveEvents(
 			func(c *Call) (protocol.Events, error) { return c.Scope.Events(c.Ctx, c.Target, c.eventQuery()) },
-			func(c *Call) (events, error) { return c.Scope.Follow(c.Ctx, c.Target, c.followQuery()) },
+			follow,
 		),
 	}, {
 		ID: "agent.timeline", Route: "GET A/timeline", Conversation: true,

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -32,15 +33,28 @@ func (s *Scope) Answer(ctx context.Context, target protocol.Target, message stri
 func (s *Scope) AnswerEvents(
 	ctx context.Context, target protocol.Target, message string,
 ) (iter.Seq2[protocol.Event, error], error) {
+	return s.followAnswer(ctx, target, message, protocol.EventQuery{}, time.Now().Add(defaultReplyTimeout))
+}
+
+// FollowAnswer takes up a reply's stream after a cursor. It ends as ReplyEvents does, but has no timeout.
+func (s *Scope) FollowAnswer(
+	ctx context.Context, target protocol.Target, message string, q protocol.EventQuery,
+) (iter.Seq2[protocol.Event, error], error) {
+	return s.followAnswer(ctx, target, message, q, time.Time{})
+}
+
+func (s *Scope) followAnswer(
+	ctx context.Context, target protocol.Target, message string, q protocol.EventQuery, deadline time.Time,
+) (iter.Seq2[protocol.Event, error], error) {
 	return readChat(ctx, s, target, func(v view, c rows.Conversation) (iter.Seq2[protocol.Event, error], error) {
 		receipt, cursor, err := v.receipt(c, message)
 		if err != nil {
 			return nil, err
 		}
-		q := protocol.EventQuery{After: cursor}
-		filter, err := parseEventQuery(q, nil)
+		q.After = cmp.Or(q.After, cursor)
+		filter, err := parseEventQuery(q, protocol.EventTypes())
 		f := s.followConversation(v, c, filter, q)
-		f.confine(receipt.Run, receipt.Number, time.Now().Add(defaultReplyTimeout))
+		f.confine(receipt.Run, receipt.Number, deadline)
 		return f.events(ctx), err
 	})
 }

@@ -7,6 +7,7 @@ package runtimetest
 import (
 	"context"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -22,6 +23,7 @@ import (
 	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
+	"github.com/wardrikd/wardrik/runtime/model/adapter"
 	"github.com/wardrikd/wardrik/runtime/model/providers"
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
@@ -46,7 +48,7 @@ type Cluster struct {
 func Start(t testing.TB, size int, opts Options) *Cluster {
 	t.Helper()
 	c := &Cluster{t: t, runtimes: &sync.Map{}}
-	client := &http.Client{Transport: &http.Transport{}}
+	client := &http.Client{Transport: &http.Transport{DialContext: adapter.Paced(new(net.Dialer).DialContext)}}
 	t.Cleanup(client.CloseIdleConnections)
 	c.Cluster = clustertest.Start(t, size,
 		clustertest.Options{Configure: opts.Cluster, Setup: func(n *clustertest.Node) {

@@ -128,8 +128,9 @@ func (d *document) pagingOf(op *operation) *paging {
 
 // in returns the parameters that are sent in one of these places.
 func (op *operation) in(places ...string) []parameter {
+	setByTheClient := []string{"Last-Event-ID", "Idempotency-Key", "Wardrik-Message"}
 	return slices.DeleteFunc(slices.Clone(op.Parameters), func(p parameter) bool {
-		return !slices.Contains(places, p.In) || p.Name == "Last-Event-ID" || p.Name == "Idempotency-Key"
+		return !slices.Contains(places, p.In) || slices.Contains(setByTheClient, p.Name)
 	})
 }
 

@@ -55,7 +55,9 @@ export class Client extends Operations {
     // The reply route always starts from the message. So after a break this goes on in the log, and picks the run out.
     const next = (): Request => {
       inLog = after !== "";
-      if (inLog) return { method: "GET", path: `${path}/events`, query: { conversation, after } };
+      // With the message named, the node ends the stream if the run has parked already.
+      const header = { "Wardrik-Message": ask.id };
+      if (inLog) return { method: "GET", path: `${path}/events`, query: { conversation, after }, header };
       return { method: "POST", path: `${path}/reply`, query: { conversation }, json: { ...ask, timeout: longestWait } };
     };
     for await (const event of this.resume(next, true, signal)) {

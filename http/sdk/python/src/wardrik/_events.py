@@ -88,7 +88,9 @@ class RunFollower:
     def request(self) -> Request:
         self._in_log = bool(self._after)
         if self._in_log:
-            return Request("GET", self._path + "/events", {**self._query, "after": self._after}, gives="events")
+            # With the message named, the node ends the stream if the run has parked already.
+            query, header = {**self._query, "after": self._after}, {"Wardrik-Message": self._message["id"]}
+            return Request("GET", self._path + "/events", query, header, gives="events")
         body = {**self._message, "timeout": LONGEST_WAIT}
         return Request("POST", self._path + "/reply", self._query, json=body, gives="events")
 
