@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -12,16 +13,31 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 )
 
-// The agents that must answer after a kill, and how their clients try again.
+// The agents that must answer after an outage, and how their clients try again.
 const (
 	sweepAgents  = 240
 	sweepAttempt = time.Second
 	sweepPause   = 100 * time.Millisecond
 )
 
-// recovery is how a cluster came through one kill.
+// An outage is one way to lose a node.
+type outage struct {
+	what, target string
+	leader       bool
+	// silent has the process stopped, so that its connections stay open as those of a lost machine do.
+	silent bool
+}
+
+var (
+	killedLeader   = outage{what: "kill -9 of a leader", target: "0.6× the peer", leader: true}
+	killedFollower = outage{what: "kill -9 of a follower", target: "0.6× the peer"}
+	silentLeader   = outage{what: "SIGSTOP of a leader", target: "1 s", leader: true, silent: true}
+	silentFollower = outage{what: "SIGSTOP of a follower", silent: true}
+)
+
+// recovery is how a cluster came through one outage.
 type recovery struct {
-	all     time.Duration // from the kill until the last agent answered
+	all     time.Duration // from its start until the last agent answered
 	spread                // over the agents
 	restart time.Duration // from starting the killed node until it was ready
 }
@@ -31,21 +47,21 @@ func failover(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	for _, role := range []string{"leader", "follower"} {
-		got, err := r.recoveries(ctx, role)
+	for _, o := range []outage{killedLeader, killedFollower, silentLeader, silentFollower} {
+		got, err := r.recoveries(ctx, o)
 		if err != nil {
 			return err
 		}
 		b.print(line{
-			what: "All of 240 agents answer after kill -9 of a " + role, value: span(got.all), spread: got.spread,
-			target: "0.6× the peer",
+			what: "All of 240 agents answer after " + o.what, value: span(got.all), spread: got.spread,
+			target: o.target,
 		})
 	}
 	return nil
 }
 
-// recoveries kills a node of that role once for each run, and gives the medians.
-func (r *rig) recoveries(ctx context.Context, role string) (recovery, error) {
+// recoveries has the outage once for each run, and gives the medians.
+func (r *rig) recoveries(ctx context.Context, o outage) (recovery, error) {
 	runs := make([]recovery, r.bench.repeats)
 	for i := range runs {
 		view, err := r.admin.Nodes(ctx)
@@ -53,10 +69,10 @@ func (r *rig) recoveries(ctx context.Context, role string) (recovery, error) {
 			return recovery{}, err
 		}
 		victim := r.index(view.Leader)
-		if role != "leader" {
+		if !o.leader {
 			victim = (victim + 1 + i%2) % len(r.Nodes)
 		}
-		if runs[i], err = r.killAndRecover(ctx, victim); err != nil {
+		if runs[i], err = r.loseAndRecover(ctx, victim, o); err != nil {
 			return recovery{}, err
 		}
 	}
@@ -66,20 +82,31 @@ func (r *rig) recoveries(ctx context.Context, role string) (recovery, error) {
 	return got, nil
 }
 
-func (r *rig) killAndRecover(ctx context.Context, victim int) (got recovery, err error) {
-	group, node := newGroup(), r.Nodes[victim]
-	if err := r.each(ctx, sweepAgents, func(c *conn, i int) error {
+// takeFirstTurns defines a group of agents, and gives each a turn.
+func (r *rig) takeFirstTurns(ctx context.Context, agents int) (group string, _ error) {
+	group = newGroup()
+	return group, r.each(ctx, agents, func(c *conn, i int) error {
 		if err := plain.define(c, agentPath(group, i)); err != nil {
 			return err
 		}
 		return plain.turn(c, agentPath(group, i), 1)
-	}); err != nil {
+	})
+}
+
+func (r *rig) loseAndRecover(ctx context.Context, victim int, o outage) (got recovery, _ error) {
+	group, err := r.takeFirstTurns(ctx, sweepAgents)
+	if err != nil {
 		return got, err
 	}
 
-	killed := time.Now()
+	node, lost := r.Nodes[victim], time.Now()
+	if !o.silent {
+		node.Kill()
+	} else if err := node.Signal(syscall.SIGSTOP); err != nil {
+		return got, err
+	}
+	times, err := r.sweep(ctx, group, victim, lost)
 	node.Kill()
-	times, err := r.sweep(ctx, group, victim, killed)
 	if err != nil {
 		return got, err
 	}

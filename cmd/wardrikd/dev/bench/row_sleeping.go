@@ -70,7 +70,7 @@ func (b *bench) measureSleepers(ctx context.Context, agents int) (d sleepingCost
 	}); err != nil {
 		return d, err
 	}
-	d.recovery, err = r.recoveries(ctx, "leader")
+	d.recovery, err = r.recoveries(ctx, killedLeader)
 	return d, err
 }
 
