@@ -23,8 +23,9 @@ func (w *Work) Settle(ctx context.Context) error {
 	w.StopClients()
 	liveness := w.quieten(ctx)
 	agents, err := w.collect(ctx)
-	if err != nil {
-		return errors.Join(liveness, err)
+	liveness = errors.Join(liveness, err)
+	if agents == nil { // a lost trigger is an error too, but must not hide what the checks would say
+		return liveness
 	}
 	if liveness != nil { // a cluster that is stuck may never be still
 		var cancel context.CancelFunc
