@@ -45,6 +45,8 @@ func Of(cluster protocol.Nodes) Report {
 	case cluster.FailuresTolerated > 0:
 	case n < 3:
 		d.Notef("A cluster of %s stops if one fails. It takes three to survive that.", words.Count(n, "node"))
+	case slices.ContainsFunc(cluster.Nodes, isRebuilding):
+		d.Problemf("One more failure will stop the cluster until the rebuild has ended. Restart nothing meanwhile.")
 	default:
 		d.Problemf("One more failure will stop the cluster.")
 	}
@@ -74,7 +76,16 @@ func Of(cluster protocol.Nodes) Report {
 	return d
 }
 
+// isRebuilding reports whether a node has given up its vote for damage, and is in touch.
+func isRebuilding(n protocol.Node) bool {
+	return n.Damaged && n.Role == "nonvoter" && n.Status != "dead"
+}
+
 func (d *Report) checkNode(n protocol.Node) {
+	if isRebuilding(n) && !n.LowOnDisk { // it is neither ready nor up to date, and that needs nobody
+		d.Notef("%s found a damaged file, which its log names, and is rebuilding itself from the others.", n.Name)
+		return
+	}
 	switch n.Status {
 	case "dead":
 		d.Problemf("%s is down. Start it or, if it is gone for good, run `wardrikd node remove %[1]s`.", n.Name)

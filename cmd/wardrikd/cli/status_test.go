@@ -80,6 +80,10 @@ func TestDiagnosis(t *testing.T) {
 			c.Nodes[i].KeyIDs = ids
 		}
 	}
+	rebuilding := func(c *cluster) {
+		n := &c.Nodes[2]
+		n.Damaged, n.Role, n.Status, n.Lag = true, "nonvoter", "suspect", 9000
+	}
 	for _, tc := range []struct {
 		change   func(*cluster)
 		problems int
@@ -90,6 +94,9 @@ func TestDiagnosis(t *testing.T) {
 		{func(c *cluster) { c.Nodes[1].Status = "suspect" }, 1, "b has stopped answering"},
 		{func(c *cluster) { c.Nodes[1].Status = "draining" }, 0, "node undrain b"},
 		{func(c *cluster) { c.Nodes[2].Damaged = true }, 1, "c has a damaged file"},
+		{rebuilding, 0, "c found a damaged file, which its log names, and is rebuilding"},
+		{func(c *cluster) { rebuilding(c); c.FailuresTolerated = 0 }, 1, "until the rebuild has ended"},
+		{func(c *cluster) { rebuilding(c); c.Nodes[2].Status = "dead" }, 1, "c is down"},
 		{func(c *cluster) { c.Nodes[2].LowOnDisk, c.Nodes[2].FreeDisk = true, 100<<20 }, 1, "c has only 100.0MiB"},
 		{func(c *cluster) { c.Nodes[2].Lag = 9000 }, 1, "c is 9000 entries behind"},
 		{func(c *cluster) { c.Nodes[2].Version = "v2" }, 0, "v1 on a, b; v2 on c"},
