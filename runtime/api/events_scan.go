@@ -3,23 +3,19 @@ package api
 import (
 	"context"
 
-	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
-
-// maxSkipSeeks is the most agents and conversations whose own logs are asked for their next event.
-const maxSkipSeeks = 2048
 
 // eventScan is a reading of a log that leaves some events out.
 type eventScan struct {
 	eventlog.Log
 	// org is whose share the reading uses.
 	org string
-	// few is set while the log is everyone's and its reader may want so few conversations that their own logs
-	// can say where the next event is.
-	few *selector
+	// few is set if the log is everyone's, and its reader wants only some orgs or agents.
+	few  *selector
+	skip *skip // under way since the last stretch that had something
 }
 
 func (s *Scope) scanOf(v view, c rows.Conversation) *eventScan {
@@ -28,7 +24,7 @@ func (s *Scope) scanOf(v view, c rows.Conversation) *eventScan {
 
 func (s *Scope) scanAll(v view, sel selector) *eventScan {
 	scan := &eventScan{Log: eventlog.All(v.Source(s.svc.node.ClusterID()), sel.includes), org: OrgOf(s, "")}
-	if len(sel.Agents) > 0 || sel.prefix() != "" {
+	if len(sel.Agents) > 0 || sel.orgPrefixes() != nil {
 		scan.few = &sel
 	}
 	return scan
@@ -70,44 +66,17 @@ func (scan *eventScan) read(
 	}
 	page := read(v.Reader, from, limit, want)
 	if !page.More || len(page.Events) > 0 || scan.few == nil {
+		scan.skip = nil
 		return page
 	}
-	switch next, known := v.nextStep(*scan.few, page.Next.Position, back); {
-	case !known:
-		scan.few = nil
-	case next == 0 && back:
-		page.More = false
-	case next == 0:
-		page.Next, page.More = eventlog.End(v.position), false
-	case back:
-		page.Next = eventlog.End(next)
-	default:
-		page.Next = eventlog.End(next - 1)
+	if scan.skip == nil {
+		scan.skip = &skip{
+			sel: *scan.few, orgs: scan.few.orgPrefixes(), back: back, from: page.Next.Position, through: v.position,
+		}
+	}
+	if scan.skip.step(v) {
+		scan.skip.advance(v, &page)
+		scan.skip = nil
 	}
 	return page
-}
-
-// nextStep is the nearest position beyond from at which a selected agent has events, or 0 if there is none.
-// It is not known if there are too many conversations to ask.
-func (v view) nextStep(sel selector, from fsm.Position, back bool) (next fsm.Position, known bool) {
-	seeks := 0
-	v.agents(sel, "", func(agent rows.Agent) bool {
-		v.Conversations(agent, func(c rows.Conversation) bool {
-			keys := fsm.Prefix(c.Events()).After(c.Events() + from.Key())
-			if back {
-				keys = fsm.Prefix(c.Events()).Before(c.Events() + from.Key())
-				keys.Reverse = true
-			}
-			if key, found := v.FirstKey(keys); found {
-				if at := fsm.PositionOf(key); next == 0 || back == (at > next) {
-					next = at
-				}
-			}
-			seeks++
-			return seeks < maxSkipSeeks
-		})
-		seeks++
-		return seeks < maxSkipSeeks
-	})
-	return next, seeks < maxSkipSeeks
 }

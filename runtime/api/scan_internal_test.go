@@ -56,20 +56,27 @@ func (c *countedRows) view(position fsm.Position) view {
 }
 
 func TestAQuietOrgsEventsCostNoScanOfEveryones(t *testing.T) {
-	const steps = 100_000
+	const steps = 400_000
 	replica := &countedRows{values: map[string][]byte{}}
 	busy, quiet := replica.define("busy/a"), replica.define("quiet/a")
-	mine := map[fsm.Position]string{30_000: "side", 30_001: "", 70_000: "side2"}
+	mine := map[fsm.Position]string{130_000: "side", 130_001: "", 270_000: "side2"}
 	batch := eventlog.Batch{Records: []eventlog.Record{{Type: protocol.EventRunCompleted, Data: []byte("{}")}}}
+	// More agents, and more conversations of one, than a step of a skip takes.
+	for i := range skipSeeks + 1 {
+		replica.define(protocol.AgentID(fmt.Sprint("calm/", i)))
+		replica.values[quiet.Conversation(fmt.Sprint("c", i)).Swept()] = nil
+	}
+	others := rows.IndexEntry(busy.Conversation(""), time.Now())
 	for at := fsm.Position(1); at <= steps; at++ {
-		c := busy.Conversation("")
+		entry := others
 		if name, found := mine[at]; found {
-			c = quiet.Conversation(name)
+			c := quiet.Conversation(name)
+			entry = rows.IndexEntry(c, time.Now())
 			replica.values[c.Events()+at.Key()] = batch.Encode()
 		}
-		replica.values[rows.AllEvents+at.Key()] = rows.IndexEntry(c, time.Now())
+		replica.values[rows.AllEvents+at.Key()] = entry
 	}
-	sel := selector{grant: access.Grant{Resources: []string{"quiet/*"}}}
+	sel := selector{grant: access.Grant{Resources: []string{"quiet/*", "calm/*"}}}
 	for back, want := range map[bool][]string{false: {"side", "", "side2"}, true: {"side2", "", "side"}} {
 		v, scan := replica.view(steps), &eventScan{Log: eventlog.All("c", sel.includes), few: &sel}
 		var got []string

@@ -9,8 +9,14 @@ import (
 // Conversations visits each of the agent's conversations that has rows beside its head, with one seek apiece,
 // until visit returns false.
 func (r *Reader) Conversations(agent Agent, visit func(Conversation) bool) {
+	r.ConversationsFrom(agent, "", visit)
+}
+
+// ConversationsFrom is Conversations from a name on.
+func (r *Reader) ConversationsFrom(agent Agent, from string, visit func(Conversation) bool) {
 	prefix := agent.Prefix() + "c"
-	for keys := fsm.Prefix(prefix); ; {
+	keys := fsm.Prefix(prefix)
+	for keys.From += from; ; {
 		key, found := r.FirstKey(keys)
 		if !found {
 			return
