@@ -11,6 +11,9 @@ import (
 const (
 	suspectAfter = 400 * time.Millisecond
 	fenceAfter   = time.Second
+	// fenceDeposedAfter is for a leader whose silence has had the voters elect another. Most of them have missed it
+	// by then, which is better evidence than the leader alone has of any other member.
+	fenceDeposedAfter = 600 * time.Millisecond
 	// strandedAfter is how long a member may keep saying that it cannot follow the log.
 	strandedAfter = 3 * time.Second
 )
@@ -22,6 +25,7 @@ type peerState struct {
 	incarnation fsm.Position
 	silence     time.Duration
 	stranded    time.Duration
+	deposed     bool // it lost the lead during this silence
 }
 
 // peerWatch is kept by every node, so that a new leader already knows how long the old one has been silent.
@@ -43,7 +47,7 @@ func (w *peerWatch) resetAllBut(oldLeader string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, s := range w.states {
-		s.stranded = 0
+		s.stranded, s.deposed = 0, id == oldLeader && s.silence >= suspectAfter
 		if id != oldLeader {
 			s.silence = min(s.silence, suspectAfter)
 		}
@@ -56,7 +60,9 @@ func (s peerState) observe(contact channel.Contact, incarnation fsm.Position, el
 	reborn := incarnation != 0 && incarnation != s.incarnation
 	next := peerState{contact: contact, pulse: decodePulse(contact.Pulse), incarnation: incarnation}
 	if contact.Reads == s.contact.Reads && !reborn {
-		next.silence = s.silence + elapsed
+		next.silence, next.deposed = s.silence+elapsed, s.deposed
+	} else if !reborn {
+		next.silence = min(contact.Quiet, elapsed)
 	}
 	if !next.pulse.inTouch && !reborn {
 		next.stranded = s.stranded + elapsed
@@ -69,7 +75,7 @@ func (s peerState) fenceReason(boot string) string {
 	switch {
 	case s.contact.Gone && s.contact.Boot == boot:
 		return "its process is gone"
-	case s.silence >= fenceAfter:
+	case s.silence >= fenceAfter, s.deposed && s.silence >= fenceDeposedAfter:
 		return "it is silent"
 	case s.stranded >= strandedAfter:
 		return "it cannot keep up with the log"

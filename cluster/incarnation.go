@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/fsm"
 )
 
@@ -78,7 +79,7 @@ func (n *Node) keepIncarnation() {
 				}
 			}
 		case roster.own != nil:
-			pause = rejoinPause
+			pause = beat.Next(rejoinPause)
 		case time.Now().After(back.notBefore):
 			n.beginIncarnation(own)
 		}

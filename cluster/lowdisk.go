@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/fsm"
 )
 
@@ -31,7 +32,7 @@ func (n *Node) othersTakeWork() bool {
 func (n *Node) yieldWhenLow() {
 	mayBeWedged := false
 	for pause := diskInterval; sleep(n.serving, pause, nil); {
-		pause = diskInterval
+		pause = beat.Next(diskInterval)
 		if mayBeWedged && n.IsLeader() {
 			mayBeWedged = !n.checkNotWedged()
 		}

@@ -9,12 +9,15 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/cluster/consensus"
 	"github.com/wardrikd/wardrik/fsm"
 )
 
 const (
+	// The monitor looks at each beat while all is well, and at each tick from when a member is late.
 	tick            = 25 * time.Millisecond
+	lateAfter       = 250 * time.Millisecond
 	outOfTouchAfter = 2 * time.Second
 	noQuorumAfter   = 3 * time.Second
 	// candidateStagger separates the voters that notice a dead leader, so that they do not split the vote.
@@ -37,10 +40,19 @@ func newLeaderTerm(parent context.Context, leader string, noQuorum bool) *leader
 
 // leaderContact is how current this node's knowledge is.
 type leaderContact struct {
-	heardAt    atomic.Int64 // the uptime at the last word from a leader
-	lapses     atomic.Int64 // grows while the node is out of touch or behind
-	caughtUp   atomic.Int64 // one more than lapses was when the last barrier to succeed began
-	lastLeader atomic.Value // its ID
+	heardAt    atomic.Int64  // the uptime at the last word from a leader
+	lapses     atomic.Int64  // grows while the node is out of touch or behind
+	caughtUp   atomic.Int64  // one more than lapses was when the last barrier to succeed began
+	lastLeader atomic.Value  // its ID
+	lapsed     chan struct{} // wakes catchUp
+}
+
+func (c *leaderContact) lapse() {
+	c.lapses.Add(1)
+	select {
+	case c.lapsed <- struct{}{}:
+	default:
+	}
 }
 
 // InTouch reports whether the node has had word from a leader within 2 s, and has caught up since it last had none.
@@ -61,13 +73,17 @@ func (n *Node) lastLeader() string {
 // catchUp passes a barrier whenever the node has a leader again after a lapse.
 func (n *Node) catchUp() {
 	for {
-		pause, term := tick, n.term.Load()
+		term := n.term.Load()
 		if lapses := n.contact.lapses.Load(); n.contact.caughtUp.Load() > lapses {
-			pause = 4 * tick
+			select {
+			case <-n.contact.lapsed:
+			case <-n.ctx.Done():
+				return
+			}
 		} else if term.leader != "" && n.Barrier(n.ctx) == nil {
 			n.contact.caughtUp.Store(lapses + 1)
 		}
-		if !sleep(n.ctx, pause, term.ctx.Done()) {
+		if !sleep(n.ctx, tick, term.ctx.Done()) {
 			return
 		}
 	}
@@ -88,18 +104,21 @@ func (n *Node) monitor() {
 		_, ok := o.Data.(raft.LeaderObservation)
 		return ok
 	}))
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
 	m := &monitor{Node: n, lastTick: time.Now()}
 	for {
+		wait := tick
+		if m.allIsWell() {
+			wait = beat.Next(beat.Interval)
+		}
 		select {
-		case <-ticker.C:
+		case <-time.After(wait):
+		case <-n.channel.Changes():
 		case <-leaders:
 		case <-n.ctx.Done():
 			return
 		}
 		now := time.Now()
-		m.watchPeers(min(now.Sub(m.lastTick), 2*tick))
+		m.watchPeers(min(now.Sub(m.lastTick), wait+tick))
 		m.lastTick = now
 		if leader := m.followLeader(); leader == n.self.ID {
 			m.fenceLostMembers()
@@ -108,6 +127,18 @@ func (n *Node) monitor() {
 			m.hastenElection()
 		}
 	}
+}
+
+// allIsWell reports whether no election and no fence can fall due before the next beat.
+func (m *monitor) allIsWell() bool {
+	leader := m.term.Load().leader
+	for id, r := range m.Roster().byID {
+		s := m.peers.state(id)
+		if id != m.self.ID && (r.incarnation != 0 || id == leader) && (!s.contact.Connected || s.silence >= lateAfter) {
+			return false
+		}
+	}
+	return leader != "" && m.InTouch()
 }
 
 // knownPeers returns every other node that is in the roster, in Raft or in the gossip.
@@ -123,7 +154,7 @@ func (n *Node) knownPeers() []string {
 func (m *monitor) followLeader() string {
 	// Checked before Raft is asked: after a pause, Raft's idea of the leader is as old as the pause.
 	if m.leaderSilence() >= outOfTouchAfter {
-		m.contact.lapses.Add(1)
+		m.contact.lapse()
 	}
 	_, id := m.raft.LeaderWithID()
 	leader := string(id)
@@ -167,7 +198,7 @@ func (m *monitor) checkLag(leader string) {
 	if m.store.Applied() >= m.target {
 		m.target, m.targetAt = m.peers.state(leader).pulse.applied, m.lastTick
 	} else if m.lastTick.Sub(m.targetAt) >= outOfTouchAfter {
-		m.contact.lapses.Add(1)
+		m.contact.lapse()
 	}
 }
 

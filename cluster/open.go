@@ -27,6 +27,7 @@ func Open(cfg Config) (*Node, error) {
 	n := &Node{
 		cfg: cfg, log: cfg.Logger, opened: time.Now(), failed: make(chan error, 1), hurry: make(chan struct{}, 1),
 	}
+	n.contact.lapsed = make(chan struct{}, 1)
 	n.ctx, n.cancel = context.WithCancelCause(context.Background())
 	n.serving, n.retire = context.WithCancel(n.ctx)
 	n.purges.turn = make(chan struct{}, 1)
@@ -194,6 +195,7 @@ func (n *Node) openRaft() (err error) {
 		EmptyEntry: func() []byte { return n.encodeEntry(nil) },
 		CheckEntry: fsm.CheckEntry, OnDamage: n.stopForDamage,
 		SnapshotThreshold: n.cfg.Tuning.SnapshotThreshold, TrailingLogs: n.cfg.Tuning.TrailingLogs,
+		Applied: func(id string) uint64 { return n.peers.state(id).pulse.applied.Index() },
 		Network: consensus.Network{Dial: n.channel.DialRaft, Incoming: n.channel.RaftConns()},
 	})
 	return err

@@ -112,6 +112,25 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestOnlyTheSilenceThatCostALeaderItsLeadIsFencedEarly(t *testing.T) {
+	well := channel.Contact{Reads: 1, Pulse: pulse{inTouch: true}.encode()}
+	silent := peerState{}.observe(well, 7, tick).observe(well, 7, suspectAfter)
+	w := peerWatch{states: map[string]peerState{"old": silent, "other": silent}}
+	w.resetAllBut("old")
+	const more = fenceDeposedAfter - suspectAfter
+	fenced := func(s peerState) bool { return s.fenceReason("") != "" }
+	if old := w.state("old"); fenced(old.observe(well, 7, more-1)) || !fenced(old.observe(well, 7, more)) {
+		t.Error("the old leader is not fenced on time")
+	}
+	if fenced(w.state("other").observe(well, 7, more)) {
+		t.Error("a follower was fenced early")
+	}
+	well.Reads++
+	if fenced(w.state("old").observe(well, 7, tick).observe(well, 7, fenceAfter-1)) {
+		t.Error("a later silence of the old leader was fenced early")
+	}
+}
+
 func TestOnlyTheOddNodeOutYieldsToItsSeeds(t *testing.T) {
 	right := seedAnswers{"a": gossip.Self, "b": gossip.Silent, "c": gossip.WrongKey}
 	if reason, most := right.refusal(); reason == nil || most || right.majority() {

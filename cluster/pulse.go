@@ -7,6 +7,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/fsm"
 )
 
@@ -66,7 +67,7 @@ func (n *Node) LowOnDisk() bool {
 }
 
 func (n *Node) watchDisk() {
-	for sleep(n.ctx, diskInterval, nil) {
+	for sleep(n.ctx, beat.Next(diskInterval), nil) {
 		n.measureDisk()
 	}
 }

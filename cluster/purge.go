@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/cluster/consensus"
 	"github.com/wardrikd/wardrik/fsm"
 )
@@ -143,7 +144,7 @@ func (n *Node) advanceTo(ctx context.Context, index uint64) error {
 func (n *Node) reclaimSpace() {
 	for rest := diskInterval; sleep(n.serving, rest, nil); {
 		garbage, size := n.store.Garbage()
-		rest = diskInterval
+		rest = beat.Next(diskInterval)
 		worthIt := garbage >= max(minGarbage, size/garbageShare)
 		needed := n.ownDiskIsLow() && (garbage >= minGarbageWhenLow || n.Purged() == 0)
 		if !worthIt && !needed || !n.InTouch() {

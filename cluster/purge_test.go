@@ -141,3 +141,13 @@ func TestLeaderThatIsLowOnDiskHandsOver(t *testing.T) {
 	put(t, c.Nodes[1], "k", "v")
 	expectEverywhere(t, c, "k", "v")
 }
+
+func TestACalmClusterLeavesLittleToReplay(t *testing.T) {
+	c := start(t, 3, options{})
+	for range 9 {
+		put(t, c.Leader(), "large", string(noise(1<<20)))
+	}
+	for _, n := range c.Nodes {
+		eventually(t, n.Name+" to take a snapshot", func() bool { return n.Store().Stats().Snapshots > 0 })
+	}
+}

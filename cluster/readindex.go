@@ -31,15 +31,8 @@ func (n *Node) serveLastWrite(ctx context.Context, _ struct{}) (fsm.Position, er
 		}
 		n.provenTerm.Store(term)
 	}
-	verified := make(chan error, 1)
-	go func() { verified <- n.raft.VerifyLeader().Error() }() // Raft answers within its lease
-	select {
-	case err := <-verified:
-		if err != nil || n.raft.CurrentTerm() != term {
-			return 0, errNotLeader
-		}
-		return n.store.LastWrite(), nil
-	case <-ctx.Done():
-		return 0, ctx.Err()
+	if n.raft.ConfirmLead(ctx, term) != nil {
+		return 0, errNotLeader
 	}
+	return n.store.LastWrite(), nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/fsm"
 )
 
@@ -87,7 +88,7 @@ func (n *Node) seats() []seat {
 
 // keepSeats promotes and replaces voters, and raises the capability level, while this node leads.
 func (n *Node) keepSeats() {
-	for sleep(n.serving, seatInterval, nil) {
+	for sleep(n.serving, beat.Next(seatInterval), nil) {
 		if !n.IsLeader() {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/cluster/gossip"
 )
 
@@ -85,11 +86,13 @@ func (n *Node) contactSeeds() {
 			n.fail(reason)
 		}
 
-		for waited := time.Duration(0); waited == 0 ||
-			waited < rejoinInterval && refusals == 0 && n.InTouch(); waited += searchInterval {
-			if !sleep(n.ctx, searchInterval, nil) {
-				return
-			}
+		began := time.Now()
+		sleep(n.ctx, searchInterval, nil)
+		for time.Since(began) < rejoinInterval && refusals == 0 && n.InTouch() {
+			sleep(n.ctx, beat.Next(searchInterval), nil)
+		}
+		if n.ctx.Err() != nil {
+			return
 		}
 	}
 }

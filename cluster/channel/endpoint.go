@@ -16,15 +16,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/cluster/keyring"
 )
 
 const (
-	pulseInterval = 100 * time.Millisecond
-	// A connection is dropped after this many pulses with nothing read. Counting pulses rather than time
+	pulseInterval = beat.Interval
+	// A connection is dropped after this many beats with nothing read. Counting beats rather than time
 	// leaves out this process's own pauses.
-	maxQuietPulses = 30
-	maxHandshakes  = 256
+	maxQuietBeats = 30
+	maxHandshakes = 256
 )
 
 // ErrNotSent marks a call whose handler certainly did not run. After any other error it may have.
@@ -76,6 +77,9 @@ type Endpoint struct {
 	wg     sync.WaitGroup
 	raft   chan net.Conn
 
+	opened  time.Time
+	changes chan struct{}
+
 	mu       sync.Mutex
 	peers    map[string]*peer
 	links    map[*link]struct{}
@@ -92,7 +96,7 @@ func New(cfg Config) (*Endpoint, error) {
 		cfg.Dial = new(net.Dialer).DialContext
 	}
 	e := &Endpoint{
-		cfg: cfg, tls: config, raft: make(chan net.Conn),
+		cfg: cfg, tls: config, raft: make(chan net.Conn), changes: make(chan struct{}, 1), opened: time.Now(),
 		peers: map[string]*peer{}, links: map[*link]struct{}{}, sessions: map[*session]struct{}{},
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
@@ -161,12 +165,21 @@ func (e *Endpoint) DialRaft(id string) (net.Conn, error) {
 // RaftConns delivers the connections that other members open with DialRaft.
 func (e *Endpoint) RaftConns() <-chan net.Conn { return e.raft }
 
+// Changes signals that a connection has closed or a dial has ended. It is for one receiver.
+func (e *Endpoint) Changes() <-chan struct{} { return e.changes }
+
+func (e *Endpoint) signalChange() {
+	select {
+	case e.changes <- struct{}{}:
+	default:
+	}
+}
+
+// pulse uses the two connections with each peer in turn: the one that this node dialed, and the one that it accepted.
 func (e *Endpoint) pulse() {
-	ticker := time.NewTicker(pulseInterval)
-	defer ticker.Stop()
-	for {
+	for dialed := true; ; dialed = !dialed {
 		select {
-		case <-ticker.C:
+		case <-time.After(beat.Next(pulseInterval)):
 		case <-e.ctx.Done():
 			return
 		}
@@ -178,8 +191,10 @@ func (e *Endpoint) pulse() {
 		sessions := slices.Collect(maps.Keys(e.sessions))
 		e.mu.Unlock()
 		for _, s := range sessions {
-			if s.quiet.Add(1) <= maxQuietPulses {
-				s.out.putNow(f)
+			if s.quiet.Add(1) <= maxQuietBeats {
+				if (s.peer.outbound.Load() == s) == dialed {
+					s.out.putNow(f)
+				}
 				continue
 			}
 			s.close(errors.New("the peer is silent"))

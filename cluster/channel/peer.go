@@ -19,6 +19,7 @@ const (
 // A peer is what an endpoint knows of one other node. The endpoint's lock guards all but the atomic fields.
 type peer struct {
 	reads    atomic.Uint64
+	heard    atomic.Int64 // when bytes last arrived, from when the endpoint opened
 	pulse    atomic.Pointer[[]byte]
 	outbound atomic.Pointer[session]
 
@@ -33,9 +34,10 @@ type peer struct {
 
 // Contact is the evidence on whether a peer is alive.
 type Contact struct {
-	Boot      string // the process that last greeted this one
-	Reads     uint64 // grows whenever bytes arrive from it
-	Pulse     []byte // its latest state, or nil
+	Boot      string        // the process that last greeted this one
+	Reads     uint64        // grows whenever bytes arrive from it
+	Quiet     time.Duration // since they last did
+	Pulse     []byte        // its latest state, or nil
 	Connected bool
 	Gone      bool  // its connections closed, and its address now refuses or has another node
 	Err       error // why it cannot be dialed
@@ -50,6 +52,7 @@ func (e *Endpoint) Contact(id string) Contact {
 		return Contact{}
 	}
 	c := Contact{Boot: p.boot, Reads: p.reads.Load(), Connected: p.sessions > 0, Err: p.dialErr}
+	c.Quiet = time.Since(e.opened) - time.Duration(p.heard.Load())
 	if pulse := p.pulse.Load(); pulse != nil {
 		c.Pulse = *pulse
 	}
@@ -123,12 +126,14 @@ func (e *Endpoint) redialLocked(id string, p *peer) {
 		defer e.mu.Unlock()
 		if err == nil {
 			p.outbound.Store(e.openLocked(l, p))
+			p.nextDial = time.Now().Add(firstRedial) // in case the peer drops each connection at once
 		} else {
 			p.backoff = min(max(2*p.backoff, firstRedial), lastRedial)
 			p.dialErr, p.nextDial = err, time.Now().Add(p.backoff)
 		}
 		close(p.dialing)
 		p.dialing = nil
+		e.signalChange()
 	})
 }
 
@@ -164,6 +169,7 @@ func (e *Endpoint) openLocked(l *link, p *peer) *session {
 		delete(e.sessions, s)
 		p.sessions--
 		p.outbound.CompareAndSwap(s, nil)
+		e.signalChange()
 	})
 	return s
 }

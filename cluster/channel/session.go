@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // maxHandlers bounds the calls that one connection may have running.
@@ -20,7 +21,7 @@ type session struct {
 	out    *outbox
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	quiet  atomic.Int32 // pulses sent since a byte last arrived
+	quiet  atomic.Int32 // beats since a byte last arrived
 
 	mu       sync.Mutex
 	lastCall uint64
@@ -51,6 +52,7 @@ func (s *session) Read(b []byte) (int, error) {
 	n, err := s.link.Read(b)
 	if n > 0 {
 		s.quiet.Store(0)
+		s.peer.heard.Store(int64(time.Since(s.link.endpoint.opened)))
 		s.peer.reads.Add(1)
 	}
 	return n, err

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/wardrikd/wardrik/cluster/beat"
 )
 
 // Raft counts entries, which here range from a few bytes to megabytes, so the log is bounded by size as well.
@@ -19,22 +21,42 @@ const (
 	catchUpTime = 30 * time.Second
 	heldBytes   = 2 << 30
 
+	// A start replays what follows the snapshot, so a node takes one early when it has little else to do: when
+	// calmTime has brought no more than calmEntries and calmBytes.
+	calmSnapshotEntries = 2 << 10
+	calmSnapshotBytes   = 8 << 20
+	calmTime            = time.Second
+	calmEntries         = 64
+	calmBytes           = 256 << 10
+
 	// minTrailingLogs is longer than the uncommitted tail that a leader can have.
 	minTrailingLogs = 16
-	compactInterval = 250 * time.Millisecond
+	compactInterval = 200 * time.Millisecond
 )
 
 // compact takes snapshots, and so cuts the log, until the group stops.
 func (g *Group) compact(covered uint64) {
-	for g.sleep(compactInterval) {
+	var trimmed, calmFrom uint64
+	var calmSize int64
+	calmSince := time.Now()
+	for g.sleep(beat.Next(compactInterval)) {
 		catchingUp, looping := g.transport.transfers()
 		if looping {
 			g.outgrowTail()
 		}
 		last, size := g.LastIndex(), g.cfg.Log.appended.Load()
 		entries := last - min(last, covered)
+		if last > calmFrom+calmEntries || size > calmSize+calmBytes || size < calmSize {
+			calmFrom, calmSize, calmSince = last, size, time.Now()
+		}
+		if trimmed != covered && g.trim() {
+			trimmed = covered
+		}
 		due := entries >= g.cfg.SnapshotThreshold || size >= snapshotBytes
-		if !looping && (!due || catchingUp && size < heldBytes) {
+		due = due && (!catchingUp || size >= heldBytes)
+		convenient := (entries >= calmSnapshotEntries || size >= calmSnapshotBytes) &&
+			time.Since(calmSince) >= calmTime && (!catchingUp || g.allHaveApplied(calmFrom))
+		if !looping && !due && !convenient {
 			continue
 		}
 		entrySize := uint64(size)/max(entries, 1) + 1
@@ -49,6 +71,32 @@ func (g *Group) compact(covered uint64) {
 			g.sleep(time.Second)
 		}
 	}
+}
+
+// trim drops what the snapshot covers once no member needs it, and reports whether there is no more to do.
+// A start reads the whole log.
+func (g *Group) trim() bool {
+	covered, err := snapshotIndex(g.cfg.Snapshots)
+	if err != nil || !g.allHaveApplied(covered) {
+		return false
+	}
+	first, err := g.log.FirstIndex()
+	if err == nil && first != 0 && first+minTrailingLogs <= covered {
+		err = g.log.DeleteRange(first, covered-minTrailingLogs)
+	}
+	if err != nil {
+		g.cfg.Logger.Warn("cut the Raft log", "error", err) // the next snapshot tries again
+	}
+	return true
+}
+
+func (g *Group) allHaveApplied(index uint64) bool {
+	for id := range g.Seats() {
+		if id != g.cfg.ID && (g.cfg.Applied == nil || g.cfg.Applied(id) < index) {
+			return false
+		}
+	}
+	return true
 }
 
 // outgrowTail breaks the loop of hashicorp/raft#697: a follower whose conflicting tail reaches past the leader's

@@ -43,6 +43,8 @@ type Config struct {
 	OnDamage func(error)
 
 	SnapshotThreshold, TrailingLogs uint64 // in entries; 0 for the defaults
+	// Applied, if set, returns an index that another member is known to have applied, or 0.
+	Applied func(id string) uint64
 }
 
 // A Group is a running Raft. Its futures may never resolve once Close is called, so wait for them first.

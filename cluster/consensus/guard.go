@@ -17,6 +17,7 @@ import (
 type guardedLog struct {
 	*Log
 	cfg    *Config
+	end    watched // the last entry that Raft has begun to store
 	once   sync.Once
 	damage atomic.Pointer[error]
 }
@@ -62,6 +63,9 @@ func (l *guardedLog) StoreLogs(entries []*raft.Log) error {
 		if err := l.cfg.CheckEntry(entry.Data); err != nil {
 			return fmt.Errorf("refuse entry %d: %w", entry.Index, err)
 		}
+	}
+	if len(entries) > 0 {
+		l.end.set(int64(entries[len(entries)-1].Index))
 	}
 	return l.unlessDamaged(func() error { return l.Log.StoreLogs(entries) })
 }

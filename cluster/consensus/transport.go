@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -23,12 +24,23 @@ type transport struct {
 	requestsIn chan raft.RPC
 	news       chan Commit // holds one
 
+	requests   atomic.Uint64 // numbers the appends and heartbeats as they are sent
+	confirming watched       // how many wait for heartbeats to confirm the lead
+
 	mu         sync.Mutex
-	heartbeats map[raft.ServerID]uint64 // answered by each peer
+	peers      map[raft.ServerID]answers
 	installing int                      // snapshots being sent
 	installed  time.Time                // when one last arrived
 	lastSent   map[raft.ServerID]uint64 // the index of the last one that each peer took
 	looping    bool                     // a peer took the same one twice
+}
+
+// answers is what one peer has answered.
+type answers struct {
+	heartbeats    uint64
+	heartbeatAt   time.Time
+	request, term uint64 // of the last to be sent that it accepted
+	repeats       int    // the appends in a row that only said that all is committed
 }
 
 func newTransport(g *Group, logger raftLogger) *transport {
@@ -39,7 +51,7 @@ func newTransport(g *Group, logger raftLogger) *transport {
 		MaxRPCsInFlight: 1,
 	})
 	return &transport{
-		NetworkTransport: network, group: g, heartbeats: map[raft.ServerID]uint64{},
+		NetworkTransport: network, group: g, peers: map[raft.ServerID]answers{},
 		lastSent: map[raft.ServerID]uint64{}, requestsIn: make(chan raft.RPC), news: make(chan Commit, 1),
 	}
 }
@@ -52,20 +64,42 @@ func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
 func (t *transport) AppendEntries(
 	id raft.ServerID, addr raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
+	t.rest(id, req)
 	t.awaitDisk()
 	if damage := t.group.log.damage.Load(); damage != nil { // the request may hold what stood in for a damaged entry
 		return *damage
 	}
+	number := t.requests.Add(1)
 	err := t.NetworkTransport.AppendEntries(id, addr, req, resp)
-	switch heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0; {
-	case heartbeat && err == nil:
-		t.mu.Lock()
-		t.heartbeats[id]++
-		t.mu.Unlock()
-	case !heartbeat && err != nil:
+	if err == nil {
+		t.noteAnswer(id, number, req, resp.Success)
+	} else if !isHeartbeat(req) {
 		t.awaitPeer(id, req.Term)
 	}
 	return err
+}
+
+func isHeartbeat(req *raft.AppendEntriesRequest) bool {
+	return req.PrevLogEntry == 0 && len(req.Entries) == 0
+}
+
+func (t *transport) noteAnswer(id raft.ServerID, number uint64, req *raft.AppendEntriesRequest, accepted bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	a := t.peers[id]
+	if accepted && number > a.request {
+		a.request, a.term = number, req.Term
+	}
+	switch {
+	case isHeartbeat(req):
+		a.heartbeats++
+		a.heartbeatAt = time.Now()
+	case accepted && saysAllIsCommitted(req):
+		a.repeats++
+	default:
+		a.repeats = 0
+	}
+	t.peers[id] = a
 }
 
 // awaitDisk silences a leader whose disk has hung, which would otherwise keep its followers loyal and commit nothing.
@@ -74,17 +108,18 @@ func (t *transport) awaitDisk() {
 	}
 }
 
-func (t *transport) answered(id raft.ServerID) uint64 {
+func (t *transport) answers(id raft.ServerID) answers {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.heartbeats[id]
+	return t.peers[id]
 }
 
 // awaitPeer waits until a peer answers a heartbeat, or there is no longer anything to send it.
 func (t *transport) awaitPeer(id raft.ServerID, term uint64) {
 	g := t.group
 	<-g.started
-	for before := t.answered(id); t.answered(id) == before && g.State() == raft.Leader && g.CurrentTerm() == term; {
+	before := t.answers(id).heartbeats
+	for t.answers(id).heartbeats == before && g.State() == raft.Leader && g.CurrentTerm() == term {
 		if _, seated := g.Seats()[string(id)]; !seated || !g.sleep(peerPoll) {
 			return
 		}

@@ -92,7 +92,7 @@ func Open(cfg Config) (*Pool, error) {
 	c.Name = cfg.Card.ID + "." + cfg.Card.Boot
 	c.Transport, c.Keyring, c.Logger = transport, ring, logger
 	c.AdvertiseAddr, c.AdvertisePort = p.addr.Addr().String(), int(p.addr.Port())
-	c.TCPTimeout, c.GossipInterval = 3*time.Second, 100*time.Millisecond
+	c.TCPTimeout, c.GossipInterval = 3*time.Second, 500*time.Millisecond
 	c.EnableCompression = false
 	d := delegate{p}
 	c.Delegate, c.Events, c.Alive, c.Merge = d, d, d, d

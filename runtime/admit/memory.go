@@ -6,6 +6,7 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/protocol"
 )
 
@@ -41,8 +42,6 @@ func (c *Control) CheckMemory(org string) error {
 // WatchMemory weighs what the process holds against its cap until ctx ends, and calls crowded each time that the
 // node becomes so, by weight or by count. Counts alone cannot bound memory, because histories differ in size.
 func (c *Control) WatchMemory(ctx context.Context, crowded func()) {
-	ticker := time.NewTicker(weighInterval)
-	defer ticker.Stop()
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"},
 		{Name: "/gc/cycles/total:gc-cycles"},
@@ -50,7 +49,7 @@ func (c *Control) WatchMemory(ctx context.Context, crowded func()) {
 	cycles, collected := uint64(0), time.Now()
 	for wasHalfUsed := false; ; {
 		select {
-		case <-ticker.C:
+		case <-time.After(beat.Next(weighInterval)):
 		case <-ctx.Done():
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/capability"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -57,7 +58,7 @@ func (h *Hub) Lead(ctx context.Context) {
 			swept = time.Now()
 			h.sweep(ctx)
 		}
-		sleep(ctx, LeadInterval)
+		sleep(ctx, beat.Next(LeadInterval))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -44,7 +45,7 @@ func (l *lane) run(ctx context.Context) {
 		}
 		l.pass(ctx, fsm.Range{From: from, To: l.queue.At(now, "")})
 		from = l.queue.At(now.Add(-lookBack), "")
-		sleep(ctx, pollInterval)
+		sleep(ctx, beat.Next(pollInterval))
 	}
 }
 
@@ -109,6 +110,6 @@ func (s *Scheduler) runQueues(ctx context.Context) {
 				}
 			}
 		}
-		sleep(ctx, pollInterval)
+		sleep(ctx, beat.Next(pollInterval))
 	}
 }

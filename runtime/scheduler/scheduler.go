@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
+	"github.com/wardrikd/wardrik/cluster/beat"
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation"
@@ -27,7 +28,7 @@ import (
 )
 
 // pollInterval is how often the leader looks for due times, and how soon it tries again what failed.
-const pollInterval = 250 * time.Millisecond
+const pollInterval = 200 * time.Millisecond
 
 // Router reaches the owners of conversations.
 type Router interface {
@@ -127,8 +128,6 @@ func (s *Scheduler) Run(ctx context.Context) {
 }
 
 func (s *Scheduler) repeat(ctx context.Context, j job) {
-	ticker := time.NewTicker(j.interval)
-	defer ticker.Stop()
 	for ctx.Err() == nil {
 		roster := s.node.Roster()
 		if s.node.IsLeader() {
@@ -136,7 +135,7 @@ func (s *Scheduler) repeat(ctx context.Context, j job) {
 		}
 		select {
 		case <-roster.Changed():
-		case <-ticker.C:
+		case <-time.After(beat.Next(j.interval)):
 		case <-ctx.Done():
 		}
 	}
