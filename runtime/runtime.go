@@ -115,7 +115,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Store: store, Settings: settings, Secrets: opener, Getenv: cfg.Getenv, Providers: cfg.Providers,
 	}
 
-	admission := newAdmission(store, limits)
+	admission := newAdmission(node, limits)
 	blobs.Share = admission.LogBytes.Enter
 	rt.workers = worker.New(node, cfg.Logger)
 	rt.servers = server.NewPool(server.Options{AllowCommands: cfg.AllowCommands, Logger: cfg.Logger})

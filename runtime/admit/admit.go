@@ -30,6 +30,8 @@ type Control struct {
 	Sockets, socketsByToken *Quota
 	// Contended reports whether orgs other than this one are at work in the cluster. Set it before the first use.
 	Contended func(org string) bool
+	// Nodes is how many nodes write to the log. Set it before the first use.
+	Nodes func() int
 
 	patience  time.Duration
 	memoryCap int64
@@ -48,6 +50,7 @@ func New(l Limits) *Control {
 
 		Sockets:        NewQuota("workers", sockets),
 		socketsByToken: NewQuota("workers with this token", sockets),
+		Nodes:          func() int { return 1 },
 		patience:       l.Patience,
 		memoryCap:      l.Memory,
 	}

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// restFactor holds an org to a quarter of the time in a paced lane while other orgs are at work.
-	restFactor = 3
+	// timeShares holds an org to a quarter of the time in a paced lane while other orgs are at work.
+	timeShares = 4
 	// longestRest keeps work that waited out an election from being charged for it.
-	longestRest = 2 * time.Second
+	longestRest = 4 * time.Second
 )
 
 // Lane shares out something that work takes in very different amounts, such as bytes. Work waits first for room in
@@ -23,9 +23,11 @@ type Lane struct {
 	perOrg int64
 	used   atomic.Int64
 	// contended, if set, paces the lane. When it reports that other orgs are at work, what an org gives back stays
-	// out of its share for restFactor times as long as it was held. A bound on what is in flight is not enough
+	// out of its share for several times as long as it was held. A bound on what is in flight is not enough
 	// for the log or a core: an org that always has something there delays every step of every other.
 	contended func(org string) bool
+	// nodes, if set, is how many nodes have a lane to the same thing. An org's quarter is divided between them.
+	nodes func() int
 
 	mu   sync.Mutex
 	orgs map[string]*laneShare // of those that hold, wait or rest
@@ -81,11 +83,19 @@ func (l *Lane) enter(org string, n int64, acquire func(*semaphore.Weighted, int6
 		l.used.Add(-n)
 		l.all.Release(n)
 		if l.contended != nil && l.contended(org) {
-			time.AfterFunc(min(restFactor*held, longestRest), restore)
+			time.AfterFunc(l.restAfter(held), restore)
 		} else {
 			restore()
 		}
 	}, true
+}
+
+func (l *Lane) restAfter(held time.Duration) time.Duration {
+	shares := timeShares
+	if l.nodes != nil {
+		shares *= max(l.nodes(), 1)
+	}
+	return min(time.Duration(shares-1)*held, longestRest)
 }
 
 func (l *Lane) join(org string) *laneShare {

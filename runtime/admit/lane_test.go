@@ -83,6 +83,25 @@ func TestAnOrgGetsAQuarterOfTheTimeOnlyWhileOthersWork(t *testing.T) {
 	}
 }
 
+func TestAnOrgsQuarterOfTheLogIsDividedBetweenTheNodes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const nodes, held = 3, 10 * time.Millisecond
+		c, began := roomyControl(), time.Now()
+		c.Contended, c.Nodes = func(string) bool { return true }, func() int { return nodes }
+		for range 2 {
+			leave, err := c.EnterLog(t.Context(), "flood", logBytesPerOrg)
+			if err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(held)
+			leave()
+		}
+		if period := time.Since(began) - held; period != 4*nodes*held {
+			t.Errorf("a node lets the org use the log for %v in each %v", held, period)
+		}
+	})
+}
+
 func TestNoTokenOrOrgTakesAllSockets(t *testing.T) {
 	c := roomyControl()
 	var releases []func()

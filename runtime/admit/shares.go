@@ -22,6 +22,7 @@ func (c *Control) openLanes(l Limits) {
 	contended := func(org string) bool { return c.Contended != nil && c.Contended(org) }
 	cores := int64(runtime.GOMAXPROCS(0))
 	c.LogBytes = newLane(logBytes, logBytesPerOrg, contended)
+	c.LogBytes.nodes = func() int { return c.Nodes() }
 	c.Cores = newLane(max(cores*3/4, 1), max(cores/2, 1), contended)
 	c.Unsent = newLane(2*l.BodyBytes, l.BodyBytes/2, nil)
 	c.Searches = newLane(searches, searchesPerOrg, nil)
