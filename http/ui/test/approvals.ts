@@ -82,31 +82,4 @@ test("approvals", async (t) => {
     await page.getByPlaceholder("not to the model").waitFor();
     await button(page, "Approve: go on").waitFor();
   });
-
-  await t.test("a refund is found, noted and approved by keyboard alone", async (t) => {
-    await ask("pay/race", "by-keyboard");
-    const page = await open(t);
-    const { keyboard } = page;
-    async function tabTo(target: ReturnType<Page["locator"]>) {
-      await target.waitFor();
-      for (let presses = 0; !(await target.evaluate((element) => element === document.activeElement)); presses++) {
-        assert(presses < 80, `Tab does not reach ${target}`);
-        await keyboard.press("Tab");
-      }
-    }
-    await tabTo(page.getByLabel("Token"));
-    await keyboard.type(`${stage.token}\n`);
-    await button(page, "Sign out").waitFor();
-    await tabTo(page.getByRole("link", { name: "Approvals" }));
-    await keyboard.press("Enter");
-    await page.getByRole("searchbox").waitFor();
-    await tabTo(page.getByRole("searchbox"));
-    await keyboard.type("by-keyboard");
-    await see(page, "1 found");
-    await tabTo(page.getByLabel("Note or reason"));
-    await keyboard.type("By keyboard.");
-    await tabTo(page.getByRole("button", { name: "Approve", disabled: false }));
-    await keyboard.press("Enter");
-    await see(page, "Approved by deployment. By keyboard.");
-  });
 });

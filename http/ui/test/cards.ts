@@ -18,6 +18,7 @@ test("cards in a chat", async (t) => {
   await t.test("deciding one moves none, and it shows its outcome", async () => {
     const { interrupts } = await reply("cards/payer", [190, 99_999, 5].map((usd) => settle({ usd })).join("\n"));
     await cards.nth(2).waitFor();
+    assert.deepEqual(await page.locator(".call .status").allInnerTexts(), ["waiting", "waiting", "waiting"]);
     await button(cards.first(), "Approve").click({ trial: true });
     await button(cards.first(), "Approve").hover();
     const places = async () => Promise.all((await cards.all()).map((card) => card.boundingBox()));

@@ -49,6 +49,7 @@ test("work that is handed on", async (t) => {
     await see(child, "workers/refund");
     await see(child, /\$0\.00\d+/);
     await inspect(page, "tree");
+    assert.deepEqual(await page.locator(".facts dd:not(.hint)").allInnerTexts(), ["$0.00", "$0.00"], "a parent's spend is its own");
     await page.getByRole("link", { name: "lab/billing" }).click();
     await see(page, "a run of lab/front");
   });

@@ -66,6 +66,28 @@ test("a fleet", async (t) => {
     assert.equal((await api("GET", "templates/fleet/shop")).latest, 4);
   });
 
+  await t.test("an agent is made from a template, and an edit does not give it back the template's tools", async () => {
+    const stored = async () => (await api("GET", "agents/fleet/oak/definition")).definition;
+    await visit(page, "templates/fleet%2Fshop");
+    await page.getByRole("link", { name: "New agent" }).click();
+    await page.getByLabel("ID", { exact: true }).fill("fleet/oak");
+    await button(page, "Create agent").click();
+    await see(page, "No messages yet");
+    assert.deepEqual(await stored(), { template: "fleet/shop" });
+
+    await define("fleet/oak", { template: "fleet/shop", tools: [] });
+    await page.getByRole("link", { name: "Definition" }).click();
+    await page.getByLabel("Display name").fill("Oak");
+    await button(page, "Save").click();
+    await see(page, "Saved.");
+    assert.deepEqual(await stored(), { template: "fleet/shop", display_name: "Oak", tools: [] });
+  });
+
+  await t.test("the audit log says what was rolled out", async () => {
+    await visit(page, "audit?subject=Templates");
+    await see(page, "fleet/shop version 2 · to 50% · by deployment");
+  });
+
   await t.test("usage has charts, budgets and the API's figures", async () => {
     await visit(page, "usage");
     await page.getByRole("img", { name: "Spend over 30 days" }).waitFor();

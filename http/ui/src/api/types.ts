@@ -142,6 +142,9 @@ export type Event = {
     by?: Ref;
     with?: Ref;
     owner?: string;
+    conversation?: string;
+    template?: whole.TemplateRef;
+    percent?: number;
     resolved_by?: Ref;
     trigger?: { name: string };
     token?: Ref & { name: string };

@@ -18,7 +18,7 @@ export function Agents() {
   const { segments, query } = useRoute();
   const defines = useAccess().has("definer");
   if (segments[1]) return <Agent key={segments[1]} agent={segments[1]} tab={segments[2] ?? ""} conversation={query.conversation} />;
-  if (query.new && defines) return <NewAgent />;
+  if (query.new && defines) return <NewAgent key={query.template} />;
   return (
     <Page title="Agents" about="A row for each conversation." actions={defines && <a class="button primary" href={newAgentLink}>New agent</a>}>
       <Filters />

@@ -19,7 +19,7 @@ export function Approvals() {
   return (
     <Page title="Approvals" about="What agents are waiting for, oldest first. An approved call runs exactly as it is shown.">
       <div class="row narrow" role="search">
-        <Search label="Search by agent, tool, sender or arguments" />
+        <Search label="Agent, tool, sender or arguments" />
         <span class="muted grow cut">{inbox.data && `${count(inbox.data.total)} ${search ? "found" : "waiting"}`}</span>
         <button onClick={() => setCleared(cleared + 1)}>Clear decided</button>
       </div>

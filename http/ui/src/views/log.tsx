@@ -54,6 +54,9 @@ function gist({ data }: Event, tokens: Named) {
   const said = data.message?.parts?.find((part) => part.type === "text")?.content;
   const facts = [
     by && data.agent?.id,
+    by && data.conversation,
+    data.template && `${data.template.id} version ${data.template.version}`,
+    data.percent !== undefined && `to ${data.percent}%`,
     (data.tool ?? data.trigger ?? data.token ?? data.secret ?? data.interrupts?.[0])?.name,
     data.owner && `of ${data.owner}`,
     data.request?.model,

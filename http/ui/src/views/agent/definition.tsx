@@ -9,7 +9,7 @@ import { useAccess } from "../../state/access";
 import { useAction } from "../../state/action";
 import { jsonDocument } from "../../state/document";
 import { draftOf } from "../../state/draft";
-import { agentLink, go, link } from "../../state/route";
+import { agentLink, go, link, useRoute } from "../../state/route";
 import { resourceOf } from "../admin/reach";
 import { DefinitionFields, definitionOf, problemsOf } from "./fields";
 
@@ -18,7 +18,8 @@ const documentOf = (agent: string) => jsonDocument(agentPath({ agent }), agentPa
 export function NewAgent() {
   const action = useAction();
   const access = useAccess();
-  const draft = draftOf<Typed>("new agent");
+  const { template } = useRoute().query;
+  const draft = draftOf<Typed>(`new agent:${template ?? ""}`);
   async function create(form: FormData) {
     const agent = textOf(form, "agent").trim();
     // A browser would resolve these as folders, and send the request elsewhere.
@@ -36,10 +37,10 @@ export function NewAgent() {
   }
   const problems = problemsOf(action.failure);
   return (
-    <Page title="New agent">
+    <Page title="New agent" about={template && `What you leave empty comes from the template ${template}. Give its vars under "Other keys".`}>
       <Form action={action} submit={create} draft={draft} class="card padded stack narrow">
         <Field name="agent" label="ID" placeholder={`${access.org ?? "acme"}/support`} hint="A name, org/name or org/@person/name." code required problems={problems.agent} />
-        <DefinitionFields definition={{ model: "test:echo" }} problems={problems} />
+        <DefinitionFields definition={template ? { template } : { model: "test:echo" }} problems={problems} />
         <Save label="Create agent" problems={problems[""]} />
       </Form>
     </Page>

@@ -18,9 +18,11 @@ export function definitionOf(form: FormData, opened = "{}") {
   const before = parse<Record<string, string | undefined>>(opened);
   const written = (name: string) => likeOriginal(before[name] ?? "", textOf(form, name)) || undefined;
   const tools = listed(textOf(form, "tools"));
+  // An empty list takes a template's tools away, and no list would give them back.
+  const toolless = parse<Definition>(opened).tools?.length === 0;
   const fields = {
     ...Object.fromEntries(texts.map((name) => [name, pretty(written(name))])),
-    tools: tools.length ? pretty(tools) : undefined,
+    tools: tools.length || toolless ? pretty(tools) : undefined,
     policy: jsonOf(form, "policy"),
     triggers: jsonOf(form, "triggers"),
   };

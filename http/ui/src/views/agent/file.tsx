@@ -58,7 +58,7 @@ function Shown({ agent, path, content: { blob, tag, text } }: { agent: string; p
   return (
     <section class="card panel">
       <div class="row">
-        <a href={here({ file: null })}>Files</a> ›<h2 class="mono grow">{path}</h2>
+        <a href={here({ file: null })}>Files</a> ›<h2 class="mono path">{path}</h2>
         <a class="button small" href={address} download={path.split("/").at(-1)}>Download</a>
         {defines && text !== undefined && text.length <= longestEdited && (
           <button class="small" onClick={() => setEditing(!editing)}>{editing ? "View" : "Edit"}</button>

@@ -37,8 +37,8 @@ export function Runs({ target }: { target: Target }) {
                 ["Runs", count(totals.runs)],
                 ["Failed", count(totals.failed), totals.failed ? "bad" : undefined],
                 ["Tool calls", count(totals.tool_calls)],
-                ["Tokens", roughly(totals.input_tokens + totals.output_tokens)],
-                [runs.some((run) => run.delegated) ? "Cost, without subagents" : "Cost", microDollars(totals.cost_micro_usd)],
+                [runs.some((run) => run.delegated) ? "Its own tokens" : "Tokens", roughly(totals.input_tokens + totals.output_tokens)],
+                [runs.some((run) => run.delegated) ? "Its own cost" : "Cost", microDollars(totals.cost_micro_usd)],
               ]}
             />
             {chosen && !runs.some((run) => run.id === chosen) && <Elsewhere target={target} id={chosen} columns={columns} />}

@@ -37,6 +37,8 @@ const caveats: Record<string, string> = {
 export function Answer({ target, run, steps }: { target: Target; run: RunItem; steps: Step[] }) {
   const asked = useSteady(run.interrupts ?? [], (interrupt) => interrupt.id);
   const about = (step: Step) => asked.filter(({ row }) => row.tool_call_id === step.id);
+  // The timeline has a call as running from when the model makes it.
+  const shown = (step: Step) => (step.type === "tool" && about(step).some(({ gone }) => !gone) ? { ...step, status: "waiting" } : step);
   const card = ({ key, row, gone }: (typeof asked)[number]) => <Question key={key} target={target} interrupt={row} gone={gone} />;
   // An answer that is read as it is written is never folded.
   const [watched] = useState(!run.finished_at);
@@ -53,7 +55,7 @@ export function Answer({ target, run, steps }: { target: Target; run: RunItem; s
     <div class={`answer ${run.status}`} aria-busy={run.status === "running"}>
       {steps.map((step) => (
         <Fragment key={step.id}>
-          <Piece step={step} raw={raw} open={watched} />
+          <Piece step={shown(step)} raw={raw} open={watched} />
           {about(step).map(card)}
           {step.type === "tool" && step.attachments && (
             <Later held={about(step).length > 0 && asked.some(({ gone }) => !gone)}>
@@ -105,7 +107,7 @@ function Piece({ step, raw, open }: { step: Step; raw: boolean; open: boolean })
 function Call({ name, status, arguments: given, result, error, until }: ToolStep) {
   const summary = (
     <>
-      <span class="mono">{name}</span>
+      <span class="mono cut" title={name}>{name}</span>
       <span class="mono muted cut grow">{exact(given, 0).slice(0, 160)}</span>
       {until && status === "running" ? <span class="status warn">awaits its result</span> : <Status is={status} />}
     </>

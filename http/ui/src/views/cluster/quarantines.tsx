@@ -12,7 +12,7 @@ export function Quarantines({ of }: { of?: Quarantine[] }) {
   if (!of?.length) return null;
   const columns: Column<Quarantine>[] = [
     ["Quarantined", ({ agent, conversation }) => <AgentName agent={agent.id} conversation={conversation} />],
-    ["Because", ({ cause }) => cause, "extra"],
+    ["Because", ({ cause }) => cause],
     ["In the log of", ({ node }) => node, "extra"],
     ["Since", ({ since }) => <Time at={since} relative />, "extra"],
     ["Release", (row) => cancels && <Release {...row} />, "actions"],

@@ -25,6 +25,7 @@ export function OneTemplate({ id }: { id: string }) {
   }
   const actions = (
     <>
+      {!!template.data?.live && <a class="button" href={link("agents", { new: 1, template: id })}>New agent</a>}
       <a class="button" href={here({ edit: shown })}>Edit version {shown}</a>
       <Confirm danger label="Delete" title={`Delete ${id}?`} run={remove}>
         <p>All of its versions go. This is refused while any agent uses it.</p>

@@ -45,7 +45,7 @@ function List({ after }: { after?: string }) {
             <Table rows={templates} id={({ id }) => id} columns={columns} />
           ) : (
             <Empty title="No templates">
-              <p>An agent takes one up with the key <code>template</code> in its definition.</p>
+              <p>A template is a definition that agents share. Roll one out, and then make agents from its page.</p>
             </Empty>
           )}
           <Pager next={next} />
