@@ -20,5 +20,10 @@ test("a person is exported, and then erased", async (t) => {
   await see(page.getByRole("region", { name: "Erasure" }), /^done$/);
   await see(page.locator(".stats > div").filter({ hasText: "agents" }), /^1$/);
   await assert.rejects(api("GET", "agents/lab/@ines/diary"), /not_found/);
+
+  await page.getByRole("link", { name: "Export and erase" }).click();
+  await page.getByRole("region", { name: "Erasure" }).waitFor({ state: "detached" });
+  await page.getByRole("row", { name: "done" }).getByRole("link", { name: "lab/@ines" }).click();
+  await see(page, "The erasure of lab/@ines");
   await inspect(page, "erasure");
 });

@@ -49,13 +49,15 @@ test("a fleet", async (t) => {
     await inspect(page, "templates");
   });
 
-  await t.test("one click never rolls back to a draft", async () => {
-    await api("PUT", "templates/fleet/shop?draft=true", { model, instructions: "A draft." });
+  await t.test("one click never rolls back to a draft, and a draft says which vars are missing", async () => {
+    await api("PUT", "templates/fleet/shop?draft=true", { model, instructions: "A draft for {{town}}." });
     await api("PUT", "templates/fleet/shop", { model, instructions: "The fourth." });
     await visit(page, "agents/fleet%2Fbirch");
     await page.getByRole("link", { name: "fleet/shop" }).click();
     await see(page, "Version 4 is live");
     assert.deepEqual(await page.getByRole("button", { name: "Roll back" }).allInnerTexts(), ["Roll back to version 1"]);
+    await page.getByRole("link", { name: "Version 3", exact: true }).click();
+    await see(page, "the var town, so the runs of 3 agents without it would fail");
   });
 
   await t.test("a new template does not take the name of one that exists", async () => {

@@ -6,8 +6,8 @@ import { refine, useRoute } from "../../state/route";
 import { Log } from "../log";
 
 const subjects: Record<string, string[]> = {
-  Agents: ["agent.defined", "agent.moved", "agent.stopped", "agent.forgotten", "trigger.set", "trigger.removed"],
-  Conversations: ["conversation.cleared", "conversation.forgotten", "erasure.requested", "erasure.done", "owner.exported"],
+  Agents: ["agent.defined", "agent.moved", "agent.stopped", "agent.forgotten", "agent.exported", "agent.imported", "trigger.set", "trigger.removed"],
+  Conversations: ["conversation.cleared", "conversation.forgotten", "conversation.forked", "erasure.requested", "erasure.done", "owner.exported"],
   Templates: ["template.saved", "template.rolled_out", "template.deleted"],
   Tokens: ["token.created", "token.revoked"],
   Secrets: ["secret.set", "secret.deleted", "connection.created", "connection.deleted"],

@@ -7,6 +7,7 @@ import { Field, textOf } from "../../parts/form";
 import { Time } from "../../parts/marks";
 import { Page, Stats } from "../../parts/page";
 import { Loaded } from "../../parts/states";
+import { type Column, Pager, Table } from "../../parts/table";
 import { useLoad } from "../../state/resource";
 import { go, here, useRoute } from "../../state/route";
 import { count, plural } from "../../text/format";
@@ -39,8 +40,31 @@ export function Erasures() {
           )}
         </section>
         {erasure && <Loaded from={progress}>{(found) => <Progress {...found} />}</Loaded>}
+        <Recent />
       </div>
     </Page>
+  );
+}
+
+const Standing = ({ status, step }: Erasure) => <span class={`status ${status === "done" ? "good" : "busy"}`}>{status === "done" ? "done" : `pending: ${step}`}</span>;
+
+const columns: Column<Erasure>[] = [
+  ["Erasures of the last 30 days", ({ id, owner }) => <a class="name" href={here({ erasure: id })}><bdi>{owner}</bdi></a>],
+  ["Status", (erasure) => <Standing {...erasure} />],
+  ["Asked for", ({ requested_at }) => <Time at={requested_at} />, "number extra"],
+];
+
+function Recent() {
+  const after = useRoute().query.page;
+  return (
+    <Loaded from={useLoad(`erasures ${after}`, (signal) => api.erasures.list({ after, limit: 20, signal }), 5000)}>
+      {({ erasures, next }) => (
+        <>
+          {erasures.length > 0 && <Table rows={erasures} id={({ id }) => id} columns={columns} />}
+          <Pager next={next} words={["Newest", "Older"]} />
+        </>
+      )}
+    </Loaded>
   );
 }
 
@@ -58,12 +82,13 @@ function Erase({ owner }: { owner: string }) {
   );
 }
 
-function Progress({ id, owner, status, step, waiting_for, removed, shared, unlisted = 0, requested_at }: Erasure) {
+function Progress(erasure: Erasure) {
+  const { id, owner, waiting_for, removed, shared, unlisted = 0, requested_at } = erasure;
   return (
     <section class="stack tight" aria-label="Erasure">
       <div class="row">
         <h2>The erasure of <bdi>{owner}</bdi></h2>
-        <span class={`status ${status === "done" ? "good" : "busy"}`} role="status">{status === "done" ? "done" : `pending: ${step}`}</span>
+        <span role="status"><Standing {...erasure} /></span>
       </div>
       {waiting_for.length > 0 && <p class="notice warn">It waits for node {waiting_for.join(", ")}. A node that is down must return, or be removed.</p>}
       <Stats of={Object.entries(removed).map(([kind, n]) => [`Removed ${kind}`, count(n)])} />
@@ -73,7 +98,7 @@ function Progress({ id, owner, status, step, waiting_for, removed, shared, unlis
           {shared.map((target) => <AgentName {...target} />)}
         </div>
       )}
-      <p class="hint">Erasure <span class="mono">{id}</span>, asked for at <Time at={requested_at} />. Keep this page's address to come back to it.</p>
+      <p class="hint">Erasure <span class="mono">{id}</span>, asked for at <Time at={requested_at} />.</p>
     </section>
   );
 }

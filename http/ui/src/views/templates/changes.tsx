@@ -1,15 +1,16 @@
 import { api } from "../../api/http";
-import type { Definition, Template } from "../../api/shapes";
+import type { Template } from "../../api/shapes";
 import { Difference } from "../../parts/difference";
 import { Loaded } from "../../parts/states";
 import { once, useLoad } from "../../state/resource";
 import { refine, useRoute } from "../../state/route";
+import { plural } from "../../text/format";
 import { exact, Json } from "../../text/json";
 import { ownerAndName } from "./address";
 
-/** A version's definition. Version 0 is none, and loads nothing. */
+/** A template with one version's definition. Version 0 is none, and loads nothing. */
 export function useVersion(id: string, version: number) {
-  const load = async (signal: AbortSignal) => (await api.templates.get(...ownerAndName(id), { version: String(version), signal })).definition;
+  const load = (signal: AbortSignal) => api.templates.get(...ownerAndName(id), { version: String(version), signal });
   return useLoad(version ? `${id} ${version}` : null, load, once);
 }
 
@@ -29,12 +30,15 @@ export function Changes({ template: { id, live, versions }, version }: { templat
           {others.toReversed().map((other) => <option value={other}>Changes from version {other}</option>)}
         </select>
       </div>
+      {Object.entries(after.data?.missing_vars ?? {}).map(([name, agents]) => (
+        <p class="notice warn">It needs the var <code>{name}</code>, so the runs of {plural(agents, "agent")} without it would fail.</p>
+      ))}
       <Loaded from={after}>
-        {(now) => (against ? <Loaded from={before}>{(then) => <Difference from={inLines(then)} to={inLines(now)} />}</Loaded> : <Json value={now} />)}
+        {(now) => (against ? <Loaded from={before}>{(then) => <Difference from={inLines(then)} to={inLines(now)} />}</Loaded> : <Json value={now.definition} />)}
       </Loaded>
     </section>
   );
 }
 
 /** Gives each line of the instructions a line of its own, so that a change to one stands out. */
-const inLines = (definition: Definition) => exact({ ...definition, instructions: definition.instructions?.split("\n") });
+const inLines = ({ definition }: Template) => exact({ ...definition, instructions: definition.instructions?.split("\n") });

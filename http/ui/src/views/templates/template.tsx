@@ -54,7 +54,7 @@ export function OneTemplate({ id }: { id: string }) {
 const standing = ({ live, agents }: Template) => `${live ? `Version ${live} is live` : "It has only drafts"}, for ${plural(agents, "agent")}.`;
 
 function EditVersion({ id, version }: { id: string; version: number }) {
-  return <Loaded from={useVersion(id, version)}>{(from) => <Editor name={`${id} ${version}`} idOf={() => id} from={from} />}</Loaded>;
+  return <Loaded from={useVersion(id, version)}>{({ definition }) => <Editor name={`${id} ${version}`} idOf={() => id} from={definition} />}</Loaded>;
 }
 
 function Versions({ template, shown }: { template: Template; shown: number }) {
