@@ -146,6 +146,7 @@ func New(node *cluster.Node, cfg Config) *Runtime {
 		Node:  node, Room: admission, Telemetry: metrics, Log: cfg.Logger, Tuning: cfg.Tuning,
 		Settings: settings, Plans: plans, Models: models, Sources: rt.sources, SignIns: rt.signIns,
 	})
+	memories.Reserve = rt.router.ReserveAside
 	rt.scheduler = scheduler.New(node, rt.router, deployment, cfg.Logger)
 	rt.scheduler.Handle(rows.SignInFlows, notice.AtOnce, rt.signIns.Attend)
 	rt.scheduler.Handle(rows.Digests, memory.AtOnce, memories.Digest)

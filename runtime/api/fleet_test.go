@@ -87,6 +87,7 @@ func TestFleet(t *testing.T) {
 		{"a template's channels must exist", unknownChannel},
 		{"quarantine ends a reservation", func(s fleet) { quarantineReleases(s, &sabotage) }},
 		{"a damaged head keeps no reservation", damageReleases},
+		{"replays and digests wait in the same line", callsAsideReserve},
 		{"reservations end", reservationsEnd}, // it kills a node
 	} {
 		m.Case(c.name, func(s *runtimetest.Fixture) { c.run(fleet{s}) })
@@ -368,6 +369,38 @@ func quarantineReleases(s fleet, sabotage *saboteur) {
 	waiter.turn()
 	must.Get(s.Ops().Clear(s.Ctx, holder.Target))(s.T)
 	s.Equal("reserved after a clear", *s.sharedBudget().Reserved, protocol.Spend{})
+}
+
+func callsAsideReserve(s fleet) {
+	s.Provide(runtimetest.Costing100(modeltest.Echo))
+	s.DefineAgent(`{"model_options": {"max_tokens": 100}, "memory": true}`)
+	run := s.turn()
+	var talks []*runtimetest.Fixture
+	for i := range 8 {
+		talks = append(talks, s.Beside(fmt.Sprint(i)))
+		talks[i].Send("hello")
+		talks[i].Completes()
+	}
+	before := len(s.Provider.Requests())
+	s.impose(protocol.Budget{Tokens: new(int64(250)), Per: "total"}, true)
+	var calling sync.WaitGroup
+	for _, talk := range talks {
+		calling.Go(func() { _, _ = s.Ops().Stop(s.Ctx, talk.Target) }) // which has it digested
+		calling.Go(func() {
+			if _, err := s.Ops().Replay(s.Ctx, s.Target, run.ID, protocol.ReplayOptions{}); err != nil {
+				s.Refused(err, protocol.Conflict, "budget")
+			}
+		})
+	}
+	calling.Wait()
+	s.Await("every digest is written or put off, and nothing is reserved", func() bool {
+		soon := rows.Digests.All()
+		soon.To = rows.Digests.At(time.Now().Add(5*time.Second), "")
+		due := rows.NewReader(s.Running()[0].Store()).Page(soon, 1)
+		budget := s.sharedBudget()
+		return len(due) == 0 && budget.Exhausted && *budget.Reserved == protocol.Spend{}
+	})
+	s.Equal("model calls", len(s.Provider.Requests())-before, 3)
 }
 
 func damageReleases(s fleet) {

@@ -157,6 +157,13 @@ func (r *replaying) answer(ctx context.Context, added []turn.Entry) (ended turn.
 	in.entries = slices.Concat(in.entries, added)
 	call := in.call(in.plan.Models[0].Name)
 	call.Agent, call.Conversation = r.conversation.Agent.ID, r.conversation
+	// No prompt of the recorded run was larger than all of them, and this one adds no more than the replay has used.
+	prompt := r.record.InputTokens + int64(in.plan.Overhead) + r.spent.Tokens
+	release, room := r.s.svc.host.ReserveAside(ctx, in.plan, call.Model, prompt, new(in.plan.ModelOptions()))
+	defer release()
+	if !room {
+		return ended, cmp.Or(ctx.Err(), error(protocol.Errorf(protocol.Conflict, "the agent's shared budget is spent")))
+	}
 	ended = r.s.svc.models.Answer(ctx, call, func(model.Delta) {})
 	return ended, cmp.Or(r.meter(ctx, ended), ctx.Err())
 }

@@ -38,3 +38,31 @@ func testFirstSpeaker(f *runtimetest.Fixture) {
 	s.Equal("conversations removed", e.Removed.Conversations, 0)
 	s.Equal("shared", e.Shared, []protocol.Target{{Agent: support}})
 }
+
+func testLaterDigest(f *runtimetest.Fixture) {
+	s := &story{Fixture: f}
+	s.Provide(s.digester.respond)
+	s.DefineAgent(`{"memory": {"scope": "agent"}}`)
+	maria, tomas, agent := s.Org+"/@maria", s.Org+"/@tomas", s.Target.Agent
+	s.digester.subjects.Store("her illness", "asthma")
+	s.digester.subjects.Store("his hobby", "oboe")
+	s.say(s.as(maria), agent, "", "her illness")
+	s.say(s.as(tomas), agent, "", "his hobby")
+	s.awaitErasure(must.Get(s.Ops().Erase(s.Ctx, maria))(s.T).ID, "it is done", isDone)
+	must.Get(s.Ops().Stop(s.Ctx, s.Target))(s.T)
+	hits := func(word string) int { return len(must.Get(s.Ops().SearchMemory(s.Ctx, agent, word, 0))(s.T).Hits) }
+	s.Await("his turn is digested", func() bool { return hits("oboe") == 1 })
+	s.Equal("hits for her turn", hits("asthma"), 0)
+}
+
+func testBrokenMove(f *runtimetest.Fixture) {
+	s, maria := &story{Fixture: f}, f.Org+"/@maria"
+	s.DefineAgent(`{}`)
+	s.say(s.as(maria), s.Target.Agent, "hers", "hello")
+	s.EditRows(func(tx *rows.Tx, c rows.Conversation) { // as a leader leaves it that dies
+		upload := rows.Upload{Key: c.Agent.Conversation("hers").Segment(rows.HistorySeries, 1), ID: "lost"}
+		tx.Save(upload.Pending(), time.Now().Add(time.Hour))
+	})
+	s.awaitErasure(must.Get(s.Ops().Erase(s.Ctx, maria))(s.T).ID, "it is done", isDone)
+	s.Equal("uploads left", len(rowsUnder(f, rows.Uploads)), 0)
+}

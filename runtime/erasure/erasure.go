@@ -71,7 +71,7 @@ type Config struct {
 	Log     *slog.Logger
 	// DeleteFile removes a file of a workspace, with what is kept beside it.
 	DeleteFile func(tx *rows.Tx, agent rows.Agent, path string) error
-	// Probe, unless nil, is called before each piece of a step. It is for tests.
+	// Probe, unless nil, is called before each piece of a step, and between the commits of one. It is for tests.
 	Probe func(context.Context, conversation.Point)
 }
 
@@ -129,11 +129,15 @@ func (e *Eraser) advance(ctx context.Context, id string) (moved bool, err error)
 	}
 	j.revision, j.owner = loaded, Owner(j.state.Owner)
 	j.state.Progress.Began = cmp.Or(j.state.Progress.Began, loaded)
-	if e.Probe != nil {
-		e.Probe(ctx, conversation.Point{Name: "before erasing " + j.state.Step})
-	}
+	e.probe(ctx, "before erasing "+j.state.Step)
 	err = steps()[at].do(j, ctx)
 	return j.revision != loaded, err
+}
+
+func (e *Eraser) probe(ctx context.Context, point string) {
+	if e.Probe != nil {
+		e.Probe(ctx, conversation.Point{Name: point})
+	}
 }
 
 // Expire is the handler of rows.DoneErasures.

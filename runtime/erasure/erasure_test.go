@@ -2,6 +2,7 @@ package erasure_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -26,32 +27,70 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
-// crashes holds a node at each of some points in turn, until it is killed.
+// crashes holds the leader at some points, each time until it is killed.
 type crashes struct {
-	mu     sync.Mutex
-	points []string
-	held   string // the point at which one is held
+	mu sync.Mutex
+	// visits has, for each point, whether each of its next visits is held.
+	visits map[string][]bool
+	// killed, unless nil, is closed once the leader that is held has been killed.
+	killed chan struct{}
 }
 
 func (c *crashes) configure(cfg *runtime.Config) {
-	cfg.Tuning.Probe = func(ctx context.Context, at conversation.Point) {
-		c.mu.Lock()
-		reached := len(c.points) > 0 && c.points[0] == at.Name
-		if reached {
-			c.points, c.held = c.points[1:], at.Name
+	cfg.Tuning.Probe = func(ctx context.Context, at conversation.Point) { c.pass(ctx, at.Name) }
+}
+
+func (c *crashes) pass(ctx context.Context, point string) {
+	c.mu.Lock()
+	var killed chan struct{}
+	if visits := c.visits[point]; len(visits) > 0 && ctx.Err() == nil {
+		c.visits[point] = visits[1:]
+		if visits[0] {
+			c.killed = cmp.Or(c.killed, make(chan struct{}))
+			killed = c.killed
 		}
-		c.mu.Unlock()
-		if reached {
-			<-ctx.Done()
+	}
+	c.mu.Unlock()
+	if killed != nil {
+		select {
+		case <-killed:
+		case <-ctx.Done():
 		}
 	}
 }
 
-func (c *crashes) take() (point string) {
+// next reports whether a leader is held, and names the points that are left.
+func (c *crashes) next() (held bool, left []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	point, c.held = c.held, ""
-	return point
+	for point, visits := range c.visits {
+		if len(visits) > 0 {
+			left = append(left, point)
+		}
+	}
+	return c.killed != nil, left
+}
+
+// killAt kills the leader at each of these visits to the points, in whichever order they come after begin.
+func (c *crashes) killAt(s *story, visits map[string][]bool, begin func()) {
+	c.mu.Lock()
+	c.visits = visits
+	c.mu.Unlock()
+	begin()
+	for held, left := c.next(); held || left != nil; held, left = c.next() {
+		s.Await(fmt.Sprintf("the erasure comes to one of %q", left), func() bool {
+			held, _ := c.next()
+			return held
+		})
+		leader := s.Leader()
+		s.Kill(leader)
+		c.mu.Lock()
+		close(c.killed)
+		c.killed = nil
+		c.mu.Unlock()
+		s.Run(leader)
+		s.WaitReady()
+	}
 }
 
 func (s *story) awaitErasure(id, what string, holds func(protocol.Erasure) bool) (e protocol.Erasure) {
@@ -92,6 +131,14 @@ func (s *story) absent(bucket *buckettest.Store, objects []rows.Keyed, all ...tr
 	for _, pointer := range objects {
 		if strings.Contains(names, rows.ParseUpload(pointer.Key).ID) {
 			s.T.Errorf("the bucket still has the object of %q", pointer.Key)
+		}
+	}
+	// The search has unsealed only the objects that a row points to.
+	listed, pointers := bucket.Names(""), rowsUnder(s.Fixture, rows.Objects)
+	for _, name := range listed {
+		isNamed := func(pointer rows.Keyed) bool { return strings.Contains(name, rows.ParseUpload(pointer.Key).ID) }
+		if name != "probe" && !slices.ContainsFunc(pointers, isNamed) && len(bucket.Names(name)) > 0 {
+			s.T.Errorf("nothing points to the object %q", name)
 		}
 	}
 }
@@ -153,14 +200,17 @@ func TestErasure(t *testing.T) {
 		s.present(s.orgs, s.kept)
 
 		support := s.host + "/support"
-		s.Equal("shared", e.Shared, fmt.Sprintf("[{%s } {%s cleared} {%s shared}]", support, support, support))
-		s.Equal("tokens, agents and files", []int{e.Removed.Tokens, e.Removed.Agents, e.Removed.Files}, "[1 1 2]")
+		s.Equal("shared", e.Shared,
+			fmt.Sprintf("[{%s/desk } {%s } {%[2]s cleared} {%[2]s shared}]", s.host, support))
+		s.Equal("her rating stays", s.hasRating(), false)
+		s.Equal("rooms", s.boundRooms(), 1)
+		s.Equal("tokens, agents and files", []int{e.Removed.Tokens, e.Removed.Agents, e.Removed.Files}, "[1 1 6]")
 		_, err := s.Runtime(down).Authenticate(s.Ctx, s.token)
 		s.Refused(err, protocol.Unauthorized)
 		s.namesNoUsage(s.maria + "/")
 		own := s.Runtime(down).As(access.Grant{Roles: []protocol.Role{protocol.Owner}, Resources: []string{s.Org + "/*"}})
 		e = must.Get(own.Erasure(s.Ctx, id))(s.T)
-		s.Equal("what her org's owner is told of another org", []int{len(e.Shared), e.Unlisted}, "[0 3]")
+		s.Equal("what her org's owner is told of another org", []int{len(e.Shared), e.Unlisted}, "[0 4]")
 		var acts []protocol.EventType
 		for _, act := range must.Get(s.Ops().Audit(s.Ctx, protocol.EventQuery{}))(s.T).Events {
 			if bytes.Contains(act.Data, []byte(id)) {
@@ -170,32 +220,33 @@ func TestErasure(t *testing.T) {
 		s.Equal("audited", acts, "[wardrik.erasure.requested wardrik.erasure.requested wardrik.erasure.done]")
 	})
 
-	m.Case("an org leaves no trace though the leader crashes at every step", func(f *runtimetest.Fixture) {
+	m.Case("an org leaves no trace though the leader crashes at and within its steps", func(f *runtimetest.Fixture) {
 		s := tell(f, github)
 		s.present(s.hers, s.orgs)
 		objects := s.objects()
-		// The second visit to a step comes after a piece of it.
-		steps := strings.Fields("tokens tokens inputs agents conversations sign-ins records bucket disks")
-		if testing.Short() {
-			steps = []string{"agents", "conversations", "disks"}
+		first, second, both := []bool{true}, []bool{false, true}, []bool{true, true}
+		visits := map[string][]bool{
+			"before erasing agents":        second, // some are forgotten, and some not
+			"after erasing a conversation": first,
+			"the bucket has done a DELETE": first,
+			"before erasing disks":         second, // the nodes have been asked to purge
 		}
-		crash.mu.Lock()
-		for _, step := range steps {
-			crash.points = append(crash.points, "before erasing "+step)
+		if !testing.Short() {
+			maps.Copy(visits, map[string][]bool{
+				"before erasing tokens": second, "before erasing inputs": first, "before erasing conversations": first,
+				"before erasing a conversation": first, "after erasing a conversation": both,
+				"after erasing a file": first, "before erasing sign-ins": second, "before erasing records": first,
+				"before erasing bucket": first,
+			})
 		}
-		crash.mu.Unlock()
-		id := must.Get(s.Ops().Erase(s.Ctx, s.Org))(s.T).ID
-		for _, step := range steps {
-			s.Await("the erasure comes to "+step, func() bool { return crash.take() != "" })
-			leader := s.Leader()
-			s.Kill(leader)
-			s.Run(leader)
-			s.WaitReady()
-		}
+		bucket.Watch(func(method string) { crash.pass(s.T.Context(), "the bucket has done a "+method) })
+		var id string
+		crash.killAt(s, visits, func() { id = must.Get(s.Ops().Erase(s.Ctx, s.Org))(s.T).ID })
 		s.awaitErasure(id, "it is done", isDone)
 		s.absent(bucket, objects, s.hers, s.orgs)
 		s.present(s.kept)
 		s.namesNoUsage(s.Org + "/")
+		s.Equal("rooms", s.boundRooms(), 0)
 	})
 }
 
@@ -212,7 +263,7 @@ func (s *story) checkExport() {
 	s.T.Helper()
 	whole := s.export(s.Ops())
 	for path, trace := range s.hers {
-		private := strings.HasPrefix(path, "sealed ") || path == "her token"
+		private := strings.HasPrefix(path, "sealed ") || path == "her token" || path == herVector
 		s.Equal("the export has "+path, strings.Contains(whole, string(trace)), !private)
 	}
 	others := maps.Clone(s.kept)

@@ -51,6 +51,8 @@ func TestLimitsOnWhatIsKept(t *testing.T) {
 	m.Case("an erasure waits for a fork that broke off", testUnfinishedCopy)
 	m.Case("an erasure leaves what others delegated from a main conversation", testFirstSpeaker)
 
+	m.Case("a move to the bucket that broke off holds no erasure up", testBrokenMove)
+	m.Case("no later digest reads their turns in a shared conversation", testLaterDigest)
 	m.Case("erasures are listed newest first, to those who reach them", func(s *runtimetest.Fixture) {
 		owner := s.Runtime(s.Running()[0]).As(access.Grant{
 			Roles: []protocol.Role{protocol.Owner}, Resources: []string{s.Org + "/*"},

@@ -165,6 +165,7 @@ func (s *search) visitHead(ctx context.Context, agent rows.Agent, name string, r
 		stake, err := s.stakeIn(ctx, c, head)
 		if stake == Shared {
 			s.shared = append(s.shared, c.Target())
+			return s.keepFromDigests(ctx, c, head)
 		}
 		if stake != Whole {
 			return err
@@ -176,28 +177,39 @@ func (s *search) visitHead(ctx context.Context, agent rows.Agent, name string, r
 	if err := s.found(ctx); err != nil {
 		return err
 	}
+	s.probe(ctx, "before erasing a conversation")
 	_, err := s.Router.Route(ctx, c.Target(), request)
 	if err == nil {
 		s.state.Removed.Conversations++
+		s.probe(ctx, "after erasing a conversation")
 	}
 	return unlessGone(err)
 }
 
 // stakeIn counts a conversation that can never be read as shared, so that a person looks at it.
-func (s *search) stakeIn(ctx context.Context, c rows.Conversation, head rows.Head) (Stake, error) {
+func (s *search) stakeIn(ctx context.Context, c rows.Conversation, head rows.Head) (stake Stake, err error) {
+	damage, err := s.read(ctx, func(r *rows.Reader) { stake = s.owner.StakeIn(r, c, head) })
+	switch {
+	case err != nil:
+		return None, err
+	case damage == nil:
+		return stake, nil
+	}
+	s.Log.Warn("an erasure cannot read a conversation, and lists it as shared", "erasure", s.state.ID,
+		"agent", c.Agent.ID, "error", damage)
+	return Shared, nil
+}
+
+// read gives look a view with the cold rows. It tells a failure that will last from one that is worth another try.
+func (s *search) read(ctx context.Context, look func(*rows.Reader)) (damage, err error) {
 	view := s.store.View()
 	defer view.Close()
 	r := rows.NewReader(cold.Through(ctx, s.Blobs, view))
-	stake := s.owner.StakeIn(r, c, head)
-	switch err := r.Err(); {
-	case err == nil:
-		return stake, nil
-	case errors.Is(err, blob.ErrBucketDown) || ctx.Err() != nil:
-		return None, err
+	look(r)
+	if errors.Is(r.Err(), blob.ErrBucketDown) || ctx.Err() != nil {
+		return nil, cmp.Or(r.Err(), ctx.Err())
 	}
-	s.Log.Warn("an erasure cannot read a conversation, and lists it as shared", "erasure", s.state.ID,
-		"agent", c.Agent.ID, "error", r.Err())
-	return Shared, nil
+	return r.Err(), nil
 }
 
 // visitFollowUp drops what a shared conversation would later have done in the owner's name.
@@ -214,6 +226,7 @@ func (s *search) visitFile(ctx context.Context, agent rows.Agent, path string, r
 	if !sound(row, &file) || !s.owner.HasAny(file.Whose) {
 		return nil
 	}
+	defer s.probe(ctx, "after erasing a file")
 	return s.remove(ctx, func(tx *rows.Tx) {
 		if !tx.Exists(agent) {
 			return

@@ -23,6 +23,7 @@ type story struct {
 	token string
 	// hers must go with her, orgs with her org, and kept must outlast both.
 	hers, orgs, kept traces
+	digester         digester
 }
 
 func (s *story) as(principal string) *api.Scope {
@@ -69,9 +70,9 @@ func tell(f *runtimetest.Fixture, github *oauthtest.GitHub) *story {
 	s.tellOfHerOwn(research)
 	s.tellOfOthers(s.define(s.host+"/support", calling(research)))
 	s.signIn(github)
-	tutor := s.define(s.host+"/tutor", `{"tools": ["files"], "memory": {"digest": false}}`)
-	s.say(s.as(s.maria), tutor, "lesson",
-		fmt.Sprintf(`/call write_file {"path": "me.md", "content": %q}`, s.hers.marker("her personal memory")))
+	s.tellOfMemory()
+	s.tellOfCopies()
+	s.tellOfSlack()
 
 	s.say(s.as(s.mariam), s.define(s.mariam+"/notes", `{}`), "", s.orgs.marker("a colleague's agent"))
 	s.OK(s.Ops().PutSecret(s.Ctx, s.Org, "KEY", "value"))
@@ -79,6 +80,9 @@ func tell(f *runtimetest.Fixture, github *oauthtest.GitHub) *story {
 	template := protocol.Definition{Model: "test:echo", Instructions: s.orgs.marker("a template")}
 	must.Get(s.Ops().PutTemplate(s.Ctx, protocol.TemplateID(s.Org+"/base"), template, false))(s.T)
 	s.define(s.Org+"/made", fmt.Sprintf(`{"template": "%s/base"}`, s.Org))
+	for i := range 16 { // more than one command forgets
+		s.define(fmt.Sprint(s.Org, "/", i), `{}`)
+	}
 	// This one is the deployment's, though it has the org's name.
 	s.say(s.Ops(), s.define(s.Org, `{}`), "named", s.kept.marker("an agent outside any org"))
 	return s
@@ -133,13 +137,6 @@ func (s *story) tellOfOthers(support protocol.AgentID) {
 
 	agent := s.life(support)
 	s.OK(s.Ops().WriteFile(s.Ctx, support, "kept.md", s.kept.marker("another's file")))
-	s.OK(s.Ops().WriteFile(s.Ctx, support, "digest.md", mark("a file made from her conversation")))
-	s.EditRows(func(tx *rows.Tx, _ rows.Conversation) {
-		var file rows.File
-		tx.Load(agent.File("digest.md"), &file)
-		file.Whose = tx.Head(agent.Conversation("cold")).Whose(agent.Conversation("cold"))
-		tx.Save(agent.File("digest.md"), file)
-	})
 
 	cold := agent.Conversation("cold")
 	s.Await("her conversation is in the bucket", func() bool {

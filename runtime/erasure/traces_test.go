@@ -21,9 +21,9 @@ import (
 // traces has bytes to look for, by the path that wrote them.
 type traces map[string][]byte
 
-// marker returns new text that only one path writes.
+// marker returns new text that only one path writes. An index of words keeps it as it is.
 func (ts traces) marker(path string) string {
-	text := rand.Text()
+	text := strings.ToLower(rand.Text()[:20]) + "0"
 	ts[path] = []byte(text)
 	return text
 }
@@ -45,7 +45,7 @@ func (ts traces) find(s *runtimetest.Fixture) (found map[string]string, tables i
 		_ = filepath.WalkDir(n.Config.Dir, func(path string, _ fs.DirEntry, _ error) error {
 			content, _ := os.ReadFile(path) // a file may go meanwhile
 			ts.in(content, path, found)
-			if strings.HasSuffix(path, ".sst") && eachValue(content, func(value []byte) { ts.in(value, path, found) }) {
+			if strings.HasSuffix(path, ".sst") && eachItem(content, func(item []byte) { ts.in(item, path, found) }) {
 				tables++
 			}
 			return nil
@@ -63,8 +63,8 @@ func (ts traces) find(s *runtimetest.Fixture) (found map[string]string, tables i
 	return found, tables
 }
 
-// eachValue visits a table's values, deleted ones too. It reports false for a table that is still being written.
-func eachValue(table []byte, visit func([]byte)) bool {
+// eachItem visits a table's keys and values, deleted ones too. It reports false for a table that is still being written.
+func eachItem(table []byte, visit func([]byte)) bool {
 	var options pebble.Options
 	options.EnsureDefaults()
 	reader, err := sstable.NewMemReader(table, options.MakeReaderOptions())
@@ -79,6 +79,7 @@ func eachValue(table []byte, visit func([]byte)) bool {
 	defer it.Close()
 	for kv := it.First(); kv != nil; kv = it.Next() {
 		value, _, _ := kv.Value(nil)
+		visit(kv.K.UserKey)
 		visit(value)
 	}
 	return it.Error() == nil

@@ -50,17 +50,24 @@ func (o Owner) StakeIn(r *rows.Reader, c rows.Conversation, head rows.Head) Stak
 	return None
 }
 
-// eachSender visits the senders of a conversation's messages, some twice, until visit returns false. It reads both the
-// history and the events, since clearing removes the one and retention the other.
-func eachSender(r *rows.Reader, c rows.Conversation, visit func(sender string) bool) {
-	more := true
-	r.Scan(fsm.Prefix(c.Series(rows.HistorySeries)), func(key string, row fsm.Row) bool {
+// eachEntry visits a range of a history, until visit returns false.
+func eachEntry(r *rows.Reader, keys fsm.Range, visit func(role model.Role, sender string) bool) {
+	r.Scan(keys, func(key string, row fsm.Row) bool {
 		var entry struct {
 			Role   model.Role `json:"role"`
 			Sender string     `json:"sender"`
 		}
 		r.Decode(key, row, &entry)
-		more = entry.Role != model.User || visit(entry.Sender)
+		return visit(entry.Role, entry.Sender)
+	})
+}
+
+// eachSender visits the senders of a conversation's messages, some twice, until visit returns false. It reads both the
+// history and the events, since clearing removes the one and retention the other.
+func eachSender(r *rows.Reader, c rows.Conversation, visit func(sender string) bool) {
+	more := true
+	eachEntry(r, fsm.Prefix(c.Series(rows.HistorySeries)), func(role model.Role, sender string) bool {
+		more = role != model.User || visit(sender)
 		return more
 	})
 	if !more {

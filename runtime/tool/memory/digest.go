@@ -41,13 +41,14 @@ type attempt struct {
 // digest is one try at digesting a conversation's new entries.
 type digest struct {
 	payer
-	c       rows.Conversation
-	head    rows.Head
-	subject string
-	tries   int
-	from    uint64
-	lease   time.Time
-	request model.Request
+	c        rows.Conversation
+	head     rows.Head
+	subject  string
+	tries    int
+	from     uint64
+	lease    time.Time
+	request  model.Request
+	estimate model.Usage
 	// senders sent the messages that it covers.
 	senders []string
 }
@@ -65,7 +66,12 @@ func (s *Service) Digest(ctx context.Context, key, subject string) {
 	}
 	limited, cancel := context.WithTimeout(ctx, digestTimeout)
 	defer cancel()
-	ended := s.Models.Digest(limited, gateway.Call{Agent: d.agent.ID, Plan: d.plan, Model: d.model()}, d.request)
+	release, room := s.Reserve(limited, d.plan, d.model(), d.estimate.Input, &d.request.Options)
+	defer release()
+	ended := turn.ModelEnded{Error: &model.Error{Type: "budget_exhausted", Message: "a shared budget has no room"}}
+	if room {
+		ended = s.Models.Digest(limited, gateway.Call{Agent: d.agent.ID, Plan: d.plan, Model: d.model()}, d.request)
+	}
 	if ctx.Err() != nil {
 		return
 	}
@@ -120,10 +126,9 @@ func (s *Service) beginDigest(ctx context.Context, tx *rows.Tx, key, subject str
 		return nil
 	}
 	d.senders = sendersOf(entries)
-	var estimate model.Usage
-	d.request, estimate = gateway.DigestRequest(d.plan, entries)
-	cost := price.Of(s.Settings.Read(&tx.Reader).Settings, d.model()).Cost(model.Response{Usage: estimate})
-	tx.Save(d.key(), attempt{Tries: d.tries + 1, Unsettled: spendOf(estimate, cost), Model: d.model()})
+	d.request, d.estimate = gateway.DigestRequest(d.plan, entries)
+	cost := price.Of(s.Settings.Read(&tx.Reader).Settings, d.model()).Cost(model.Response{Usage: d.estimate})
+	tx.Save(d.key(), attempt{Tries: d.tries + 1, Unsettled: spendOf(d.estimate, cost), Model: d.model()})
 	tx.Save(c.Digested(), rows.DigestProgress{From: d.from, Lease: d.lease.UnixMilli()})
 	return d
 }

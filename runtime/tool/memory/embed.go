@@ -62,21 +62,32 @@ func (s *Service) embedPending(ctx context.Context, agent rows.Agent) (again tim
 		case s.spent(p) || s.Node.LowOnDisk():
 			return later(), nil
 		}
-		embedded := s.Models.Embed(ctx, agent.ID, batch.Model, batch.Texts, batchTimeout)
-		// Passages that the model will never take must not hold up the rest.
-		settled := embedded.Error == nil || embedded.Error.Type == model.InputRefused
-		_, err = s.commit(ctx, func(tx *rows.Tx) {
-			p.charge(tx, batch.Model, spendOf(embedded.Usage, embedded.Cost))
-			if settled && tx.Exists(agent) {
-				batch.Keep(tx, agent, embedded.Vectors)
-			}
-		})
-		if embedded.Error != nil && ctx.Err() == nil {
-			s.Log.Warn("could not embed passages", "agent", agent.ID, "error", embedded.Error)
-		}
+		settled, err := s.embedBatch(ctx, p, batch)
 		if err != nil || !settled {
 			return later(), err
 		}
 	}
 	return wall.Now(), nil
+}
+
+// embedBatch reports whether the batch needs no other try.
+func (s *Service) embedBatch(ctx context.Context, p payer, batch index.Batch) (settled bool, err error) {
+	release, room := s.reserveEmbedding(ctx, p, batch.Model, batch.Texts, embedPause)
+	defer release()
+	if !room {
+		return false, nil
+	}
+	embedded := s.Models.Embed(ctx, p.agent.ID, batch.Model, batch.Texts, batchTimeout)
+	// Passages that the model will never take must not hold up the rest.
+	settled = embedded.Error == nil || embedded.Error.Type == model.InputRefused
+	_, err = s.commit(ctx, func(tx *rows.Tx) {
+		p.charge(tx, batch.Model, spendOf(embedded.Usage, embedded.Cost))
+		if settled && tx.Exists(p.agent) {
+			batch.Keep(tx, p.agent, embedded.Vectors)
+		}
+	})
+	if embedded.Error != nil && ctx.Err() == nil {
+		s.Log.Warn("could not embed passages", "agent", p.agent.ID, "error", embedded.Error)
+	}
+	return settled, err
 }

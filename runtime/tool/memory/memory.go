@@ -8,7 +8,9 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
 	"github.com/wardrikd/wardrik/fsm/wall"
@@ -37,6 +39,10 @@ type Service struct {
 	Blobs    *blob.Store
 	Room     *admit.Control
 	Log      *slog.Logger
+	// Reserve holds a model call back until its shared budgets have room. It is the router's ReserveAside.
+	Reserve func(
+		ctx context.Context, p *plan.Plan, name string, promptTokens int64, answer *model.Options,
+	) (release func(), room bool)
 
 	// indexing has the agents whose files this node is working through.
 	indexing sync.Map
@@ -82,6 +88,15 @@ func (s *Service) spent(p payer) bool {
 	return slices.ContainsFunc(p.plan.Policy.Budgets(), func(budget policy.Budget) bool {
 		return budget.Per != policy.PerTurn && r.Spent(p.agent, wall.Now(), budget, turn.Spend{})
 	})
+}
+
+// reserveEmbedding is Reserve for the embedding of some texts. It waits no longer than patience.
+func (s *Service) reserveEmbedding(
+	ctx context.Context, p payer, name string, texts []string, patience time.Duration,
+) (release func(), room bool) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return s.Reserve(ctx, p.plan, name, int64(len(strings.Join(texts, " "))/turn.BytesPerToken+1), nil)
 }
 
 // charge counts one call of a model everywhere that a run's would be.

@@ -73,6 +73,11 @@ func (s *Service) embedQuery(
 	if s.spent(p) {
 		return nil, "searched by words alone, since the agent's budget is spent", nil
 	}
+	release, room := s.reserveEmbedding(ctx, p, name, []string{text}, queryTimeout)
+	defer release()
+	if !room {
+		return nil, "searched by words alone, since a shared budget has no room", nil
+	}
 	embedded := s.Models.Embed(ctx, agent.ID, name, []string{text}, queryTimeout)
 	if embedded.Error != nil {
 		warning = "searched by words alone: " + embedded.Error.Message
