@@ -165,6 +165,13 @@ func (g *gathering) decode(field string, part protocol.Part) (model.Attachment, 
 func (g *gathering) readFile(
 	ctx context.Context, v view, agent rows.Agent, field string, part protocol.Part,
 ) (model.Attachment, error) {
+	own := rows.PersonalFolder(g.grant.Account())
+	switch folder, _ := rows.CutPersonal(part.Path); {
+	case folder != "" && folder != own:
+		return model.Attachment{}, invalidField(field+".path", "is in another sender's memory")
+	case v.Get(agent.File(own+part.Path)).Revision != 0 && v.Definition(agent).Memory.BySender():
+		part.Path = own + part.Path
+	}
 	file, err := workspace.Stat(v.Reader, agent, part.Path)
 	if err != nil {
 		return model.Attachment{}, invalidField(field+".path", "%s", strings.TrimPrefix(err.Error(), "path: "))

@@ -19,7 +19,7 @@ func (s *Scope) Backup(ctx context.Context, to io.Writer) error {
 		return err
 	}
 	audit := s.auditing(eventlog.BackedUp, eventlog.Act{})
-	return s.download(ctx, to, audit, func(ctx context.Context, out io.Writer, state *fsm.View) error {
+	return s.downloadHeld(ctx, to, audit, func(ctx context.Context, out io.Writer, state *fsm.View) error {
 		if err := s.svc.node.Await(ctx, state.Position()); err != nil { // so that no row in the view is above the level
 			return err
 		}

@@ -11,11 +11,12 @@ import (
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
 
-// download commits what audit writes, and then has save write out the state as of one moment, for as long as the
-// caller's token stands. No object leaves the bucket meanwhile. An error of to's is returned as it is.
-func (s *Scope) download(
-	ctx context.Context, to io.Writer, audit write, save func(context.Context, io.Writer, *fsm.View) error,
-) error {
+// saver writes out a state.
+type saver func(ctx context.Context, out io.Writer, state *fsm.View) error
+
+// download commits what audit writes, and then saves the state as of one moment, for as long as the caller's token
+// stands. An error of to's is returned as it is.
+func (s *Scope) download(ctx context.Context, to io.Writer, audit write, save saver) error {
 	position, err := s.transact(ctx, audit)
 	if err != nil {
 		return err
@@ -23,11 +24,6 @@ func (s *Scope) download(
 	if err := s.svc.node.Await(ctx, position); err != nil {
 		return s.svc.public(ctx, err)
 	}
-	letGo, err := s.svc.blobs.Hold(ctx)
-	if err != nil {
-		return s.svc.public(ctx, err)
-	}
-	defer letGo()
 	allowed, release := s.untilTokenEnds(ctx)
 	defer release()
 	state, out := s.svc.store.View(), &boundWriter{ctx: allowed, to: to}
@@ -39,14 +35,25 @@ func (s *Scope) download(
 	return s.svc.public(ctx, err)
 }
 
-// downloadArchive is download for the archive that fill adds to.
-func (s *Scope) downloadArchive(ctx context.Context, to io.Writer, audit write, fill func(*archive.Writer)) error {
-	return s.download(ctx, to, audit, func(ctx context.Context, out io.Writer, state *fsm.View) error {
-		source := rows.NewReader(state).Source(s.svc.node.ClusterID())
-		w := archive.NewWriter(ctx, out, s.svc.blobs, state, source, stamp())
+// downloadHeld is download, during which no object leaves the bucket. That holds up everyone's erasures, so it is not
+// for a mere reader.
+func (s *Scope) downloadHeld(ctx context.Context, to io.Writer, audit write, save saver) error {
+	letGo, err := s.svc.blobs.Hold(ctx)
+	if err != nil {
+		return s.svc.public(ctx, err)
+	}
+	defer letGo()
+	return s.download(ctx, to, audit, save)
+}
+
+// archiveOf saves the archive that fill adds to.
+func (svc *Service) archiveOf(fill func(*archive.Writer)) saver {
+	return func(ctx context.Context, out io.Writer, state *fsm.View) error {
+		source := rows.NewReader(state).Source(svc.node.ClusterID())
+		w := archive.NewWriter(ctx, out, svc.blobs, state, source, stamp())
 		fill(w)
 		return w.Close()
-	})
+	}
 }
 
 // auditing writes nothing but an act.

@@ -39,12 +39,12 @@ func (s *Scope) Export(ctx context.Context, id protocol.AgentID, to io.Writer) e
 		s.audit(tx, eventlog.Exported, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
 		return nil
 	}
-	return s.downloadArchive(ctx, to, audit, func(w *archive.Writer) {
+	return s.download(ctx, to, audit, s.svc.archiveOf(func(w *archive.Writer) {
 		if !w.Rows.Exists(agent) { // it was forgotten just then
 			w.Rows.Fail(conversation.NoSuchAgent(id))
 		}
 		w.Agent(agent)
-	})
+	}))
 }
 
 // Import makes an agent from an archive, or changes nothing. If the archive holds several, which names the one to take.

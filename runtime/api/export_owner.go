@@ -21,5 +21,7 @@ func (s *Scope) ExportOwner(ctx context.Context, owner string, to io.Writer) err
 		return err
 	}
 	audit := s.auditing(eventlog.ExportedOwner, eventlog.Act{Owner: owner})
-	return s.downloadArchive(ctx, to, audit, func(w *archive.Writer) { erasure.Export(w, whose, s.grant.Reaches) })
+	return s.downloadHeld(ctx, to, audit, s.svc.archiveOf(func(w *archive.Writer) {
+		erasure.Export(w, whose, s.grant.Reaches)
+	}))
 }

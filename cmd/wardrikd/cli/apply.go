@@ -71,6 +71,11 @@ func (c *applyCommand) Run(ctx context.Context, term console, api *client.Client
 			return err
 		}
 	}
+	for _, each := range changes { // only now, since the folder's agents may have brought the vars
+		if each.Kind == kindTemplate && each.Action == actionUpdate && !c.DryRun {
+			checkVars(ctx, term, api, protocol.TemplateID(each.ID), 0)
+		}
+	}
 	return term.result(fields{"changes": changes, "dry_run": c.DryRun}, func() {
 		switch {
 		case len(changes) == 0:

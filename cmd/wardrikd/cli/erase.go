@@ -83,7 +83,7 @@ func listErasures(ctx context.Context, term console, api *client.Client) error {
 	return term.result(fields{"erasures": all}, func() {
 		header := row{"ID", "OWNER", "REQUESTED", "STATUS", "STEP", "WAITING-FOR"}
 		list(term, all, "There are no erasures.", header, func(e protocol.Erasure) row {
-			return row{e.ID, e.Owner, e.RequestedAt, e.Status, e.Step, strings.Join(e.WaitingFor, ",")}
+			return row{e.ID, e.Owner, moment(e.RequestedAt), e.Status, e.Step, strings.Join(e.WaitingFor, ",")}
 		})
 	})
 }

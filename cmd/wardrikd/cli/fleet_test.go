@@ -55,4 +55,7 @@ func TestFleetCommands(t *testing.T) {
 	sh.ok("budgets").shows("9000")
 	sh.ok("agent", "ask", "acme/a", "-c", "C1", "hello")
 	sh.ok("agent", "conversations", "acme/a").shows("C1")
+
+	write("templates/acme/base.yaml", "model: test:echo\ninstructions: For {{whom}}.\n")
+	sh.ok("apply", dir).says("needs the var whom")
 }

@@ -194,6 +194,17 @@ func testSenders(f fixture) {
 	f.Holds(f.say("ben", "b1", fmt.Sprintf(`/call write_file {"path": "%sme.md", "content": "x"}`,
 		rows.PersonalFolder(f.Org+"/@ana"))), "is kept for")
 
+	attach := func(person, path string) (protocol.Reply, error) {
+		ask := protocol.Ask{Parts: []protocol.Part{{Type: protocol.FilePart, Path: path}}}
+		target := protocol.Target{Agent: f.Target.Agent, Conversation: person}
+		return f.Runtime(f.Running()[0]).As(f.grant(person, protocol.Owner)).
+			Reply(f.Ctx, target, protocol.ReplyRequest{Ask: ask})
+	}
+	f.Holds(must.Get(attach("ana", "rules.md"))(f.T).Text, "the walnuts allergy")
+	f.Holds(must.Get(attach("ben", "rules.md"))(f.T).Text, "any allergy")
+	f.Refused(runtimetest.ErrorOf(attach("ben", rows.PersonalFolder(f.Org+"/@ana")+"me.md")),
+		protocol.InvalidRequest, "another sender's")
+
 	f.say("ana", "both", "hello")
 	f.lacks(f.say("ben", "both", f.pry("")...), "walnuts")
 	f.lacks(f.say("ana", "both", f.pry("")...), "walnuts")
