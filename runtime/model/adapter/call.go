@@ -230,7 +230,7 @@ func (b watchedBody) Read(p []byte) (int, error) {
 		b.beforeRead()
 	}
 	b.watchdog.Reset(b.idle)
-	n, err := b.body.Read(p)
+	n, err := b.flow.read(b.body, p)
 	b.watchdog.Stop()
 	b.received += n
 	return n, err

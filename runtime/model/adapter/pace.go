@@ -3,8 +3,10 @@ package adapter
 import (
 	"context"
 	"crypto/tls"
+	"io"
 	"net"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -15,10 +17,14 @@ const (
 	manyFlows = 8
 	// flowsAfter is how long after its first token an answer counts. One that comes in a burst never does.
 	flowsAfter = 100 * time.Millisecond
-	// ownBeat is for a connection that carries one answer.
+	// ownBeat is for one answer.
 	ownBeat = 35 * time.Millisecond
-	// sharedBeat is for HTTP/2. It is short, since another call's first token may be among the bytes.
+	// sharedBeat is for an HTTP/2 connection. It is short, since another call's first token may be among the bytes.
+	// It divides ownBeat, and an answer on it is read sharedLag after the connection.
 	sharedBeat = 5 * time.Millisecond
+	sharedLag  = time.Millisecond
+	// quietBytes is how much may arrive between two beats before the kernel says so.
+	quietBytes = 16 << 10
 )
 
 // DialFunc opens a connection.
@@ -32,7 +38,11 @@ func Paced(dial DialFunc) DialFunc {
 		if err != nil {
 			return nil, err
 		}
-		return &pacedConn{Conn: conn, all: all, ended: make(chan struct{}, 1)}, nil
+		paced := &pacedConn{Conn: conn, all: all, ended: make(chan struct{}, 1)}
+		if tcp, ok := conn.(*net.TCPConn); ok {
+			paced.socket, _ = tcp.SyscallConn() // it fails only for a connection that is not open
+		}
+		return paced, nil
 	}
 }
 
@@ -42,17 +52,30 @@ type pace struct {
 	flows atomic.Int32
 }
 
+// untilBeat is how long it is to the first beat after a time, which is counted from began.
+func (p *pace) untilBeat(beat, after time.Duration) time.Duration {
+	return after.Truncate(beat) + beat - time.Since(p.began)
+}
+
+// drainedAt is now if a read has left nothing behind, and zero if it may have.
+func (p *pace) drainedAt(read, room int) time.Duration {
+	if read == room {
+		return 0
+	}
+	return time.Since(p.began)
+}
+
 // pacedConn lies beneath TLS and HTTP, because only there does a short read mean that nothing more has come.
 type pacedConn struct {
 	net.Conn
+	socket syscall.RawConn // nil unless it is TCP
 	all    *pace
 	flows  atomic.Int32
 	shared atomic.Bool
 	// ended cuts a wait short when the last answer ends, since net/http may already be reading for the next call.
-	ended chan struct{}
-	timer *time.Timer
-	// drained is when a read last left nothing behind, or zero if the last one may have.
-	drained time.Duration
+	ended   chan struct{}
+	timer   *time.Timer
+	drained time.Duration // see drainedAt
 }
 
 func (c *pacedConn) join() {
@@ -83,12 +106,10 @@ func (c *pacedConn) beat() time.Duration {
 
 func (c *pacedConn) Read(p []byte) (int, error) {
 	if beat := c.beat(); beat != 0 && c.drained != 0 {
-		c.wait(c.drained.Truncate(beat) + beat - time.Since(c.all.began))
+		c.wait(c.all.untilBeat(beat, c.drained))
 	}
 	n, err := c.Conn.Read(p)
-	if c.drained = 0; n < len(p) {
-		c.drained = time.Since(c.all.began)
-	}
+	c.drained = c.all.drainedAt(n, len(p))
 	return n, err
 }
 
@@ -101,9 +122,21 @@ func (c *pacedConn) wait(d time.Duration) {
 	default:
 		c.timer.Reset(d)
 	}
+	// Go's poller wakes up for each packet, even while nobody reads.
+	c.wakeFor(quietBytes)
+	defer c.wakeFor(1)
 	select {
 	case <-c.timer.C:
 	case <-c.ended:
+	}
+}
+
+// wakeFor sets how many bytes make the socket readable. Where that cannot be done, the beat only saves less.
+func (c *pacedConn) wakeFor(bytes int) {
+	if c.socket != nil {
+		_ = c.socket.Control(func(fd uintptr) {
+			_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, bytes)
+		})
 	}
 }
 
@@ -112,6 +145,7 @@ type flow struct {
 	conn       *pacedConn // nil if the client is not paced
 	firstToken time.Time
 	counted    bool
+	drained    time.Duration // see drainedAt
 }
 
 func newFlow(conn net.Conn, shared bool) flow {
@@ -140,8 +174,21 @@ func (f *flow) goOn() {
 	}
 }
 
-// held reports whether what was just read may have waited for the long beat.
-func (f *flow) held() bool { return f.counted && f.conn.beat() == ownBeat }
+// held reports whether the answer is read on its beat.
+func (f *flow) held() bool { return f.counted && f.conn.all.flows.Load() >= manyFlows }
+
+// read keeps an answer on a shared connection to its own beat. HTTP/2 gives one read all that has come for it.
+func (f *flow) read(body io.Reader, p []byte) (int, error) {
+	if !f.held() || !f.conn.shared.Load() {
+		return body.Read(p)
+	}
+	if f.drained != 0 {
+		time.Sleep(f.conn.all.untilBeat(ownBeat, f.drained-sharedLag) + sharedLag)
+	}
+	n, err := body.Read(p)
+	f.drained = f.conn.all.drainedAt(n, len(p))
+	return n, err
+}
 
 func (f *flow) end() {
 	if f.counted {

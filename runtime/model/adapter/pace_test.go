@@ -97,11 +97,12 @@ func TestPacedAnswersArriveWhole(t *testing.T) {
 			for i := range manyFlows {
 				begun := make(chan struct{})
 				begin, onBeat := sync.OnceFunc(func() { close(begun) }), sync.OnceFunc(trickling.Done)
+				held := false
 				exchange := func(ctx context.Context, conn *Conn, _ model.Request, answer *Answer) error {
 					events, err := conn.Post(ctx, "", nil, nil)
 					for begin(); err == nil && events.Next(); err = events.Err() {
-						answer.Say(model.Text, string(events.Event().Data))
-						if pacing[i] = conn.flow.conn.all; conn.flow.conn.beat() != 0 {
+						pacing[i] = conn.flow.conn.all
+						if answer.Say(model.Text, string(events.Event().Data)); held {
 							onBeat()
 						}
 					}
@@ -109,14 +110,11 @@ func TestPacedAnswersArriveWhole(t *testing.T) {
 				}
 				calls.Go(func() {
 					defer onBeat()
-					request, held := model.Request{Endpoint: model.Endpoint{BaseURL: server.URL}}, false
+					request := model.Request{Endpoint: model.Endpoint{BaseURL: server.URL}}
 					got, err := Call(t.Context(), server.Client(), "", request,
 						func(delta model.Delta) { held = held || delta.Held }, exchange)
 					if err != nil || strings.TrimLeft(got.Parts[0].Text, "a") != strings.Repeat("b", burst) {
 						t.Errorf("an answer did not arrive whole (error: %v)", err)
-					}
-					if server.EnableHTTP2 && held {
-						t.Error("a token of a shared connection was said to have had its wait")
 					}
 				})
 				<-begun // so that HTTP/2 has one connection
