@@ -10,7 +10,6 @@ import (
 )
 
 // relayCost compares the CPU that a token costs three nodes with what it costs nginx to pass the same chunk on.
-// The nodes' figure includes what they spend when idle.
 func relayCost(ctx context.Context, b *bench) error {
 	var says speaker
 	maker, err := b.serveProvider(&says)
@@ -58,6 +57,10 @@ func (b *bench) compareRelays(ctx context.Context, says *speaker, p *provider, o
 			theirs = append(theirs, got)
 		}
 	}
+	resting, err := r.costOf(func() error { return pause(ctx, b.runFor/2) })
+	if err != nil {
+		return err
+	}
 	cluster := medianLine(ours, fmt.Sprintf("A token of %d answers over %s", n, over))
 	cluster.value, cluster.target = "no ratio", "nginx is not on PATH"
 	if theirs != nil {
@@ -66,6 +69,8 @@ func (b *bench) compareRelays(ctx context.Context, says *speaker, p *provider, o
 		cluster.value, cluster.target = ratio(cluster.cpu, base.cpu), "at most 3.5× nginx's CPU"
 	}
 	b.print(cluster)
+	tokens := max(n*int(resting.elapsed/speakGap), 1)
+	b.print(line{what: "Of that, what the nodes spend when idle", cpu: resting.cpuEach(tokens)})
 	return nil
 }
 
