@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"net"
@@ -60,6 +59,16 @@ func TestBytesOverHTTP(t *testing.T) {
 		a.want(404, "GET "+agent+"/files/cut", "")
 	})
 
+	t.Run("an archive past the limit is refused before it is sent", func(t *testing.T) {
+		conn := must.Get(net.Dial("tcp", strings.TrimPrefix(a.url, "http://")))(t)
+		defer conn.Close()
+		fmt.Fprintf(conn, "PUT %s2/export HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n"+
+			"Content-Length: %d\r\nExpect: 100-continue\r\n\r\n",
+			agent, conn.RemoteAddr(), a.token, protocol.MaxArchiveBytes+1)
+		equal(t, "status", statusOn(t, conn), http.StatusRequestEntityTooLarge)
+		a.want(404, "GET "+agent+"2", "")
+	})
+
 	t.Run("a browser runs no attachment", func(t *testing.T) {
 		const drawing = `<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>`
 		must.Get(c.Ask(ctx, triage, protocol.Ask{ID: "m1", Parts: []protocol.Part{
@@ -104,11 +113,12 @@ func TestManyUploadsStayWithinTheOrgsShare(t *testing.T) {
 
 	held[0].Close()
 	must.Get(held[1].Write([]byte{0}))(t)
-	response := must.Get(http.ReadResponse(bufio.NewReader(held[1]), nil))(t)
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusNoContent {
-		t.Errorf("an upload that had its room ended with %s", response.Status)
-	}
+	equal(t, "the status of an upload that had its room", statusOn(t, held[1]), http.StatusNoContent)
 	awaitUsed(t, control.Bodies, 0)
 	a.want(204, "PUT"+floodAgent+"/files/more", whole)
+}
+
+func statusOn(t *testing.T, conn net.Conn) (status int) {
+	must.Get(fmt.Fscanf(conn, "HTTP/1.1 %d", &status))(t)
+	return status
 }

@@ -233,6 +233,9 @@ func TestSubagents(t *testing.T) {
 		s.Equal("its subagents' part", runs.Runs[0].Delegated.CostMicroUSD, 100)
 		s.Equal("the totals", runs.Totals.CostMicroUSD, 200)
 		s.Equal("the parent's spend", s.Read(s.Target).SpentToday.Tokens, 200)
+		usage := must.Get(s.Ops().Usage(s.Ctx, s.Target.Agent))(s.T)
+		s.Equal("its usage today, in total and of its budget",
+			[]int64{usage.Today.Tokens, usage.Total.Tokens, usage.Budgets[0].Spent.Tokens}, "[200 200 300]")
 		s.Equal("the child's spend", s.Read(billing.Target).SpentToday.Tokens, 100)
 		s.Send("go")
 		s.Parks(protocol.ModelApproval)
