@@ -85,6 +85,7 @@ func newModelClient() *http.Client {
 		DialContext:         adapter.Paced((&net.Dialer{Timeout: 30 * time.Second}).DialContext),
 		TLSHandshakeTimeout: 30 * time.Second,
 		ForceAttemptHTTP2:   true,
+		DisableCompression:  true,                                                 // gzip gives one event a read, which the pace would take for all that has come
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second}, // a dead connection would take every call with it
 		MaxIdleConnsPerHost: 128,
 		IdleConnTimeout:     90 * time.Second,

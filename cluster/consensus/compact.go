@@ -60,17 +60,24 @@ func (g *Group) compact(covered uint64) {
 			continue
 		}
 		entrySize := uint64(size)/max(entries, 1) + 1
-		g.reload(func(c *raft.ReloadableConfig) {
-			c.TrailingLogs = max(minTrailingLogs, min(g.cfg.TrailingLogs, trailingBytes/entrySize))
-		})
+		err := g.cutLog(func() uint64 { return min(g.cfg.TrailingLogs, trailingBytes/entrySize) })
 		// Raft logs a failure itself.
-		if err := g.Snapshot().Error(); err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
+		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
 			covered = last
 			g.cfg.Log.appended.Add(-size)
 		} else {
 			g.sleep(time.Second)
 		}
 	}
+}
+
+// cutLog takes a snapshot, and keeps as many entries as trailing says once it is this call's turn.
+func (g *Group) cutLog(trailing func() uint64) error {
+	g.cutting.Lock()
+	defer g.cutting.Unlock()
+	g.reload(func(c *raft.ReloadableConfig) { c.TrailingLogs = max(minTrailingLogs, trailing()) })
+	defer g.reload(func(c *raft.ReloadableConfig) { c.TrailingLogs = g.cfg.TrailingLogs })
+	return g.Snapshot().Error()
 }
 
 // trim drops what the snapshot covers once no member needs it, and reports whether there is no more to do.

@@ -54,6 +54,7 @@ type Group struct {
 	log       *guardedLog
 	transport *transport
 	reloading sync.Mutex
+	cutting   sync.Mutex // held from setting TrailingLogs to the end of the snapshot that uses it
 	compactor sync.WaitGroup
 	relay     sync.WaitGroup
 

@@ -1,11 +1,17 @@
 package consensus
 
 import (
+	"time"
+
 	"github.com/hashicorp/raft"
 )
 
 // Raft tells a follower of a commit only with the next entry, or on a timer. But a follower that forwarded a command
 // has the news sooner, in the leader's reply. So it tells its own Raft, by a request that the leader could have sent.
+
+// newsLife is how long after its entry a commit may be announced. Raft takes that for word from the leader, which
+// would put off the election that replaces a silent one. A live one has told of the commit by then.
+const newsLife = 50 * time.Millisecond
 
 // A Commit is an entry that the leader of its term has committed.
 type Commit struct{ Index, Term uint64 }
@@ -40,10 +46,10 @@ func (t *transport) relay() {
 		select {
 		case rpc = <-t.NetworkTransport.Consumer():
 			if req, ok := rpc.Command.(*raft.AppendEntriesRequest); ok {
-				l.amend(req)
+				l.amend(req, time.Now())
 			}
 		case commit := <-t.news:
-			req := l.learn(commit)
+			req := l.learn(commit, time.Now())
 			if req == nil {
 				continue
 			}
@@ -66,10 +72,11 @@ type learner struct {
 	// header is of the latest request with entries, and sent and told are its last entry and its commit index.
 	header     raft.AppendEntriesRequest
 	sent, told uint64
+	heard      time.Time
 }
 
 // amend adds a known commit to the request that brings its entry.
-func (l *learner) amend(req *raft.AppendEntriesRequest) {
+func (l *learner) amend(req *raft.AppendEntriesRequest, now time.Time) {
 	if len(req.Entries) == 0 {
 		return
 	}
@@ -78,13 +85,13 @@ func (l *learner) amend(req *raft.AppendEntriesRequest) {
 		req.LeaderCommitIndex = max(req.LeaderCommitIndex, min(l.known.Index, l.sent))
 	}
 	l.header = raft.AppendEntriesRequest{RPCHeader: req.RPCHeader, Term: req.Term}
-	l.told = req.LeaderCommitIndex
+	l.told, l.heard = req.LeaderCommitIndex, now
 }
 
-// learn returns the request that announces a commit, or nil if Raft knows of it or its entry has yet to come.
-func (l *learner) learn(commit Commit) *raft.AppendEntriesRequest {
+// learn returns the request that announces a commit, or nil if Raft knows of it, or it is too early or too late.
+func (l *learner) learn(commit Commit, now time.Time) *raft.AppendEntriesRequest {
 	l.known = later(l.known, commit)
-	if commit.Term != l.header.Term || commit.Index > l.sent || commit.Index <= l.told {
+	if commit.Term != l.header.Term || commit.Index > l.sent || commit.Index <= l.told || now.Sub(l.heard) > newsLife {
 		return nil
 	}
 	l.told = commit.Index

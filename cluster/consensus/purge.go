@@ -3,8 +3,6 @@ package consensus
 import (
 	"errors"
 	"fmt"
-
-	"github.com/hashicorp/raft"
 )
 
 // KeptEntries is how many entries must follow the last that [Group.Purge] removes.
@@ -22,11 +20,11 @@ func (g *Group) Sending() bool {
 
 // Purge cuts the log through an index that has been applied, and leaves no byte of what was ever cut in its files.
 func (g *Group) Purge(through uint64) error {
-	usual := g.ReloadableConfig().TrailingLogs
-	defer g.reload(func(c *raft.ReloadableConfig) { c.TrailingLogs = usual })
-	last := g.LastIndex()
-	g.reload(func(c *raft.ReloadableConfig) { c.TrailingLogs = max(minTrailingLogs, last-min(last, through)) })
-	if err := g.Snapshot().Error(); err != nil {
+	err := g.cutLog(func() uint64 {
+		last := g.LastIndex()
+		return last - min(last, through)
+	})
+	if err != nil {
 		return fmt.Errorf("take snapshot: %w", err)
 	}
 	first, err := g.cfg.Log.FirstIndex()
