@@ -31,7 +31,8 @@ type relayed struct {
 func (p *speaker) speak(ctx context.Context, through relay, n int, length time.Duration) (got relayed, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, patience+length)
 	defer cancel()
-	s := &speech{tokens: max(int(length/speakGap), 10), begin: make(chan struct{})}
+	s := &speech{tokens: max(int(length/speakGap), 10), begin: make(chan struct{}), end: make(chan struct{})}
+	defer close(s.end)
 	p.current.Store(s)
 	streams, err := through.open(ctx, n)
 	if err != nil {
@@ -63,7 +64,7 @@ func (p *speaker) speak(ctx context.Context, through relay, n int, length time.D
 	return got, nil
 }
 
-// costOfMiddle leaves out the first and the last tenth of a speech, and with them the commits of its turns.
+// costOfMiddle leaves out the first and the last tenth of a speech.
 func (s *speech) costOfMiddle(ctx context.Context, through relay) (_ relayed, err error) {
 	var marks [2]struct {
 		at, cpu, own time.Duration

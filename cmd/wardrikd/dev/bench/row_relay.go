@@ -57,6 +57,9 @@ func (b *bench) compareRelays(ctx context.Context, says *speaker, p *provider, o
 			theirs = append(theirs, got)
 		}
 	}
+	if err := pause(ctx, b.runFor/10); err != nil { // for the last answers' commits
+		return err
+	}
 	resting, err := r.costOf(func() error { return pause(ctx, b.runFor/2) })
 	if err != nil {
 		return err

@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -53,6 +56,16 @@ func streams(ctx context.Context, b *bench) error {
 	return nil
 }
 
+// giveWay gives a process the lowest priority. Linux keeps one for each thread, which new threads inherit.
+func giveWay(pid int) error {
+	threads, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	for i := 0; i < len(threads) && err == nil; i++ {
+		id, _ := strconv.Atoi(threads[i].Name())
+		err = syscall.Setpriority(syscall.PRIO_PROCESS, id, 19)
+	}
+	return err
+}
+
 // tryStreams has a cluster of its own, so that a try does not pay for the end of the one before.
 func (b *bench) tryStreams(ctx context.Context, says *speaker, p *provider, n int) (got relayed, _ error) {
 	r, err := b.start(ctx, 3, p.env...)
@@ -60,6 +73,12 @@ func (b *bench) tryStreams(ctx context.Context, says *speaker, p *provider, n in
 		return got, err
 	}
 	defer r.close()
+	// A real provider and real readers do not wait for the nodes' cores. If these did, the row would measure them.
+	for _, node := range r.Nodes {
+		if err := giveWay(node.PID()); err != nil {
+			return got, err
+		}
+	}
 	err = r.profiled(ctx, func() (err error) {
 		got, err = says.speak(ctx, r.asRelay(), n, b.runFor*3/5)
 		return err

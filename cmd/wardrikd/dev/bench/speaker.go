@@ -36,9 +36,10 @@ type speech struct {
 	tokens int // in each answer
 	// calls counts the answers that wait for begin to be closed.
 	calls atomic.Int64
-	begin chan struct{}
-	began time.Time
-	heard atomic.Int64 // tokens, by all readers
+	// end is closed once all is heard. Answers that all ended at once would delay the last tokens with their commits.
+	begin, end chan struct{}
+	began      time.Time
+	heard      atomic.Int64 // tokens, by all readers
 }
 
 // speaker is a provider's handler. It gives each call an answer of the current speech.
@@ -68,10 +69,15 @@ func (p *speaker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(chunk)
 		_ = control.Flush()
 	}
-	fmt.Fprintf(w, start+lastChunk+start+usageChunk, s.tokens)
+	select {
+	case <-s.end:
+		fmt.Fprintf(w, start+lastChunk+start+usageChunk, s.tokens)
+	case <-r.Context().Done():
+	}
 }
 
-// hear reads one answer, and returns each token's delay. A token that is lost, repeated or out of order is an error.
+// hear reads one answer, and returns the delay of each token but those of the first tenth, when all answers start at
+// once. A token that is lost, repeated or out of order is an error.
 func (s *speech) hear(stream *bufio.Scanner) ([]time.Duration, error) {
 	delays := make([]time.Duration, 0, s.tokens)
 	var last time.Duration
@@ -95,5 +101,5 @@ func (s *speech) hear(stream *bufio.Scanner) ([]time.Duration, error) {
 	if len(delays) < s.tokens {
 		return nil, fmt.Errorf("a stream ended after %d of %d tokens (error: %w)", len(delays), s.tokens, stream.Err())
 	}
-	return delays, nil
+	return delays[s.tokens/10:], nil
 }
