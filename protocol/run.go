@@ -36,6 +36,7 @@ type Run struct {
 	OutputTokens int64        `json:"output_tokens" doc:"The tokens written."`
 	CostMicroUSD int64        `json:"cost_micro_usd" doc:"Its cost in millionths of a US dollar, tools included."`
 	Cursor       Cursor       `json:"cursor,omitempty" doc:"The place after its latest event: read back from it with order=newest."`
+	Copied       bool         `json:"copied,omitempty" doc:"Whether it came with a fork or an import, and so has no events here."`
 
 	Parent    *Parent   `json:"parent,omitempty" doc:"The call that it answers, if it is a subagent's."`
 	Delegated Delegated `json:"delegated,omitzero" doc:"The part of its tokens and cost that its subagents used."`

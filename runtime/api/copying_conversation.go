@@ -88,6 +88,7 @@ func (c *conversationCopy) addRun(record turn.Record) error {
 		return err
 	}
 	number := c.built.State.Admitted
+	record.Copied = true
 	if err := c.built.AddRun(&record); err != nil {
 		return c.unfit("run", number, err)
 	}

@@ -21,6 +21,12 @@ type point struct {
 	context uint64
 }
 
+// afterCopiedRun is the cursor of a run that has no events. Such runs are written together, so their rows' positions
+// cannot tell them apart. They take the places before the log's first position, in order.
+func afterCopiedRun(number uint64) eventlog.Cursor {
+	return eventlog.Cursor{Ordinal: uint32(number) + 1}
+}
+
 // pointAt needs only the events after the cursor, so any cursor will do from which a reader could still follow.
 func (v view) pointAt(c rows.Conversation, head rows.Head, at protocol.Cursor) (p point, err error) {
 	cursor, err := eventlog.ParseCursor(at)
@@ -30,6 +36,35 @@ func (v view) pointAt(c rows.Conversation, head rows.Head, at protocol.Cursor) (
 	if at == "" {
 		cursor = eventlog.End(v.position)
 	}
+	if cursor.Position == 0 && cursor.Ordinal > 0 && cursor != eventlog.End(0) {
+		p, err = v.pointAfterCopiedRun(c, head, uint64(cursor.Ordinal)-1)
+	} else {
+		p, err = v.pointInLog(c, head, cursor)
+	}
+	if err != nil {
+		return p, err
+	}
+	summary, kept := v.SummaryBefore(c, head, p.context)
+	if kept && p.context <= p.entries {
+		p.summary = summary
+	} else { // the copy has the whole history, and compacts it again if it must
+		p.context = head.FirstKept
+	}
+	return p, nil
+}
+
+func (v view) pointAfterCopiedRun(c rows.Conversation, head rows.Head, number uint64) (point, error) {
+	if number < head.FirstShown {
+		return point{}, clearedSince()
+	}
+	var record turn.Record
+	if v.Load(c.Run(number), &record); !record.Copied {
+		return point{}, invalidField("at", "this is the cursor of a run that was copied into another conversation")
+	}
+	return point{entries: record.To, runs: number + 1, context: head.Context.From}, nil
+}
+
+func (v view) pointInLog(c rows.Conversation, head rows.Head, cursor eventlog.Cursor) (p point, err error) {
 	later, err := v.restOfRun(c, head, cursor)
 	if err != nil {
 		return p, err
@@ -59,11 +94,10 @@ func (v view) pointAt(c rows.Conversation, head rows.Head, at protocol.Cursor) (
 			return false
 		})
 	}
-	summary, kept := v.SummaryBefore(c, head, p.context)
-	if kept && p.context <= p.entries {
-		p.summary = summary
-	} else { // the copy has the whole history, and compacts it again if it must
-		p.context = head.FirstKept
+	var last turn.Record
+	if p.runs > head.FirstShown && v.Load(c.Run(p.runs-1), &last) > cursor.Position && last.Copied {
+		return p, invalidField("at",
+			"this conversation is a copy, made after this cursor; use the cursor of one of its own runs")
 	}
 	return p, nil
 }

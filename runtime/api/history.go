@@ -48,7 +48,11 @@ func (v view) firstRun(c rows.Conversation, head rows.Head) uint64 {
 func (v view) record(c rows.Conversation, head rows.Head, number uint64) (record turn.Record) {
 	if head.Ended(number) {
 		ended := v.Load(c.Run(number), &record)
-		record.Cursor = eventlog.End(ended).Encode()
+		cursor := eventlog.End(ended)
+		if record.Copied {
+			cursor = afterCopiedRun(number)
+		}
+		record.Cursor = cursor.Encode()
 		return record
 	}
 	record = head.Run.Record

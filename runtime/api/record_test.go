@@ -21,6 +21,7 @@ func TestRecord(t *testing.T) {
 	m := runtimetest.StartSuite(t, 1, runtimetest.Options{})
 	m.Case("requests are what the provider received", requestsAreWhatWasSent)
 	m.Case("a fork at each cursor", forkAtEachCursor)
+	m.Case("a copy is forked at each run", forkOfCopy)
 	m.Case("an archive is imported whole or not at all", exportAndImport)
 	m.Case("a replay calls no tool", replayCallsNoTool)
 	m.Case("retention ends the record", retentionEndsTheRecord) // it changes Settings for all
@@ -144,6 +145,35 @@ func forkAtEachCursor(s *runtimetest.Fixture) {
 	s.Holds(timelineOf(s, protocol.Target{Agent: other.To.Agent}), "It will not run here")
 	s.Ran("refund")
 	s.Equal("the original's approvals", len(s.Read(s.Target).Interrupts), 1)
+}
+
+func forkOfCopy(s *runtimetest.Fixture) {
+	s.DefineAgent(`{}`)
+	for _, text := range []string{"one", "two", "three"} {
+		s.Send(text)
+		s.Completes()
+	}
+	fork := func(from protocol.Target, at protocol.Cursor, to string) error {
+		where := protocol.Fork{At: at, To: protocol.ForkTarget{Conversation: to}}
+		return runtimetest.ErrorOf(s.Ops().Fork(s.Ctx, from, where))
+	}
+	s.OK(fork(s.Target, "", "copy"))
+	copied := s.Beside("copy")
+	copied.Send("four")
+	copied.Completes()
+	runs := runsOf(s, copied.Target)
+	for i, run := range runs {
+		s.Equal("copied", run.Copied, i > 0)
+		name := fmt.Sprint("at", i)
+		s.OK(fork(copied.Target, run.Cursor, name))
+		made := s.Beside(name).Target
+		s.Equal("runs", len(runsOf(s, made)), 4-i)
+		s.Equal("the third turn", strings.Contains(timelineOf(s, made), "three"), i < 2)
+		back := protocol.EventQuery{After: run.Cursor, NewestFirst: true}
+		s.Equal("no events", len(must.Get(s.Ops().Events(s.Ctx, copied.Target, back))(s.T).Events) == 0, run.Copied)
+	}
+	s.Refused(fork(copied.Target, runsOf(s, s.Target)[2].Cursor, "no"), protocol.InvalidRequest, "is a copy")
+	s.Refused(fork(s.Target, runs[3].Cursor, "no"), protocol.InvalidRequest, "another conversation")
 }
 
 func exportAndImport(s *runtimetest.Fixture) {

@@ -1315,6 +1315,8 @@ export type Room = {
 export type Rules = Array<string> | Record<string, string>;
 
 export type Run = {
+  /** Whether it came with a fork or an import, and so has no events here. */
+  copied?: boolean;
   /** Its cost in millionths of a US dollar, tools included. */
   cost_micro_usd: number;
   /** The place after its latest event: read back from it with order=newest. */

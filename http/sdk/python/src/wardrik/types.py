@@ -1283,6 +1283,8 @@ Rules: TypeAlias = "list[str] | dict[str, str]"
 
 
 class Run(TypedDict, total=False):
+    copied: bool
+    """Whether it came with a fork or an import, and so has no events here."""
     cost_micro_usd: Required[int]
     """Its cost in millionths of a US dollar, tools included."""
     cursor: str
