@@ -11,7 +11,7 @@ func init() {
 		"erasures.create": {protocol.Owner, `/v1/erasures {"owner":"acme/@nobody"}`, 202, 0},
 		"erasures.read":   {protocol.Owner, "/v1/erasures/era_none", 404, 404},
 		"erasures.list":   {protocol.Owner, "/v1/erasures", 200, 200},
-		"owner.export":    {protocol.Owner, "/v1/export?owner=acme/@nobody", 200, 0},
+		"owner.export":    {protocol.Owner, "/v1/export?owner=acme", 200, 0},
 		"usage.storage":   {protocol.Reader, "/v1/storage?org=acme", 200, 0},
 	})
 }
@@ -22,6 +22,7 @@ func TestErasingAndExportingTakeTheWholeOwner(t *testing.T) {
 		a.want(400, "POST /v1/erasures", `{"owner":"`+owner+`"}`).has("owner")
 		a.want(400, "GET /v1/export?owner="+owner, "")
 	}
+	a.want(404, "GET /v1/export?owner=acme/@mraia", "").has("nothing of acme/@mraia was found")
 	for _, resources := range []string{"acme/@maria/*", "acme/agent/*", "acme2/*"} {
 		a.as(protocol.Owner, resources).want(404, "POST /v1/erasures", `{"owner":"acme"}`)
 		a.as(protocol.Owner, resources).want(404, "GET /v1/export?owner=acme", "")

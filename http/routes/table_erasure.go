@@ -55,7 +55,7 @@ func erasureOperations() []*Operation {
 		Role: protocol.Owner, Status: http.StatusOK,
 		Summary: "Export a person or an org",
 		Description: "Streams a tar archive of all that they have, as of one moment. Takes an owner of all of " +
-			"OWNER/*. If it fails midway, the connection is broken off.",
+			"OWNER/*. If they have nothing, it is not_found. If it fails midway, the connection is broken off.",
 		Params: []Param{{Name: "owner", Doc: "An org or a person.", Example: "acme/@maria"}},
 		Handler: Handler{Gives: archive.MediaType, Serve: func(c *Call) error {
 			return serveDownload(c, archive.MediaType, "export.tar", func(to io.Writer) error {

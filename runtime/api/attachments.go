@@ -196,6 +196,9 @@ func (g *gathering) readFile(
 func describe(field, name, mimeType string, data []byte) (model.Attachment, error) {
 	a, err := media.Describe(name, mimeType, data)
 	if err != nil {
+		if name != "" {
+			err = fmt.Errorf("the type of %.200q %w", name, err)
+		}
 		return a, invalidField(field+".mime_type", "%v", err)
 	}
 	return a, nil

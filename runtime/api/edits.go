@@ -71,7 +71,7 @@ func (s *Scope) DefinitionVersions(ctx context.Context, agent protocol.AgentID) 
 		})
 }
 
-// SettingsVersions returns the last versions of Settings, newest first.
+// SettingsVersions returns the last versions of Settings, newest first. Version 0 is a new cluster's empty one.
 func (s *Scope) SettingsVersions(ctx context.Context) ([]protocol.SettingsVersion, error) {
 	if err := s.authorizeOperator(ctx); err != nil {
 		return nil, err
@@ -82,6 +82,10 @@ func (s *Scope) SettingsVersions(ctx context.Context) ([]protocol.SettingsVersio
 		for i := range saved {
 			versions[i].Saved = saved[i].Saved
 			v.Fail(json.Unmarshal(saved[i].Document, &versions[i].Settings))
+		}
+		// A first version with no author is from before versions were kept, and may have followed others.
+		if n := len(saved); n > 0 && n < rows.KeptVersions && saved[n-1].Version == 1 && saved[n-1].By != nil {
+			versions = append(versions, protocol.SettingsVersion{})
 		}
 		return versions, nil
 	})

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/wardrikd/wardrik/fsm/capability"
+	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/erasure"
 	"github.com/wardrikd/wardrik/runtime/store/archive"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
@@ -19,6 +20,13 @@ func (s *Scope) ExportOwner(ctx context.Context, owner string, to io.Writer) err
 	}
 	if err := s.requireLevel(ctx, capability.Level2, "exporting an owner"); err != nil {
 		return err
+	}
+	found, err := query(ctx, s, func(v view) (bool, error) { return erasure.HasExport(v.Reader, whose), nil })
+	if err != nil {
+		return err
+	}
+	if !found {
+		return protocol.Errorf(protocol.NotFound, "nothing of %s was found; check the spelling", owner)
 	}
 	audit := s.auditing(eventlog.ExportedOwner, eventlog.Act{Owner: owner})
 	return s.downloadHeld(ctx, to, audit, s.svc.archiveOf(func(w *archive.Writer) {

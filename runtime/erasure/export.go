@@ -2,6 +2,7 @@ package erasure
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/wardrikd/wardrik/fsm"
@@ -39,6 +40,34 @@ func Export(w *archive.Writer, owner Owner, reaches func(resource string) bool) 
 		})
 		return true
 	})
+}
+
+// HasExport reports whether Export would find anything. It stops at the first thing.
+func HasExport(r *rows.Reader, owner Owner) (found bool) {
+	r.SecretNames(string(owner), func(_, _ string) { found = true })
+	r.Scan(fsm.Prefix(rows.Templates+string(owner)+"/"), func(string, fsm.Row) bool {
+		found = true
+		return false
+	})
+	r.Scan(fsm.Prefix(rows.Tokens), func(key string, row fsm.Row) bool {
+		var token rows.Token
+		r.Decode(key, row, &token)
+		found = found || owner.Has(token.Principal.ID)
+		return !found
+	})
+	theirs := func(file archive.File) bool { return owner.HasAny(file.Whose) }
+	// Their own agents come first, which spares most exports a second walk through everyone's.
+	for _, agents := range []string{rows.Agents + string(owner) + "/", rows.Agents} {
+		r.Agents(fsm.Prefix(agents), func(agent rows.Agent) bool {
+			found = found || owner.Has(agent.ID.Owner()) || slices.ContainsFunc(archive.ListFiles(r, agent), theirs)
+			r.Heads(agent, fsm.Prefix(agent.Heads()), func(c rows.Conversation, head rows.Head) bool {
+				found = found || owner.StakeIn(r, c, head) != None
+				return !found
+			})
+			return !found
+		})
+	}
+	return found
 }
 
 // exportRecords gives no secret's value, and no token's.

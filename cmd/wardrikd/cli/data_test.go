@@ -45,6 +45,7 @@ func TestDataCommands(t *testing.T) {
 		sh.exits(exitUsage, "erase", "acme", "--list").says("one of these")
 		sh.ok("export", "acme", filepath.Join(t.TempDir(), "acme.tar"))
 		sh.ok("erase", "acme", "--yes").shows("Erased acme", "agents: 1")
+		sh.ok("erase", "acme/@mraia", "--yes").shows("Found no tokens")
 		sh.ok("erase", "--list").shows("era_", "acme", "done")
 	})
 }

@@ -49,6 +49,10 @@ func (c *eraseCommand) Run(ctx context.Context, term console, api *client.Client
 			term.say("Erasing %s as %s: %s.", e.Owner, e.ID, erasureProgress(e))
 			return
 		}
+		if e.Removed == (protocol.Erased{}) && len(e.Shared)+e.Unlisted == 0 {
+			term.say("Found no tokens, agents, conversations or files of %s. Check the spelling.", e.Owner)
+			return
+		}
 		term.say("Erased %s (%s).", e.Owner, erased(e.Removed))
 		if len(e.Shared) > 0 {
 			term.say("Their words stay in these conversations, which others share:")

@@ -51,6 +51,7 @@ func TestFleetCommands(t *testing.T) {
 	sh.typing("imposed: [{shared: true, policy: {budget: {tokens: 9000}}}]").ok("settings", "apply", "-")
 	sh.typing("retention_days: 1").ok("settings", "apply", "-")
 	sh.ok("settings", "versions").shows("imposed,retention_days")
+	sh.ok("settings", "restore", "0")
 	sh.ok("settings", "restore", "1")
 	sh.ok("budgets").shows("9000")
 	sh.ok("agent", "ask", "acme/a", "-c", "C1", "hello")

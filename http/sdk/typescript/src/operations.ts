@@ -321,7 +321,7 @@ export class Operations extends Transport {
   };
 
   readonly owner = {
-    /** Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If it fails midway, the connection is broken off. */
+    /** Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If they have nothing, it is not_found. If it fails midway, the connection is broken off. */
     export: async (options: CallOptions & { owner?: string } = {}): Promise<Uint8Array<ArrayBuffer>> =>
       this.call({ method: "GET", path: `/v1/export`, query: { "owner": options.owner }, gives: "bytes" }, options),
   };

@@ -529,7 +529,7 @@ class OwnerOperations:
         self._transport = transport
 
     def export(self, *, owner: str | None = None) -> bytes:
-        """Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If it fails midway, the connection is broken off."""
+        """Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If they have nothing, it is not_found. If it fails midway, the connection is broken off."""
         request = Request("GET", "/v1/export", query={"owner": owner}, gives="bytes")
         return cast("bytes", self._transport.call(request))
 
@@ -1235,7 +1235,7 @@ class AsyncOwnerOperations:
         self._transport = transport
 
     async def export(self, *, owner: str | None = None) -> bytes:
-        """Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If it fails midway, the connection is broken off."""
+        """Export a person or an org. Streams a tar archive of all that they have, as of one moment. Takes an owner of all of OWNER/*. If they have nothing, it is not_found. If it fails midway, the connection is broken off."""
         request = Request("GET", "/v1/export", query={"owner": owner}, gives="bytes")
         return cast("bytes", await self._transport.call(request))
 
