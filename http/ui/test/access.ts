@@ -44,7 +44,7 @@ test("an approver on a phone settles a call in doubt", async (t) => {
   const question = page.getByRole("article", { name: "May have run" });
   await question.getByLabel("Note or reason").fill("The bank shows it as paid.");
   await button(question, "Deny: go on without it").click();
-  await see(question, "Denied by acme/@maria.");
+  await see(page.getByRole("article", { name: "Denied: " }), "Denied by acme/@maria.");
   await until("the run to end", async () => (await api("GET", "agents/acme/payables")).status === "idle");
   const { events } = await api("GET", "agents/acme/payables/events?types=wardrik.interrupt.resolved");
   const { decision, reason, resolved_by } = events[0].data;

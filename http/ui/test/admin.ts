@@ -24,11 +24,15 @@ test("a secret goes to the owner that is shown, exactly as it was pasted, and th
 });
 
 test("a token's patterns are corrected, and its holder is told what it lacks", async (t) => {
+  await mint("misaimed", { resources: ["acme/support", "acme/billing/*"] });
   const page = await openAt(t, "tokens");
+  for (const meant of ["support", "billing"]) await see(page, `reaches nothing. A token for it takes acme/agent/${meant}.`);
   await button(page, "Create a token").click();
   await page.getByLabel("Name").fill("builder");
   await page.getByLabel("definer").check();
   await page.getByLabel("Resources").fill("globex, acme/triage");
+  await page.keyboard.press("Enter");
+  await see(page.getByRole("alert"), "No token was made, since globex would reach nothing");
   await button(page, "Use globex/*").click();
   await button(page, "Use acme/agent/triage").click();
   await confirm(page, "Create a token");

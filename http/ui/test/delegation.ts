@@ -36,7 +36,10 @@ test("work that is handed on", async (t) => {
     await see(page.getByRole("dialog").getByRole("alert"), "usd");
     await page.getByLabel("Arguments, as JSON").fill('{"order": "A-5", "usd": 20}');
     await confirm(page, "Approve with these");
-    await see(page.locator(".outcome.good"), '"usd":20');
+    await see(page.locator(".outcome.good"), "It runs with the arguments above");
+    const decided = await page.getByRole("article", { name: "Approved: " }).innerText();
+    assert.deepEqual(decided.match(/"usd": \d+/g), ['"usd": 20']);
+    assert.doesNotMatch(decided, /Needs approval/);
     await page.locator(".answer.completed").waitFor();
     assert.deepEqual(refunded, [{ order: "A-5", usd: 20 }]);
   });

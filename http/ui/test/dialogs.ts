@@ -32,12 +32,15 @@ test("a dialog", async (t) => {
     await dialog.waitFor({ state: "detached" });
   });
 
-  await t.test("opens again after a reload, with what was typed", async () => {
+  await t.test("keeps what was typed through Escape, and opens again after a reload", async () => {
     await visit(page, "agents/ask%2Ffirst/triggers");
     await button(page, "Add a trigger").click();
     await page.getByLabel("Name").fill("later");
     await page.getByLabel("Fires").selectOption("at");
     await page.getByLabel("At, in your time zone").fill("2099-01-01T09:00");
+    await page.keyboard.press("Escape");
+    await dialog.waitFor({ state: "detached" });
+    await button(page, "Add a trigger").click();
     await page.getByLabel("Prompt").fill("Look again.");
     await page.reload();
     await confirm(page, "Add a trigger");

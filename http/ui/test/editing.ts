@@ -77,6 +77,7 @@ test("Settings is sent as typed, shows the difference first, and is restored", a
 
   await page.getByText("Earlier versions").click();
   await see(page, "in force");
+  await see(page, "Empty, as on a new cluster");
   await inspect(page, "versions");
   await button(page, "Restore").first().click();
   await confirm(page, "Restore");

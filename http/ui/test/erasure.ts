@@ -7,6 +7,14 @@ test("a person is exported, and then erased", async (t) => {
   await define("lab/@ines/diary", { model: "test:echo" });
   await reply("lab/@ines/diary", "Dear diary");
   const page = await openAt(t, "erasure");
+  await page.getByLabel("Person or org").fill("lab/@inse");
+  await button(page, "Export").click();
+  await see(page.getByRole("alert"), "nothing of lab/@inse was found");
+  await button(page, "Erase").click();
+  await page.getByLabel("Type the name again").fill("lab/@inse");
+  await confirm(page, "Erase");
+  await see(page, "Nothing was found");
+
   await page.getByLabel("Person or org").fill(" lab/@ines ");
   assert.match(String(await download(page, button(page, "Export"))), /Dear diary/);
 
@@ -17,6 +25,7 @@ test("a person is exported, and then erased", async (t) => {
   await api("GET", "agents/lab/@ines/diary");
   await page.getByLabel("Type the name again").fill("lab/@ines");
   await confirm(page, "Erase");
+  await see(page, "The erasure of lab/@ines");
   await see(page.getByRole("region", { name: "Erasure" }), /^done$/);
   await see(page.locator(".stats > div").filter({ hasText: "agents" }), /^1$/);
   await assert.rejects(api("GET", "agents/lab/@ines/diary"), /not_found/);

@@ -44,7 +44,9 @@ test("everyday work", async (t) => {
     }
     await api("DELETE", "secrets/HOOK?owner=day");
     await page.reload();
-    await see(page, "day no longer has this secret");
+    await see(page, "day has no such secret");
+    await page.getByRole("link", { name: "Set it in Secrets" }).first().click();
+    assert.equal(await page.getByLabel("Owner").inputValue(), "day");
   });
 
   await t.test("a worker has its name, and says what was skipped", async (t) => {

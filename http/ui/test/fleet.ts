@@ -58,6 +58,10 @@ test("a fleet", async (t) => {
     assert.deepEqual(await page.getByRole("button", { name: "Roll back" }).allInnerTexts(), ["Roll back to version 1"]);
     await page.getByRole("link", { name: "Version 3", exact: true }).click();
     await see(page, "the var town, so the runs of 3 agents without it would fail");
+    await page.getByRole("link", { name: "Version 4", exact: true }).click();
+    await button(page, "Roll out version 3").click();
+    await see(page.getByRole("dialog"), "the var town");
+    await confirm(page, "Back");
   });
 
   await t.test("a new template does not take the name of one that exists", async () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { button, confirm, download, inspect, openAt, see } from "./browser";
+import { button, confirm, download, inspect, openAt, see, visit } from "./browser";
 import { define, model, reply } from "./cluster";
 
 test("a model call shows what it was sent, a conversation is forked after its run, and its agent is exported", async (t) => {
@@ -22,6 +22,10 @@ test("a model call shows what it was sent, a conversation is forked after its ru
   await see(page.locator(".standing"), "second-try");
   await see(page, "How can I help");
   assert.deepEqual(await page.locator(".bubble").allInnerTexts(), ["The first question"]);
+
+  await visit(page, `agents/lab%2Fscribe/runs?conversation=second-try&run=${run}`);
+  await see(page, "This run came with a fork or an import");
+  await button(page, "Fork from here").waitFor();
 
   await page.getByRole("link", { name: "Definition" }).click();
   assert.match(String(await download(page, button(page, "Export agent"))), /Be long/);

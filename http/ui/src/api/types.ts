@@ -101,7 +101,7 @@ export type Item = UserItem | RunItem;
 export type Timeline = Paged & { items: Item[]; cursor: string };
 
 type Counts = { tool_calls: number; input_tokens: number; output_tokens: number; cost_micro_usd: number };
-export type Run = Counts & Pick<whole.Run, "parent" | "delegated" | "template"> & {
+export type Run = Counts & Pick<whole.Run, "parent" | "delegated" | "template" | "copied"> & {
   id: string;
   status: RunStatus;
   started_at: string;

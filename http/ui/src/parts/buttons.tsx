@@ -13,15 +13,20 @@ type Question = {
   wide?: boolean;
   /** What to say while it is under way. */
   progress?: string;
-  /** Keeps what is typed until the dialog is closed. If anything else takes it away, it opens again with that. */
+  /** Keeps what is typed until it is confirmed, or Back is pressed. If anything but Escape takes the dialog away, it opens again. */
   draft?: Store<Typed | null>;
   run: (form: FormData) => Promise<unknown>;
   children: ComponentChildren;
 };
 
+/** Marks a draft whose dialog Escape has closed. No field has this name. */
+const setAside = "(set aside)";
+
+export const wasOpen = (draft?: Store<Typed | null>) => !!draft?.value && !draft.value[setAside];
+
 /** A button that says what it will do, and asks first. */
 export function Confirm(question: Question) {
-  const [open, setOpen] = useState(!!question.draft?.value);
+  const [open, setOpen] = useState(wasOpen(question.draft));
   return (
     <>
       <button type="button" class={question.small ? "small" : undefined} aria-haspopup="dialog" onClick={() => setOpen(true)}>
@@ -44,8 +49,9 @@ export function Dialog({ label, title, danger, wide, progress, draft, run, child
     dialog.current?.close("confirmed");
   }
   function close() {
-    draft?.set(null);
-    closed(!!dialog.current?.returnValue);
+    const how = dialog.current?.returnValue;
+    draft?.set(!how && draft.value ? { ...draft.value, [setAside]: "yes" } : null);
+    closed(how === "confirmed");
   }
   // A browser lets a page refuse only the first Escape, unless it knows closedby.
   const holding = { closedby: action.busy ? ("none" as const) : undefined, onCancel: (event: Event) => action.busy && event.preventDefault() };
@@ -57,7 +63,7 @@ export function Dialog({ label, title, danger, wide, progress, draft, run, child
         <Refusal failure={action.failure} />
         {action.busy && progress && <p class="notice busy" role="status">{progress}</p>}
         <div class="row end">
-          <button type="button" disabled={action.busy} onClick={() => dialog.current?.close()}>
+          <button type="button" disabled={action.busy} onClick={() => dialog.current?.close("back")}>
             Back
           </button>
           <button class={danger ? "danger" : "primary"}>{label}</button>

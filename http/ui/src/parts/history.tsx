@@ -25,7 +25,7 @@ function Versions({ document, current, restored }: Props) {
     <div class="row" key={earlier.version}>
       <strong>Version {earlier.version}</strong>
       <span class="muted grow">
-        <Time at={earlier.at} /> {earlier.by && `by ${earlier.by.id}`}
+        {earlier.version ? <Time at={earlier.at} /> : "Empty, as on a new cluster"} {earlier.by && `by ${earlier.by.id}`}
       </span>
       {document.same(earlier.text, current.text) ? (
         <span class="tag accent">in force</span>

@@ -1,6 +1,8 @@
 import { Store } from "./store";
 
 const prefix = `wardrik.draft:${new URL(".", location.href).pathname}:`;
+const bulkPrefix = `${prefix}bulk:`;
+const held = new Map<string, string | null>();
 const drafts = new Map<string, Store<unknown>>();
 
 /** What was typed and is not saved yet. It outlasts its view, a lapsed token and a reload, but not its tab. */
@@ -16,14 +18,43 @@ export function draftOf<T>(name: string) {
 
 function persist(key: string, value: unknown) {
   sessionStorage.removeItem(key);
+  if (value === null || stored(key, JSON.stringify(value))) return;
+  removeAll(bulkPrefix);
+  stored(key, JSON.stringify(value));
+}
+
+/** What is too large for the browser's storage lasts until a reload. */
+function stored(key: string, text: string) {
   try {
-    if (value !== null) sessionStorage.setItem(key, JSON.stringify(value));
+    sessionStorage.setItem(key, text);
+    return true;
   } catch {
-    // One too large for the browser's storage lasts until a reload.
+    return false;
   }
 }
 
+function removeAll(start: string) {
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith(start)) sessionStorage.removeItem(key);
+}
+
+/** Bytes that a draft refers to. They outlast a reload only in the room that typed text does not need. */
+export const bulk = {
+  get(id: string) {
+    if (!held.has(id)) held.set(id, sessionStorage.getItem(bulkPrefix + id));
+    return held.get(id) ?? null;
+  },
+  set(id: string, content: string) {
+    held.set(id, content);
+    stored(bulkPrefix + id, content);
+  },
+  delete(id: string) {
+    held.delete(id);
+    sessionStorage.removeItem(bulkPrefix + id);
+  },
+};
+
 export function discardDrafts() {
   drafts.clear();
-  for (const key of Object.keys(sessionStorage)) if (key.startsWith(prefix)) sessionStorage.removeItem(key);
+  held.clear();
+  removeAll(prefix);
 }

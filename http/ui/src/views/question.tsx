@@ -1,7 +1,7 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { agentPath, get, request, send } from "../api/http";
 import type { Interrupt, Target, Waiting } from "../api/types";
-import { Do } from "../parts/buttons";
+import { Do, wasOpen } from "../parts/buttons";
 import { Field, Form, textOf, type Typed } from "../parts/form";
 import { Time } from "../parts/marks";
 import { Refusal } from "../parts/states";
@@ -33,10 +33,13 @@ type Props = { target: Target; interrupt: Interrupt; asked?: Waiting; gone?: boo
 export function Question({ target, interrupt, asked, gone }: Props) {
   const { kind } = wording[interrupt.reason];
   const doubtful = interrupt.reason === "in_doubt";
+  const [outcome, setOutcome] = useState<Outcome | undefined>(undefined);
+  const heading = !outcome ? kind : !outcome.decision ? "Ended" : outcome.decision === "approved" ? "Approved" : "Denied";
+  const amended = outcome?.arguments;
   return (
-    <article class={`card question ${interrupt.reason}${gone ? " over" : ""}`} aria-label={`${kind}: ${interrupt.name ?? "the model"}`}>
+    <article class={`card question ${interrupt.reason}${gone ? " over" : ""}`} aria-label={`${heading}: ${interrupt.name ?? "the model"}`}>
       <div class="row">
-        <span class={`status ${doubtful ? "bad" : "warn"}`}>{kind}</span>
+        <span class={`status ${doubtful ? "bad" : "warn"}`}><span class="as-wide" data-as={kind}>{heading}</span></span>
         {interrupt.name && <h2 class="mono">{interrupt.name}</h2>}
         <span class="grow" />
         {asked && <AgentName {...target} />}
@@ -49,12 +52,17 @@ export function Question({ target, interrupt, asked, gone }: Props) {
       )}
       <Chain target={target} interrupt={interrupt} />
       <p class="plain">{interrupt.message}</p>
-      {interrupt.arguments !== undefined && <Arguments value={interrupt.arguments} />}
+      {interrupt.arguments !== undefined && (
+        <div class="arguments">
+          <Arguments value={interrupt.arguments} />
+          {amended !== undefined && <div class="amended" tabIndex={0}><Arguments value={amended} /></div>}
+        </div>
+      )}
       {interrupt.labels?.includes("outside") && (
         <p class="notice warn">This conversation has read outside content, such as a webhook or a web page, which may have put the model up to this.</p>
       )}
       {doubtful && <Doubt call={interrupt.tool_call_id} />}
-      <Answer {...{ target, interrupt, gone }} />
+      <Answer {...{ target, interrupt, gone }} decided={setOutcome} />
     </article>
   );
 }
@@ -77,7 +85,7 @@ function Doubt({ call }: { call?: string }) {
 
 type Click = { decision: "approved" | "rejected"; text?: string; amended?: boolean };
 
-function Answer({ target, interrupt, gone }: Props) {
+function Answer({ target, interrupt, gone, decided }: Props & { decided: (outcome?: Outcome) => void }) {
   const action = useAction();
   const decides = useAccess().has("approver");
   const [click, setClick] = useState<Click | undefined>(undefined);
@@ -87,8 +95,9 @@ function Answer({ target, interrupt, gone }: Props) {
   const { outcome, stillWaiting } = useOutcome(asker, interrupt.id, !!(gone || click) && !action.busy);
   const note = draftOf<Typed>(`note:${agentPath(asker)}#${interrupt.id}`);
   const amendment = draftOf<Typed>(`arguments:${agentPath(asker)}#${interrupt.id}`);
-  const [amending, setAmending] = useState(decides && !!amendment.value);
+  const [amending, setAmending] = useState(decides && wasOpen(amendment));
   useEffect(() => outcome && note.set(null), [outcome]);
+  useLayoutEffect(() => decided(outcome), [outcome]);
 
   const { yes, no, heard } = wording[interrupt.reason];
   const route = (last: string) => agentPath(target, `/interrupts/${encodeURIComponent(interrupt.id)}/${last}`);
@@ -126,7 +135,7 @@ function Answer({ target, interrupt, gone }: Props) {
         ) : (
           <p class="hint">Deciding takes the role approver.</p>
         )}
-        {outcome && <Decided outcome={outcome} click={click} />}
+        {outcome && <Decided outcome={outcome} click={click} asked={interrupt.arguments} />}
       </div>
     </Form>
   );
@@ -138,7 +147,10 @@ function Answer({ target, interrupt, gone }: Props) {
   );
 }
 
-function Decided({ outcome: { decision, resolved_by, note, reason, arguments: amended }, click }: { outcome: Outcome; click?: Click }) {
+/** `asked` is the model's arguments, if the card has them. */
+type Decision = { outcome: Outcome; click?: Click; asked?: unknown };
+
+function Decided({ outcome: { decision, resolved_by, note, reason, arguments: amended }, click, asked }: Decision) {
   const { principal } = useAccess().caller;
   // The node takes a repeat of a colleague's verdict without complaint, so its answer does not tell.
   const counted = click?.decision === decision && resolved_by?.id === principal.id && click?.text === (note ?? reason) && !!click?.amended === !!amended;
@@ -148,7 +160,8 @@ function Decided({ outcome: { decision, resolved_by, note, reason, arguments: am
     <p class={`notice outcome ${lost ? "bad" : decision === "approved" ? "good" : "quiet"}`} role={lost ? "alert" : "status"} tabIndex={0}>
       {lost && <strong>Your click did nothing. </strong>}
       {decision ? `${verdict}.` : "It no longer waits, and the log has no decision: its run may have been cancelled."} {note ?? reason}
-      {amended !== undefined && <> It runs with <code>{exact(amended, 0)}</code> in place of the above.</>}
+      {amended !== undefined && asked === undefined && <> It runs with <code>{exact(amended, 0)}</code>.</>}
+      {amended !== undefined && asked !== undefined && <> It runs with the arguments above, in place of <code>{exact(asked, 0)}</code>.</>}
     </p>
   );
 }

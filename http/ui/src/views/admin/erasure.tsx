@@ -84,6 +84,7 @@ function Erase({ owner }: { owner: string }) {
 
 function Progress(erasure: Erasure) {
   const { id, owner, waiting_for, removed, shared, unlisted = 0, requested_at } = erasure;
+  const nothing = erasure.status === "done" && shared.length + unlisted === 0 && Object.values(removed).every((n) => !n);
   return (
     <section class="stack tight" aria-label="Erasure">
       <div class="row">
@@ -91,7 +92,11 @@ function Progress(erasure: Erasure) {
         <span role="status"><Standing {...erasure} /></span>
       </div>
       {waiting_for.length > 0 && <p class="notice warn">It waits for node {waiting_for.join(", ")}. A node that is down must return, or be removed.</p>}
-      <Stats of={Object.entries(removed).map(([kind, n]) => [`Removed ${kind}`, count(n)])} />
+      {nothing ? (
+        <p class="notice warn" role="alert">Nothing was found: <bdi>{owner}</bdi> had no tokens, agents, conversations or files. Check the spelling.</p>
+      ) : (
+        <Stats of={Object.entries(removed).map(([kind, n]) => [`Removed ${kind}`, count(n)])} />
+      )}
       {shared.length + unlisted > 0 && (
         <div class="card panel">
           <p>They wrote in {plural(shared.length + unlisted, "conversation")} that others share. Those stay, until you clear or delete them.</p>

@@ -8,10 +8,10 @@ export function meantBy(pattern: string) {
   if (pattern === "deployment") return undefined;
   const [org = "", ...rest] = pattern.split("/");
   const owner = rest[0]?.startsWith("@") ? `${org}/${rest.shift()}` : org;
-  if (owner.includes("*") || rest.length > 1 || rest[0]?.startsWith("*")) return undefined;
+  if (owner.includes("*") || rest[0]?.startsWith("*")) return undefined;
   const [name] = rest;
   if (!name) return `${owner}/*`;
   const kinds = ["agent", "template", "secret"];
-  if (kinds.includes(name)) return `${owner}/${name}/*`;
+  if (kinds.includes(name)) return rest[1] ? undefined : `${owner}/${name}/*`;
   return name.includes("*") && kinds.some((kind) => kind.startsWith(name.split("*")[0]!)) ? undefined : `${owner}/agent/${name}`;
 }

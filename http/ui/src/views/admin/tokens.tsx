@@ -34,7 +34,7 @@ export function Tokens() {
     ["Name", (token) => <><bdi class="name">{token.name}</bdi> {token.id === own && <span class="tag accent">yours</span>}</>],
     ["Acts as", (token) => token.principal.id, "extra"],
     ["Roles", (token) => <Tags of={token.roles} />],
-    ["Resources", (token) => <span class="mono">{token.resources.join(", ")}</span>, "extra"],
+    ["Resources", (token) => <Reach patterns={token.resources} />, "extra"],
     ["Expires", (token) => (token.expires ? <Time at={token.expires} relative /> : "never"), "extra"],
     ["Actions", (token) => <Revoke token={token} own={token.id === own} />, "actions"],
   ];
@@ -62,6 +62,15 @@ export function Tokens() {
   );
 }
 
+function Reach({ patterns }: { patterns: string[] }) {
+  return (
+    <>
+      <span class="mono">{patterns.join(", ")}</span>
+      {patterns.filter(meantBy).map((pattern) => <p class="hint warn">{pattern} reaches nothing. A token for it takes {meantBy(pattern)}.</p>)}
+    </>
+  );
+}
+
 function Revoke({ token, own }: { token: Token; own: boolean }) {
   return (
     <Confirm small danger label="Revoke" title={`Revoke ${token.name}?`} run={() => send("DELETE", `tokens/${encodeURIComponent(token.id)}`)}>
@@ -75,11 +84,15 @@ function NewToken({ made }: { made: (issued: Issued) => void }) {
   async function create(form: FormData) {
     const days = textOf(form, "days").trim();
     if (days && !(Number(days) > 0)) throw new Failure(400, "Days must be a number above 0.");
+    const resources = listed(textOf(form, "resources"));
+    // The warning under the field comes too late for someone who types a pattern and presses Enter.
+    const wrong = resources.find(meantBy);
+    if (wrong) throw new Failure(400, `No token was made, since ${wrong} would reach nothing. Did you mean ${meantBy(wrong)}?`);
     made(
       await send<Issued>("POST", "tokens", {
         name: textOf(form, "name"),
         roles: form.getAll("roles"),
-        resources: listed(textOf(form, "resources")),
+        resources,
         principal: textOf(form, "principal").trim() || undefined,
         expires_in: days ? Math.ceil(Number(days) * 86_400) : undefined,
       }),

@@ -1,10 +1,9 @@
 import { useRef } from "preact/hooks";
 import { agentPath, Failure } from "../../api/http";
-import type { Part } from "../../api/shapes";
 import type { Target } from "../../api/types";
 import { Refusal } from "../../parts/states";
 import { useAction } from "../../state/action";
-import { draftOf } from "../../state/draft";
+import { bulk, draftOf } from "../../state/draft";
 import { useStore } from "../../state/store";
 import { bytes } from "../../text/format";
 import { previewed } from "./file";
@@ -12,17 +11,28 @@ import { previewed } from "./file";
 /** The node's limit, checked here so that a huge file is never read. */
 const mostBytes = 20 << 20;
 
+// crypto.randomUUID is missing on a page that came over plain HTTP.
+export const newID = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("");
+
+/** A file that is not sent yet. Its bytes are kept apart, under its ID, since a reload may lose them. */
+export type Picked = { id: string; name: string; mime_type: string; size: number };
+
+export const isLost = ({ id }: Picked) => bulk.get(id) === null;
+export const release = (files: Picked[]) => files.forEach(({ id }) => bulk.delete(id));
+export const lostNames = (files: Picked[]) => files.filter(isLost).map(({ name }) => name).join(", ");
+
 export type Attaching = ReturnType<typeof useAttaching>;
 
 /** The files that will go with the next message. */
 export function useAttaching(target: Target) {
   const action = useAction();
-  const draft = draftOf<Part[]>(`attached:${agentPath(target)}`);
+  const draft = draftOf<Picked[]>(`attached:${agentPath(target)}`);
   async function add(files: File[]) {
-    const total = [...(draft.value ?? []), ...files].reduce((sum, { size = 0 }) => sum + size, 0);
+    const others = () => (draft.value ?? []).filter((old) => !isLost(old) || files.every(({ name }) => name !== old.name));
+    const total = [...others(), ...files].reduce((sum, { size }) => sum + size, 0);
     if (total > mostBytes) throw new Failure(400, `Not attached: a message can carry 20 MB, and these would make it ${bytes(total)}.`);
-    const added = await Promise.all(files.map(partOf));
-    draft.set([...(draft.value ?? []), ...added]);
+    const added = await Promise.all(files.map(read));
+    draft.set([...others(), ...added]);
   }
   return { draft, parts: useStore(draft) ?? [], action, add: (files: FileList | null | undefined) => files?.length && action.run(() => add([...files])) };
 }
@@ -34,15 +44,16 @@ async function typeOf(file: File) {
   return text.includes("\0") || text.includes("\uFFFD") ? file.type || "application/octet-stream" : "text/plain";
 }
 
-async function partOf(file: File) {
+async function read(file: File) {
   const mime_type = await typeOf(file);
-  return new Promise<Part>((resolve, reject) => {
+  return new Promise<Picked>((resolve, reject) => {
     const reader = new FileReader();
     reader.onerror = () => reject(new Failure(400, `${file.name} could not be read.`));
     reader.onload = () => {
       const address = reader.result as string;
-      const content = address.slice(address.lastIndexOf(",") + 1);
-      resolve({ type: "blob", name: file.name, mime_type, size: file.size, content });
+      const id = newID();
+      bulk.set(id, address.slice(address.lastIndexOf(",") + 1));
+      resolve({ id, name: file.name, mime_type, size: file.size });
     };
     reader.readAsDataURL(file);
   });
@@ -63,13 +74,18 @@ export function Attach({ to }: { to: Attaching }) {
 }
 
 export function Attached({ to: { draft, parts, action } }: { to: Attaching }) {
+  function remove(part: Picked) {
+    draft.set(parts.filter((other) => other !== part));
+    release([part]);
+  }
   return (
     <>
       <Refusal failure={action.failure} />
+      {parts.some(isLost) && <p class="notice warn" role="alert">Lost in the reload: <bdi>{lostNames(parts)}</bdi>. Attach it again, or remove it, before you send.</p>}
       {parts.length > 0 && (
         <p class="row unsent">
           {parts.map((part) => (
-            <button type="button" class="small attached" aria-label={`Remove ${part.name}`} onClick={() => draft.set(parts.filter((other) => other !== part))}>
+            <button type="button" class="small attached" aria-label={`Remove ${part.name}`} onClick={() => remove(part)}>
               <bdi class="cut">{part.name}</bdi>×
             </button>
           ))}

@@ -3,9 +3,11 @@ import { agentPath, Failure, send } from "../../api/http";
 import type { Trigger } from "../../api/types";
 import { Confirm } from "../../parts/buttons";
 import { Field, textOf, type Typed } from "../../parts/form";
+import { useAccess } from "../../state/access";
 import { draftOf } from "../../state/draft";
+import type { Store } from "../../state/store";
 import { listed } from "../../text/format";
-import { schemes } from "./webhook";
+import { schemes, SecretsLink } from "./webhook";
 
 export function NewTrigger({ agent, existing }: { agent: string; existing: Trigger[] }) {
   const draft = draftOf<Typed>(`new trigger:${agent}`);
@@ -27,15 +29,16 @@ export function NewTrigger({ agent, existing }: { agent: string; existing: Trigg
   return (
     <Confirm label="Add a trigger" title="Add a trigger" draft={draft} run={add}>
       <Field name="name" label="Name" code required />
-      <When initial={draft.value?.kind} />
+      <When agent={agent} draft={draft} />
       <Field name="prompt" label="Prompt" rows={2} required />
       <Field name="ask_in" label="Conversation" placeholder="The main one" code />
     </Confirm>
   );
 }
 
-function When({ initial = "every" }: { initial?: string }) {
-  const [kind, setKind] = useState(initial);
+function When({ agent, draft }: { agent: string; draft: Store<Typed | null> }) {
+  const [kind, setKind] = useState(draft.value?.kind ?? "every");
+  const owns = useAccess().has("owner");
   return (
     <>
       <label class="field">
@@ -61,6 +64,7 @@ function When({ initial = "every" }: { initial?: string }) {
       {kind === "webhook" && (
         <>
           <Field name="secret" label="Secret" placeholder="ISSUES_HOOK" hint="The name of a secret of the agent's owner." code required />
+          {owns && <p class="hint">No such secret yet? <SecretsLink agent={agent} />. What you have typed here is kept.</p>}
           <div class="pair">
             <label class="field">
               Verified as

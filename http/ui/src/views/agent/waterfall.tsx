@@ -40,7 +40,7 @@ export function Waterfall({ target, run }: { target: Target; run: Run }) {
   return (
     <div class="stack tight">
       {parent && <p class="hint">Called by <a href={agentLink(parent, "runs", { run: parent.run })}>a run of <bdi>{parent.agent}</bdi></a>.</p>}
-      <Spans target={target} run={run} axis={axis} />
+      {run.copied ? <p class="hint">This run came with a fork or an import, which copies no events, so there is nothing to draw.</p> : <Spans target={target} run={run} axis={axis} />}
       {run.error && (
         <div class="notice bad">
           <Clipped text={run.error.message} />

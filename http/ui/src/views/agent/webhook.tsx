@@ -3,6 +3,7 @@ import type { Webhook } from "../../api/types";
 import { Copy } from "../../parts/buttons";
 import { useAccess } from "../../state/access";
 import { useGet } from "../../state/resource";
+import { link } from "../../state/route";
 import { shellQuoted } from "../../text/format";
 import { ownerOf } from "../admin/reach";
 
@@ -22,6 +23,8 @@ export const schemes: Record<string, string[]> = {
   slack: [`X-Slack-Signature: v0=${hmac("v0:$NOW:$BODY")}`, "X-Slack-Request-Timestamp: $NOW"],
 };
 
+export const SecretsLink = ({ agent }: { agent: string }) => <a href={link("secrets", { owner: ownerOf(agent) })}>Set it in Secrets</a>;
+
 /** The rows of a trigger's card that say how to deliver to it. */
 export function Delivery({ agent, name, webhook: { secret, verify = "shared", events } }: { agent: string; name: string; webhook: Webhook }) {
   const url = `${apiRoot}hooks/${[...agent.split("/"), name].map(encodeURIComponent).join("/")}`;
@@ -40,7 +43,9 @@ export function Delivery({ agent, name, webhook: { secret, verify = "shared", ev
       <dt>Verified as</dt>
       <dd>
         {verify}, by the header <code>{headers[0]?.split(":")[0]}</code> and the secret <code>{secretName}</code>
-        {secrets?.every((known) => known.name !== secretName) && <p class="notice bad">{owner} no longer has this secret, so every delivery is refused.</p>}
+        {secrets?.every((known) => known.name !== secretName) && (
+          <p class="notice bad">{owner} has no such secret, so every delivery is refused. <SecretsLink agent={agent} /></p>
+        )}
       </dd>
       <dt>Events</dt>
       <dd>{events?.join(", ") || "All"}</dd>

@@ -30,13 +30,21 @@ export function Changes({ template: { id, live, versions }, version }: { templat
           {others.toReversed().map((other) => <option value={other}>Changes from version {other}</option>)}
         </select>
       </div>
-      {Object.entries(after.data?.missing_vars ?? {}).map(([name, agents]) => (
-        <p class="notice warn">It needs the var <code>{name}</code>, so the runs of {plural(agents, "agent")} without it would fail.</p>
-      ))}
+      <MissingVars of={after.data} />
       <Loaded from={after}>
         {(now) => (against ? <Loaded from={before}>{(then) => <Difference from={inLines(then)} to={inLines(now)} />}</Loaded> : <Json value={now.definition} />)}
       </Loaded>
     </section>
+  );
+}
+
+export function MissingVars({ of }: { of?: Template }) {
+  return (
+    <>
+      {Object.entries(of?.missing_vars ?? {}).map(([name, agents]) => (
+        <p class="notice warn">It needs the var <code>{name}</code>, so the runs of {plural(agents, "agent")} without it would fail.</p>
+      ))}
+    </>
   );
 }
 

@@ -2,10 +2,12 @@ import { api, Failure } from "../../api/http";
 import type { Template, VersionRuns } from "../../api/shapes";
 import { Confirm, Do } from "../../parts/buttons";
 import { Field, textOf } from "../../parts/form";
+import { Loaded } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { useAccess } from "../../state/access";
 import { count, dollars, duration, plural, roughly } from "../../text/format";
 import { ownerAndName } from "./address";
+import { MissingVars, useVersion } from "./changes";
 
 const roll = (id: string, version: number, percent: number) => api.templates.rollout(...ownerAndName(id), { version, percent });
 
@@ -26,9 +28,14 @@ export function RollOut({ template, version, small }: { template: Template; vers
     <Confirm small={small} label={`Roll out version ${version}`} title={`Roll out version ${version} of ${id}?`} run={run}>
       <p>It has {plural(agents, "agent")}. Those in the share get this version from their next turn.</p>
       {rollout && rollout.version !== version && <p class="notice warn">This ends the rollout of version {rollout.version}.</p>}
+      <Needs id={id} version={version} />
       <Field name="percent" label="Percent of the agents" initial={String(live ? share : 100)} hint="100 makes it the live version." required />
     </Confirm>
   );
+}
+
+function Needs({ id, version }: { id: string; version: number }) {
+  return <Loaded from={useVersion(id, version)}>{(found) => <MissingVars of={found} />}</Loaded>;
 }
 
 const each = (of: (sums: VersionRuns) => number, format: (n: number) => string) => (sums: VersionRuns) => (sums.runs ? format(of(sums) / sums.runs) : "–");
