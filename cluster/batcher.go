@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/wardrikd/wardrik/fsm"
@@ -11,7 +12,7 @@ import (
 const (
 	// Two entries keep the leader's disk and its followers' busy at once; more would only make each smaller.
 	entriesInFlight  = 2
-	forwardsInFlight = 3
+	forwardsInFlight = 2
 	queuedProposals  = 4096
 	// maxBatchBytes bounds an entry, unless it holds one command that is larger.
 	maxBatchBytes = 512 << 10
@@ -74,6 +75,8 @@ func (b *batcher) work(ctx context.Context) {
 				return
 			}
 		}
+		// Much of a batch's cost is the same at any size. This lets goroutines that are ready add their commands.
+		runtime.Gosched()
 		var batch []*proposal
 		batch, next = b.gather(next)
 		if len(batch) > 0 {
