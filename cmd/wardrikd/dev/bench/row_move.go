@@ -52,7 +52,7 @@ func move(ctx context.Context, b *bench) error {
 // moveAround brings an idle agent to a status, and moves it from node to node.
 func (r *rig) moveAround(c *conn, agent, status string) (got spread, err error) {
 	if status == "parked" {
-		if _, err := c.do("POST", agent+"/reply", `{"content":"`+withTool.content+`"}`); err != nil {
+		if _, err := c.do("POST", agent+"/reply", `{"content":"`+echoedWithTool.content+`"}`); err != nil {
 			return got, err
 		}
 	}

@@ -23,17 +23,18 @@ func subagent(ctx context.Context, b *bench) error {
 		return err
 	}
 	var loaded, alone [2]result
-	for i, w := range []work{echoed, withSubagent} {
-		if loaded[i], err = r.medians(ctx, w, fullLoad); err != nil {
-			return err
-		}
-		if alone[i], err = r.glance(ctx, w, 1); err != nil {
-			return err
-		}
+	if loaded[0], loaded[1], err = r.alternate(ctx, echoed, withSubagent, fullLoad); err != nil {
+		return err
+	}
+	if alone[0], alone[1], err = r.alternate(ctx, echoed, withSubagent, 1); err != nil {
+		return err
 	}
 	b.print(loaded[0].line("Turns with test:echo, 64 clients", ""))
 	b.print(loaded[1].line("Turns with a subagent, 64 clients", ""))
 	b.print(line{what: "Their CPU, in those turns", value: ratio(loaded[1].cpu, loaded[0].cpu), target: "3×"})
-	b.print(line{what: "Their p50 alone, in those turns", value: ratio(alone[1].p50, alone[0].p50), target: "3×"})
+	b.print(line{
+		what: "Their p50 alone, in those turns", value: ratio(alone[1].p50, alone[0].p50), spread: alone[1].spread,
+		target: "3×",
+	})
 	return nil
 }
