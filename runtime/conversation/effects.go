@@ -71,9 +71,15 @@ func (c *actor) start(effect turn.Effect, do work) {
 	})
 }
 
+// startsModelCall reports whether the step leaves a model call in flight that was not before it.
+func (s *step) startsModelCall() bool {
+	id := s.head.ModelCallID()
+	return id != "" && id != s.c.head.ModelCallID()
+}
+
 // requireModel makes sure that a model call which the step starts uses any key that was saved before it.
 func (s *step) requireModel() {
-	if id := s.head.ModelCallID(); id != "" && id != s.c.head.ModelCallID() {
+	if s.startsModelCall() {
 		s.c.host.models.Require(s.Tx, s.c.id.Agent.ID, s.head.Run.Model)
 	}
 }

@@ -21,8 +21,8 @@ func (s *step) recordInputs() {
 	if s.out.Cleared {
 		s.DeletePrefix(c.id.Inputs())
 	}
-	if id := s.head.ModelCallID(); id != "" && id != before.ModelCallID() {
-		run := s.head.Run
+	if s.startsModelCall() {
+		id, run := s.head.ModelCallID(), s.head.Run
 		call := rows.ModelCall{ID: id, Model: run.Model, Pin: s.head.Pin, From: s.head.Context.From, To: s.head.History}
 		if run.ModelCall.Cut != 0 {
 			call.To, call.Window = run.ModelCall.Cut, run.ModelCall.Window

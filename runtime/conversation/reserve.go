@@ -8,6 +8,7 @@ import (
 
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/fsm/wall"
+	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/model"
 	"github.com/wardrikd/wardrik/runtime/plan/policy"
@@ -45,13 +46,18 @@ func (s *step) updateReservation() {
 		Input:  int64(s.head.Context.Tokens + plan.Overhead),
 		Output: int64(cmp.Or(plan.ModelOptions().MaxTokens, assumedAnswerTokens)),
 	}
-	s.head.Reserved = &rows.Reservation{
-		Owner: self, Call: run.ModelCall.ID, Pools: plan.Policy.Pools(), Tokens: most.Input + most.Output,
-	}
-	if cost := s.Cost(run.Model, most); cost != nil {
-		s.head.Reserved.MicroUSD = cost.MicroUSD
-	}
+	s.head.Reserved = c.host.newReservation(plan.Policy.Pools(), most, s.Cost(run.Model, most))
+	s.head.Reserved.Call = run.ModelCall.ID
 	s.Reserve(c.id, s.head.Reserved)
+}
+
+// newReservation sets aside the most that a call from this node may use. cost is nil for a model with no price.
+func (h *Host) newReservation(pools []string, most model.Usage, cost *protocol.Cost) *rows.Reservation {
+	held := &rows.Reservation{Owner: h.self.Incarnation, Pools: pools, Tokens: most.Input + most.Output}
+	if cost != nil {
+		held.MicroUSD = cost.MicroUSD
+	}
+	return held
 }
 
 // withinSharedBudgets holds back the model call that was just committed until its shared budgets have room for it.

@@ -24,11 +24,8 @@ func (h *Host) ReserveAside(
 	if answer != nil {
 		most.Output = int64(cmp.Or(answer.MaxTokens, assumedAnswerTokens))
 	}
-	held := &rows.Reservation{Owner: h.self.Incarnation, Pools: p.Policy.Pools(), Tokens: most.Input + most.Output}
 	current := h.settings.Read(rows.NewReader(h.store)).Settings
-	if cost := price.Of(current, name).Cost(model.Response{Usage: most}); cost != nil {
-		held.MicroUSD = cost.MicroUSD
-	}
+	held := h.newReservation(p.Policy.Pools(), most, price.Of(current, name).Cost(model.Response{Usage: most}))
 	reserved, ended := make(chan fsm.Position, 1), make(chan struct{})
 	h.mu.Lock() // as in find, so that nothing starts once Run waits
 	if h.ctx.Err() == nil {
