@@ -62,8 +62,9 @@ fuzz:
 		go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
 	done
 
+# A cached finding holds the path of the checkout that made it, and its nolint comment is looked for there.
 lint:
-	golangci-lint run ./...
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run ./...
 
 # The dashboard's bundle is committed, so only these need Node.
 ui: http/ui/node_modules
