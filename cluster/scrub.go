@@ -16,20 +16,28 @@ const (
 	firstScrubAfter = time.Minute
 	// scrubRate is the bytes a second that a scrub reads, and that a hash does.
 	scrubRate = 16 << 20
+	// A scrub at that rate takes a tenth of a core, so it slows to busyScrubRate while the node commits busyCommits
+	// commands a second. A hash does not, since its view keeps old tables from being removed.
+	busyScrubRate = 2 << 20
+	busyCommits   = 200
 
 	methodHash = "hash"
 	// turnTime is long enough for pulses to tell two damaged nodes of each other.
 	turnTime = time.Second
 )
 
-// pace returns a limit of scrubRate for one reader.
-func (n *Node) pace() fsm.Pace {
+// pace limits one reader to scrubRate, or to busyRate while the node is busy.
+func (n *Node) pace(busyRate time.Duration) fsm.Pace {
 	const step = 256 << 10
 	owed := 0
 	return func(bytes int) error {
-		if owed += bytes; owed >= step {
-			sleep(n.ctx, time.Duration(owed)*time.Second/scrubRate, nil)
-			owed = 0
+		for owed += bytes; owed >= step && n.ctx.Err() == nil; owed -= step {
+			const rest = step * time.Second / scrubRate
+			before := n.counters.applied.Load()
+			sleep(n.ctx, rest, nil)
+			if time.Duration(n.counters.applied.Load()-before)*time.Second >= busyCommits*rest {
+				sleep(n.ctx, step*time.Second/busyRate-rest, nil)
+			}
 		}
 		return n.ctx.Err()
 	}
@@ -39,7 +47,7 @@ func (n *Node) pace() fsm.Pace {
 func (n *Node) scrub() {
 	interval := n.cfg.Tuning.ScrubInterval
 	for wait := min(interval, firstScrubAfter); sleep(n.ctx, wait, nil); wait = interval {
-		pace, snapshots := n.pace(), n.store.Snapshots()
+		pace, snapshots := n.pace(busyScrubRate), n.store.Snapshots()
 		err := n.raftLog.Verify(snapshots, pace)
 		if errors.Is(err, fsm.ErrDamaged) {
 			n.raft.CutOff(err)
@@ -144,7 +152,7 @@ func (n *Node) compareHashes() {
 	for {
 		select {
 		case view := <-n.store.HashRequests():
-			sum, err := view.Hash(n.pace())
+			sum, err := view.Hash(n.pace(scrubRate))
 			view.Close()
 			if err != nil {
 				n.log.Debug("hash the state", "error", err) // damage has stopped the store
