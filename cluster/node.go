@@ -50,6 +50,7 @@ type Node struct {
 	gossip   *gossip.Pool
 
 	handlers, operatorHandlers map[string]Handler // fixed by Start
+	load                       func() int64       // likewise, and may be nil
 
 	sequencer *batcher // on the leader, packs commands into entries
 	forwarder *batcher // elsewhere, packs them into calls to the leader

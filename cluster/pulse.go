@@ -17,6 +17,7 @@ const diskInterval = time.Second
 type pulse struct {
 	applied   fsm.Position
 	freeDisk  uint64
+	load      uint64
 	inTouch   bool
 	lowOnDisk bool
 	damaged   bool
@@ -32,7 +33,7 @@ func (n *Node) pulse() pulse {
 	free := n.freeDisk.Load()
 	return pulse{
 		applied: n.store.Applied(), freeDisk: free, inTouch: n.InTouch(), lowOnDisk: free < n.cfg.Tuning.MinFreeDisk,
-		damaged: n.Damage() != "",
+		damaged: n.Damage() != "", load: n.ownLoad(),
 	}
 }
 
@@ -47,16 +48,18 @@ func (p pulse) encode() []byte {
 	if p.damaged {
 		flags |= pulseDamaged
 	}
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{flags}, uint64(p.applied)), p.freeDisk)
+	b := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{flags}, uint64(p.applied)), p.freeDisk)
+	return binary.AppendUvarint(b, p.load)
 }
 
 func decodePulse(b []byte) pulse {
 	if len(b) < 17 {
 		return pulse{}
 	}
+	load, _ := binary.Uvarint(b[17:]) // the first release sends none
 	return pulse{
 		inTouch: b[0]&pulseInTouch != 0, lowOnDisk: b[0]&pulseLowOnDisk != 0, damaged: b[0]&pulseDamaged != 0,
-		applied: fsm.Position(binary.BigEndian.Uint64(b[1:])), freeDisk: binary.BigEndian.Uint64(b[9:]),
+		applied: fsm.Position(binary.BigEndian.Uint64(b[1:])), freeDisk: binary.BigEndian.Uint64(b[9:]), load: load,
 	}
 }
 

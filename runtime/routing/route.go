@@ -92,9 +92,8 @@ func (r *Router) send(
 	return operate.call(ctx, r, to, request)
 }
 
-// locate addresses the request by this node's replica. A sleeping conversation
-// wakes beside its agent's main one, if that is awake, and else where its agent's
-// ID places it. to is zero if no node is live.
+// locate addresses the request by this node's replica. A sleeping conversation wakes beside its agent's main one, if
+// that is awake, and else where its agent's ID places it, unless it can wake here. to is zero if no node is live.
 func (r *Router) locate(
 	roster *cluster.Roster, target protocol.Target, request *conversation.Request,
 ) (to cluster.Member, err error) {
@@ -112,10 +111,20 @@ func (r *Router) locate(
 		to, found = roster.Live(read.Claim(agent.Conversation("")).Owner)
 		found = found && !to.Draining
 	}
+	if !found && r.wakesHere(roster, target, request.Op) {
+		to, found = roster.Live(r.current.Load().Incarnation())
+	}
 	if !found {
 		to, _ = roster.Place(string(target.Agent))
 	}
 	return to, read.Err()
+}
+
+// wakesHere keeps an agent on the node that its caller talks to, where the caller's next requests need no forwarding,
+// for as long as that leaves the nodes even.
+func (r *Router) wakesHere(roster *cluster.Roster, target protocol.Target, op conversation.Op) bool {
+	return target.Conversation == "" && (op == conversation.Ask || op == conversation.Spawn) &&
+		r.current.Load() != nil && !r.stopping.Load() && !r.services.Room.Crowded() && r.node.CanTakeMore(roster)
 }
 
 func awaitChange(ctx context.Context, roster *cluster.Roster) {

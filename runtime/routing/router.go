@@ -33,6 +33,7 @@ type Router struct {
 func New(services conversation.Services) *Router {
 	r := &Router{node: services.Node, store: services.Node.Store(), services: services}
 	r.services.Route = r.Route
+	r.node.ReportLoad(services.Room.Awake.Used)
 	operate.register(r)
 	tail.register(r)
 	push.register(r)
