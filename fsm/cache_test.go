@@ -78,3 +78,30 @@ func TestACachedRowIsNeitherAheadOfTheDatabaseNorBehindIt(t *testing.T) {
 	done.Store(true)
 	reader.Wait()
 }
+
+func TestARevisionThatAReaderCachesIsNeverStale(t *testing.T) {
+	r := newReplica(t)
+	var reader sync.WaitGroup
+	var next atomic.Pointer[string]
+	next.Store(new("first"))
+	reader.Go(func() {
+		for key := next.Load(); key != nil; key = next.Load() {
+			_, _ = r.Revision(*key)
+		}
+	})
+	defer reader.Wait()
+	defer next.Store(nil)
+	for i := range 3000 {
+		key := fmt.Sprint("row/", i)
+		next.Store(&key)
+		c := &Command{ID: firstID(dawn.Add(time.Duration(i) * time.Millisecond).UnixMilli())}
+		c.Put(key, nil)
+		written := r.run(c).Position
+		got, err := r.Revision(key)
+		must(t, err)
+		equal(t, key, got, written)
+	}
+	r.db.applier.cache.mu.RLock()
+	defer r.db.applier.cache.mu.RUnlock()
+	equal(t, "rows that no command checked are cached", len(r.db.applier.cache.rows) > 0, true)
+}

@@ -38,17 +38,25 @@ func (s *Store) Get(key string) (Row, error) {
 	return row, s.checkRead(err)
 }
 
-// Revision is Get for a caller that may have the row already. For one that commands check, it reads no value.
+// Revision is Get for a caller that keeps the row, and often asks whether it has changed. It caches the answer.
 func (s *Store) Revision(key string) (Position, error) {
+	applied := s.Applied() // before the database, which a restore may replace
 	db, err := s.acquire()
 	if err != nil {
 		return 0, err
 	}
 	defer db.release()
-	if revision, cached := db.applier.cache.revision(key, s.Applied()); cached {
+	if revision, cached := db.applier.cache.revision(key, applied); cached {
 		return revision, nil
 	}
 	row, err := get(db.DB, key)
+	// The row is current if nothing has been applied since, and none can be while the lock is held.
+	if err == nil && isCallerKey(key) && s.writing.TryLock() {
+		if s.Applied() == applied {
+			db.applier.cache.add([]byte(key), row, applied)
+		}
+		s.writing.Unlock()
+	}
 	return row.Revision, s.checkRead(err)
 }
 

@@ -16,7 +16,7 @@ const (
 // those commands' senders read, so it spares most reads of the database. It changes no outcome, and replicas need
 // not agree on what it holds.
 //
-// Only the applier changes it, so the applier reads it without the lock.
+// It changes only under Store.writing, so the applier reads it without the lock.
 type rowCache struct {
 	mu   sync.RWMutex
 	rows map[string]*cachedRow

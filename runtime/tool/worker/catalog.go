@@ -117,17 +117,17 @@ func (c *catalog) merge(lists []*list) []tool.Spec {
 
 // offers returns the catalog as the local replica has it now.
 func (h *Hub) offers() (*catalog, error) {
-	row, err := h.node.Store().Get(versionKey)
+	version, err := h.node.Store().Revision(versionKey)
 	if err != nil {
 		return nil, fmt.Errorf("read workers' offers: %w", err)
 	}
-	if c := h.catalog.Load(); c.version == row.Revision {
+	if c := h.catalog.Load(); c.version == version {
 		return c, nil
 	}
 	h.loading.Lock()
 	defer h.loading.Unlock()
 	c := h.catalog.Load()
-	if c.version == row.Revision {
+	if c.version == version {
 		return c, nil
 	}
 	view := h.node.Store().View()
