@@ -87,6 +87,7 @@ func newModelClient() *http.Client {
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true,                                                 // gzip gives one event a read, which the pace would take for all that has come
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second}, // a dead connection would take every call with it
+		WriteBufferSize:     16 << 10,                                             // a short conversation's request is one write
 		MaxIdleConnsPerHost: 128,
 		IdleConnTimeout:     90 * time.Second,
 	}}

@@ -3,6 +3,7 @@ package conversation
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/wardrikd/wardrik/cluster"
@@ -76,7 +77,10 @@ func (s *step) compute() (refusal error) {
 	s.head = c.head
 	s.head.State = s.out.State
 
-	events := append(s.causes, s.out.Events...)
+	events := s.out.Events
+	if len(s.causes) > 0 {
+		events = slices.Concat(s.causes, events)
+	}
 	switch {
 	case stays && !c.owned():
 		events = append([]turn.Event{s.changeOwner(c.host.self, "failover")}, events...)

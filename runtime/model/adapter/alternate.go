@@ -22,7 +22,7 @@ func Alternate(req model.Request) model.Request {
 	previous := model.Assistant
 	for _, message := range req.Messages {
 		switch {
-		case len(sendable(message, false)) == 0:
+		case len(sendable(nil, message, false)) == 0:
 			continue
 		case message.Role == model.User && previous == model.ToolRole:
 			messages = append(messages, says(model.Assistant, noAnswer))

@@ -34,8 +34,9 @@ const (
 func History(req model.Request) []model.Message {
 	calls := indexCalls(req)
 	history := make([]model.Message, 0, len(req.Messages))
-	for _, message := range req.Messages {
-		parts := sendable(message, message.Origin == req.Endpoint.Name)
+	room := make([]model.Part, len(req.Messages)) // most messages have one part
+	for i, message := range req.Messages {
+		parts := sendable(room[i:i:i+1], message, message.Origin == req.Endpoint.Name)
 		last := len(history) - 1
 		switch {
 		case len(parts) == 0:
@@ -99,8 +100,8 @@ func indexCalls(req model.Request) map[string]sentCall {
 	return calls
 }
 
-func sendable(message model.Message, own bool) []model.Part {
-	var parts []model.Part
+// sendable fills parts, which is empty, with those of a message that can be sent.
+func sendable(parts []model.Part, message model.Message, own bool) []model.Part {
 	for _, part := range message.Parts {
 		if !own {
 			part.Opaque = nil

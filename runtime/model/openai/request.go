@@ -93,7 +93,7 @@ func newMessage(entry model.Message, modelID string) message {
 		sent.Content = inputParts(entry.Parts)
 		return sent
 	}
-	var texts []string
+	texts := make([]string, 0, 1)
 	for _, part := range entry.Parts {
 		switch part.Kind {
 		case model.Text:

@@ -16,7 +16,8 @@ func Append(tx *rows.Tx, c rows.Conversation, at time.Time, first uint64, events
 		return
 	}
 	batch := Batch{At: at, First: first, Records: make([]Record, len(events))}
-	for i, event := range events {
+	for i := range events {
+		event := &events[i]
 		encoded, err := rows.Encode(spellOut(event.Type, &event.Data))
 		tx.Fail(err)
 		batch.Records[i] = Record{Type: event.Type, Subject: event.Subject, Run: event.Run, Data: encoded}
