@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// Two entries keep the leader's disk and its followers' busy at once; more would only make each smaller.
+	// One entry is stored while another is applied and answered; more would only make each smaller.
 	entriesInFlight  = 2
 	forwardsInFlight = 2
 	queuedProposals  = 4096

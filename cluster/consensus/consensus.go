@@ -77,6 +77,7 @@ func Start(cfg Config) (*Group, error) {
 		cfg: cfg, log: log,
 		started: make(chan struct{}), stopping: make(chan struct{}), transportClosed: make(chan struct{}),
 	}
+	log.sendsAhead = g.sendsAhead
 	logger := newRaftLogger(cfg.Logger)
 	g.transport = newTransport(g, logger)
 	g.Raft, err = raft.NewRaft(raftConfig(cfg, logger), cfg.FSM, cache, log, cfg.Snapshots, g.transport)

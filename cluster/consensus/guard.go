@@ -20,6 +20,8 @@ type guardedLog struct {
 	end    watched // the last entry that Raft has begun to store
 	once   sync.Once
 	damage atomic.Pointer[error]
+
+	sendsAhead func(entries []*raft.Log) bool
 }
 
 // watch passes on an error. If it is damage, the member has been cut off by then.
@@ -67,7 +69,11 @@ func (l *guardedLog) StoreLogs(entries []*raft.Log) error {
 	if len(entries) > 0 {
 		l.end.set(int64(entries[len(entries)-1].Index))
 	}
-	return l.unlessDamaged(func() error { return l.Log.StoreLogs(entries) })
+	store := l.store.StoreLogs
+	if l.sendsAhead(entries) {
+		store = l.storeAhead
+	}
+	return l.unlessDamaged(func() error { return l.appendBy(store, entries) })
 }
 
 func (l *guardedLog) DeleteRange(from, to uint64) error {

@@ -112,8 +112,7 @@ func (j *journal) syncMark(index uint64) error {
 	if err := j.setMark(index); err != nil {
 		return err
 	}
-	if err := j.file.SyncData(); err != nil {
-		j.end = journalSize
+	if err := j.sync(); err != nil {
 		return err
 	}
 	j.mark = index
@@ -150,7 +149,7 @@ func (j *journal) fits(entries []*raft.Log) bool {
 	return end <= markAt
 }
 
-// append writes and syncs entries that fit.
+// append writes entries that fit. Sync them before anything else is written.
 func (j *journal) append(entries []*raft.Log) error {
 	be, records, checksum := binary.BigEndian, j.buffer[:0], j.checksum
 	for _, e := range entries {
@@ -169,7 +168,10 @@ func (j *journal) append(entries []*raft.Log) error {
 func (j *journal) empty() error {
 	salt := make([]byte, checksumSize)
 	_, _ = rand.Read(salt) // it never fails
-	return j.write(salt, 0, binary.BigEndian.Uint32(salt))
+	if err := j.write(salt, 0, binary.BigEndian.Uint32(salt)); err != nil {
+		return err
+	}
+	return j.sync()
 }
 
 // write leaves the journal full if it fails, so that nothing follows bytes that may not be on the disk.
@@ -178,9 +180,15 @@ func (j *journal) write(b []byte, at int, checksum uint32) error {
 	if _, err := j.file.WriteAt(b, int64(at)); err != nil {
 		return err
 	}
-	if err := j.file.SyncData(); err != nil {
-		return err
-	}
 	j.end, j.checksum = at+len(b), checksum
 	return nil
+}
+
+// sync also leaves the journal full if it fails.
+func (j *journal) sync() error {
+	err := j.file.SyncData()
+	if err != nil {
+		j.end = journalSize
+	}
+	return err
 }

@@ -47,14 +47,16 @@ func OpenLog(path string) (*Log, error) {
 func (l *Log) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
 
 // StoreLogs appends entries and syncs them.
-func (l *Log) StoreLogs(entries []*raft.Log) error {
+func (l *Log) StoreLogs(entries []*raft.Log) error { return l.appendBy(l.store.StoreLogs, entries) }
+
+func (l *Log) appendBy(store func([]*raft.Log) error, entries []*raft.Log) error {
 	for _, entry := range entries {
 		l.appended.Add(int64(len(entry.Data)))
 	}
 	began := time.Now()
 	l.began.Store(&began)
 	defer l.began.Store(nil)
-	return l.store.StoreLogs(entries)
+	return store(entries)
 }
 
 // Set stores a vote. Like SetUint64, it waits while the disk is full, because Raft panics if it cannot store its term.
@@ -79,10 +81,10 @@ func (l *Log) awaitRoom(write func() error) error {
 	}
 }
 
-// Stalled reports whether the disk has been sitting on an append. Raft does nothing else meanwhile but send heartbeats.
+// Stalled reports whether the disk has been sitting on an append. Raft commits nothing meanwhile, but sends heartbeats.
 func (l *Log) Stalled() bool {
-	began := l.began.Load()
-	return began != nil && time.Since(*began) >= stalledAfter
+	began, late := l.began.Load(), l.syncing.Load()
+	return began != nil && time.Since(*began) >= stalledAfter || late != nil && late.hangs()
 }
 
 // DeleteRange drops entries in steps, in an order that leaves no gap if the process dies between two.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -29,6 +30,8 @@ type store struct {
 	stable  stableValues // nil until the log is protected
 	mu      sync.Mutex
 	tail    []*raft.Log // what the journal holds: consecutive entries, after all that are in Bolt
+
+	syncing atomic.Pointer[lateSync] // of the last entries that were stored ahead of their sync
 }
 
 // openStore opens the Bolt file at path, and its journal on fs.
@@ -105,31 +108,40 @@ func (s *store) journalVersion() (uint64, error) {
 func (s *store) StoreLogs(entries []*raft.Log) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if err := s.append(entries); err != nil {
+	journaled, err := s.write(entries)
+	if err != nil {
 		return err
 	}
-	if s.protected() && len(entries) > 0 {
-		_ = s.journal.setMark(entries[len(entries)-1].Index) // the entries are stored, and an older mark is still true
+	if journaled {
+		if err := s.journal.sync(); err != nil {
+			return err
+		}
+		s.setTail(append(s.tail, entries...))
 	}
+	s.mark(entries)
 	return nil
 }
 
-func (s *store) append(entries []*raft.Log) error {
+// write puts entries in the journal, which is then still to be synced, or else stores them in Bolt.
+func (s *store) write(entries []*raft.Log) (journaled bool, err error) {
 	follows := len(s.tail) == 0 || len(entries) == 0 || entries[0].Index == s.tail[len(s.tail)-1].Index+1
 	if !follows || !s.journal.fits(entries) {
 		// Emptying comes first: if it failed later, Bolt would hold entries that Raft takes for lost.
 		if err := s.drain(); err != nil {
-			return err
+			return false, err
 		}
 		if !s.journal.fits(entries) {
-			return s.bolt.storeLogs(entries, s.protected())
+			return false, s.bolt.storeLogs(entries, s.protected())
 		}
 	}
-	if err := s.journal.append(entries); err != nil {
-		return err
+	return true, s.journal.append(entries)
+}
+
+// mark is for entries that are on the disk.
+func (s *store) mark(entries []*raft.Log) {
+	if s.protected() && len(entries) > 0 {
+		_ = s.journal.setMark(entries[len(entries)-1].Index) // an older mark is still true
 	}
-	s.setTail(append(s.tail, entries...))
-	return nil
 }
 
 // drain moves the tail to Bolt. A crash between its two steps only has the tail stored again.
@@ -210,6 +222,9 @@ func (s *store) drainThrough(index uint64) error {
 
 // Close leaves the journal for the next start to read.
 func (s *store) Close() error {
+	if late := s.syncing.Load(); late != nil {
+		<-late.done
+	}
 	if s.journal.file == nil {
 		return s.bolt.Close()
 	}

@@ -109,6 +109,11 @@ func TestTheLogOutlastsPowerLoss(t *testing.T) {
 			case choice == 3 && cut > 0:
 				check(t, o.deleteAtOnce(o.want[0].Index, o.want[cut-1].Index))
 				o.want = o.want[cut:]
+			case choice < 7:
+				entries := o.batch()
+				check(t, o.storeAhead(entries))
+				check(t, o.awaitSynced(o.next.Index))
+				o.want = append(o.want, entries...)
 			default:
 				entries := o.batch()
 				check(t, o.StoreLogs(entries))

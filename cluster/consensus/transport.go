@@ -71,12 +71,17 @@ func (t *transport) AppendEntries(
 	}
 	number := t.requests.Add(1)
 	err := t.NetworkTransport.AppendEntries(id, addr, req, resp)
-	if err == nil {
-		t.noteAnswer(id, number, req, resp.Success)
-	} else if !isHeartbeat(req) {
-		t.awaitPeer(id, req.Term)
+	if err != nil {
+		if !isHeartbeat(req) {
+			t.awaitPeer(id, req.Term)
+		}
+		return err
 	}
-	return err
+	t.noteAnswer(id, number, req, resp.Success)
+	if n := len(req.Entries); n > 0 && resp.Success {
+		return t.group.log.watch(t.group.log.awaitSynced(req.Entries[n-1].Index)) // see sendsAhead
+	}
+	return nil
 }
 
 func isHeartbeat(req *raft.AppendEntriesRequest) bool {
