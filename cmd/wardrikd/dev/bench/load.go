@@ -28,6 +28,8 @@ type work struct {
 	org                 string // of the agents that a load makes, unless it is bench
 	// answered, if set, is how the answer stands in a reply that does not give it as its whole text.
 	answered []byte
+	// balanced sends each of a client's turns to the next node, as a load balancer would.
+	balanced bool
 }
 
 var (
@@ -94,14 +96,20 @@ func (r result) line(what, target string) line {
 	return line{what: what, value: fmt.Sprintf("%.0f turns/s", r.rate), spread: r.spread, cpu: r.cpu, target: target}
 }
 
-// load is a closed loop: each client keeps to one node, and begins a turn when its last has ended, until stop.
+// load is a closed loop: each client begins a turn when its last has ended, until stop.
 func (r *rig) load(ctx context.Context, w work, clients int, stop func() bool) (result, error) {
 	times := make([][]time.Duration, clients)
 	spent, err := r.costOf(func() error {
 		return r.together(ctx, clients, func(c *conn, client int) error {
+			conns := []*conn{c}
+			for w.balanced && len(conns) < len(r.Nodes) {
+				next := r.connect(c.ctx, client+len(conns))
+				defer next.close()
+				conns = append(conns, next)
+			}
 			for i, group := 0, w.newGroup(); i == 0 || !stop(); i++ {
 				began := time.Now()
-				if err := w.step(c, group, i); err != nil {
+				if err := w.step(conns[i%len(conns)], group, i); err != nil {
 					return err
 				}
 				times[client] = append(times[client], time.Since(began))

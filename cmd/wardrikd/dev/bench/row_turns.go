@@ -12,6 +12,12 @@ func turns(ctx context.Context, b *bench) error {
 		return err
 	}
 	b.print(got.line("Plain turns, 64 clients", "10× the peer's rate"))
+	balanced := plain
+	balanced.balanced = true
+	if got, err = r.medians(ctx, balanced, fullLoad); err != nil {
+		return err
+	}
+	b.print(got.line("The same, with each turn sent to the next node", ""))
 	u, err := r.usage()
 	if err == nil {
 		b.print(line{what: "Memory of the largest node afterwards", value: mebibytes(u.largest)})
