@@ -111,6 +111,7 @@ func TestMemory(t *testing.T) {
 		"a spent budget puts a digest off":            testDigestBudget,
 		"a server named memory keeps its meaning":     testServerNamedMemory,
 		"embeddings":                                  testEmbeddings,
+		"embeddings reserve of a shared budget":       testEmbeddingsReserve,
 	} {
 		suite.Case(name, func(f *runtimetest.Fixture) { test(fixture{f}) })
 	}
@@ -422,4 +423,28 @@ func testEmbeddings(f fixture) {
 	found := f.search("Rex")
 	f.Equal("hits while the endpoint is down", len(found.Hits), 1)
 	f.Holds(found.Warning, "words alone", "503")
+}
+
+func testEmbeddingsReserve(f fixture) {
+	var calls atomic.Int32
+	answer := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		calls.Add(1)
+		<-answer
+		_, _ = fmt.Fprint(w, `{"data": [{"index": 0, "embedding": [1, 0]}], "usage": {"prompt_tokens": 10}}`)
+	}))
+	f.T.Cleanup(server.Close)
+	defer close(answer)
+	f.Configure(func(s *protocol.Settings) {
+		s.Endpoints[f.Org] = protocol.Endpoint{API: "openai", BaseURL: server.URL + "/v1"}
+		s.Imposed = append(s.Imposed, protocol.Imposed{
+			Policy:    protocol.Policy{Budget: &protocol.Budget{Tokens: new(int64(5))}},
+			Resources: []string{f.Org + "/*"}, Shared: true,
+		})
+	})
+	f.DefineAgent(`{"memory": {"digest": false, "embeddings": "` + f.Org + `:small"}}`)
+	f.put("pets.md", "Her dog is Rex, and he takes up all of the budget.")
+	f.Await("the passage's call", func() bool { return calls.Load() == 1 })
+	f.Holds(f.search("Rex").Warning, "a shared budget has no room")
+	f.Equal("calls", calls.Load(), 1)
 }
