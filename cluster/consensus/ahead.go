@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"log/slog"
 	"slices"
 	"time"
 
@@ -35,7 +36,7 @@ func (g *Group) sendsAhead(entries []*raft.Log) bool {
 
 // storeAhead is StoreLogs, but may return before the sync. The sync keeps the lock, so no later entry, term or vote is
 // written before it.
-func (s *store) storeAhead(entries []*raft.Log) error {
+func (s *store) storeAhead(entries []*raft.Log, log *slog.Logger) error {
 	s.writing.Lock()
 	journaled, err := s.write(entries)
 	if err != nil || !journaled {
@@ -51,7 +52,11 @@ func (s *store) storeAhead(entries []*raft.Log) error {
 	go func() {
 		defer s.writing.Unlock()
 		defer close(late.done)
-		if late.err = s.journal.sync(); late.err == nil {
+		if err := s.journal.sync(); err != nil {
+			log.Error("sync the Raft log", "error", err)
+			late.err = s.drain() // a second sync would prove nothing, so the entries are stored again from memory
+		}
+		if late.err == nil {
 			s.mark(entries)
 		}
 	}()
@@ -64,24 +69,15 @@ func (s *store) awaitSynced(index uint64) error {
 	if late == nil || index < late.first {
 		return nil
 	}
-	if <-late.done; late.err == nil {
-		return nil
-	}
-	// A second sync would prove nothing, so the entries are stored again from memory.
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if err := s.drain(); err != nil {
-		return err
-	}
-	s.syncing.CompareAndSwap(late, nil)
-	return nil
+	<-late.done
+	return late.err
 }
 
-// hangs reports whether the sync has been under way for too long.
-func (l *lateSync) hangs() bool {
+// stalled reports whether the sync hangs, or has failed for good. Raft knows of neither, and would go on leading.
+func (l *lateSync) stalled() bool {
 	select {
 	case <-l.done:
-		return false
+		return l.err != nil
 	default:
 		return time.Since(l.began) >= stalledAfter
 	}

@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"errors"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -10,6 +11,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
 )
+
+var quiet = slog.New(slog.DiscardHandler)
 
 // heldSync is a file whose syncs wait to be let go.
 type heldSync struct {
@@ -93,6 +96,28 @@ func TestALeaderWhoseLateSyncHangsIsReplaced(t *testing.T) {
 	})
 }
 
+func TestALeaderWhoseLateSyncFailsIsReplacedAndFollowsOnceItsDiskWorks(t *testing.T) {
+	leader, followers := electAmongThree(t)
+	s := leader.log.store
+	use := func(file vfs.File) {
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		s.journal.file = file
+	}
+	sound := s.journal.file
+	use(unsyncable{sound})
+	if leader.Apply([]byte("refund"), 0).Error() == nil {
+		t.Fatal("it committed an entry that it could not sync")
+	}
+	eventually(t, "another leader", func() bool {
+		return slices.ContainsFunc(followers, func(g *Group) bool { return g.Barrier(0).Error() == nil })
+	})
+	use(sound)
+	eventually(t, "the old leader to follow", func() bool {
+		return !leader.log.Stalled() && leader.LastIndex() == followers[0].LastIndex()
+	})
+}
+
 // failsOnce is a file whose first sync fails.
 type failsOnce struct {
 	vfs.File
@@ -114,17 +139,32 @@ func TestEntriesWhoseLateSyncFailedAreStoredAgainBeforeTheyCount(t *testing.T) {
 	check(t, err)
 	check(t, s.Protect())
 	s.journal.file = &failsOnce{File: s.journal.file}
-	check(t, s.storeAhead([]*raft.Log{{Index: 1, Term: 1}}))
+	check(t, s.storeAhead([]*raft.Log{{Index: 1, Term: 1}}, quiet))
 	check(t, s.awaitSynced(1))
 	if last, err := s.bolt.LastIndex(); last != 1 {
 		t.Errorf("Bolt ends at %d, %v", last, err)
 	}
 
 	s.journal.file = unsyncable{s.journal.file}
-	check(t, s.storeAhead([]*raft.Log{{Index: 2, Term: 1}}))
+	check(t, s.storeAhead([]*raft.Log{{Index: 2, Term: 1}}, quiet))
 	check(t, s.awaitSynced(1))
-	if s.awaitSynced(2) == nil || s.storeAhead([]*raft.Log{{Index: 3, Term: 1}}) == nil {
+	if s.awaitSynced(2) == nil || s.storeAhead([]*raft.Log{{Index: 3, Term: 1}}, quiet) == nil {
 		t.Error("the log goes on, and nothing can be synced")
 	}
 	check(t, s.Close())
+}
+
+func TestALogIsNotProtectedOverEntriesThatItCouldNotSync(t *testing.T) {
+	log, _ := disk(t, 1, 0, 1)
+	sound := log.journal.file
+	log.journal.file = unsyncable{sound}
+	check(t, log.storeAhead([]*raft.Log{{Index: 2, Term: 1}}, quiet))
+	if log.awaitSynced(2) == nil {
+		t.Fatal("the sync did not fail")
+	}
+	log.journal.file = sound
+	check(t, log.Protect())
+	if log.Stalled() {
+		t.Error("the mark vouches for an entry that was not stored again")
+	}
 }

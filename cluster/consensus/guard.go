@@ -71,7 +71,7 @@ func (l *guardedLog) StoreLogs(entries []*raft.Log) error {
 	}
 	store := l.store.StoreLogs
 	if l.sendsAhead(entries) {
-		store = l.storeAhead
+		store = func(entries []*raft.Log) error { return l.storeAhead(entries, l.cfg.Logger) }
 	}
 	return l.unlessDamaged(func() error { return l.appendBy(store, entries) })
 }

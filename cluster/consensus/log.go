@@ -81,10 +81,11 @@ func (l *Log) awaitRoom(write func() error) error {
 	}
 }
 
-// Stalled reports whether the disk has been sitting on an append. Raft commits nothing meanwhile, but sends heartbeats.
+// Stalled reports whether the disk has been sitting on an append, or has lost one that Raft takes for stored. Raft
+// commits nothing meanwhile, but sends heartbeats.
 func (l *Log) Stalled() bool {
 	began, late := l.began.Load(), l.syncing.Load()
-	return began != nil && time.Since(*began) >= stalledAfter || late != nil && late.hangs()
+	return began != nil && time.Since(*began) >= stalledAfter || late != nil && late.stalled()
 }
 
 // DeleteRange drops entries in steps, in an order that leaves no gap if the process dies between two.

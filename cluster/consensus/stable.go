@@ -111,8 +111,9 @@ func (s *store) Protect() error {
 	if err != nil {
 		return err
 	}
-	// Nothing reads the first two until the version says so.
+	// Nothing reads the values or the mark until the version says so.
 	for _, step := range []func() error{
+		s.drain, // the tail may hold entries whose late sync failed, and the mark vouches for them
 		func() error { return s.writeStable(values) },
 		func() error { return s.journal.syncMark(last) },
 		func() error { return s.bolt.Set(journalKey, encodeNumber(protectedVersion)) },

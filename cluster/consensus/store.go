@@ -31,7 +31,7 @@ type store struct {
 	mu      sync.Mutex
 	tail    []*raft.Log // what the journal holds: consecutive entries, after all that are in Bolt
 
-	syncing atomic.Pointer[lateSync] // of the last entries that were stored ahead of their sync
+	syncing atomic.Pointer[lateSync] // of the last entries that were stored ahead of their sync, until a drain
 }
 
 // openStore opens the Bolt file at path, and its journal on fs.
@@ -152,7 +152,11 @@ func (s *store) drain() error {
 		}
 	}
 	s.setTail(nil)
-	return s.journal.empty()
+	if err := s.journal.empty(); err != nil {
+		return err
+	}
+	s.syncing.Store(nil)
+	return nil
 }
 
 func (s *store) setTail(tail []*raft.Log) {
@@ -222,9 +226,8 @@ func (s *store) drainThrough(index uint64) error {
 
 // Close leaves the journal for the next start to read.
 func (s *store) Close() error {
-	if late := s.syncing.Load(); late != nil {
-		<-late.done
-	}
+	s.writing.Lock() // a late sync may hold it
+	defer s.writing.Unlock()
 	if s.journal.file == nil {
 		return s.bolt.Close()
 	}

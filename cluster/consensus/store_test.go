@@ -111,7 +111,7 @@ func TestTheLogOutlastsPowerLoss(t *testing.T) {
 				o.want = o.want[cut:]
 			case choice < 7:
 				entries := o.batch()
-				check(t, o.storeAhead(entries))
+				check(t, o.storeAhead(entries, quiet))
 				check(t, o.awaitSynced(o.next.Index))
 				o.want = append(o.want, entries...)
 			default:
