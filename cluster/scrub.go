@@ -19,7 +19,7 @@ const (
 	// A scrub at that rate takes a tenth of a core, so it slows to busyScrubRate while the node commits busyCommits
 	// commands a second. A hash does not, since its view keeps old tables from being removed.
 	busyScrubRate = 2 << 20
-	busyCommits   = 200
+	busyCommits   = 256
 
 	methodHash = "hash"
 	// turnTime is long enough for pulses to tell two damaged nodes of each other.

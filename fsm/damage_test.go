@@ -123,3 +123,16 @@ func TestTheReceiverOfASnapshotVerifiesEveryBlock(t *testing.T) {
 		t.Errorf("the receiver took the blame: %v", err)
 	}
 }
+
+func TestAScrubLetsGoOfASnapshotOnceThereIsANewerOne(t *testing.T) {
+	r := newReplica(t)
+	r.snapshot(r.put("a", "1").Index())
+	paced := 0
+	must(t, r.scrubSnapshot(func(int) error {
+		if paced++; paced == 1 {
+			r.snapshot(r.put("b", "2").Index())
+		}
+		return nil
+	}))
+	equal(t, "the files that it rested after", paced, 1)
+}

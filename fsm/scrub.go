@@ -89,8 +89,20 @@ func (s *Store) scrubSnapshot(pace Pace) error {
 	if _, err := readSnapshotMeta(home); err != nil {
 		return err
 	}
-	return s.checkFiles(home.sub(checkpointDir), pace)
+	err := s.checkFiles(home.sub(checkpointDir), func(bytes int) error {
+		if current, _ := s.snapshots.newestMeta(); current.Raft.ID != id {
+			return errSuperseded
+		}
+		return pace(bytes)
+	})
+	if errors.Is(err, errSuperseded) {
+		return nil
+	}
+	return err
 }
+
+// errSuperseded ends the scrub of a snapshot that nothing will read any more. A purge waits until it is let go of.
+var errSuperseded = errors.New("there is a newer snapshot")
 
 // checkFiles verifies every block of a checkpoint.
 func (s *Store) checkFiles(checkpoint directory, pace Pace) error {

@@ -34,7 +34,7 @@ type Store struct {
 	level   atomic.Int64 // never ahead of the directory's marker
 	raising sync.Mutex
 
-	// writing is held to apply, restore or close. Readers never take it.
+	// writing is held to apply, restore or close. Readers never wait for it.
 	writing sync.Mutex
 
 	mu       sync.Mutex // never held across I/O
