@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -31,9 +32,10 @@ func (p peer) send(message string) {
 
 func (p peer) hangUp() { _ = p.CloseNow() }
 
+// call uses the tool's name as the request's ID, since a node never uses one twice.
 func (p peer) call(name string) {
 	p.send(
-		`{"id":7,"method":"tools/call","params":{"name":"` + name + `","arguments":{"order":"A1"},` +
+		`{"id":"` + name + `","method":"tools/call","params":{"name":"` + name + `","arguments":{"order":"A1"},` +
 			`"_meta":{"agent":{"key":"acme/triage"},` +
 			`"conversation":"C1","run":"r","principal":"acme/@maria",` +
 			`"idempotencyKey":"call_1","progressToken":"call_1"}}}`,
@@ -42,7 +44,9 @@ func (p peer) call(name string) {
 
 func (p peer) expect(pieces ...string) {
 	p.t.Helper()
-	_, got, err := p.Read(p.t.Context())
+	ctx, cancel := context.WithTimeout(p.t.Context(), time.Minute)
+	defer cancel()
+	_, got, err := p.Read(ctx)
 	for _, piece := range pieces {
 		if !strings.Contains(string(got), piece) {
 			p.t.Fatalf("got %s, %v; want %s", got, err, piece)
@@ -132,7 +136,7 @@ func TestCallsAreCancelledByTheNodeButFinishedOnStop(t *testing.T) {
 	p.send(`{"id":9,"method":"tools/list"}`)
 	p.expect(`"tools":[]`)
 	close(finish)
-	p.expect(`"id":7`, `"text":"done"`)
+	p.expect(`"id":"slow"`, `"text":"done"`)
 	if _, _, err := p.Read(t.Context()); websocket.CloseStatus(err) != websocket.StatusNormalClosure {
 		t.Errorf("got %v", err)
 	}
