@@ -34,7 +34,9 @@ func spellOut(kind protocol.EventType, data *protocol.EventData) any {
 	case protocol.EventToolCallDenied:
 		return withReason{data, data.Reason}
 	case protocol.EventToolCallCompleted:
-		data.Replayed = new(false)
+		completed := *data
+		completed.Replayed = new(false)
+		return &completed
 	}
 	return data
 }
