@@ -86,6 +86,8 @@ func TestNoSecretIsLeftWhereItCanBeRead(t *testing.T) {
 	// A node dies with a refresh on its way. The provider fails the test if that token is spent again.
 	_, err = c.on(a).Move(c.ctx, agent, protocol.Move{Node: b.Name})
 	check(t, err)
+	// With the tools listed there, the refresh is the call's, and its run has the tool wherever it goes on.
+	equal(t, "the answer after a move", c.callIssues(b, agent, "whoami").Text, "you are maria")
 	github.RevokeAccess()
 	github.Intercept(func(_ url.Values, serve func(http.ResponseWriter), w http.ResponseWriter) {
 		b.Kill()

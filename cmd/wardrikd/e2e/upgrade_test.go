@@ -84,7 +84,7 @@ func TestUpgradeFromTheFirstRelease(t *testing.T) {
 	contains(t, "its log", newcomer.Log(), "the cluster is at capability level 2", "run a newer one")
 }
 
-// The member's directory is still at level 1, so it is the log that must stop the release.
+// The member's directory is still at level 1, so it is the others that must stop the release.
 func TestFirstReleaseStopsInAClusterThatRoseWithoutIt(t *testing.T) {
 	release := buildRelease(t, firstRelease)
 	c := newCluster(t)
@@ -104,8 +104,11 @@ func TestFirstReleaseStopsInAClusterThatRoseWithoutIt(t *testing.T) {
 	check(t, absent.Start())
 	await(t, "the release to stop", absent.Done())
 	equal(t, "exit code", absent.ExitCode(), 1)
-	// It stops at the list of members or at the checksummed entry after it, whichever it reads first.
-	contains(t, "its log", absent.Log(), "format version", "a newer")
+	// It stops at whichever it gets first: the answer to its join, the list of members or a checksummed entry.
+	if log := absent.Log(); !strings.Contains(log, "the cluster is at capability level 2") {
+		contains(t, "its log", log, "format version")
+	}
+	contains(t, "its log", absent.Log(), "a newer")
 	c.Binary = wardrikd
 	c.start(absent)
 }
