@@ -1,13 +1,13 @@
 package cluster
 
-// ReportLoad has the node's pulses carry a measure of its work, for [Node.CanTakeMore]. Call it before Start.
-func (n *Node) ReportLoad(load func() int64) { n.load = load }
+// ReportLoad has the node's pulses carry a measure of its work, for [Node.CanTakeMore].
+func (n *Node) ReportLoad(load func() int64) { n.load.Store(&load) }
 
 func (n *Node) ownLoad() uint64 {
-	if n.load == nil {
-		return 0
+	if load := n.load.Load(); load != nil {
+		return uint64((*load)())
 	}
-	return uint64(n.load())
+	return 0
 }
 
 // CanTakeMore reports whether this node's load is about as low as any other's, among those that take new work.

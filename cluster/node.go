@@ -50,7 +50,6 @@ type Node struct {
 	gossip   *gossip.Pool
 
 	handlers, operatorHandlers map[string]Handler // fixed by Start
-	load                       func() int64       // likewise, and may be nil
 
 	sequencer *batcher // on the leader, packs commands into entries
 	forwarder *batcher // elsewhere, packs them into calls to the leader
@@ -63,6 +62,7 @@ type Node struct {
 	peers         peerWatch
 	purges        purges
 	freeDisk      atomic.Uint64
+	load          atomic.Pointer[func() int64] // pulses begin before it is set
 	roster        atomic.Pointer[Roster]
 	rebuilding    sync.Mutex    // one roster is built at a time
 	reseating     sync.Mutex    // the leader makes one change of membership at a time
