@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { button, clipboard, confirm, open, openAt, see, signIn, visit } from "./browser";
+import { button, clipboard, confirm, inspect, open, openAt, phone, see, signIn, visit } from "./browser";
 import { api, home, mint, stage } from "./cluster";
 
 test("a secret goes to the owner that is shown, exactly as it was pasted, and the audit log says so", async (t) => {
@@ -44,6 +44,17 @@ test("a token's patterns are corrected, and its holder is told what it lacks", a
   await holder.getByLabel("ID", { exact: true }).fill("acme/other");
   await button(holder, "Create agent").click();
   await see(holder, "your token reaches only globex/*, acme/agent/triage");
+});
+
+test("a phone shows all that a token has, under the names of the columns", async (t) => {
+  await mint("pocket", { principal: "umbrella/@alice", roles: ["reader", "approver"], resources: ["umbrella/*", "umbrella/agent/a-long-name-for-a-narrow-screen"] });
+  const page = await openAt(t, "tokens");
+  await page.setViewportSize(phone);
+  const cells = page.getByRole("row", { name: "pocket" }).locator("td");
+  await cells.first().waitFor();
+  const titles = await cells.evaluateAll((all) => all.filter((cell) => cell.checkVisibility()).map((cell) => getComputedStyle(cell, "::before").content.match(/"(.*?)"/)?.[1]));
+  assert.deepEqual(titles.filter(Boolean), ["Acts as", "Roles", "Resources", "Expires"]);
+  await inspect(page, "tokens-in-full");
 });
 
 test("an org's owner makes and revokes the tokens of that org", async (t) => {

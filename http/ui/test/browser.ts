@@ -88,12 +88,16 @@ export async function inspect(page: Page, name: string) {
     const look = `${name}-${colorScheme}-${viewport.width}`;
     if (folder) await page.screenshot({ path: `${folder}/${look}.png` });
     if ((colorScheme === "dark") !== (viewport === phone)) continue;
-    const { violations, overflow } = await page.evaluate(async () => ({
+    const { violations, overflow, unreachable } = await page.evaluate(async () => ({
       violations: (await (window as unknown as { axe: typeof axe }).axe.run({ resultTypes: ["violations"], preload: false })).violations,
       overflow: document.documentElement.scrollWidth > innerWidth,
+      unreachable: [...document.querySelectorAll(".table td:not(:empty)")]
+        .filter((cell) => !cell.checkVisibility() || cell.getBoundingClientRect().right > cell.closest(".table")!.getBoundingClientRect().right)
+        .map((cell) => cell.textContent),
     }));
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`), [], look);
     assert(!overflow, `${look} is wider than the screen`);
+    assert.deepEqual(unreachable, [], `${look} hides cells of a table`);
   }
 }

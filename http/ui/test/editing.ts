@@ -58,6 +58,71 @@ test("a definition", async (t) => {
   });
 });
 
+test("a draft of a definition and the Triggers tab", async (t) => {
+  const page = await openAt(t, "agents");
+  const tab = (name: string) => page.getByRole("link", { name, exact: true }).click();
+  let agents = 0;
+  async function draft(label: string, text: string) {
+    const agent = `edit/timed${++agents}`;
+    await define(agent, { model: "test:echo", triggers: [{ name: "old", every: "24h", prompt: "Old." }] });
+    await visit(page, `agents/${encodeURIComponent(agent)}/definition`);
+    await page.getByRole("heading", { name: agent }).waitFor();
+    await page.getByLabel(label).fill(text);
+    return agent;
+  }
+  async function addTrigger() {
+    await tab("Triggers");
+    await button(page, "Add a trigger").click();
+    for (const [label, text] of [["Name", "new"], ["Every", "12h"], ["Prompt", "New."]] as const) await page.getByLabel(label, { exact: true }).fill(text);
+    await confirm(page, "Add a trigger");
+  }
+  async function save() {
+    await tab("Definition");
+    await button(page, "Save").click();
+    await page.getByText("Saved.", { exact: true }).or(page.getByRole("dialog")).waitFor();
+  }
+  async function holds(agent: string, instructions: string | undefined, triggers: string[]) {
+    const { definition } = await api("GET", `agents/${agent}/definition`);
+    assert.deepEqual([definition.instructions, definition.triggers.map(({ name }: { name: string }) => name)], [instructions, triggers]);
+  }
+
+  await t.test("do not conflict when a trigger is added or removed", async () => {
+    const agent = await draft("Instructions", "Mine.");
+    await addTrigger();
+    await button(page, "Remove").first().click();
+    await confirm(page, "Remove");
+    await page.reload();
+    await save();
+    await holds(agent, "Mine.", ["new"]);
+    await inspect(page, "draft-and-trigger");
+  });
+
+  await t.test("keep a trigger that was typed into the draft", async () => {
+    const agent = await draft("Triggers", '[{"name": "typed", "every": "6h", "prompt": "Typed."}]');
+    await addTrigger();
+    await save();
+    await holds(agent, undefined, ["typed", "new"]);
+  });
+
+  await t.test("leave half-typed triggers as they are", async () => {
+    await draft("Triggers", '[{"name": "ty');
+    await addTrigger();
+    await tab("Definition");
+    assert.equal(await page.getByLabel("Triggers").inputValue(), '[{"name": "ty');
+  });
+
+  await t.test("still show what someone else has saved, and only that", async () => {
+    const agent = await draft("Instructions", "Mine.");
+    await define(agent, { ...(await api("GET", `agents/${agent}/definition`)).definition, instructions: "Theirs.\nAll theirs." });
+    await addTrigger();
+    await save();
+    assert.deepEqual(await page.getByRole("dialog").locator("ins, del").allTextContents(), ["+ Theirs.\n+ All theirs."]);
+    await confirm(page, "Save mine over it");
+    await see(page, "Saved.");
+    await holds(agent, "Mine.", ["old", "new"]);
+  });
+});
+
 test("Settings is sent as typed, shows the difference first, and is restored", async (t) => {
   const settings = () => api("GET", "deployment/settings");
   const before = await settings();

@@ -13,7 +13,7 @@ test("a person is exported, and then erased", async (t) => {
   await button(page, "Erase").click();
   await page.getByLabel("Type the name again").fill("lab/@inse");
   await confirm(page, "Erase");
-  await see(page, "Nothing was found");
+  await see(page, "It found no tokens");
 
   await page.getByLabel("Person or org").fill(" lab/@ines ");
   assert.match(String(await download(page, button(page, "Export"))), /Dear diary/);

@@ -58,7 +58,6 @@ test("a fleet", async (t) => {
     assert.deepEqual(await page.getByRole("button", { name: "Roll back" }).allInnerTexts(), ["Roll back to version 1"]);
     await page.getByRole("link", { name: "Version 3", exact: true }).click();
     await see(page, "the var town, so the runs of 3 agents without it would fail");
-    await page.getByRole("link", { name: "Version 4", exact: true }).click();
     await button(page, "Roll out version 3").click();
     await see(page.getByRole("dialog"), "the var town");
     await confirm(page, "Back");
@@ -93,6 +92,43 @@ test("a fleet", async (t) => {
     await visit(page, "audit?subject=Templates");
     await see(page, "fleet/shop version 2 · to 50% · by deployment");
   });
+
+  await t.test("a difference shows instructions as text, and hides no change", async () => {
+    const versions = [
+      { instructions: 'Be brief.\nSay "hello".' },
+      { instructions: 'Be brief.\nSay "good day".\u202e', description: "Polite" },
+      { instructions: 'Be brief.\nSay "good day".\u202e\n', description: "Polite" },
+    ];
+    for (const version of versions) await api("PUT", "templates/fleet/text", { model, ...version });
+    await visit(page, "templates/fleet%2Ftext?version=2&against=1");
+    await see(page.locator("ins"), '"description": "Polite"');
+    const lines = page.getByRole("group", { name: "Difference" }).first().locator("> *");
+    assert.deepEqual(await lines.allTextContents(), ["  Be brief.", '- Say "hello".', '+ Say "good day".\\u202e']);
+    await inspect(page, "template-difference");
+    await visit(page, "templates/fleet%2Ftext?version=3&against=2");
+    await page.locator("del").first().waitFor({ state: "detached" });
+    await page.locator("ins").waitFor();
+  });
+
+  for (const percent of ["100", "50"]) {
+    await t.test(`a version that was rolled back from ${percent}% is offered only to someone who opens it`, async () => {
+      const id = `fleet/undone${percent}`;
+      await api("PUT", `templates/${id}`, { model, instructions: "Good." });
+      await api("PUT", `templates/${id}?draft=true`, { model, instructions: "Bad." });
+      await visit(page, `templates/${encodeURIComponent(id)}?version=2`);
+      await page.getByRole("heading", { name: id }).waitFor();
+      await rollOut(2, percent);
+      await button(page, "Roll back to version 1").click();
+      await button(page, "Roll back to version 1").waitFor({ state: "detached" });
+      await see(page, "Version 1 is live");
+      assert.deepEqual(await page.getByRole("button", { name: "Roll out" }).allInnerTexts(), []);
+      await see(page.getByRole("region", { name: "Definition" }), "Good.");
+      await see(page, "Edit version 1");
+      await inspect(page, `rolled-back-${percent}`);
+      await page.getByRole("link", { name: "Version 2", exact: true }).click();
+      await button(page, "Roll out version 2").waitFor();
+    });
+  }
 
   await t.test("usage has charts, budgets and the API's figures", async () => {
     await visit(page, "usage");

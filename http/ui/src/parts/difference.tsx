@@ -1,5 +1,8 @@
 import { diffLines } from "diff";
 import { useMemo } from "preact/hooks";
+import { parse } from "../api/http";
+import type { Document } from "../state/document";
+import { exact, spelt } from "../text/json";
 
 const contextLines = 3;
 const patience = 500;
@@ -20,6 +23,27 @@ export function Difference({ from, to }: { from: string; to: string }) {
       })}
     </div>
   );
+}
+
+type Instructed = { instructions?: string };
+
+/** How two definitions differ: their instructions as the text that they are, and their other keys as JSON. */
+export function DefinitionDifference({ from: { instructions: before, ...from }, to: { instructions: after, ...to } }: { from: Instructed; to: Instructed }) {
+  // One more line end makes a change to the last one show.
+  const inLines = (text?: string) => (text ? `${spelt(text)}\n` : "");
+  return (
+    <div class="stack tight">
+      <strong>Instructions</strong>
+      <Difference from={inLines(before)} to={inLines(after)} />
+      <strong>Other keys</strong>
+      <Difference from={exact(from)} to={exact(to)} />
+    </div>
+  );
+}
+
+/** How two texts of a document differ. */
+export function DocumentDifference({ document, from, to }: { document: Document; from: string; to: string }) {
+  return document.kind === "definition" ? <DefinitionDifference from={parse(from)} to={parse(to)} /> : <Difference from={from} to={to} />;
 }
 
 const marked = (sign: string, lines: string[]) => lines.map((line) => `${sign} ${line}`).join("\n");

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { asFailure, Failure } from "../api/http";
 import { useAction } from "../state/action";
 import { type Document, save, type Version } from "../state/document";
@@ -7,7 +7,7 @@ import { draftOf } from "../state/draft";
 import { once, useLoad } from "../state/resource";
 import { useStore } from "../state/store";
 import { Dialog } from "./buttons";
-import { Difference } from "./difference";
+import { DocumentDifference } from "./difference";
 import { Form, Save, type Typed } from "./form";
 import { History } from "./history";
 import { Loaded } from "./states";
@@ -30,6 +30,24 @@ type Origin = { base: Version; unanswered?: string };
 
 const typedIn = (document: Document) => draftOf<Typed>(`edit:${document.path}`);
 export const isEdited = (document: Document) => typedIn(document).value !== null;
+const originOf = (document: Document) => draftOf<Origin>(`origin:${document.path}`);
+
+/** The paths of the documents whose forms are on the page. */
+const onPage = new Set<string>();
+
+/**
+ * Works a change that this tab has saved from another view into an unsaved edit, and into the text that it began from.
+ * If `change` gives nothing, or the form is open and would not show it, the next save meets it as a conflict.
+ */
+export function carryOver(document: Document, change: (text: string, typed: Typed) => { text: string; typed: Typed } | undefined) {
+  const [typed, origin] = [typedIn(document), originOf(document)];
+  if (!typed.value || !origin.value || onPage.has(document.path)) return;
+  const changed = change(origin.value.base.text, typed.value);
+  if (!changed) return;
+  // The tag stays, so that saving still looks for anyone else's change.
+  origin.set({ ...origin.value, base: { ...origin.value.base, text: changed.text } });
+  typed.set(changed.typed);
+}
 
 /** Edits a document, and loses neither what was typed nor what someone else has saved meanwhile. */
 export function Editor(props: Props) {
@@ -48,7 +66,11 @@ const besideSave = (failure?: Failure): Record<string, string[]> => (failure ? {
 function Opened({ document, textOf, problemsOf = besideSave, review, readOnly, saved, children, stored, reopen }: Props & { stored: Version; reopen: () => void }) {
   const action = useAction();
   const typed = typedIn(document);
-  const origin = draftOf<Origin>(`origin:${document.path}`);
+  const origin = originOf(document);
+  useLayoutEffect(() => {
+    onPage.add(document.path);
+    return () => void onPage.delete(document.path);
+  }, [document.path]);
   const [opened] = useState(() => {
     if (!typed.value || !origin.value) origin.set({ base: stored });
     return origin.value!.base.text;
@@ -103,8 +125,8 @@ function Opened({ document, textOf, problemsOf = besideSave, review, readOnly, s
             if (!confirmed && !asking.theirs) action.reset();
           }}
         >
-          {asking.theirs && <p>Someone else saved this change, and yours would undo it. Go back to work it into your edit, which is kept.</p>}
-          <Difference from={base.text} to={asking.theirs?.text ?? asking.text} />
+          {asking.theirs && <p>This change was saved meanwhile, and yours would undo it. Go back to work it into your edit, which is kept.</p>}
+          <DocumentDifference document={document} from={base.text} to={asking.theirs?.text ?? asking.text} />
         </Dialog>
       )}
       {document.history && <History document={document} current={stored} restored={readOnly ? undefined : reopen} />}

@@ -2,7 +2,7 @@ import { Failure } from "../api/http";
 import { type Document, type Earlier, save, type Version } from "../state/document";
 import { once, useLoad } from "../state/resource";
 import { Confirm, Fold } from "./buttons";
-import { Difference } from "./difference";
+import { DocumentDifference } from "./difference";
 import { Time } from "./marks";
 import { Loaded } from "./states";
 
@@ -33,7 +33,7 @@ function Versions({ document, current, restored }: Props) {
         restored && (
           <Confirm small wide label="Restore" title={`Restore version ${earlier.version}?`} run={() => restore(earlier)}>
             <p>It takes the place of the version in force, and of any edit that you have not saved.</p>
-            <Difference from={current.text} to={earlier.text} />
+            <DocumentDifference document={document} from={current.text} to={earlier.text} />
           </Confirm>
         )
       )}

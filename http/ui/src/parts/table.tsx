@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
 import { here, useRoute } from "../state/route";
 
-/** A number is set to the right, an extra is left out on a phone, and actions have no visible title. */
-export type Column<T> = [title: string, cell: (row: T) => ComponentChildren, kind?: "number" | "extra" | "number extra" | "actions"];
+/** A number is set to the right, and actions have no visible title. */
+export type Column<T> = [title: string, cell: (row: T) => ComponentChildren, kind?: "number" | "actions"];
 
 type Props<T> = { rows: T[]; id: (row: T) => string; columns: Column<T>[]; below?: (row: T) => ComponentChildren };
 
+/** On a phone a row's cells wrap, each under its column's title, so that none is left out. */
 export function Table<T>({ rows, id, columns, below }: Props<T>) {
   return (
     <div class="card table">
@@ -22,8 +23,8 @@ export function Table<T>({ rows, id, columns, below }: Props<T>) {
           return (
             <tbody key={id(row)}>
               <tr>
-                {columns.map(([, cell, kind]) => (
-                  <td class={kind}>{cell(row)}</td>
+                {columns.map(([title, cell, kind], i) => (
+                  <td class={kind} data-title={i && kind !== "actions" ? title : undefined}>{cell(row)}</td>
                 ))}
               </tr>
               {detail && (

@@ -9,6 +9,8 @@ export type Earlier = { version: number; by?: Ref; at?: string; text: string };
 export type Document = {
   /** Where it is written. */
   path: string;
+  /** What it holds, if that is JSON. */
+  kind?: "definition" | "settings";
   read(signal?: AbortSignal): Promise<Version>;
   /** Whether the node would store one text as the other. */
   same(a: string, b: string): boolean;
@@ -21,6 +23,7 @@ export const tagOf = (response: Response) => response.headers.get("ETag") ?? "";
 export function jsonDocument(path: string, from: string, key: "definition" | "settings"): Document {
   return {
     path,
+    kind: key,
     async read(signal) {
       const response = await request(from, { signal });
       const body = parse<Record<string, unknown>>(await response.text());
@@ -37,7 +40,7 @@ export function jsonDocument(path: string, from: string, key: "definition" | "se
 function canonical(json: string) {
   const sorted = (_key: string, value: unknown) =>
     value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  return JSON.stringify(JSON.parse(json, sorted));
+  return JSON.stringify(parse(json), sorted);
 }
 
 export type Outcome = { saved: Version } | { theirs: Version };
@@ -61,6 +64,6 @@ export async function save(document: Document, base: Version, text: string, unan
   const current = await document.read().catch(() => Promise.reject(failure));
   if (current.tag === base.tag) throw failure;
   if (document.same(current.text, text)) return { saved: current };
-  const ours = current.text === base.text || (unanswered !== undefined && document.same(current.text, unanswered));
+  const ours = document.same(current.text, base.text) || (unanswered !== undefined && document.same(current.text, unanswered));
   return ours ? save(document, current, text) : { theirs: current };
 }

@@ -5,11 +5,14 @@ import { count } from "./format";
 
 const longestUnfolded = 300;
 
-/** JSON in which characters that do not show, or that reorder their neighbours, are spelt out. */
-export function exact(value: unknown, indent = 2) {
+/** Text in which characters that do not show, or that reorder their neighbours, are spelt out. */
+export function spelt(text: string) {
   const spell = (hidden: string) => hidden.split("").map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`).join("");
-  return (JSON.stringify(value, null, indent) ?? "").replace(/[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u007f-\u009f]/gu, spell);
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, spell);
 }
+
+/** JSON with nothing hidden in it. */
+export const exact = (value: unknown, indent = 2) => spelt(JSON.stringify(value, null, indent) ?? "");
 
 export function Json({ value }: { value: unknown }) {
   const text = useMemo(() => exact(value), [value]);

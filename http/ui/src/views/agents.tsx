@@ -31,10 +31,10 @@ const columns: Column<Summary>[] = [
   ["Agent", (row) => <AgentName agent={row.id} conversation={row.conversation} />],
   ["Status", (row) => <Status is={row.status} />],
   ["Node", (row) => row.node ?? <span class="muted">–</span>],
-  ["Next trigger", (row) => <Time at={row.next_run} relative />, "extra"],
-  ["Queued", (row) => count(row.pending), "number extra"],
-  ["Tokens today", (row) => roughly(row.spent_today.tokens), "number extra"],
-  ["Spent today", (row) => dollars(row.spent_today.usd), "number extra"],
+  ["Next trigger", (row) => <Time at={row.next_run} relative />],
+  ["Queued", (row) => count(row.pending), "number"],
+  ["Tokens today", (row) => roughly(row.spent_today.tokens), "number"],
+  ["Spent today", (row) => dollars(row.spent_today.usd), "number"],
 ];
 
 /** So that one agent does not fill the list. One row more is asked for, to know that there are more. */

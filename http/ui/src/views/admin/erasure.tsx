@@ -51,7 +51,7 @@ const Standing = ({ status, step }: Erasure) => <span class={`status ${status ==
 const columns: Column<Erasure>[] = [
   ["Erasures of the last 30 days", ({ id, owner }) => <a class="name" href={here({ erasure: id })}><bdi>{owner}</bdi></a>],
   ["Status", (erasure) => <Standing {...erasure} />],
-  ["Asked for", ({ requested_at }) => <Time at={requested_at} />, "number extra"],
+  ["Asked for", ({ requested_at }) => <Time at={requested_at} />, "number"],
 ];
 
 function Recent() {
@@ -93,7 +93,7 @@ function Progress(erasure: Erasure) {
       </div>
       {waiting_for.length > 0 && <p class="notice warn">It waits for node {waiting_for.join(", ")}. A node that is down must return, or be removed.</p>}
       {nothing ? (
-        <p class="notice warn" role="alert">Nothing was found: <bdi>{owner}</bdi> had no tokens, agents, conversations or files. Check the spelling.</p>
+        <p class="notice warn" role="alert">It found no tokens, agents, conversations or files of <bdi>{owner}</bdi>. Check the spelling.</p>
       ) : (
         <Stats of={Object.entries(removed).map(([kind, n]) => [`Removed ${kind}`, count(n)])} />
       )}

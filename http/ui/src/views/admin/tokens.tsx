@@ -32,10 +32,10 @@ export function Tokens() {
   const first = Number(useRoute().query.page) || 0;
   const columns: Column<Token>[] = [
     ["Name", (token) => <><bdi class="name">{token.name}</bdi> {token.id === own && <span class="tag accent">yours</span>}</>],
-    ["Acts as", (token) => token.principal.id, "extra"],
+    ["Acts as", (token) => token.principal.id],
     ["Roles", (token) => <Tags of={token.roles} />],
-    ["Resources", (token) => <Reach patterns={token.resources} />, "extra"],
-    ["Expires", (token) => (token.expires ? <Time at={token.expires} relative /> : "never"), "extra"],
+    ["Resources", (token) => <Reach patterns={token.resources} />],
+    ["Expires", (token) => (token.expires ? <Time at={token.expires} relative /> : "never")],
     ["Actions", (token) => <Revoke token={token} own={token.id === own} />, "actions"],
   ];
   return (

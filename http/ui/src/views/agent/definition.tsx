@@ -13,7 +13,7 @@ import { agentLink, go, link, useRoute } from "../../state/route";
 import { resourceOf } from "../admin/reach";
 import { DefinitionFields, definitionOf, problemsOf } from "./fields";
 
-const documentOf = (agent: string) => jsonDocument(agentPath({ agent }), agentPath({ agent }, "/definition"), "definition");
+export const documentOf = (agent: string) => jsonDocument(agentPath({ agent }), agentPath({ agent }, "/definition"), "definition");
 
 export function NewAgent() {
   const action = useAction();

@@ -24,7 +24,7 @@ function upload(agent: string, form: FormData) {
 
 const columns: Column<FilePage["files"][number]>[] = [
   ["Path", (file) => <><a class="name mono" href={here({ file: file.path })}>{file.path}</a> {file.outside && <span class="tag">outside content</span>}</>],
-  ["Changed", (file) => <Time at={file.updated_at} relative />, "number extra"],
+  ["Changed", (file) => <Time at={file.updated_at} relative />, "number"],
   ["Size", (file) => bytes(file.size), "number"],
 ];
 

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { agentPath, Failure, send } from "../../api/http";
+import { Failure } from "../../api/http";
 import type { Trigger } from "../../api/types";
 import { Confirm } from "../../parts/buttons";
 import { Field, textOf, type Typed } from "../../parts/form";
@@ -7,6 +7,7 @@ import { useAccess } from "../../state/access";
 import { draftOf } from "../../state/draft";
 import type { Store } from "../../state/store";
 import { listed } from "../../text/format";
+import { addTrigger } from "./trigger-edits";
 import { schemes, SecretsLink } from "./webhook";
 
 export function NewTrigger({ agent, existing }: { agent: string; existing: Trigger[] }) {
@@ -17,7 +18,7 @@ export function NewTrigger({ agent, existing }: { agent: string; existing: Trigg
     if (/^\.{0,2}$/.test(name)) throw new Failure(400, "Give it a name.");
     if (existing.some((trigger) => trigger.name === name)) throw new Failure(409, "There is already a trigger with this name.");
     const secret = given("secret")?.replace(/^\$\{(.*)\}$/, "$1");
-    await send("PUT", agentPath({ agent }, `/triggers/${encodeURIComponent(name)}`), {
+    await addTrigger(agent, name, {
       prompt: textOf(form, "prompt"),
       every: given("every"),
       at: form.has("at") ? new Date(textOf(form, "at")).toISOString() : undefined,

@@ -21,10 +21,10 @@ export function Runs({ target }: { target: Target }) {
       ),
     ],
     ["Status", (run) => <Status is={run.status} />],
-    ["Source", (run) => run.source ?? "message", "extra"],
-    ["Tool calls", (run) => count(run.tool_calls), "number extra"],
-    ["Tokens in, out", (run) => `${roughly(run.input_tokens)}, ${roughly(run.output_tokens)}`, "number extra"],
-    ["Took", (run) => (run.duration_ms === undefined ? "–" : duration(run.duration_ms)), "number extra"],
+    ["Source", (run) => run.source ?? "message"],
+    ["Tool calls", (run) => count(run.tool_calls), "number"],
+    ["Tokens in, out", (run) => `${roughly(run.input_tokens)}, ${roughly(run.output_tokens)}`, "number"],
+    ["Took", (run) => (run.duration_ms === undefined ? "–" : duration(run.duration_ms)), "number"],
     ["Cost", (run) => microDollars(run.cost_micro_usd), "number"],
   ];
   return (

@@ -1,4 +1,3 @@
-import { agentPath, send } from "../../api/http";
 import type { Defined, Trigger } from "../../api/types";
 import { Confirm } from "../../parts/buttons";
 import { Time } from "../../parts/marks";
@@ -6,6 +5,7 @@ import { Empty } from "../../parts/states";
 import { useAccess } from "../../state/access";
 import { Clipped } from "../../text/clipped";
 import { NewTrigger } from "./new-trigger";
+import { removeTrigger } from "./trigger-edits";
 import { Delivery } from "./webhook";
 
 export function Triggers({ agent, defined: { definition, next_runs } }: { agent: string; defined: Defined }) {
@@ -29,13 +29,12 @@ export function Triggers({ agent, defined: { definition, next_runs } }: { agent:
 }
 
 function Card({ agent, trigger, next }: { agent: string; trigger: Trigger; next?: string }) {
-  const name = encodeURIComponent(trigger.name);
   return (
     <section class="card panel">
       <div class="row apart">
         <h2>{trigger.name}</h2>
         {useAccess().has("definer") && (
-          <Confirm small danger label="Remove" title={`Remove the trigger ${trigger.name}?`} run={() => send("DELETE", agentPath({ agent }, `/triggers/${name}`))}>
+          <Confirm small danger label="Remove" title={`Remove the trigger ${trigger.name}?`} run={() => removeTrigger(agent, trigger.name)}>
             <p>It is taken out of the definition, and fires no more.</p>
           </Confirm>
         )}

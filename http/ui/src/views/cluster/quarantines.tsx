@@ -13,8 +13,8 @@ export function Quarantines({ of }: { of?: Quarantine[] }) {
   const columns: Column<Quarantine>[] = [
     ["Quarantined", ({ agent, conversation }) => <AgentName agent={agent.id} conversation={conversation} />],
     ["Because", ({ cause }) => cause],
-    ["In the log of", ({ node }) => node, "extra"],
-    ["Since", ({ since }) => <Time at={since} relative />, "extra"],
+    ["In the log of", ({ node }) => node],
+    ["Since", ({ since }) => <Time at={since} relative />],
     ["Release", (row) => cancels && <Release {...row} />, "actions"],
   ];
   return <Table rows={of} id={({ agent, conversation }) => `${agent.id}\0${conversation}`} columns={columns} />;

@@ -1,11 +1,12 @@
+import type { ComponentChildren } from "preact";
 import { api } from "../../api/http";
 import type { Template } from "../../api/shapes";
-import { Difference } from "../../parts/difference";
+import { DefinitionDifference } from "../../parts/difference";
 import { Loaded } from "../../parts/states";
 import { once, useLoad } from "../../state/resource";
 import { refine, useRoute } from "../../state/route";
 import { plural } from "../../text/format";
-import { exact, Json } from "../../text/json";
+import { Json } from "../../text/json";
 import { ownerAndName } from "./address";
 
 /** A template with one version's definition. Version 0 is none, and loads nothing. */
@@ -14,8 +15,10 @@ export function useVersion(id: string, version: number) {
   return useLoad(version ? `${id} ${version}` : null, load, once);
 }
 
+type Props = { template: Template; version: number; action: ComponentChildren };
+
 /** A version, set against the live one or, if it is live, the one before it. */
-export function Changes({ template: { id, live, versions }, version }: { template: Template; version: number }) {
+export function Changes({ template: { id, live, versions }, version, action }: Props) {
   const { against: chosen } = useRoute().query;
   const others = versions.map((saved) => saved.version).filter((other) => other !== version);
   const usual = others.includes(live) ? live : (others.findLast((other) => other < version) ?? 0);
@@ -23,16 +26,18 @@ export function Changes({ template: { id, live, versions }, version }: { templat
   const [before, after] = [useVersion(id, against), useVersion(id, version)];
   return (
     <section class="card panel" aria-label="Definition">
-      <div class="row apart">
+      <div class="row">
         <h2>Version {version}</h2>
+        <span class="grow" />
         <select aria-label="Compare with" value={against} onChange={(event) => refine({ against: event.currentTarget.value })}>
           <option value={0}>By itself</option>
           {others.toReversed().map((other) => <option value={other}>Changes from version {other}</option>)}
         </select>
+        {action}
       </div>
       <MissingVars of={after.data} />
       <Loaded from={after}>
-        {(now) => (against ? <Loaded from={before}>{(then) => <Difference from={inLines(then)} to={inLines(now)} />}</Loaded> : <Json value={now.definition} />)}
+        {(now) => (against ? <Loaded from={before}>{(then) => <DefinitionDifference from={then.definition} to={now.definition} />}</Loaded> : <Json value={now.definition} />)}
       </Loaded>
     </section>
   );
@@ -47,6 +52,3 @@ export function MissingVars({ of }: { of?: Template }) {
     </>
   );
 }
-
-/** Gives each line of the instructions a line of its own, so that a change to one stands out. */
-const inLines = ({ definition }: Template) => exact({ ...definition, instructions: definition.instructions?.split("\n") });

@@ -5,18 +5,23 @@ import { Field, textOf } from "../../parts/form";
 import { Loaded } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { useAccess } from "../../state/access";
+import { refine } from "../../state/route";
 import { count, dollars, duration, plural, roughly } from "../../text/format";
 import { ownerAndName } from "./address";
 import { MissingVars, useVersion } from "./changes";
 
-const roll = (id: string, version: number, percent: number) => api.templates.rollout(...ownerAndName(id), { version, percent });
+async function roll(id: string, version: number, percent: number) {
+  await api.templates.rollout(...ownerAndName(id), { version, percent });
+  // From here the page follows what is in use, or it would stay on a version that is later given up.
+  refine({ version: null, against: null });
+}
 
 /** It asks nothing first, since whoever needs it is in a hurry, and it can be undone. */
 export function RollBack({ id, version, small }: { id: string; version: number; small?: boolean }) {
   return <Do small={small} label={`Roll back to version ${version}`} run={() => roll(id, version, 100)} />;
 }
 
-export function RollOut({ template, version, small }: { template: Template; version: number; small?: boolean }) {
+export function RollOut({ template, version }: { template: Template; version: number }) {
   const { id, live, rollout, agents } = template;
   async function run(form: FormData) {
     const percent = textOf(form, "percent").trim().match(/^(\d+) ?%?$/)?.[1];
@@ -25,7 +30,7 @@ export function RollOut({ template, version, small }: { template: Template; vers
   }
   const share = rollout?.version === version ? rollout.percent : 10;
   return (
-    <Confirm small={small} label={`Roll out version ${version}`} title={`Roll out version ${version} of ${id}?`} run={run}>
+    <Confirm label={`Roll out version ${version}`} title={`Roll out version ${version} of ${id}?`} run={run}>
       <p>It has {plural(agents, "agent")}. Those in the share get this version from their next turn.</p>
       {rollout && rollout.version !== version && <p class="notice warn">This ends the rollout of version {rollout.version}.</p>}
       <Needs id={id} version={version} />
@@ -41,11 +46,11 @@ function Needs({ id, version }: { id: string; version: number }) {
 const each = (of: (sums: VersionRuns) => number, format: (n: number) => string) => (sums: VersionRuns) => (sums.runs ? format(of(sums) / sums.runs) : "–");
 
 const columns: Column<VersionRuns>[] = [
-  ["Version", ({ version }) => version],
+  ["Version", ({ version }) => `Version ${version}`],
   ["Runs", ({ runs }) => count(runs), "number"],
   ["Failed", each(({ failed }) => 100 * failed, (percent) => `${count(percent)}%`), "number"],
-  ["Tokens a run", each(({ tokens }) => tokens, roughly), "number extra"],
-  ["Time a run", each(({ duration_ms }) => duration_ms, duration), "number extra"],
+  ["Tokens a run", each(({ tokens }) => tokens, roughly), "number"],
+  ["Time a run", each(({ duration_ms }) => duration_ms, duration), "number"],
   ["Cost a run", each(({ usd }) => usd, dollars), "number"],
 ];
 

@@ -18,7 +18,7 @@ export function OneTemplate({ id }: { id: string }) {
   const { edit, version } = useRoute().query;
   const defines = useAccess().has("definer");
   const template = useLoad(id, (signal) => api.templates.get(...ownerAndName(id), { signal }), 3000);
-  const shown = Number(version) || template.data?.latest || 0;
+  const shown = Number(version) || (template.data ? inUse(template.data) : 0);
   async function remove() {
     await api.templates.delete(...ownerAndName(id));
     go(link("templates"));
@@ -41,7 +41,7 @@ export function OneTemplate({ id }: { id: string }) {
           {(found) => (
             <>
               <Trial template={found} />
-              <Changes template={found} version={shown} />
+              <Changes template={found} version={shown} action={defines && mayRollOut(found, shown) && <RollOut template={found} version={shown} />} />
               <Versions template={found} shown={shown} />
             </>
           )}
@@ -50,6 +50,13 @@ export function OneTemplate({ id }: { id: string }) {
     </Page>
   );
 }
+
+/** The version that the page opens on. The newest would be wrong, since a rollback may have given it up. */
+const inUse = ({ rollout, live, latest }: Template) => rollout?.version ?? (live || latest);
+
+/** A rollout under way and the way back have buttons of their own. */
+const mayRollOut = ({ live, rollout, was_live, versions }: Template, version: number) =>
+  ![live, rollout?.version, was_live?.[0]].includes(version) && versions.some((saved) => saved.version === version);
 
 const standing = ({ live, agents }: Template) => `${live ? `Version ${live} is live` : "It has only drafts"}, for ${plural(agents, "agent")}.`;
 
@@ -68,15 +75,12 @@ function Versions({ template, shown }: { template: Template; shown: number }) {
       {version === rollout?.version && <span class="tag">{rollout.percent}%</span>}
     </span>
   );
-  function act({ version }: Saved) {
-    if (!defines || version === live) return null;
-    return version === was_live[0] ? <RollBack small id={template.id} version={version} /> : <RollOut small template={template} version={version} />;
-  }
+  const back = ({ version }: Saved) => defines && version === was_live[0] && <RollBack small id={template.id} version={version} />;
   const columns: Column<Saved>[] = [
     ["Version", name],
-    ["Saved by", ({ by }) => <bdi>{by?.id ?? "–"}</bdi>, "extra"],
-    ["Saved", ({ at }) => <Time at={at} />, "extra"],
-    ["Roll out or back", act, "actions"],
+    ["Saved by", ({ by }) => <bdi>{by?.id ?? "–"}</bdi>],
+    ["Saved", ({ at }) => <Time at={at} />],
+    ["Roll back", back, "actions"],
   ];
   return <Table rows={versions.toReversed()} id={({ version }) => String(version)} columns={columns} />;
 }

@@ -31,8 +31,8 @@ const columns: Column<TemplateSummary>[] = [
   ["Template", ({ id }) => <a class="name" href={templateLink(id)}>{id}</a>],
   ["Live", ({ live }) => (live ? `version ${live}` : <span class="muted">only drafts</span>)],
   ["Rollout", ({ rollout }) => (rollout ? `version ${rollout.version} to ${rollout.percent}%` : "–")],
-  ["Newest", ({ latest }) => `version ${latest}`, "extra"],
-  ["Agents", ({ agents }) => count(agents), "number extra"],
+  ["Newest", ({ latest }) => `version ${latest}`],
+  ["Agents", ({ agents }) => count(agents), "number"],
 ];
 
 function List({ after }: { after?: string }) {

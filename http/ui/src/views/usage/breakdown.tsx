@@ -44,8 +44,8 @@ function Ranking({ by, rows, more }: { by: Group; rows: UsageRow[]; more: boolea
   const most = ranked[0]!.usd || 1;
   const columns: Column<UsageRow>[] = [
     [groups[by], ({ key }) => <Name by={by} name={key} />],
-    ["Against the largest", ({ usd }) => <div class="meter accent share"><div style={{ width: `${(100 * usd) / most}%` }} /></div>, "extra"],
-    ["Runs", ({ runs }) => count(runs), "number extra"],
+    ["Against the largest", ({ usd }) => <div class="meter accent share"><div style={{ width: `${(100 * usd) / most}%` }} /></div>],
+    ["Runs", ({ runs }) => count(runs), "number"],
     ["Tokens", ({ tokens }) => roughly(tokens), "number"],
     ["Spend", ({ usd }) => dollars(usd), "number"],
   ];
