@@ -3,13 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
 const (
@@ -35,10 +30,13 @@ var quietWithWorkers = work{definition: withTool.definition, content: answer, or
 func neighbours(ctx context.Context, b *bench) error {
 	for _, n := range []neighbour{
 		{"readers that never read", 40, stalledReaders},
+		{"readers that never read", 150, stalledReaders},
 		{"expensive searches", 64, expensiveSearches},
 		{"senders of 1 MB", 48, largeMessages},
 		{"workers that change tools", 30, restlessWorkers},
+		{"workers that take every socket", 30, socketHogs},
 		{"readers of a quiet log", 40, emptyEventLists},
+		{"readers of the last interrupts", 40, lateInterrupts},
 		{"clients that forget agents", 30, forgetters},
 	} {
 		if err := n.measure(ctx, b); err != nil {
@@ -117,101 +115,4 @@ func insist(c *conn, do func(i int) error) error {
 func wellBehaved(c *conn, _ int) error {
 	group := newGroup()
 	return insist(c, func(i int) error { return plain.step(c, group, i) })
-}
-
-func stalledReaders(ctx context.Context, r *rig, _ int) (greed, error) {
-	const turns = 12 // more than a socket's buffers take
-	large := work{definition: echoed.definition, content: strings.Repeat("l", 900<<10) + answer}
-	c, agent := r.connect(ctx, 0), agentPath(newGroup(), 0)
-	defer c.close()
-	c.retriesOverload = true
-	err := large.define(c, agent)
-	if err != nil {
-		return nil, err
-	}
-	start, err := r.admin.Head(ctx)
-	for i := 0; i < turns && err == nil; i++ {
-		err = large.turn(c, agent, i)
-	}
-	return func(c *conn, _ int) error {
-		_, err := c.follow(agent + "/events?after=" + string(start))
-		if err == nil {
-			<-c.ctx.Done()
-		}
-		return err
-	}, err
-}
-
-func expensiveSearches(ctx context.Context, r *rig, _ int) (greed, error) {
-	c, agent := r.connect(ctx, 0), agentPath(newGroup(), 0)
-	defer c.close()
-	_, err := c.do("PUT", agent, `{"model":"test:echo","tools":["files"]}`)
-	if err == nil {
-		_, err = c.do("PUT", agent+"/files/line", strings.Repeat("a", protocol.MaxFileBytes))
-	}
-	call := fmt.Sprintf(`/call search_files {"pattern":%q}`, strings.Repeat(`(?:\w?){1000}`, 20)+"!")
-	return func(c *conn, client int) error {
-		return insist(c, func(int) error {
-			_, err := c.do("POST", fmt.Sprintf("%s/conversations/c%d/reply", agent, client),
-				fmt.Sprintf(`{"content":%q}`, call))
-			return err
-		})
-	}, err
-}
-
-func largeMessages(context.Context, *rig, int) (greed, error) {
-	large := work{definition: echoed.definition, content: strings.Repeat("l", 1e6-len(answer)) + answer}
-	return func(c *conn, _ int) error {
-		group := newGroup()
-		return insist(c, func(i int) error { return large.step(c, group, i) })
-	}, nil
-}
-
-func (r *rig) greedyToken(ctx context.Context, org string, role protocol.Role) (string, error) {
-	made, err := r.admin.CreateToken(ctx, protocol.TokenRequest{
-		Name: "greedy", Roles: []protocol.Role{role}, Resources: []string{org + "/*"},
-	})
-	return made.Secret, err
-}
-
-func restlessWorkers(ctx context.Context, r *rig, _ int) (greed, error) {
-	token, err := r.greedyToken(ctx, greedyOrg, protocol.Worker)
-	return func(c *conn, client int) error {
-		worker := tooltest.NewWorker()
-		socket, err := worker.Connect(c.ctx, "ws://"+c.address+"/v1/workers", token)
-		if err != nil {
-			return err
-		}
-		defer socket.Drop()
-		return insist(c, func(i int) error {
-			worker.SetTools(tooltest.Tool{Name: fmt.Sprintf("tool_%d_%d", client, i)})
-			return pause(c.ctx, 20*time.Millisecond)
-		})
-	}, err
-}
-
-// emptyEventLists asks, from the start of everyone's log, for the events of an org that has none.
-func emptyEventLists(ctx context.Context, r *rig, _ int) (greed, error) {
-	token, err := r.greedyToken(ctx, "silent", protocol.Reader)
-	return func(c *conn, _ int) error {
-		c.token = token
-		return insist(c, func(int) error {
-			_, err := c.do("GET", "/v1/events", "")
-			return err
-		})
-	}, err
-}
-
-// forgetters make range deletes.
-func forgetters(context.Context, *rig, int) (greed, error) {
-	return func(c *conn, _ int) error {
-		group := newGroup()
-		return insist(c, func(i int) error {
-			err := plain.step(c, group, i*turnsPerAgent)
-			if err == nil {
-				_, err = c.do("DELETE", agentPath(group, i), "")
-			}
-			return err
-		})
-	}, nil
 }
