@@ -2,8 +2,11 @@ package httpapi
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"strings"
 	"testing"
@@ -33,7 +36,7 @@ func TestNeighbours(t *testing.T) {
 	a.want(200, "PUT"+quietAgent, echoAgent)
 	control := a.nodes[0].runtime.Admission()
 	for _, test := range []func(*testing.T, *testAPI, *admit.Control){
-		testStalledReaders, testExpensiveSearch, testLargeWrites,
+		testStalledReaders, testExpensiveSearch, testLargeWrites, testLongReads,
 	} {
 		test(t, a, control)
 	}
@@ -141,4 +144,43 @@ func testLargeWrites(t *testing.T, a *testAPI, control *admit.Control) {
 	must.Get(0, <-uploaded)(t)
 	a.want(204, "PUT"+floodAgent+"/files/large", largeMessage)
 	clustertest.Eventually(t, "the lane is empty", func() bool { return control.LogBytes.Used() == 0 })
+}
+
+func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
+	const agent = "flood/wordy"
+	a.want(200, "PUT /v1/agents/"+agent, `{"model": "test:echo", "memory": true}`)
+	for i := range 70 {
+		a.want(200, fmt.Sprintf("POST /v1/agents/%s/conversations/c%d/reply", agent, i), hello)
+		a.want(204, fmt.Sprintf("PUT /v1/agents/%s/files/note%d", agent, i), strings.Repeat("a common word\n\n", 200))
+	}
+	flood := a.nodes[0].runtime.As(access.Grant{
+		Principal: "flood/@x", Roles: []protocol.Role{protocol.Reader}, Resources: []string{"flood/*"},
+	})
+	reads := map[string]func(context.Context) error{
+		"a list": func(ctx context.Context) error {
+			_, err := flood.Agents(ctx, protocol.AgentQuery{})
+			return err
+		},
+		"a search of memory": func(ctx context.Context) error {
+			_, err := flood.SearchMemory(ctx, agent, "common word", 0)
+			return err
+		},
+		"an export": func(ctx context.Context) error { return flood.Export(ctx, agent, io.Discard) },
+	}
+
+	leave := must.Get(control.Cores.Enter(t.Context(), "flood", math.MaxInt32))(t)
+	a.want(200, "GET /v1/agents/"+agent+"/conversations/c0", "") // a short read needs no turn
+	for what, read := range reads {
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		if err := read(ctx); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("%s went past its org's share of the cores (error: %v)", what, err)
+		}
+		cancel()
+	}
+	leave()
+	for what, read := range reads {
+		if err := read(t.Context()); err != nil {
+			t.Errorf("%s: %v", what, err)
+		}
+	}
 }

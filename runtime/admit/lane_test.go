@@ -83,6 +83,23 @@ func TestAnOrgGetsAQuarterOfTheTimeOnlyWhileOthersWork(t *testing.T) {
 	}
 }
 
+func TestAReadingThatWaitsKeepsNoCoreFromOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, began := roomyControl(), time.Now()
+		c.Cores = newLane(1, 1, nil)
+		waiting, other := c.PaceReading("slow"), c.Pace("other")
+		for _, pacer := range []*Pacer{waiting, other} {
+			if err := pacer.Proceed(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+		}
+		waiting.Pause()
+		if waited := time.Since(began); waited != longestRead || c.Cores.Used() != 1 {
+			t.Errorf("the other waited %v, and %d cores are in use", waited, c.Cores.Used())
+		}
+	})
+}
+
 func TestAnOrgsQuarterOfTheLogIsDividedBetweenTheNodes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const nodes, held = 3, 10 * time.Millisecond

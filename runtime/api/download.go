@@ -46,11 +46,13 @@ func (s *Scope) downloadHeld(ctx context.Context, to io.Writer, audit write, sav
 	return s.download(ctx, to, audit, save)
 }
 
-// archiveOf saves the archive that fill adds to.
-func (svc *Service) archiveOf(fill func(*archive.Writer)) saver {
+// archiveOf saves the archive that fill adds to, on that org's share of the cores.
+func (svc *Service) archiveOf(org string, fill func(*archive.Writer)) saver {
 	return func(ctx context.Context, out io.Writer, state *fsm.View) error {
 		source := rows.NewReader(state).Source(svc.node.ClusterID())
-		w := archive.NewWriter(ctx, out, svc.blobs, state, source, stamp())
+		paced, done := svc.admission.PaceRows(ctx, org, state)
+		defer done()
+		w := archive.NewWriter(ctx, out, svc.blobs, paced, source, stamp())
 		fill(w)
 		return w.Close()
 	}

@@ -18,7 +18,7 @@ func (s *Scope) Events(ctx context.Context, target protocol.Target, q protocol.E
 		return protocol.Events{}, err
 	}
 	return readChat(ctx, s, target, func(v view, c rows.Conversation) (protocol.Events, error) {
-		return s.page(ctx, v, s.scanOf(v, c), s.narrow(filter))
+		return s.scanOf(v, c).page(v, s.narrow(filter)), nil
 	})
 }
 
@@ -32,7 +32,7 @@ func (s *Scope) AllEvents(
 		return protocol.Events{}, err
 	}
 	return query(ctx, s, func(v view) (protocol.Events, error) {
-		return s.page(ctx, v, s.scanAll(v, sel), filter)
+		return s.scanAll(v, sel).page(v, filter), nil
 	})
 }
 
@@ -51,7 +51,8 @@ func (s *Scope) Audit(ctx context.Context, q protocol.EventQuery) (protocol.Even
 		return protocol.Events{}, err
 	}
 	return query(ctx, s, func(v view) (protocol.Events, error) {
-		return s.page(ctx, v, &eventScan{Log: eventlog.Audit(v.Source(s.svc.node.ClusterID()))}, filter)
+		scan := eventScan{Log: eventlog.Audit(v.Source(s.svc.node.ClusterID()))}
+		return scan.page(v, filter), nil
 	})
 }
 

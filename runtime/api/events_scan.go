@@ -1,8 +1,6 @@
 package api
 
 import (
-	"context"
-
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
@@ -11,7 +9,7 @@ import (
 // eventScan is a reading of a log that leaves some events out.
 type eventScan struct {
 	eventlog.Log
-	// org is whose share the reading uses.
+	// org is whose share a stream of it uses.
 	org string
 	// few is set if the log is everyone's, and its reader wants only some orgs or agents.
 	few  *selector
@@ -31,20 +29,9 @@ func (s *Scope) scanAll(v view, sel selector) *eventScan {
 }
 
 // page reads on past what the filter leaves out, so that it is empty only at the end of the log.
-// It does so on its org's share of the cores, except for the first stretch of one conversation's log.
-func (s *Scope) page(ctx context.Context, v view, scan *eventScan, filter eventFilter) (protocol.Events, error) {
-	pacer := s.svc.admission.Pace(scan.org)
-	defer pacer.Pause()
-	if scan.Source.Agent == "" {
-		if err := pacer.Proceed(ctx); err != nil {
-			return protocol.Events{}, err
-		}
-	}
+func (scan *eventScan) page(v view, filter eventFilter) protocol.Events {
 	page := scan.read(v, filter.after, filter.limit, filter.back, filter.wants)
 	for page.More && len(page.Events) == 0 && v.Err() == nil {
-		if err := pacer.Proceed(ctx); err != nil {
-			return protocol.Events{}, err
-		}
 		page = scan.read(v, page.Next, filter.limit, filter.back, filter.wants)
 	}
 	shown := make([]protocol.Event, len(page.Events))
@@ -53,7 +40,7 @@ func (s *Scope) page(ctx context.Context, v view, scan *eventScan, filter eventF
 		shown[i], err = filter.show(event)
 		v.Fail(err)
 	}
-	return protocol.Events{Events: shown, Next: page.Next.Encode()}, nil
+	return protocol.Events{Events: shown, Next: page.Next.Encode()}
 }
 
 // read reads one bounded stretch. If that has nothing for the reader, it skips to where there may be something.

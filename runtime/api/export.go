@@ -39,7 +39,7 @@ func (s *Scope) Export(ctx context.Context, id protocol.AgentID, to io.Writer) e
 		s.audit(tx, eventlog.Exported, eventlog.Act{Agent: &protocol.Ref{ID: string(id)}})
 		return nil
 	}
-	return s.download(ctx, to, audit, s.svc.archiveOf(func(w *archive.Writer) {
+	return s.download(ctx, to, audit, s.svc.archiveOf(id.Org(), func(w *archive.Writer) {
 		if !w.Rows.Exists(agent) { // it was forgotten just then
 			w.Rows.Fail(conversation.NoSuchAgent(id))
 		}

@@ -29,7 +29,7 @@ func (s *Scope) ExportOwner(ctx context.Context, owner string, to io.Writer) err
 		return protocol.Errorf(protocol.NotFound, "nothing of %s was found; check the spelling", owner)
 	}
 	audit := s.auditing(eventlog.ExportedOwner, eventlog.Act{Owner: owner})
-	return s.downloadHeld(ctx, to, audit, s.svc.archiveOf(func(w *archive.Writer) {
+	return s.downloadHeld(ctx, to, audit, s.svc.archiveOf(OrgOf(s, ""), func(w *archive.Writer) {
 		erasure.Export(w, whose, s.grant.Reaches)
 	}))
 }

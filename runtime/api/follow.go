@@ -66,7 +66,7 @@ func (s *Scope) followConversation(v view, c rows.Conversation, filter eventFilt
 func (s *Scope) newFollower(v view, log *eventScan, filter eventFilter, q protocol.EventQuery) *follower {
 	log.KeepBytes = streamPageBytes
 	f := &follower{scope: s, log: log, filter: filter, cursor: filter.after, era: v.position.Era()}
-	f.unsent, f.pacer = unsent{lane: s.svc.admission.Unsent, org: log.org}, s.svc.admission.Pace(log.org)
+	f.unsent, f.pacer = unsent{lane: s.svc.admission.Unsent, org: log.org}, s.svc.admission.PaceReading(log.org)
 	if q.After == "" {
 		f.cursor = eventlog.End(v.position)
 	}

@@ -47,7 +47,11 @@ type view struct {
 func peek[T any](svc *Service, read func(view) (T, error)) (T, error) {
 	snapshot := svc.store.View()
 	defer snapshot.Close()
-	v := view{Reader: rows.NewReader(cold.Through(svc.ctx, svc.blobs, snapshot)), position: snapshot.Position()}
+	return readAt(snapshot.Position(), cold.Through(svc.ctx, svc.blobs, snapshot), read)
+}
+
+func readAt[T any](position fsm.Position, from fsm.Reader, read func(view) (T, error)) (T, error) {
+	v := view{Reader: rows.NewReader(from), position: position}
 	result, err := read(v)
 	if v.Err() != nil {
 		err = v.Err()
@@ -56,11 +60,20 @@ func peek[T any](svc *Service, read func(view) (T, error)) (T, error) {
 }
 
 // query reads everything that was acknowledged before it began.
-func query[T any](ctx context.Context, s *Scope, read func(view) (T, error)) (result T, err error) {
+func query[T any](ctx context.Context, s *Scope, read func(view) (T, error)) (T, error) {
+	return queryFor(ctx, s, OrgOf(s, ""), read)
+}
+
+// queryFor is query on that org's share of the cores.
+func queryFor[T any](ctx context.Context, s *Scope, org string, read func(view) (T, error)) (result T, err error) {
 	if err := s.sync(ctx); err != nil {
 		return result, err
 	}
-	result, err = peek(s.svc, read)
+	snapshot := s.svc.store.View()
+	defer snapshot.Close()
+	paced, done := s.svc.admission.PaceRows(ctx, org, cold.Through(s.svc.ctx, s.svc.blobs, snapshot))
+	defer done()
+	result, err = readAt(snapshot.Position(), paced, read)
 	return result, s.svc.public(ctx, err)
 }
 
@@ -68,7 +81,7 @@ func query[T any](ctx context.Context, s *Scope, read func(view) (T, error)) (re
 func queryAgent[T any](
 	ctx context.Context, s *Scope, target protocol.Target, read func(view, rows.Conversation) (T, error),
 ) (T, error) {
-	return query(ctx, s, func(v view) (result T, err error) {
+	return queryFor(ctx, s, OrgOf(s, target.Agent), func(v view) (result T, err error) {
 		agent, created := v.Agent(target.Agent)
 		if created == 0 {
 			return result, conversation.NoSuchAgent(target.Agent)

@@ -44,8 +44,13 @@ func (s *Service) Search(ctx context.Context, agent rows.Agent, q index.Query) (
 		return found, err
 	}
 	defer leave()
-	err = s.read(func(r *rows.Reader) { found.Hits = index.Search(r, agent, q) })
-	return found, err
+	view := s.Node.Store().View()
+	defer view.Close()
+	paced, done := s.Room.PaceRows(ctx, agent.ID.Org(), view)
+	defer done()
+	r := rows.NewReader(paced)
+	found.Hits = index.Search(r, agent, q)
+	return found, r.Err()
 }
 
 // catchUp returns an agent's memory once its index has every file. That takes work only after memory was turned on.

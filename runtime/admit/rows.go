@@ -1,0 +1,56 @@
+package admit
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/wardrikd/wardrik/fsm"
+)
+
+const (
+	// unpacedBytes is what may be read without a share of the cores: about as much work as one turn of an agent.
+	unpacedBytes = 64 << 10
+	// rowBytes stands for the work of finding a row, whatever its size.
+	rowBytes = 1 << 10
+)
+
+// PaceRows returns a reader, for one goroutine, that goes on only on an org's share of the cores once it has read
+// more than a little. So no list, search or export keeps the cores from other orgs' turns. Call done at the end.
+func (c *Control) PaceRows(ctx context.Context, org string, from fsm.Reader) (paced fsm.Reader, done func()) {
+	pacer := c.PaceReading(org)
+	return &pacedRows{Reader: from, ctx: ctx, pacer: pacer}, pacer.Pause
+}
+
+type pacedRows struct {
+	fsm.Reader
+	ctx   context.Context
+	pacer *Pacer
+	read  int
+}
+
+func (p *pacedRows) Get(key string) (fsm.Row, error) {
+	row, err := p.Reader.Get(key)
+	if err != nil {
+		return row, err
+	}
+	return row, p.count(row)
+}
+
+func (p *pacedRows) Scan(keys fsm.Range, visit func(string, fsm.Row) bool) error {
+	stopped := p.count(fsm.Row{})
+	if stopped != nil {
+		return stopped
+	}
+	err := p.Reader.Scan(keys, func(key string, row fsm.Row) bool {
+		stopped = p.count(row)
+		return stopped == nil && visit(key, row)
+	})
+	return cmp.Or(err, stopped)
+}
+
+func (p *pacedRows) count(row fsm.Row) error {
+	if p.read += rowBytes + len(row.Value); p.read <= unpacedBytes {
+		return nil
+	}
+	return p.pacer.Proceed(p.ctx)
+}
