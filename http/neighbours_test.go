@@ -36,7 +36,7 @@ func TestNeighbours(t *testing.T) {
 	a.want(200, "PUT"+quietAgent, echoAgent)
 	control := a.nodes[0].runtime.Admission()
 	for _, test := range []func(*testing.T, *testAPI, *admit.Control){
-		testStalledReaders, testExpensiveSearch, testLargeWrites, testLongReads,
+		testStalledReaders, testExpensiveSearch, testLargeWrites, testLongReads, testLargeRows,
 	} {
 		test(t, a, control)
 	}
@@ -149,6 +149,7 @@ func testLargeWrites(t *testing.T, a *testAPI, control *admit.Control) {
 func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
 	const agent = "flood/wordy"
 	a.want(200, "PUT /v1/agents/"+agent, `{"model": "test:echo", "memory": true}`)
+	start := must.Get(a.nodes[0].runtime.As(access.Root()).Head(t.Context()))(t)
 	for i := range 70 {
 		a.want(200, fmt.Sprintf("POST /v1/agents/%s/conversations/c%d/reply", agent, i), hello)
 		a.want(204, fmt.Sprintf("PUT /v1/agents/%s/files/note%d", agent, i), strings.Repeat("a common word\n\n", 200))
@@ -164,6 +165,18 @@ func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
 		"a search of memory": func(ctx context.Context) error {
 			_, err := flood.SearchMemory(ctx, agent, "common word", 0)
 			return err
+		},
+		"a stream's backlog": func(ctx context.Context) error {
+			events, err := flood.FollowAll(ctx, protocol.Selection{}, protocol.EventQuery{After: start})
+			if err != nil {
+				return err
+			}
+			for event, err := range events {
+				if err != nil || event.Conversation == "c69" {
+					return err
+				}
+			}
+			return ctx.Err()
 		},
 		"an export": func(ctx context.Context) error { return flood.Export(ctx, agent, io.Discard) },
 	}
@@ -183,4 +196,16 @@ func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
 			t.Errorf("%s: %v", what, err)
 		}
 	}
+}
+
+// The answer itself is small, so only the rows can be what is refused.
+func testLargeRows(t *testing.T, a *testAPI, control *admit.Control) {
+	a.want(200, "PUT /v1/agents/flood/large", echoAgent)
+	a.want(200, "POST /v1/agents/flood/large/reply", largeMessage)
+	control.Bodies.Force("flood", neighbourBodyBytes*9/10)
+	a.shed("GET /v1/agents/flood/large/events?types=wardrik.run.failed", "", "large requests and answers")
+	a.want(200, "GET"+quietAgent+"/events?limit=1", "")
+	control.Bodies.Release("flood", neighbourBodyBytes*9/10)
+	a.want(200, "GET /v1/agents/flood/large/events?types=wardrik.run.failed", "")
+	clustertest.Eventually(t, "the reads hold nothing", func() bool { return control.Bodies.Used() == 0 })
 }

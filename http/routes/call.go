@@ -95,18 +95,13 @@ func (c *Call) decode(s *shape.Shape, into any) error {
 	if err != nil {
 		return err
 	}
-	if len(data) > SmallBody {
-		pacer := c.share.node.Admission().Pace(c.share.org)
-		defer pacer.Pause()
-		if err := pacer.Proceed(c.Ctx); err != nil {
-			return err
+	return c.share.onCore(c.Ctx, len(data) > SmallBody, func() error {
+		err := s.Decode(data, into)
+		if definition, ok := into.(*protocol.Definition); ok {
+			return refuseDefinition(*definition, err)
 		}
-	}
-	err = s.Decode(data, into)
-	if definition, ok := into.(*protocol.Definition); ok {
-		return refuseDefinition(*definition, err)
-	}
-	return err
+		return err
+	})
 }
 
 // refuseDefinition completes the error of decoding a definition. An unknown key

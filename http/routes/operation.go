@@ -2,11 +2,13 @@ package routes
 
 import (
 	"iter"
+	"net/http"
 	"reflect"
 	"strings"
 
 	"github.com/wardrikd/wardrik/http/shape"
 	"github.com/wardrikd/wardrik/protocol"
+	"github.com/wardrikd/wardrik/runtime/admit"
 )
 
 // What an operation asks of its caller, beside the roles that a token has.
@@ -100,6 +102,11 @@ func (op *Operation) Paths() []string {
 	return []string{AgentPath + suffix, named}
 }
 
+// isOrdinaryRead reports whether an answer may be refused for its size, since nothing has been done for it.
+func (op *Operation) isOrdinaryRead() bool {
+	return op.Method() == http.MethodGet && op.Urgency == Normal
+}
+
 // avoid429 turns a 429 into a 503 for clients that would take it as final.
 func (op *Operation) avoid429(err error) error {
 	if op.Avoids429 && protocol.TypeOf(err) == protocol.RateLimited {
@@ -138,6 +145,9 @@ func handleOrFollow[In, Out any](do func(*Call, In) (Out, error), follow func(*C
 		}
 		if follow != nil && c.wantsStream() {
 			return c.stream(func() (events, error) { return follow(c, body) })
+		}
+		if c.Op.isOrdinaryRead() {
+			c.Ctx = admit.OnLongRead(c.Ctx, c.share.noteRow)
 		}
 		out, err := do(c, body)
 		switch {

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"context"
 	"io"
 
 	"github.com/wardrikd/wardrik/protocol"
@@ -24,6 +25,9 @@ const (
 const (
 	// SmallBody is what any request or answer may have without asking for room.
 	SmallBody = 16 << 10
+	// mostReadBytes is the most that rows count for, since a long reading may keep none of them. An org's share of
+	// memory is always larger, so a reading that is alone is never refused.
+	mostReadBytes = 8 << 20
 	// anonymous is the org of callers with no token. They share one org's room, because they could
 	// name any. No real org has a slash.
 	anonymous = "/"
@@ -35,6 +39,8 @@ type share struct {
 	org          string
 	open, inGate bool
 	bytes        int64
+	// readMuch means that the answer is likely to be large.
+	readMuch bool
 }
 
 // takeShare counts the call among the open requests. Whatever it returns, release must follow.
@@ -81,6 +87,27 @@ func (s *share) takeBytes(n int) error {
 		s.bytes += int64(n)
 	}
 	return err
+}
+
+// noteRow counts a large row as it is read, so that answers are refused before they fill the memory.
+func (s *share) noteRow(bytes int) error {
+	s.readMuch = true
+	if bytes <= SmallBody || s.bytes >= mostReadBytes {
+		return nil
+	}
+	return s.takeBytes(bytes)
+}
+
+// onCore does work on the org's share of the cores if it is large, and else at once.
+func (s *share) onCore(ctx context.Context, large bool, work func() error) error {
+	if large {
+		pacer := s.node.Admission().Pace(s.org)
+		defer pacer.Pause()
+		if err := pacer.Proceed(ctx); err != nil {
+			return err
+		}
+	}
+	return work()
 }
 
 func (s *share) releaseBytes() {

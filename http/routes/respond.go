@@ -111,11 +111,11 @@ func (h *Host) sendJSON(c echo.Context, status int, body any) error {
 // answer sends an operation's result. A large read needs room for as long as its client takes over it.
 func (c *Call) answer(body any) error {
 	var out bytes.Buffer
-	if err := encode(&out, body); err != nil {
+	if err := c.share.onCore(c.Ctx, c.share.readMuch, func() error { return encode(&out, body) }); err != nil {
 		return err
 	}
 	c.share.leaveGate()
-	if out.Len() > SmallBody && c.Op.Method() == http.MethodGet && c.Op.Urgency == Normal {
+	if out.Len() > SmallBody && c.Op.isOrdinaryRead() {
 		if err := c.share.takeBytes(out.Len()); err != nil {
 			return err
 		}

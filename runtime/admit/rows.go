@@ -18,13 +18,22 @@ const (
 // more than a little. So no list, search or export keeps the cores from other orgs' turns. Call done at the end.
 func (c *Control) PaceRows(ctx context.Context, org string, from fsm.Reader) (paced fsm.Reader, done func()) {
 	pacer := c.PaceReading(org)
-	return &pacedRows{Reader: from, ctx: ctx, pacer: pacer}, pacer.Pause
+	note, _ := ctx.Value(noteKey{}).(func(int) error)
+	return &pacedRows{Reader: from, ctx: ctx, pacer: pacer, note: note}, pacer.Pause
+}
+
+type noteKey struct{}
+
+// OnLongRead has PaceRows tell note the size of each row that it paces. An error ends the reading.
+func OnLongRead(ctx context.Context, note func(bytes int) error) context.Context {
+	return context.WithValue(ctx, noteKey{}, note)
 }
 
 type pacedRows struct {
 	fsm.Reader
 	ctx   context.Context
 	pacer *Pacer
+	note  func(bytes int) error // may be nil
 	read  int
 }
 
@@ -52,5 +61,8 @@ func (p *pacedRows) count(row fsm.Row) error {
 	if p.read += rowBytes + len(row.Value); p.read <= unpacedBytes {
 		return nil
 	}
-	return p.pacer.Proceed(p.ctx)
+	if err := p.pacer.Proceed(p.ctx); err != nil || p.note == nil {
+		return err
+	}
+	return p.note(len(row.Value))
 }

@@ -65,7 +65,7 @@ func (s *Scope) followConversation(v view, c rows.Conversation, filter eventFilt
 
 func (s *Scope) newFollower(v view, log *eventScan, filter eventFilter, q protocol.EventQuery) *follower {
 	log.KeepBytes = streamPageBytes
-	f := &follower{scope: s, log: log, filter: filter, cursor: filter.after, era: v.position.Era()}
+	f := &follower{scope: s, log: log, filter: filter, cursor: filter.after, opened: v.position}
 	f.unsent, f.pacer = unsent{lane: s.svc.admission.Unsent, org: log.org}, s.svc.admission.PaceReading(log.org)
 	if q.After == "" {
 		f.cursor = eventlog.End(v.position)
@@ -79,7 +79,7 @@ type follower struct {
 	log    *eventScan
 	filter eventFilter
 	cursor eventlog.Cursor
-	era    uint16 // a later one has another log
+	opened fsm.Position // where the log ended then. A later era has another log.
 	yield  func(protocol.Event, error) bool
 	unsent unsent
 	pacer  *admit.Pacer
@@ -150,7 +150,7 @@ func (f *follower) stream(ctx context.Context) error {
 // sendStored sends one page, and returns the head that goes with it if the page is the last.
 func (f *follower) sendStored(ctx context.Context) (head rows.Head, more bool, err error) {
 	page, err := peek(f.scope.svc, func(v view) (eventlog.Page, error) {
-		if v.position.Era() > f.era {
+		if v.position.Era() > f.opened.Era() {
 			return eventlog.Page{}, protocol.Errorf(protocol.Unavailable,
 				"the cluster was restored from a backup; follow its events again")
 		}
@@ -183,8 +183,9 @@ func (f *follower) sendStored(ctx context.Context) (head rows.Head, more bool, e
 		}
 	}
 	f.cursor.Position, f.cursor.Ordinal = page.Next.Position, page.Next.Ordinal
-	if page.More && len(page.Events) == 0 {
-		err = f.pacer.Proceed(ctx) // for the next page, since no reader slows a search through what is left out
+	// Only new events come no faster than they are written, and only those that are sent can be slowed by the reader.
+	if page.More && (f.cursor.Position < f.opened || len(page.Events) == 0) {
+		err = f.pacer.Proceed(ctx) // for the next page
 	}
 	return head, page.More, err
 }

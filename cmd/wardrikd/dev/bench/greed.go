@@ -11,27 +11,65 @@ import (
 	"github.com/wardrikd/wardrik/runtime/tool/tooltest"
 )
 
-func stalledReaders(ctx context.Context, r *rig, _ int) (greed, error) {
-	const turns = 12 // more than a socket's buffers take
-	large := work{definition: echoed.definition, content: strings.Repeat("l", 900<<10) + answer}
+// writeLog gives an agent turns of about that size, and returns the path of their events.
+func (r *rig) writeLog(ctx context.Context, turns, bytes int) (path string, _ error) {
+	w := work{definition: echoed.definition, content: strings.Repeat("l", bytes) + answer}
 	c, agent := r.connect(ctx, 0), agentPath(newGroup(), 0)
 	defer c.close()
 	c.retriesOverload = true
-	err := large.define(c, agent)
-	if err != nil {
-		return nil, err
+	if err := w.define(c, agent); err != nil {
+		return "", err
 	}
 	start, err := r.admin.Head(ctx)
 	for i := 0; i < turns && err == nil; i++ {
-		err = large.turn(c, agent, i)
+		err = w.turn(c, agent, i)
 	}
+	return agent + "/events?after=" + string(start), err
+}
+
+// These many turns of this size are more than a socket's buffers take.
+const largeTurns, largeTurnBytes = 12, 900 << 10
+
+func stalledReaders(ctx context.Context, r *rig, _ int) (greed, error) {
+	log, err := r.writeLog(ctx, largeTurns, largeTurnBytes)
 	return func(c *conn, _ int) error {
-		_, err := c.follow(agent + "/events?after=" + string(start))
+		_, err := c.follow(log)
 		if err == nil {
 			<-c.ctx.Done()
 		}
 		return err
 	}, err
+}
+
+func largePages(ctx context.Context, r *rig, _ int) (greed, error) {
+	log, err := r.writeLog(ctx, largeTurns, largeTurnBytes)
+	return getting(log), err
+}
+
+// backlogReaders stream a log of small turns from its start to its last message, again and again.
+func backlogReaders(ctx context.Context, r *rig, _ int) (greed, error) {
+	const turns = 600
+	log, err := r.writeLog(ctx, turns, 0)
+	return func(c *conn, _ int) error {
+		return insist(c, func(int) error {
+			defer c.close()
+			stream, err := c.follow(log)
+			if err != nil {
+				return err
+			}
+			return awaitLine(stream, fmt.Sprintf("messages/m%04d", turns-1))
+		})
+	}, err
+}
+
+// getting asks for one path without a pause.
+func getting(path string) greed {
+	return func(c *conn, _ int) error {
+		return insist(c, func(int) error {
+			_, err := c.do("GET", path, "")
+			return err
+		})
+	}
 }
 
 func expensiveSearches(ctx context.Context, r *rig, _ int) (greed, error) {
@@ -134,23 +172,15 @@ func lateInterrupts(ctx context.Context, r *rig, _ int) (greed, error) {
 		}
 		last.After = *list.Next
 	}
-	return func(c *conn, _ int) error {
-		return insist(c, func(int) error {
-			_, err := c.do("GET", "/v1/interrupts?after="+url.QueryEscape(last.After), "")
-			return err
-		})
-	}, err
+	return getting("/v1/interrupts?after=" + url.QueryEscape(last.After)), err
 }
 
 // emptyEventLists asks, from the start of everyone's log, for the events of an org that has none.
 func emptyEventLists(ctx context.Context, r *rig, _ int) (greed, error) {
 	token, err := r.greedyToken(ctx, "silent", protocol.Reader)
-	return func(c *conn, _ int) error {
+	return func(c *conn, client int) error {
 		c.token = token
-		return insist(c, func(int) error {
-			_, err := c.do("GET", "/v1/events", "")
-			return err
-		})
+		return getting("/v1/events")(c, client)
 	}, err
 }
 

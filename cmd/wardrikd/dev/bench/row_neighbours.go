@@ -37,6 +37,8 @@ func neighbours(ctx context.Context, b *bench) error {
 		{"workers that take every socket", 30, socketHogs},
 		{"readers of a quiet log", 40, emptyEventLists},
 		{"readers of the last interrupts", 40, lateInterrupts},
+		{"readers of large pages", 40, largePages},
+		{"readers of a log's past", 40, backlogReaders},
 		{"clients that forget agents", 30, forgetters},
 	} {
 		if err := n.measure(ctx, b); err != nil {
