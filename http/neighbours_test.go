@@ -151,15 +151,16 @@ func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
 	a.want(200, "PUT /v1/agents/"+agent, `{"model": "test:echo", "memory": true}`)
 	start := must.Get(a.nodes[0].runtime.As(access.Root()).Head(t.Context()))(t)
 	for i := range 70 {
-		a.want(200, fmt.Sprintf("POST /v1/agents/%s/conversations/c%d/reply", agent, i), hello)
+		a.want(200, "POST /v1/agents/"+agent+"/reply", hello)
 		a.want(204, fmt.Sprintf("PUT /v1/agents/%s/files/note%d", agent, i), strings.Repeat("a common word\n\n", 200))
 	}
+	a.want(200, "POST /v1/agents/"+agent+"/conversations/last/reply", hello)
 	flood := a.nodes[0].runtime.As(access.Grant{
 		Principal: "flood/@x", Roles: []protocol.Role{protocol.Reader}, Resources: []string{"flood/*"},
 	})
 	reads := map[string]func(context.Context) error{
 		"a list": func(ctx context.Context) error {
-			_, err := flood.Agents(ctx, protocol.AgentQuery{})
+			_, err := flood.Runs(ctx, protocol.Target{Agent: agent}, protocol.PageBack{Limit: 70})
 			return err
 		},
 		"a search of memory": func(ctx context.Context) error {
@@ -172,7 +173,7 @@ func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
 				return err
 			}
 			for event, err := range events {
-				if err != nil || event.Conversation == "c69" {
+				if err != nil || event.Conversation == "last" {
 					return err
 				}
 			}
@@ -182,7 +183,7 @@ func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
 	}
 
 	leave := must.Get(control.Cores.Enter(t.Context(), "flood", math.MaxInt32))(t)
-	a.want(200, "GET /v1/agents/"+agent+"/conversations/c0", "") // a short read needs no turn
+	a.want(200, "GET /v1/agents/"+agent+"/conversations/last", "") // a short read needs no turn
 	for what, read := range reads {
 		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 		if err := read(ctx); !errors.Is(err, context.DeadlineExceeded) {
@@ -191,8 +192,10 @@ func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
 		cancel()
 	}
 	leave()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
 	for what, read := range reads {
-		if err := read(t.Context()); err != nil {
+		if err := read(ctx); err != nil {
 			t.Errorf("%s: %v", what, err)
 		}
 	}
