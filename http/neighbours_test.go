@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -184,6 +185,13 @@ func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
 
 	leave := must.Get(control.Cores.Enter(t.Context(), "flood", math.MaxInt32))(t)
 	a.want(200, "GET /v1/agents/"+agent+"/conversations/last", "") // a short read needs no turn
+	const lists = 30                                               // more than an org's places at the gate
+	var listing sync.WaitGroup
+	for range lists {
+		listing.Go(func() { a.want(200, "GET /v1/agents/"+agent+"/runs?limit=70", "") })
+	}
+	clustertest.Eventually(t, "the lists leave the gate", func() bool { return control.LongReads.Used() == lists })
+	a.want(202, "POST"+floodAgent+"/conversations/w/messages", hello)
 	for what, read := range reads {
 		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 		if err := read(ctx); !errors.Is(err, context.DeadlineExceeded) {
@@ -192,6 +200,7 @@ func testLongReads(t *testing.T, a *testAPI, control *admit.Control) {
 		cancel()
 	}
 	leave()
+	listing.Wait()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for what, read := range reads {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/wardrikd/wardrik/http/shape"
 	"github.com/wardrikd/wardrik/protocol"
-	"github.com/wardrikd/wardrik/runtime/admit"
 )
 
 // What an operation asks of its caller, beside the roles that a token has.
@@ -146,9 +145,7 @@ func handleOrFollow[In, Out any](do func(*Call, In) (Out, error), follow func(*C
 		if follow != nil && c.wantsStream() {
 			return c.stream(func() (events, error) { return follow(c, body) })
 		}
-		if c.Op.isOrdinaryRead() {
-			c.Ctx = admit.OnLongRead(c.Ctx, c.share.noteRow)
-		}
+		c.share.holdsRows = c.Op.isOrdinaryRead()
 		out, err := do(c, body)
 		switch {
 		case err != nil:

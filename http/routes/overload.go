@@ -3,9 +3,11 @@ package routes
 import (
 	"context"
 	"io"
+	"sync"
 
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime"
+	"github.com/wardrikd/wardrik/runtime/admit"
 	"github.com/wardrikd/wardrik/runtime/api"
 )
 
@@ -35,23 +37,30 @@ const (
 
 // share is what a call holds of its org's share of the node.
 type share struct {
-	node         *runtime.Runtime
-	org          string
-	open, inGate bool
-	bytes        int64
-	// readMuch means that the answer is likely to be large.
-	readMuch bool
+	node  *runtime.Runtime
+	org   string
+	open  bool
+	bytes int64
+	// holdsRows means that what the call reads is likely to stay in memory, as its answer.
+	holdsRows bool
+
+	// mu is for operations that read in several goroutines.
+	mu        sync.Mutex
+	inGate    bool
+	leaveLane func() // set while it is among the long reads, in place of the gate
+	readMuch  bool
 }
 
 // takeShare counts the call among the open requests. Whatever it returns, release must follow.
 func (c *Call) takeShare() error {
-	c.share = share{node: c.host.Runtime, org: anonymous}
+	c.share.node, c.share.org = c.host.Runtime, anonymous
 	if c.Scope != nil {
 		c.share.org = api.OrgOf(c.Scope, c.Target.Agent)
 	}
 	if c.Op.Urgency == Vital {
-		// A large body must still be bounded, but not by the share that the org's flood has used up.
+		// A large body or a long read must still be bounded, but not by the share that the org's flood has used up.
 		c.share.org += "/vital"
+		c.Ctx = admit.WithReadTerms(c.Ctx, admit.ReadTerms{Org: c.share.org})
 		return nil
 	}
 	err := c.share.node.Admission().Requests.Take(c.share.org, 1)
@@ -71,13 +80,25 @@ func (c *Call) awaitTurn() error {
 	}
 	err := c.share.node.Admission().Operations.Enter(c.Ctx, c.share.org)
 	c.share.inGate = err == nil
+	ctx := c.Ctx
+	c.Ctx = admit.WithReadTerms(ctx, admit.ReadTerms{Note: func(n int) error { return c.share.noteRow(ctx, n) }})
 	return err
 }
 
 func (s *share) leaveGate() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.leavePlace()
+}
+
+func (s *share) leavePlace() {
 	if s.inGate {
 		s.inGate = false
 		s.node.Admission().Operations.Leave(s.org)
+	}
+	if s.leaveLane != nil {
+		s.leaveLane()
+		s.leaveLane = nil
 	}
 }
 
@@ -89,10 +110,19 @@ func (s *share) takeBytes(n int) error {
 	return err
 }
 
-// noteRow counts a large row as it is read, so that answers are refused before they fill the memory.
-func (s *share) noteRow(bytes int) error {
+// noteRow moves a long read out of the gate, which is for brief work. It also counts a large row as it is read, so that
+// answers are refused before they fill the memory.
+func (s *share) noteRow(ctx context.Context, bytes int) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.readMuch = true
-	if bytes <= SmallBody || s.bytes >= mostReadBytes {
+	if s.inGate {
+		s.leavePlace()
+		if s.leaveLane, err = s.node.Admission().EnterLongRead(ctx, s.org); err != nil {
+			return err
+		}
+	}
+	if !s.holdsRows || bytes <= SmallBody || s.bytes >= mostReadBytes {
 		return nil
 	}
 	return s.takeBytes(bytes)

@@ -38,7 +38,7 @@ func (c *Call) stream(open func() (events, error)) error {
 		all, err = open()
 		return err
 	}
-	return c.serveStream(subscribe, func(out *eventWriter) error { return out.copy(all) }, lastComment)
+	return c.serveStream(subscribe, func(out *eventWriter) error { return c.copyEvents(out, all) }, lastComment)
 }
 
 func lastComment(failure *protocol.Error) []byte {
@@ -136,7 +136,8 @@ func (e *eventWriter) begin() {
 	e.flush(nil)
 }
 
-func (e *eventWriter) copy(all events) error {
+func (c *Call) copyEvents(out *eventWriter, all events) error {
+	const largeEvent = 64 << 10
 	var frame bytes.Buffer
 	for event, err := range all {
 		if err != nil {
@@ -148,11 +149,12 @@ func (e *eventWriter) copy(all events) error {
 			frame.WriteByte('\n')
 		}
 		frame.WriteString("data: ")
-		if err := encode(&frame, &event); err != nil {
+		err := c.share.onCore(c.Ctx, len(event.Data) > largeEvent, func() error { return encode(&frame, &event) })
+		if err != nil {
 			return err
 		}
 		frame.WriteByte('\n')
-		taken := e.write(frame.Bytes())
+		taken := out.write(frame.Bytes())
 		if !taken {
 			break
 		}

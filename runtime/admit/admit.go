@@ -26,6 +26,8 @@ type Control struct {
 	Unsent *Lane
 	// Searches counts the searches of files that are open, each of which holds a file and a pattern's machine.
 	Searches *Lane
+	// LongReads counts the requests that have given up their place in Operations, to take turns at the cores.
+	LongReads *Lane
 	// Sockets counts workers' sockets.
 	Sockets, socketsByToken *Quota
 	// Contended reports whether orgs other than this one are at work in the cluster. Set it before the first use.

@@ -17,16 +17,31 @@ const (
 // PaceRows returns a reader, for one goroutine, that goes on only on an org's share of the cores once it has read
 // more than a little. So no list, search or export keeps the cores from other orgs' turns. Call done at the end.
 func (c *Control) PaceRows(ctx context.Context, org string, from fsm.Reader) (paced fsm.Reader, done func()) {
-	pacer := c.PaceReading(org)
-	note, _ := ctx.Value(noteKey{}).(func(int) error)
-	return &pacedRows{Reader: from, ctx: ctx, pacer: pacer, note: note}, pacer.Pause
+	terms, _ := ctx.Value(termsKey{}).(ReadTerms)
+	pacer := c.PaceReading(cmp.Or(terms.Org, org))
+	return &pacedRows{Reader: from, ctx: ctx, pacer: pacer, note: terms.Note}, pacer.Pause
 }
 
-type noteKey struct{}
+// ReadTerms is how one request's long reads differ from the usual. Each field may be zero.
+type ReadTerms struct {
+	// Org is whose share they use.
+	Org string
+	// Note is told the size of each row before it is paced. An error ends the reading.
+	Note func(bytes int) error
+}
 
-// OnLongRead has PaceRows tell note the size of each row that it paces. An error ends the reading.
-func OnLongRead(ctx context.Context, note func(bytes int) error) context.Context {
-	return context.WithValue(ctx, noteKey{}, note)
+type termsKey struct{}
+
+// WithReadTerms returns a context under which PaceRows follows terms.
+func WithReadTerms(ctx context.Context, terms ReadTerms) context.Context {
+	return context.WithValue(ctx, termsKey{}, terms)
+}
+
+// EnterLongRead waits for a place among an org's long reads. Unless it fails, call leave once.
+func (c *Control) EnterLongRead(ctx context.Context, org string) (leave func(), err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, largePatience*c.patience, tooMany("long reads"))
+	defer cancel()
+	return c.LongReads.Enter(ctx, org, 1)
 }
 
 type pacedRows struct {
@@ -61,8 +76,10 @@ func (p *pacedRows) count(row fsm.Row) error {
 	if p.read += rowBytes + len(row.Value); p.read <= unpacedBytes {
 		return nil
 	}
-	if err := p.pacer.Proceed(p.ctx); err != nil || p.note == nil {
-		return err
+	if p.note != nil {
+		if err := p.note(len(row.Value)); err != nil {
+			return err
+		}
 	}
-	return p.note(len(row.Value))
+	return p.pacer.Proceed(p.ctx)
 }

@@ -14,8 +14,9 @@ const (
 	// largePatience is how many times longer a large request waits for its turn than a small one.
 	largePatience = 5
 
-	searchesPerOrg, searches = 8, 64
-	socketsPerToken, sockets = 512, 1024
+	searchesPerOrg, searches   = 8, 64
+	longReadsPerOrg, longReads = 32, 512
+	socketsPerToken, sockets   = 512, 1024
 )
 
 func (c *Control) openLanes(l Limits) {
@@ -25,6 +26,7 @@ func (c *Control) openLanes(l Limits) {
 	c.LogBytes.nodes = func() int { return c.Nodes() }
 	c.Cores = newLane(max(cores*3/4, 1), max(cores/2, 1), contended)
 	c.Unsent = newLane(2*l.BodyBytes, l.BodyBytes/2, nil)
+	c.LongReads = newLane(longReads, longReadsPerOrg, nil)
 	c.Searches = newLane(searches, searchesPerOrg, nil)
 }
 

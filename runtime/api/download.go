@@ -7,6 +7,7 @@ import (
 	"github.com/wardrikd/wardrik/fsm"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/store/archive"
+	"github.com/wardrikd/wardrik/runtime/store/cold"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -50,7 +51,7 @@ func (s *Scope) downloadHeld(ctx context.Context, to io.Writer, audit write, sav
 func (svc *Service) archiveOf(org string, fill func(*archive.Writer)) saver {
 	return func(ctx context.Context, out io.Writer, state *fsm.View) error {
 		source := rows.NewReader(state).Source(svc.node.ClusterID())
-		paced, done := svc.admission.PaceRows(ctx, org, state)
+		paced, done := svc.admission.PaceRows(ctx, org, cold.Through(ctx, svc.blobs, state))
 		defer done()
 		w := archive.NewWriter(ctx, out, svc.blobs, paced, source, stamp())
 		fill(w)

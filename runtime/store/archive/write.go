@@ -14,7 +14,6 @@ import (
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/conversation/turn"
 	"github.com/wardrikd/wardrik/runtime/store/blob"
-	"github.com/wardrikd/wardrik/runtime/store/cold"
 	"github.com/wardrikd/wardrik/runtime/store/eventlog"
 	"github.com/wardrikd/wardrik/runtime/store/rows"
 )
@@ -31,12 +30,12 @@ type Writer struct {
 	sum      hash.Hash
 }
 
-// NewWriter begins an archive. view must stay open until Close.
+// NewWriter begins an archive. view must show cold rows too, and stay open until Close.
 func NewWriter(
 	ctx context.Context, to io.Writer, blobs *blob.Store, view fsm.Reader, cluster string, taken time.Time,
 ) *Writer {
 	w := &Writer{
-		Rows: rows.NewReader(cold.Through(ctx, blobs, view)), ctx: ctx, blobs: blobs, sum: sha256.New(),
+		Rows: rows.NewReader(view), ctx: ctx, blobs: blobs, sum: sha256.New(),
 		manifest: Manifest{Format: format, Version: version, Cluster: cluster, Taken: taken},
 	}
 	w.tar = tar.NewWriter(io.MultiWriter(to, w.sum))
