@@ -85,9 +85,12 @@ func newModelClient() *http.Client {
 		DialContext:         adapter.Paced((&net.Dialer{Timeout: 30 * time.Second}).DialContext),
 		TLSHandshakeTimeout: 30 * time.Second,
 		ForceAttemptHTTP2:   true,
-		DisableCompression:  true,                                                 // gzip gives one event a read, which the pace would take for all that has come
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second}, // a dead connection would take every call with it
-		WriteBufferSize:     16 << 10,                                             // a short conversation's request is one write
+		// Gzip gives one event a read, which the pace would take for all that has come.
+		DisableCompression: true,
+		// A dead connection would take every call with it.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		// A short conversation's request is one write.
+		WriteBufferSize:     16 << 10,
 		MaxIdleConnsPerHost: 128,
 		IdleConnTimeout:     90 * time.Second,
 	}}
