@@ -37,13 +37,6 @@ func WithReadTerms(ctx context.Context, terms ReadTerms) context.Context {
 	return context.WithValue(ctx, termsKey{}, terms)
 }
 
-// EnterLongRead waits for a place among an org's long reads. Unless it fails, call leave once.
-func (c *Control) EnterLongRead(ctx context.Context, org string) (leave func(), err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, largePatience*c.patience, tooMany("long reads"))
-	defer cancel()
-	return c.LongReads.Enter(ctx, org, 1)
-}
-
 type pacedRows struct {
 	fsm.Reader
 	ctx   context.Context

@@ -36,9 +36,18 @@ func (c *Control) EnterLog(ctx context.Context, org string, bytes int) (leave fu
 	if bytes <= smallWrite {
 		return func() {}, nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, largePatience*c.patience, tooMany("large writes"))
+	return c.enterOrRefuse(ctx, c.LogBytes, "large writes", org, int64(bytes))
+}
+
+// EnterLongRead waits for a place among an org's long reads. Unless it fails, call leave once.
+func (c *Control) EnterLongRead(ctx context.Context, org string) (leave func(), err error) {
+	return c.enterOrRefuse(ctx, c.LongReads, "long reads", org, 1)
+}
+
+func (c *Control) enterOrRefuse(ctx context.Context, lane *Lane, what, org string, n int64) (leave func(), err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, largePatience*c.patience, tooMany(what))
 	defer cancel()
-	return c.LogBytes.Enter(ctx, org, int64(bytes))
+	return lane.Enter(ctx, org, n)
 }
 
 // HoldOff delays a refusal that would otherwise be instant, for as long as one at a Gate takes.
