@@ -96,6 +96,7 @@ func (c *actor) modelCall(started turn.ModelCall, name string) work {
 	}
 	summary, entries := c.history.summary, gateway.WithDates(c.plan, entries)
 	return func(ctx context.Context, observed telemetry.Call, end func(func(*step) error)) {
+		growStack(0)
 		call.Messages = gateway.Prompt(summary, entries)
 		// Attachments' bytes are read from the replica. For the key, see requireModel.
 		if slices.ContainsFunc(call.Messages, model.Message.HasAttachments) && !h.awaitReplica(ctx, committed) {

@@ -54,7 +54,6 @@ func catchPanic(do func() error) (err error) {
 // spawn runs work beside the actor. If it panics, the actor fails, so whatever it had in flight counts as lost.
 func (c *actor) spawn(work func()) {
 	c.host.workers.Go(func() {
-		growStack(0)
 		err := catchPanic(func() error {
 			work()
 			return nil
