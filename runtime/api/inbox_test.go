@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/wardrikd/wardrik/cluster/clustertest"
 	"github.com/wardrikd/wardrik/protocol"
 	"github.com/wardrikd/wardrik/runtime/api"
 	"github.com/wardrikd/wardrik/runtime/auth/access"
@@ -25,7 +27,11 @@ func TestInboxAndWhatPeopleDoFromIt(t *testing.T) {
 	in := func(name string) protocol.Target { return protocol.Target{Agent: "acme/a", Conversation: name} }
 	refund := func(name string) protocol.Reply {
 		call := fmt.Sprintf(`/call workers__refund {"order": "for-%s"}`, name)
-		return must.Get(root.Reply(ctx, in(name), runtimetest.Say(call)))(t)
+		reply := must.Get(root.Reply(ctx, in(name), runtimetest.Say(call)))(t)
+		// Questions of one millisecond are listed by name.
+		parked := time.Now()
+		clustertest.Eventually(t, "the next millisecond", func() bool { return time.Since(parked) > time.Millisecond })
+		return reply
 	}
 	first := refund("z")
 	refund("x")
